@@ -12,6 +12,7 @@ pub mod io;
 mod pixel;
 pub mod register;
 mod shift;
+pub mod stitch;
 mod translation;
 
 pub use engine::Engine;

@@ -73,7 +73,7 @@ impl<P: Pixel> Source for List<'_, P> {
     }
 }
 
-pub(super) fn pack<P: Pixel, D: Dimension>(pixels: ArrayView<'_, P, D>, out: &mut [u8]) {
+pub(crate) fn pack<P: Pixel, D: Dimension>(pixels: ArrayView<'_, P, D>, out: &mut [u8]) {
     let out = ArrayViewMut::from_shape(pixels.raw_dim(), bytemuck::cast_slice_mut(out));
     out.expect("the output is as long as the images").assign(&pixels);
 }

@@ -1,0 +1,31 @@
+/// Settings for [`place`](super::place).
+#[derive(Clone, Debug, Default, PartialEq)]
+#[must_use]
+pub struct Options {
+    pub(super) channel: usize,
+    pub(super) time: usize,
+    pub(super) max_shift: Option<f64>,
+}
+
+impl Options {
+    /// The first channel and time point, with no bound on the stage's error.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Registers on this channel, from 0.
+    pub fn channel(self, channel: usize) -> Self {
+        Self { channel, ..self }
+    }
+
+    /// Registers on this time point, from 0.
+    pub fn time(self, time: usize) -> Self {
+        Self { time, ..self }
+    }
+
+    /// Takes no offset between neighbours that differs from the layout's by more than this many pixels
+    /// along an axis.
+    pub fn max_shift(self, pixels: f64) -> Self {
+        Self { max_shift: Some(pixels), ..self }
+    }
+}

@@ -1,0 +1,62 @@
+use std::fmt;
+
+use super::{Link, Position};
+
+/// What a tile's position rests on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Basis {
+    /// Links tie it to the main part of the scan.
+    Links,
+    /// Links tie it to the main part, but they fit other offsets as well, and the stage chose among those.
+    Ambiguous,
+    /// Links tie it to some tiles, and the stage model places that group.
+    Group,
+    /// It has no trustworthy link, and the stage model places it.
+    Stage,
+}
+
+/// Prints `links`, `ambiguous`, `group` or `stage`.
+impl fmt::Display for Basis {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Links => "links",
+            Self::Ambiguous => "ambiguous",
+            Self::Group => "group",
+            Self::Stage => "stage",
+        })
+    }
+}
+
+/// Where the tiles of a scan lie, and how far that can be trusted.
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
+pub struct Placement {
+    pub(super) positions: Vec<Position>,
+    pub(super) bases: Vec<Basis>,
+    pub(super) links: Vec<Link>,
+    pub(super) warnings: Vec<String>,
+}
+
+impl Placement {
+    /// A position for each tile. The first tile stays where the layout put it.
+    pub fn positions(&self) -> &[Position] {
+        &self.positions
+    }
+
+    /// What each tile's position rests on.
+    pub fn bases(&self) -> &[Basis] {
+        &self.bases
+    }
+
+    /// Every pair of neighbours.
+    pub fn links(&self) -> &[Link] {
+        &self.links
+    }
+
+    /// What a user should know, a line each: the doubtful tiles by name, and the likely cause if most links
+    /// fail.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}

@@ -1,0 +1,95 @@
+use std::fmt;
+use std::ops::Range;
+
+use ndarray::{ArrayView3, AsArray, s};
+
+use super::{Position, Tile};
+use crate::images::{as_volume, pack};
+use crate::pixel::PixelType;
+use crate::{Error, Pixel, Rank, Result};
+
+/// Tiles with their rough positions, in files or in memory. They may differ in size, but not in pixel type,
+/// channels or time points.
+pub struct Scan<'a> {
+    pub(super) tiles: Vec<Tile>,
+    pub(super) pixel_type: PixelType,
+    pub(super) channels: usize,
+    pub(super) times: usize,
+    pub(super) pixels: Box<dyn Pixels + 'a>,
+}
+
+/// Some rows of some planes of one channel and time point of a tile.
+#[derive(Clone, Debug)]
+pub(super) struct Part {
+    pub tile: usize,
+    pub time: usize,
+    pub channel: usize,
+    pub planes: Range<usize>,
+    pub rows: Range<usize>,
+}
+
+/// Where a scan's pixels come from. Many threads read at once.
+pub(super) trait Pixels: Send + Sync {
+    /// Packs a part, which is within its tile, into `out`, which is aligned for the scan's pixel type.
+    fn read(&self, part: &Part, out: &mut [u8]) -> Result<()>;
+}
+
+impl<'a> Scan<'a> {
+    /// Tiles in arrays, all `[y, x]` or all `[z, y, x]`, each with its rough position.
+    ///
+    /// # Errors
+    /// If there is no tile, one is empty, or a position is beyond [`Position::MAX`].
+    pub fn from_arrays<P: Pixel, D: Rank>(
+        tiles: impl IntoIterator<Item = (impl AsArray<'a, P, D>, Position)>,
+    ) -> Result<Self> {
+        let (mut arrays, mut described) = (Vec::new(), Vec::new());
+        for (number, (array, position)) in tiles.into_iter().enumerate() {
+            let array = as_volume::<_, D>(array.into());
+            let (depth, height, width) = array.dim();
+            let size = [width, height, depth];
+            if size.contains(&0) {
+                return Err(Error::EmptyImage { size });
+            }
+            if let Some(value) = position.absurd() {
+                return Err(Error::InvalidValue { what: "a tile's position", value, needed: "within ±1e9" });
+            }
+            described.push(Tile { name: format!("tile {number}"), position, size });
+            arrays.push(array);
+        }
+        if arrays.is_empty() {
+            return Err(Error::InvalidValue { what: "the number of tiles", value: 0.0, needed: "1 or more" });
+        }
+        Ok(Self { tiles: described, pixel_type: P::TYPE, channels: 1, times: 1, pixels: Box::new(arrays) })
+    }
+
+    /// The tiles, in the order given.
+    pub fn tiles(&self) -> &[Tile] {
+        &self.tiles
+    }
+
+    /// How many channels each tile has.
+    pub fn channels(&self) -> usize {
+        self.channels
+    }
+
+    /// How many time points each tile has.
+    pub fn times(&self) -> usize {
+        self.times
+    }
+}
+
+impl<P: Pixel> Pixels for Vec<ArrayView3<'_, P>> {
+    fn read(&self, part: &Part, out: &mut [u8]) -> Result<()> {
+        pack(self[part.tile].slice(s![part.planes.clone(), part.rows.clone(), ..]), out);
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Scan<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scan")
+            .field("tiles", &self.tiles.len())
+            .field("pixel_type", &self.pixel_type.name())
+            .finish_non_exhaustive()
+    }
+}
