@@ -1,7 +1,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use ndarray::{ArrayView3, AsArray, s};
+use ndarray::{ArrayView3, AsArray, Axis};
 
 use super::{Position, Tile};
 use crate::images::{as_volume, pack};
@@ -80,7 +80,8 @@ impl<'a> Scan<'a> {
 
 impl<P: Pixel> Pixels for Vec<ArrayView3<'_, P>> {
     fn read(&self, part: &Part, out: &mut [u8]) -> Result<()> {
-        pack(self[part.tile].slice(s![part.planes.clone(), part.rows.clone(), ..]), out);
+        let planes = self[part.tile].slice_axis(Axis(0), part.planes.clone().into());
+        pack(planes.slice_axis(Axis(1), part.rows.clone().into()), out);
         Ok(())
     }
 }
