@@ -25,6 +25,16 @@ pub enum Error {
     #[error(transparent)]
     File(#[from] crate::io::Error),
 
+    /// A layout, or the tiles that it names, cannot be used. It displays as a line for each of the first
+    /// problems.
+    #[cfg(feature = "io")]
+    #[error("{}", show_first(problems))]
+    #[non_exhaustive]
+    Layout {
+        /// Each with its file, line, cause and remedy.
+        problems: Vec<String>,
+    },
+
     /// The GPU is older than Turing.
     #[error("{name} has compute capability {}.{}, and 7.5 is needed; use the CPU", capability.0, capability.1)]
     #[non_exhaustive]
@@ -175,6 +185,16 @@ impl Error {
 
 fn show([width, height, depth]: &[usize; 3]) -> String {
     if *depth == 1 { format!("{width}×{height}") } else { format!("{width}×{height}×{depth}") }
+}
+
+#[cfg(feature = "io")]
+fn show_first(problems: &[String]) -> String {
+    const SHOWN: usize = 10;
+    match problems.len() {
+        1 => problems[0].clone(),
+        count @ ..=SHOWN => format!("{count} problems:\n  {}", problems.join("\n  ")),
+        count => format!("{count} problems, of which the first are:\n  {}", problems[..SHOWN].join("\n  ")),
+    }
 }
 
 /// The same line as `Display`, since this is what `?` prints in `main` and in tests.

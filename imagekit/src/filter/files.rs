@@ -10,8 +10,9 @@ use super::job::{Job, Reader, Writer};
 use super::piece::Piece;
 use super::{Filter, Filterer, Kind};
 use crate::backend::volume;
-use crate::io::{self, ErrorKind, ImageFile, ImageWriter, Metadata, PlaneIndex, Sample, SampleType, Shape};
-use crate::pixel::PixelType;
+use crate::io::{
+    self, ErrorKind, ImageFile, ImageWriter, Metadata, PlaneIndex, Sample, SampleType, Shape, flip_signs,
+};
 use crate::{Error, Result};
 
 /// About how much is read or decoded at once, all threads together, beside the slabs.
@@ -27,7 +28,7 @@ impl Filter {
     /// # Errors
     /// If the samples are 32- or 64-bit integers or `f64`, which no filter could keep exact.
     pub fn output_metadata(&self, input: &ImageFile) -> Result<Metadata> {
-        pixel_type(input)?;
+        input.pixel_type("filtered")?;
         let mut metadata = input.metadata().clone();
         if self.kind() == Kind::Variance {
             (metadata.sample_type, metadata.calibration.values) = (SampleType::F32, None);
@@ -53,7 +54,7 @@ impl Filterer {
     ) -> Result<()> {
         let Metadata { shape, sample_type, .. } = self.filter().output_metadata(input)?;
         output.check_holds(shape, sample_type)?;
-        let pixel_type = pixel_type(input)?;
+        let pixel_type = input.pixel_type("filtered")?;
         let job = Job {
             size: [shape.x, shape.y, shape.z],
             stacks: shape.t * shape.c,
@@ -65,26 +66,6 @@ impl Filterer {
             FileWriter { output, shape, sample_type, gathered: Vec::new(), written: 0, progress };
         self.run(job, &FileReader::new(input)?, &mut writer)
     }
-}
-
-/// The type that a file's samples are filtered as.
-fn pixel_type(file: &ImageFile) -> Result<PixelType> {
-    match file.sample_type() {
-        SampleType::U8 => Ok(PixelType::U8),
-        SampleType::U16 | SampleType::I16 => Ok(PixelType::U16),
-        SampleType::F32 => Ok(PixelType::F32),
-        other => {
-            let message = format!(
-                "{other} samples cannot be filtered without loss; save the image as uint8, uint16, int16 or float32"
-            );
-            Err(io::Error::new(file.path(), ErrorKind::Unsupported, message).into())
-        }
-    }
-}
-
-/// Turns `i16` into `u16` in the same order, by adding 32768, and back. ImageJ computes on them so too.
-fn flip_signs(samples: &mut [u8]) {
-    bytemuck::cast_slice_mut::<_, u16>(samples).iter_mut().for_each(|sample| *sample ^= 0x8000);
 }
 
 fn plane(shape: Shape, piece: &Piece, z: usize) -> PlaneIndex {

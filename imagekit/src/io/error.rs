@@ -74,11 +74,11 @@ impl Error {
         Self::new(path, ErrorKind::TooLarge, message)
     }
 
-    pub(super) fn invalid(path: &Path, message: impl Into<String>) -> Self {
+    pub(crate) fn invalid(path: &Path, message: impl Into<String>) -> Self {
         Self::new(path, ErrorKind::InvalidRequest, message)
     }
 
-    pub(super) fn reading(path: &Path, error: io::Error) -> Self {
+    pub(crate) fn reading(path: &Path, error: io::Error) -> Self {
         let message = match error.kind() {
             io::ErrorKind::UnexpectedEof => return Self::truncated(path, "it ends inside its data"),
             io::ErrorKind::NotFound => "no such file or folder; check the path".into(),
@@ -108,7 +108,7 @@ impl Error {
 }
 
 /// Escapes control characters, which names and metadata may hold.
-pub(super) fn one_line(text: &str) -> String {
+pub(crate) fn one_line(text: &str) -> String {
     let mut line = String::with_capacity(text.len());
     for c in text.chars() {
         if c.is_control() {

@@ -92,7 +92,7 @@ impl Source for Folder {
 }
 
 /// The images in `folder` that are not hidden, in natural order.
-fn image_files(folder: &Path) -> Result<Vec<PathBuf>> {
+pub(crate) fn image_files(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in folder.read_dir().map_err(|error| Error::reading(folder, error))? {
         let path = entry.map_err(|error| Error::reading(folder, error))?.path();

@@ -1,9 +1,8 @@
 use std::fmt;
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
-use super::{Error, ErrorKind, Result};
+use super::input_file::{InputFile, not_an_image};
+use super::{Error, Result};
 
 /// How an image is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,7 +24,7 @@ pub enum Format {
 
 impl Format {
     /// The format that a file of this name is written in, or expected to have.
-    pub(super) fn from_name(path: &Path) -> Option<Self> {
+    pub(crate) fn from_name(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy().to_lowercase();
         let (stem, extension) = name.rsplit_once('.')?;
         match extension {
@@ -38,28 +37,15 @@ impl Format {
     }
 
     /// The format by the file's first bytes. Every kind of TIFF is `Tiff`.
-    pub(super) fn from_content(path: &Path) -> Result<Self> {
-        let not_an_image = |cause| {
-            let message = format!("{cause}; give a TIFF, PNG or JPEG file, or a folder of them");
-            Err(Error::new(path, ErrorKind::NotAnImage, message))
-        };
-        let status = path.metadata().map_err(|error| Error::reading(path, error))?;
-        if status.is_dir() {
-            return Ok(Self::Folder);
-        }
-        if !status.is_file() {
-            return not_an_image("a pipe or device cannot be read as an image");
-        }
-        let mut start = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(8).read_to_end(&mut start))
-            .map_err(|error| Error::reading(path, error))?;
-        match start[..] {
-            [] => not_an_image("the file is empty"),
+    pub(super) fn from_content(file: &InputFile) -> Result<Self> {
+        let start = &mut [0; 8][..file.length.min(8) as usize];
+        file.read_header(0, start).map_err(|error| Error::reading(&file.path, error))?;
+        match start {
+            [] => Err(not_an_image(&file.path, "the file is empty")),
             [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => Ok(Self::Tiff),
             [0x89, b'P', b'N', b'G', ..] => Ok(Self::Png),
             [0xff, 0xd8, 0xff, ..] => Ok(Self::Jpeg),
-            _ => not_an_image("not an image of a known format"),
+            _ => Err(not_an_image(&file.path, "not an image of a known format")),
         }
     }
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use ndarray::{Dimension, Ix2, Ix3};
 
 use super::error::one_line;
+use super::input_file::InputFile;
 use super::{
     Axes, Calibration, Error, ErrorKind, Format, Metadata, PlaneIndex, Result, Sample, SampleType, Samples,
     Shape, folder, jpeg, png, tiff,
@@ -19,7 +20,7 @@ pub struct ImageFile {
     pub(super) has_axes: bool,
     pub(super) series: usize,
     pub(super) series_count: usize,
-    pub(super) file_count: usize,
+    pub(crate) file_count: usize,
     pub(super) block_rows: usize,
     pub(super) warnings: Vec<String>,
     pub(super) source: Box<dyn Source>,
@@ -91,26 +92,46 @@ impl ImageFile {
     /// # Errors
     /// Also if the file lacks the series asked for, or the axes stated do not fit it.
     pub fn open_with(path: impl AsRef<Path>, options: ReadOptions) -> Result<Self> {
-        let image = Self::open_as_stored(path.as_ref(), options)?;
+        Self::open_as_stored(path.as_ref(), options)?.with_axes(options)
+    }
+
+    /// Opens one file with each of the choices, which differ in their series. A TIFF file is parsed once, and
+    /// its images share one handle.
+    pub(crate) fn open_each(path: &Path, choices: &[ReadOptions]) -> Result<Vec<Result<Self>>> {
+        let images = Self::open_each_as_stored(path, choices)?;
+        Ok(images.into_iter().zip(choices).map(|(image, &options)| image?.with_axes(options)).collect())
+    }
+
+    fn with_axes(self, options: ReadOptions) -> Result<Self> {
         match options.axes {
-            Some(axes) => axes.apply(image),
-            None => Ok(image),
+            Some(axes) => axes.apply(self),
+            None => Ok(self),
         }
     }
 
     /// Stated axes are not applied yet, but there is no warning of guessed ones.
     pub(super) fn open_as_stored(path: &Path, options: ReadOptions) -> Result<Self> {
-        let mut image = match Format::from_content(path)? {
-            Format::Tiff | Format::ImageJTiff | Format::OmeTiff => tiff::open(path, options),
-            Format::Png => png::open(path),
-            Format::Jpeg => jpeg::open(path),
-            Format::Folder => folder::open(path, options),
-        }?;
-        options.checked_series(path, image.series_count)?;
-        for warning in &mut image.warnings {
-            *warning = one_line(warning);
-        }
-        Ok(image)
+        Self::open_each_as_stored(path, &[options])?.swap_remove(0)
+    }
+
+    fn open_each_as_stored(path: &Path, choices: &[ReadOptions]) -> Result<Vec<Result<Self>>> {
+        let images = match InputFile::open_unless_folder(path)? {
+            None => choices.iter().map(|&options| folder::open(path, options)).collect(),
+            Some(file) => match Format::from_content(&file)? {
+                Format::Png => choices.iter().map(|_| png::open(path)).collect(),
+                Format::Jpeg => choices.iter().map(|_| jpeg::open(path)).collect(),
+                _ => tiff::open_each(file, choices)?,
+            },
+        };
+        let checked = |(image, options): (Result<Self>, &ReadOptions)| {
+            let mut image = image?;
+            options.checked_series(path, image.series_count)?;
+            for warning in &mut image.warnings {
+                *warning = one_line(warning);
+            }
+            Ok(image)
+        };
+        Ok(images.into_iter().zip(choices).map(checked).collect())
     }
 
     /// One series in one file, with nothing to remark.

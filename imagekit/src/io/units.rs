@@ -1,7 +1,7 @@
 //! Units of length and time, as ImageJ's users and OME-XML spell them.
 
 /// How many µm a unit of length is.
-pub(super) fn micrometres(unit: &str) -> Option<f64> {
+pub(crate) fn micrometres(unit: &str) -> Option<f64> {
     // OME's megametre and petametre differ from smaller units by case alone.
     if matches!(unit, "Mm" | "Pm") {
         return None;

@@ -1,5 +1,9 @@
 //! Stitching overlapping tiles into one mosaic, in 2D and 3D.
 
+#[cfg(feature = "io")]
+mod files;
+#[cfg(feature = "io")]
+mod layout;
 mod link;
 mod options;
 mod placement;
@@ -7,6 +11,8 @@ mod position;
 mod scan;
 mod tile;
 
+#[cfg(feature = "io")]
+pub use layout::{Corner, Grid, Layout, Order, PositionsFormat, PositionsWriter};
 pub use link::{Link, Verdict};
 pub use options::Options;
 pub use placement::{Basis, Placement};

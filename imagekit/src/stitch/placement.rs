@@ -1,6 +1,6 @@
 use std::fmt;
 
-use super::{Link, Position};
+use super::{Link, Position, Scan, Tile};
 
 /// What a tile's position rests on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -39,6 +39,17 @@ pub struct Placement {
 }
 
 impl Placement {
+    /// The tiles where their layout puts them, with nothing registered.
+    pub fn of_layout(scan: &Scan<'_>) -> Self {
+        let positions = scan.tiles.iter().map(Tile::position).collect();
+        Self {
+            positions,
+            bases: vec![Basis::Stage; scan.tiles.len()],
+            links: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+
     /// A position for each tile. The first tile stays where the layout put it.
     pub fn positions(&self) -> &[Position] {
         &self.positions
@@ -58,5 +69,14 @@ impl Placement {
     /// fail.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
+    }
+
+    #[cfg(feature = "io")]
+    pub(super) fn check_is_of(&self, scan: &Scan<'_>) -> crate::Result<()> {
+        if self.positions.len() == scan.tiles.len() {
+            return Ok(());
+        }
+        let (what, value) = ("the number of positions", self.positions.len() as f64);
+        Err(crate::Error::InvalidValue { what, value, needed: "that of the scan's tiles" })
     }
 }

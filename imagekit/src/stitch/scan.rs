@@ -16,6 +16,13 @@ pub struct Scan<'a> {
     pub(super) channels: usize,
     pub(super) times: usize,
     pub(super) pixels: Box<dyn Pixels + 'a>,
+    pub(super) warnings: Vec<String>,
+    /// The first tile's, if the tiles are files. Signed samples are read with their signs flipped.
+    #[cfg(feature = "io")]
+    pub(super) metadata: Option<crate::io::Metadata>,
+    /// What it was opened from.
+    #[cfg(feature = "io")]
+    pub(super) layout: Option<super::Layout>,
 }
 
 /// Some rows of some planes of one channel and time point of a tile.
@@ -59,7 +66,18 @@ impl<'a> Scan<'a> {
         if arrays.is_empty() {
             return Err(Error::InvalidValue { what: "the number of tiles", value: 0.0, needed: "1 or more" });
         }
-        Ok(Self { tiles: described, pixel_type: P::TYPE, channels: 1, times: 1, pixels: Box::new(arrays) })
+        Ok(Self {
+            tiles: described,
+            pixel_type: P::TYPE,
+            channels: 1,
+            times: 1,
+            pixels: Box::new(arrays),
+            warnings: Vec::new(),
+            #[cfg(feature = "io")]
+            metadata: None,
+            #[cfg(feature = "io")]
+            layout: None,
+        })
     }
 
     /// The tiles, in the order given.
@@ -75,6 +93,11 @@ impl<'a> Scan<'a> {
     /// How many time points each tile has.
     pub fn times(&self) -> usize {
         self.times
+    }
+
+    /// What a user should know about how the layout and the tiles were understood, a line each.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 }
 

@@ -1,7 +1,5 @@
 //! One open TIFF file.
 
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -9,6 +7,7 @@ use tiff_reader::{Ifd, OpenOptions, ParseBudgets, TiffError, TiffFile};
 
 use super::tags;
 use super::tidied::Tidied;
+use crate::io::input_file::InputFile;
 use crate::io::interleaved::Channel;
 use crate::io::limits::{MAX_METADATA_BYTES, MAX_PLANES};
 use crate::io::{Error, ErrorKind, Result};
@@ -17,9 +16,8 @@ pub struct Container {
     pub path: PathBuf,
     /// Has at least one page.
     pub tiff: TiffFile,
-    pub length: u64,
     /// For uncompressed rows, which go straight into the caller's memory.
-    file: Mutex<File>,
+    file: Arc<InputFile>,
     latest_band: Mutex<Band>,
 }
 
@@ -33,14 +31,18 @@ struct Band {
 
 impl Container {
     pub fn open(path: &Path) -> Result<Self> {
-        Self::open_with_cache(path, 64 << 20)
+        Self::new(InputFile::open(path)?)
+    }
+
+    pub fn new(file: InputFile) -> Result<Self> {
+        Self::with_cache(file, 64 << 20)
     }
 
     /// `cache_bytes` bounds the decoded strips and tiles that are kept for the next read.
-    pub fn open_with_cache(path: &Path, cache_bytes: usize) -> Result<Self> {
-        let file = File::open(path).map_err(|error| Error::reading(path, error))?;
-        let length = file.metadata().map_err(|error| Error::reading(path, error))?.len();
-        if length < 16 {
+    pub fn with_cache(file: InputFile, cache_bytes: usize) -> Result<Self> {
+        let file = Arc::new(file);
+        let path = &file.path;
+        if file.length < 16 {
             return Err(Error::truncated(path, "it ends after its header"));
         }
         let options = OpenOptions {
@@ -55,18 +57,12 @@ impl Container {
             // `Page::new` bounds the blocks, and the caller has allocated as much as it asks for.
             decode_output_bytes: usize::MAX,
         };
-        let tiff = TiffFile::from_source_with_options(Arc::new(Tidied::open(path)?), options)
+        let tiff = TiffFile::from_source_with_options(Arc::new(Tidied::new(Arc::clone(&file))?), options)
             .map_err(|error| explain(path, error))?;
         if tiff.ifd_count() == 0 {
             return Err(Error::truncated(path, "it has no pages"));
         }
-        Ok(Self {
-            path: path.to_owned(),
-            tiff,
-            length,
-            file: Mutex::new(file),
-            latest_band: Mutex::default(),
-        })
+        Ok(Self { path: path.to_owned(), tiff, file, latest_band: Mutex::default() })
     }
 
     /// The first page's description in the dialect that `describes` knows.
@@ -77,16 +73,13 @@ impl Container {
     /// Checks that the file has `bytes` bytes at `offset`.
     pub fn check_extent(&self, offset: u64, bytes: u64) -> Result<()> {
         match offset.saturating_add(bytes) {
-            end if end > self.length => Err(ends_early(&self.path, self.length, end)),
+            end if end > self.file.length => Err(ends_early(&self.path, self.file.length, end)),
             _ => Ok(()),
         }
     }
 
     pub fn read_at(&self, offset: u64, out: &mut [u8]) -> Result<()> {
-        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-        file.seek(SeekFrom::Start(offset))
-            .and_then(|_| file.read_exact(out))
-            .map_err(|error| Error::reading(&self.path, error))
+        self.file.read_at(offset, out).map_err(|error| Error::reading(&self.path, error))
     }
 
     /// Copies a channel out of the interleaved rows that start at `offset`. `read` fetches them, unless the last

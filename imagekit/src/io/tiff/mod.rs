@@ -12,5 +12,6 @@ mod tags;
 mod tidied;
 mod writer;
 
-pub(super) use reader::open;
+pub(crate) use ome::staged_images;
+pub(super) use reader::open_each;
 pub(super) use writer::Writer;

@@ -171,7 +171,13 @@ impl Page {
         };
         let read_from = |mut row: usize, mut rest: &mut [u8]| {
             while !rest.is_empty() {
-                let count = (rest.len() / row_bytes).min(self.rows_per_block - row % self.rows_per_block);
+                // Strips that follow one another in the file are read at once.
+                let (wanted, mut count) =
+                    (rest.len() / row_bytes, self.rows_per_block - row % self.rows_per_block);
+                while count < wanted && offset(row + count) == offset(row) + (count * row_bytes) as u64 {
+                    count += self.rows_per_block;
+                }
+                count = count.min(wanted);
                 let (part, later) = rest.split_at_mut(count * row_bytes);
                 file.read_at(offset(row), part)?;
                 (row, rest) = (row + count, later);

@@ -8,6 +8,7 @@ use super::container::Container;
 use super::page::{Page, PageKind};
 use super::{imagej, ome, plain};
 use crate::io::image_file::Source;
+use crate::io::input_file::InputFile;
 use crate::io::{Calibration, Error, Format, ImageFile, Metadata, PlaneIndex, ReadOptions, Result, Shape};
 
 /// What a description says of one image.
@@ -79,15 +80,31 @@ pub fn page_count(path: &Path, [t, z, c]: [usize; 3]) -> Result<usize> {
     }
 }
 
-pub fn open(path: &Path, options: ReadOptions) -> Result<ImageFile> {
-    let file = Container::open(path)?;
+/// An image for each of the choices, which differ in their series.
+pub fn open_each(file: InputFile, choices: &[ReadOptions]) -> Result<Vec<Result<ImageFile>>> {
+    let file = Arc::new(Container::new(file)?);
+    let described = choices.iter().all(|options| !options.ignore_description);
     let series = match (file.description(ome::describes), file.description(imagej::describes)) {
-        _ if options.ignore_description => plain::series(&file, options),
-        (Some(xml), _) => ome::series(&file, xml, options),
-        (_, Some(text)) => imagej::series(&file, text, options),
-        _ => plain::series(&file, options),
-    }?;
-    let files = Files { opened: Arc::new(file), others: series.other_files, open_others: Mutex::default() };
+        (Some(xml), _) if described => ome::series(&file, xml, choices)?,
+        (_, Some(text)) if described => {
+            choices.iter().map(|&options| imagej::series(&file, text, options)).collect()
+        }
+        _ => choices.iter().map(|&options| plain::series(&file, options)).collect(),
+    };
+    let open_others = Arc::default();
+    let open = |(series, &options): (Result<Series>, _)| open(&file, &open_others, series?, options);
+    Ok(series.into_iter().zip(choices).map(open).collect())
+}
+
+fn open(
+    file: &Arc<Container>,
+    open_others: &Arc<OpenFiles>,
+    series: Series,
+    options: ReadOptions,
+) -> Result<ImageFile> {
+    let path = &file.path;
+    let files =
+        Files { opened: Arc::clone(file), others: series.other_files, open_others: Arc::clone(open_others) };
 
     let first = match &series.pages {
         Pages::Listed(pages) => pages[0],
@@ -151,9 +168,11 @@ pub fn open(path: &Path, options: ReadOptions) -> Result<ImageFile> {
 struct Files {
     opened: Arc<Container>,
     others: Vec<PathBuf>,
-    /// By index into `others`.
-    open_others: Mutex<Vec<(usize, Arc<Container>)>>,
+    /// Shared by the images that were opened together.
+    open_others: Arc<OpenFiles>,
 }
+
+type OpenFiles = Mutex<Vec<Arc<Container>>>;
 
 impl Files {
     /// An image can span more files than a process may open.
@@ -162,15 +181,17 @@ impl Files {
 
     fn get(&self, file: Option<usize>) -> Result<Arc<Container>> {
         let Some(index) = file else { return Ok(Arc::clone(&self.opened)) };
-        let mut open = self.open_others.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, file)) = open.iter().find(|(open, _)| *open == index) {
+        let path = &self.others[index];
+        let open = || self.open_others.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(file) = open().iter().rfind(|file| file.path.as_os_str() == path.as_os_str()) {
             return Ok(Arc::clone(file));
         }
-        let file = Arc::new(Container::open_with_cache(&self.others[index], Self::CACHE_BYTES)?);
+        let file = Arc::new(Container::with_cache(InputFile::open(path)?, Self::CACHE_BYTES)?);
+        let mut open = open();
         if open.len() == Self::MAX_OPEN {
             open.remove(0);
         }
-        open.push((index, Arc::clone(&file)));
+        open.push(Arc::clone(&file));
         Ok(file)
     }
 

@@ -6,15 +6,16 @@
 //!   Their SampleFormat is renamed, so it decodes the same bits as integers.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::sync::Arc;
 
-use tiff_reader::ByteOrder;
 use tiff_reader::constants::{TAG_BITS_PER_SAMPLE, TAG_LERC_PARAMETERS, TAG_SAMPLE_FORMAT};
 use tiff_reader::header::TiffHeader;
-use tiff_reader::source::{FileSource, TiffSource};
+use tiff_reader::source::TiffSource;
+use tiff_reader::{ByteOrder, TiffError};
 
 use super::container::explain;
 use super::tags;
+use crate::io::input_file::InputFile;
 use crate::io::limits::MAX_PLANES;
 use crate::io::{Error, Result};
 
@@ -22,16 +23,16 @@ use crate::io::{Error, Result};
 const MAX_ENTRIES: u64 = 1 << 16;
 
 pub struct Tidied {
-    file: FileSource,
+    file: Arc<InputFile>,
     /// What to read in place of the directory at each offset. None is longer than the original.
     directories: BTreeMap<u64, Vec<u8>>,
 }
 
 impl Tidied {
-    pub fn open(path: &Path) -> Result<Self> {
+    pub fn new(file: Arc<InputFile>) -> Result<Self> {
+        let path = &file.path;
         let failed = |error| explain(path, error);
-        let file = FileSource::open(path).map_err(failed)?;
-        let header = file.read_exact_at(0, 16).and_then(|bytes| TiffHeader::parse(&bytes)).map_err(failed)?;
+        let header = read(&file, 0, 16).and_then(|bytes| TiffHeader::parse(&bytes)).map_err(failed)?;
         let (count_bytes, word) = if header.is_bigtiff() { (8, 8) } else { (2, 4) };
         let fields = Fields { file: &file, big_endian: header.byte_order == ByteOrder::BigEndian, word };
         let entry_bytes = 4 + 2 * word;
@@ -41,17 +42,17 @@ impl Tidied {
             if directories.len() == MAX_PLANES {
                 return Err(Error::too_large(path, "the number of pages", MAX_PLANES));
             }
-            let count = fields.number(&file.read_exact_at(offset, count_bytes).map_err(failed)?);
+            let count = fields.number(&read(&file, offset, count_bytes).map_err(failed)?);
             if count > MAX_ENTRIES {
                 return Err(Error::damaged(path, format!("page {} claims {count} tags", directories.len())));
             }
             let length = count as usize * entry_bytes;
-            let body = file.read_exact_at(offset + count_bytes as u64, length + word).map_err(failed)?;
+            let body = read(&file, offset + count_bytes as u64, length + word).map_err(failed)?;
             let (entries, next) = body.split_at(length);
             let kept = fields.tidy(entries.chunks(entry_bytes)).map_err(failed)?;
             let tidy = [&fields.encode(kept.len() / entry_bytes, count_bytes), &kept, next].concat();
             total_bytes += body.len() as u64;
-            if directories.insert(offset, tidy).is_some() || total_bytes > file.len() {
+            if directories.insert(offset, tidy).is_some() || total_bytes > file.length {
                 return Err(Error::damaged(path, "its list of pages runs in a circle"));
             }
             offset = fields.number(next);
@@ -62,21 +63,30 @@ impl Tidied {
 
 impl TiffSource for Tidied {
     fn len(&self) -> u64 {
-        self.file.len()
+        self.file.length
     }
 
     fn read_exact_at(&self, offset: u64, len: usize) -> tiff_reader::error::Result<Vec<u8>> {
         let tidied = self.directories.range(..=offset).next_back().and_then(|(start, directory)| {
             directory.get(usize::try_from(offset - start).ok()?..)?.get(..len)
         });
-        tidied.map_or_else(|| self.file.read_exact_at(offset, len), |bytes| Ok(bytes.to_vec()))
+        tidied.map_or_else(|| read(&self.file, offset, len), |bytes| Ok(bytes.to_vec()))
     }
+}
+
+fn read(file: &InputFile, offset: u64, len: usize) -> tiff_reader::error::Result<Vec<u8>> {
+    if offset.saturating_add(len as u64) > file.length {
+        return Err(TiffError::OffsetOutOfBounds { offset, length: len as u64, data_len: file.length });
+    }
+    let mut bytes = vec![0; len];
+    file.read_header(offset, &mut bytes).map_err(|error| TiffError::Io(error, String::new()))?;
+    Ok(bytes)
 }
 
 /// Reads and writes the fields of a directory. An entry has a code and a type of two bytes, then a count and a
 /// value or offset of one word.
 struct Fields<'a> {
-    file: &'a FileSource,
+    file: &'a InputFile,
     big_endian: bool,
     word: usize,
 }
@@ -115,7 +125,7 @@ impl Fields<'_> {
         Ok(if self.number(count) <= self.word as u64 / 2 {
             self.number(&value[..2])
         } else {
-            self.number(&self.file.read_exact_at(self.number(value), 2)?)
+            self.number(&read(self.file, self.number(value), 2)?)
         } as u16)
     }
 

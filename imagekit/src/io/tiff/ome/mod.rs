@@ -1,7 +1,9 @@
 //! OME-XML, which describes one or more images whose pages may lie in several files.
 
 mod read;
+mod stage;
 mod write;
 
 pub use read::{describes, series};
+pub use stage::staged_images;
 pub use write::description;

@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Component, Path, PathBuf};
 
 use roxmltree::{Document, Node};
@@ -18,13 +18,9 @@ pub fn describes(text: &str) -> bool {
         && ["<OME ", "<OME>", "<OME\n", "<OME\r", "<OME\t", ":OME "].iter().any(|root| text.contains(root))
 }
 
-pub fn series(file: &Container, xml: &str, options: ReadOptions) -> Result<Series> {
-    let own = parse(file, xml)?;
-    let set = Set { file, uuid: own.root_element().attribute("UUID") };
-    match children(own.root_element(), "BinaryOnly").find_map(|node| node.attribute("MetadataFile")) {
-        Some(name) => set.series(&parse(file, &companion_text(&set.sibling(name)?)?)?, options),
-        None => set.series(&own, options),
-    }
+/// A series for each of the choices.
+pub fn series(file: &Container, xml: &str, choices: &[ReadOptions]) -> Result<Vec<Result<Series>>> {
+    Set::with(file, xml, |set| choices.iter().map(|&options| set.series(options)).collect())
 }
 
 /// The OME-XML of a set whose files leave it to one of them, or to a file of its own.
@@ -74,7 +70,7 @@ fn closes_itself(text: &str) -> bool {
 }
 
 /// The child elements of this name, in whichever namespace.
-fn children<'a, 'input>(
+pub(super) fn children<'a, 'input>(
     node: Node<'a, 'input>,
     name: &'static str,
 ) -> impl Iterator<Item = Node<'a, 'input>> {
@@ -82,24 +78,64 @@ fn children<'a, 'input>(
 }
 
 /// The set of files that the opened one belongs to.
-struct Set<'a> {
+pub(super) struct Set<'a> {
     file: &'a Container,
     uuid: Option<&'a str>,
+    /// The `Pixels` element of each image.
+    pub images: Vec<Node<'a, 'a>>,
+    /// The first image that the opened file has planes of.
+    own: Option<usize>,
+    /// Whether the XML knows the opened file by another name.
+    renamed: bool,
 }
 
 impl Set<'_> {
-    fn series(&self, document: &Document<'_>, options: ReadOptions) -> Result<Series> {
-        let images: Vec<_> = children(document.root_element(), "Image")
-            .flat_map(|image| children(image, "Pixels").next())
-            .collect();
+    /// Parses the description `xml` of `file`, or the companion that it names, and hands `work` the set.
+    pub fn with<T>(file: &Container, xml: &str, work: impl FnOnce(&Set<'_>) -> T) -> Result<T> {
+        let own = parse(file, xml)?;
+        let (text, companion);
+        let uuid = own.root_element().attribute("UUID");
+        let mut set = Set { file, uuid, images: Vec::new(), own: None, renamed: false };
+        let mut root = own.root_element();
+        if let Some(name) = children(root, "BinaryOnly").find_map(|node| node.attribute("MetadataFile")) {
+            text = companion_text(&set.sibling(name)?)?;
+            companion = parse(file, &text)?;
+            root = companion.root_element();
+        }
+        let images: Vec<_> =
+            children(root, "Image").flat_map(|image| children(image, "Pixels").next()).collect();
         if images.is_empty() {
-            return Err(self.file.bad_description("its OME-XML describes no image"));
+            return Err(file.bad_description("its OME-XML describes no image"));
         }
         let holds =
-            |pixels: &Node<'_, '_>| children(*pixels, "TiffData").any(|data| self.other_file(data).is_none());
+            |pixels: &Node<'_, '_>| children(*pixels, "TiffData").any(|data| set.other_file(data).is_none());
         let own = images.iter().position(holds);
-        let index = options.checked_series(&self.file.path, images.len())?.or(own).unwrap_or(0);
-        let pixels = images[index];
+        // A renamed file with no UUID of its own is known only by being the one file that is named.
+        let mut names =
+            images.iter().flat_map(|&pixels| children(pixels, "TiffData")).map(|data| set.other_file(data));
+        let renamed = own.is_none() && names.next().is_some_and(|first| names.all(|name| name == first));
+        (set.images, set.own, set.renamed) = (images, own, renamed);
+        Ok(work(&set))
+    }
+
+    /// The files that hold an image's planes, each once.
+    pub fn files(&self, pixels: Node<'_, '_>) -> Vec<PathBuf> {
+        let mut seen = HashSet::new();
+        let names = children(pixels, "TiffData").map(|data| self.other_file(data).filter(|_| !self.renamed));
+        let mut names: Vec<_> = names.filter(|&name| seen.insert(name)).collect();
+        if names.is_empty() {
+            names.push(None);
+        }
+        let path = &self.file.path;
+        names
+            .into_iter()
+            .map(|name| name.map_or_else(|| path.clone(), |name| path.with_file_name(name)))
+            .collect()
+    }
+
+    fn series(&self, options: ReadOptions) -> Result<Series> {
+        let index = options.checked_series(&self.file.path, self.images.len())?.or(self.own).unwrap_or(0);
+        let pixels = self.images[index];
 
         let size = |name: &str| {
             let size = self.number(pixels, name)?.filter(|&size| size > 0);
@@ -108,11 +144,7 @@ impl Set<'_> {
         // SizeC counts each sample of a colour page.
         let samples = self.samples_per_page(pixels)?.max(1);
         let grid = [size("SizeT")?, size("SizeZ")?, size("SizeC")?.div_ceil(samples)];
-        // A renamed file with no UUID of its own is known only by being the one file that is named.
-        let mut names =
-            images.iter().flat_map(|&pixels| children(pixels, "TiffData")).map(|data| self.other_file(data));
-        let renamed = own.is_none() && names.next().is_some_and(|first| names.all(|name| name == first));
-        let (pages, other_files) = self.pages(pixels, grid, renamed)?;
+        let (pages, other_files) = self.pages(pixels, grid)?;
 
         let mut warnings = Vec::new();
         let mut calibration = calibration(pixels, &mut warnings);
@@ -132,7 +164,7 @@ impl Set<'_> {
                 .map(|name| name.unwrap_or_default().into())
                 .collect(),
             index,
-            count: images.len(),
+            count: self.images.len(),
             warnings,
             ..Series::new(Format::OmeTiff, grid, Pages::Listed(pages))
         })
@@ -153,12 +185,7 @@ impl Set<'_> {
     }
 
     /// The page of each plane in the order t, z, c, and the other files that hold some.
-    fn pages(
-        &self,
-        pixels: Node<'_, '_>,
-        grid: [usize; 3],
-        renamed: bool,
-    ) -> Result<(Vec<PageRef>, Vec<PathBuf>)> {
+    fn pages(&self, pixels: Node<'_, '_>, grid: [usize; 3]) -> Result<(Vec<PageRef>, Vec<PathBuf>)> {
         let total = page_count(&self.file.path, grid)?;
         let strides = self.strides(pixels, grid)?;
         let mut stored = vec![None; total];
@@ -168,7 +195,7 @@ impl Set<'_> {
         let (mut other_files, mut by_name, mut assigned) = (Vec::new(), HashMap::new(), 0);
         for data in children(pixels, "TiffData") {
             let mut file = None;
-            if let Some(name) = self.other_file(data).filter(|_| !renamed) {
+            if let Some(name) = self.other_file(data).filter(|_| !self.renamed) {
                 let index = *by_name.entry(name).or_insert(other_files.len());
                 if index == other_files.len() {
                     other_files.push(self.sibling(name)?);

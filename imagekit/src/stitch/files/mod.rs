@@ -1,0 +1,98 @@
+//! Scans whose tiles are files.
+
+mod positions;
+mod reader;
+
+use std::collections::HashMap;
+
+use self::reader::Reader;
+use super::{Layout, Scan, Tile};
+use crate::io::{ImageFile, Metadata, ReadOptions};
+use crate::{Error, Result};
+
+impl Scan<'static> {
+    /// Checks the header of every tile of a layout. Pixels are read when they are needed, and at most 128 files
+    /// stay open.
+    ///
+    /// Samples may be `u8`, `u16`, `i16` or `f32`.
+    ///
+    /// # Errors
+    /// [`Error::Layout`] lists each tile that is missing or unreadable, that differs from most in its sample type,
+    /// channels or time points, or that lies absurdly far from the rest.
+    pub fn open(layout: &Layout) -> Result<Self> {
+        Self::open_with(layout, ReadOptions::new())
+    }
+
+    /// [`open`](Self::open) with choices for each tile's file. A series that the layout names prevails.
+    ///
+    /// # Errors
+    /// Also if the choices do not fit a tile.
+    pub fn open_with(layout: &Layout, options: ReadOptions) -> Result<Self> {
+        let mut reader = Reader::new(layout, options);
+        let header = |image: &ImageFile| {
+            Ok((image.pixel_type("stitched")?, image.metadata().clone(), image.warnings().to_vec()))
+        };
+        let headers = reader.inspect(header);
+        check(layout, headers.iter().map(|header| header.as_ref().map(|(_, metadata, _)| metadata)))?;
+        let headers: Vec<_> = headers.into_iter().flatten().collect();
+
+        let mut warnings = layout.warnings.clone();
+        let mut remarked = layout.entries.iter().zip(&headers).filter(|(_, header)| !header.2.is_empty());
+        if let Some((entry, (_, _, remarks))) = remarked.next() {
+            let others = match remarked.count() {
+                0 => String::new(),
+                count => format!(" (the first of {} tiles with warnings)", count + 1),
+            };
+            warnings.extend(remarks.iter().map(|remark| format!("{}{others}: {remark}", entry.name())));
+        }
+        let (pixel_type, mut metadata, _) = headers[0].clone();
+        reader.expected = headers.into_iter().map(|(_, metadata, _)| metadata).collect();
+        if let Some(size) = layout.pixel_size {
+            if !(size.is_finite() && size > 0.0) {
+                return Err(Error::InvalidValue { what: "the pixel size", value: size, needed: "above 0" });
+            }
+            (metadata.calibration.x, metadata.calibration.y) = (Some(size), Some(size));
+        }
+        let sizes: Vec<_> =
+            reader.expected.iter().map(|Metadata { shape, .. }| [shape.x, shape.y, shape.z]).collect();
+        let positions = positions::in_pixels(layout, &sizes, &metadata.calibration, &mut warnings)?;
+        let tile = |n: usize| Tile { name: layout.entries[n].name(), position: positions[n], size: sizes[n] };
+        Ok(Self {
+            tiles: (0..sizes.len()).map(tile).collect(),
+            pixel_type,
+            channels: metadata.shape.c,
+            times: metadata.shape.t,
+            pixels: Box::new(reader),
+            warnings,
+            metadata: Some(metadata),
+            layout: Some(layout.clone()),
+        })
+    }
+}
+
+/// Checks that every tile could be opened, and is of the kind that most are.
+fn check<'a>(
+    layout: &Layout,
+    headers: impl Iterator<Item = Result<&'a Metadata, &'a String>> + Clone,
+) -> Result<()> {
+    let kind = |metadata: &Metadata| (metadata.sample_type, metadata.shape.c, metadata.shape.t);
+    let mut counts = HashMap::<_, usize>::new();
+    headers.clone().flatten().for_each(|metadata| *counts.entry(kind(metadata)).or_default() += 1);
+    let usual = headers.clone().flatten().map(kind).min_by_key(|kind| std::cmp::Reverse(counts[kind]));
+    let show = |(sample_type, c, t)| format!("{sample_type} with c={c} t={t}");
+    let problem = |(header, entry): (Result<&Metadata, &String>, &super::layout::Entry)| {
+        let message = match (header.map(kind), usual) {
+            (Err(error), _) => error.clone(),
+            (Ok(kind), Some(usual)) if kind != usual => format!(
+                "{} is {}, but other tiles are {}; convert it, or leave it out",
+                entry.name(),
+                show(kind),
+                show(usual)
+            ),
+            _ => return None,
+        };
+        Some(layout.remark(entry.line, message))
+    };
+    let problems: Vec<_> = headers.zip(&layout.entries).filter_map(problem).collect();
+    if problems.is_empty() { Ok(()) } else { Err(Error::Layout { problems }) }
+}

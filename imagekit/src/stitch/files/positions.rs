@@ -1,0 +1,89 @@
+//! A layout's positions in pixels, which only its tiles can tell.
+
+use std::collections::HashSet;
+
+use crate::backend::Size;
+use crate::io::Calibration;
+use crate::io::limits::MAX_SIDE;
+use crate::stitch::layout::{Unit, some_of};
+use crate::stitch::{Layout, Position};
+use crate::{Error, Result};
+
+/// How many times the length of all tiles in a row a tile may lie from the middle one.
+const MAX_DISTANCE: f64 = 100.0;
+
+pub fn in_pixels(
+    layout: &Layout,
+    sizes: &[Size],
+    calibration: &Calibration,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Position>> {
+    let largest = [0, 1, 2].map(|axis| sizes.iter().map(|size| size[axis]).max().unwrap_or(1) as f64);
+    let mut scale = match (layout.unit, calibration.x, calibration.y) {
+        (Unit::Pixel, ..) => [1.0; 3],
+        (Unit::Tile, ..) => largest,
+        (Unit::Micrometre, Some(x), y) => {
+            [1.0 / x, 1.0 / y.unwrap_or(x), calibration.z.map_or(0.0, f64::recip)]
+        }
+        (Unit::Micrometre, None, _) => {
+            let message =
+                "its positions are lengths, but the tiles have no calibration; state it with --pixel-size";
+            return Err(layout.refusal(message));
+        }
+    };
+    let entries = &layout.entries;
+    let varies_in_z = entries.iter().any(|entry| entry.position[2] != entries[0].position[2]);
+    match (largest[2] > 1.0, layout.unit) {
+        (true, _) if varies_in_z && scale[2] == 0.0 => {
+            warnings.push(layout.remark(None, "z is ignored, since the distance between slices is unknown"));
+        }
+        (false, Unit::Pixel) if varies_in_z => {
+            warnings.push(layout.remark(None, "z is ignored, since the tiles are single planes"));
+        }
+        _ => {}
+    }
+    if largest[2] == 1.0 {
+        // A single plane's z is its focus.
+        scale[2] = 0.0;
+    }
+    let positions: Vec<_> = entries
+        .iter()
+        .map(|entry| Position::from_array([0, 1, 2].map(|axis| entry.position[axis] * scale[axis])))
+        .collect();
+    check_distances(layout, sizes, &positions)?;
+
+    let mut taken = HashSet::with_capacity(positions.len());
+    let repeated: Vec<_> =
+        (0..positions.len()).filter(|&n| !taken.insert(positions[n].to_array().map(f64::to_bits))).collect();
+    if !repeated.is_empty() {
+        let names = some_of(repeated.iter().map(|&n| entries[n].name()), repeated.len());
+        warnings.push(layout.remark(None, format!("an earlier tile has the very position of {names}")));
+    }
+    Ok(positions)
+}
+
+/// Refuses tiles that a slip of the hand or a wrong unit has put far away.
+fn check_distances(layout: &Layout, sizes: &[Size], positions: &[Position]) -> Result<()> {
+    let bounds = [0, 1, 2].map(|axis| {
+        let mut along: Vec<_> = positions.iter().map(|position| position.to_array()[axis]).collect();
+        let middle = *along.select_nth_unstable_by((positions.len() - 1) / 2, f64::total_cmp).1;
+        let in_a_row: f64 = sizes.iter().map(|size| size[axis] as f64).sum();
+        (middle, (MAX_DISTANCE * in_a_row).min(MAX_SIDE as f64))
+    });
+    let problem = |(position, entry): (&Position, &crate::stitch::layout::Entry)| {
+        let is_near = position
+            .to_array()
+            .iter()
+            .zip(bounds)
+            .all(|(along, (middle, most))| (along - middle).abs() <= most);
+        (!is_near || position.absurd().is_some()).then(|| {
+            let message = format!(
+                "{} lies at {position} px, far from the other tiles; check its position and the unit",
+                entry.name()
+            );
+            layout.remark(entry.line, message)
+        })
+    };
+    let problems: Vec<_> = positions.iter().zip(&layout.entries).filter_map(problem).collect();
+    if problems.is_empty() { Ok(()) } else { Err(Error::Layout { problems }) }
+}

@@ -1,0 +1,139 @@
+//! Reading tiles from more files than may be open at once.
+
+use std::collections::{HashMap, VecDeque};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use rayon::prelude::*;
+
+use crate::Result;
+use crate::io::{self, ImageFile, Metadata, PlaneIndex, ReadOptions};
+use crate::stitch::Layout;
+use crate::stitch::scan::{Part, Pixels};
+
+/// The most handles that stay open between reads.
+const MAX_HANDLES: usize = 128;
+/// About the most that the open files hold of decoded pixels.
+const MAX_BYTES: usize = 1 << 30;
+/// About the most that one open file holds of decoded pixels, and of handles to the other files of its set.
+const MAX_PER_FILE: [usize; 2] = [64 << 20, 64];
+
+/// The tiles of one file, opened together.
+type Images = Vec<io::Result<ImageFile>>;
+
+struct TileFile {
+    path: PathBuf,
+    /// For each of its tiles.
+    choices: Vec<ReadOptions>,
+    images: Mutex<Weak<Images>>,
+}
+
+pub struct Reader {
+    files: Vec<TileFile>,
+    /// Each tile's file, and its place among that file's tiles.
+    places: Vec<(usize, usize)>,
+    /// Keeps the files that were opened last open.
+    recent: Mutex<Recent>,
+    /// What each tile was when the scan was opened.
+    pub expected: Vec<Metadata>,
+}
+
+#[derive(Default)]
+struct Recent {
+    /// Each with its bytes and handles.
+    files: VecDeque<(Arc<Images>, [usize; 2])>,
+    bytes: usize,
+    handles: usize,
+}
+
+impl Reader {
+    pub fn new(layout: &Layout, options: ReadOptions) -> Self {
+        let (mut files, mut by_path) = (Vec::new(), HashMap::new());
+        let place = |entry| {
+            let (path, series) = layout.image(entry);
+            let file = *by_path.entry(path.clone()).or_insert(files.len());
+            if file == files.len() {
+                files.push(TileFile { path, choices: Vec::new(), images: Mutex::default() });
+            }
+            files[file].choices.push(series.map_or(options, |series| options.series(series)));
+            (file, files[file].choices.len() - 1)
+        };
+        let places = layout.entries.iter().map(place).collect();
+        Self { files, places, recent: Mutex::default(), expected: Vec::new() }
+    }
+
+    /// Opens every file once, and gives what `inspect` says of each tile, or why it cannot be read.
+    pub fn inspect<T: Clone + Send>(
+        &self,
+        inspect: impl Fn(&ImageFile) -> io::Result<T> + Sync,
+    ) -> Vec<Result<T, String>> {
+        let of_image = |image: &io::Result<ImageFile>| match image {
+            Ok(image) => inspect(image).map_err(|error| error.to_string()),
+            Err(error) => Err(error.to_string()),
+        };
+        let of_file = |file| self.open(file).map(|images| images.iter().map(of_image).collect::<Vec<_>>());
+        let by_file: Vec<_> = self.files.par_iter().map(of_file).collect();
+        let of_tile = |&(file, place): &(usize, usize)| match &by_file[file] {
+            Ok(tiles) => tiles[place].clone(),
+            Err(error) => Err(error.to_string()),
+        };
+        self.places.iter().map(of_tile).collect()
+    }
+
+    fn open(&self, file: &TileFile) -> io::Result<Arc<Images>> {
+        let mut open = file.images.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(images) = open.upgrade() {
+            return Ok(images);
+        }
+        let images = Arc::new(ImageFile::open_each(&file.path, &file.choices)?);
+        *open = Arc::downgrade(&images);
+        let evicted = self.recent.lock().unwrap_or_else(PoisonError::into_inner).keep(Arc::clone(&images));
+        // Files are closed outside the lock.
+        drop(evicted);
+        Ok(images)
+    }
+}
+
+impl Recent {
+    /// Returns the files that had to make room.
+    fn keep(&mut self, images: Arc<Images>) -> Vec<Arc<Images>> {
+        let [mut bytes, mut others] = [0usize; 2];
+        for image in images.iter().flatten() {
+            let shape = image.shape();
+            let plane_bytes = shape.x * shape.y * image.sample_type().bytes();
+            bytes = bytes.saturating_add(plane_bytes.saturating_mul(shape.plane_count()));
+            others += image.file_count - 1;
+        }
+        let [bytes, handles] = [bytes.min(MAX_PER_FILE[0]), 1 + others.min(MAX_PER_FILE[1])];
+        (self.bytes, self.handles) = (self.bytes + bytes, self.handles + handles);
+        self.files.push_back((images, [bytes, handles]));
+        let mut evicted = Vec::new();
+        while self.bytes > MAX_BYTES || self.handles > MAX_HANDLES {
+            let (oldest, [bytes, handles]) = self.files.pop_front().expect("the files that were counted");
+            (self.bytes, self.handles) = (self.bytes - bytes, self.handles - handles);
+            evicted.push(oldest);
+        }
+        evicted
+    }
+}
+
+impl Pixels for Reader {
+    fn read(&self, part: &Part, out: &mut [u8]) -> Result<()> {
+        let (file, place) = self.places[part.tile];
+        let images = self.open(&self.files[file])?;
+        let Metadata { shape, sample_type, .. } = self.expected[part.tile];
+        let same = images[place]
+            .as_ref()
+            .ok()
+            .filter(|image| (image.shape(), image.sample_type()) == (shape, sample_type));
+        let image = same.ok_or_else(|| {
+            let message = "it changed after the scan was opened; wait until the tiles are complete";
+            io::Error::new(&self.files[file].path, io::ErrorKind::Damaged, message)
+        })?;
+        let plane_bytes = part.rows.len() * shape.x * sample_type.bytes();
+        for (z, out) in part.planes.clone().zip(out.chunks_mut(plane_bytes.max(1))) {
+            image.read_pixels(PlaneIndex { t: part.time, z, c: part.channel }, part.rows.clone(), out)?;
+        }
+        Ok(())
+    }
+}

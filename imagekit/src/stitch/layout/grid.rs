@@ -1,0 +1,226 @@
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::pattern::{Numbers, Pattern};
+use super::{Draft, Entry, Layout, Unit, some_of};
+use crate::{Error, Result};
+
+/// The corner where a [`Grid`]'s numbers start.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the names say it")]
+pub enum Corner {
+    #[default]
+    TopLeft,
+    TopRight,
+    BottomLeft,
+    BottomRight,
+}
+
+/// How a running number goes through a [`Grid`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Order {
+    /// Row by row, each in the same direction, like a comb.
+    #[default]
+    Rows,
+    /// Column by column, each in the same direction.
+    Columns,
+    /// Row by row, there and back.
+    SnakeRows,
+    /// Column by column, there and back.
+    SnakeColumns,
+}
+
+/// Tiles in rows and columns, known by the numbers in their names.
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
+pub struct Grid {
+    pattern: String,
+    overlap: [f64; 2],
+    size: Option<[usize; 2]>,
+    origin: Corner,
+    order: Order,
+    first_index: Option<usize>,
+}
+
+impl Grid {
+    /// Tiles that overlap by these percentages of their width and height.
+    ///
+    /// In the pattern, `{r}` or `{y}` stands for the row and `{c}` or `{x}` for the column; or `{p}` or `{i}`
+    /// for a running number. Repeated letters pad with zeros, as in `img_r{rr}_c{cc}.tif`.
+    pub fn new(pattern: impl Into<String>, overlap: [f64; 2]) -> Self {
+        let (origin, order) = Default::default();
+        Self { pattern: pattern.into(), overlap, size: None, origin, order, first_index: None }
+    }
+
+    /// How many columns and rows there are. The default is what the names show, and for a running number a
+    /// square.
+    pub fn size(self, columns: usize, rows: usize) -> Self {
+        Self { size: Some([columns, rows]), ..self }
+    }
+
+    /// Where the numbers start.
+    pub fn origin(self, origin: Corner) -> Self {
+        Self { origin, ..self }
+    }
+
+    /// How a running number goes on.
+    pub fn order(self, order: Order) -> Self {
+        Self { order, ..self }
+    }
+
+    /// The number of the first tile, row and column. The default is what the names show.
+    pub fn first_index(self, first_index: usize) -> Self {
+        Self { first_index: Some(first_index), ..self }
+    }
+
+    /// The first of the numbers and how many there are, as stated or else as those `found` show.
+    fn span(&self, found: impl Iterator<Item = usize>, count: Option<usize>) -> (usize, usize) {
+        let (least, most) = found.fold((usize::MAX, 0), |(least, most), n| (least.min(n), most.max(n)));
+        let lacks_start = count.is_some_and(|count| most <= count);
+        let first = self.first_index.unwrap_or(if lacks_start { least.min(1) } else { least });
+        (first, count.unwrap_or(most.saturating_sub(first) + 1))
+    }
+
+    /// The column and row, counted from the origin, of the tile that was taken `n`th.
+    fn cell(&self, n: usize, [columns, rows]: [usize; 2]) -> [usize; 2] {
+        let snakes = matches!(self.order, Order::SnakeRows | Order::SnakeColumns);
+        let along =
+            |length: usize| if snakes && n / length % 2 == 1 { length - 1 - n % length } else { n % length };
+        match self.order {
+            Order::Rows | Order::SnakeRows => [along(columns), n / columns],
+            Order::Columns | Order::SnakeColumns => [n / rows, along(rows)],
+        }
+    }
+}
+
+impl Layout {
+    /// The files in `folder` that match the grid's pattern. Cells with no file, and files with no cell, are named
+    /// in the scan's [warnings](crate::stitch::Scan::warnings).
+    ///
+    /// # Errors
+    /// If the pattern is malformed or matches nothing, the overlap is not from 0 to below 100, or the grid's size is
+    /// needed or beyond [`MAX_TILES`](Self::MAX_TILES).
+    pub fn from_grid(folder: impl AsRef<Path>, grid: &Grid) -> Result<Self> {
+        let folder = folder.as_ref();
+        if let Some(&value) = grid.overlap.iter().find(|percent| !(0.0..100.0).contains(*percent)) {
+            return Err(Error::InvalidValue {
+                what: "the overlap",
+                value,
+                needed: "from 0 to below 100 percent",
+            });
+        }
+        let mut draft = Draft::new(folder, folder, Unit::Tile);
+        let pattern = Pattern::parse(&grid.pattern).map_err(|cause| {
+            draft.layout.refusal(format!(
+                "the pattern '{:.200}' cannot be used, as {cause}; write it like img_r{{rr}}_c{{cc}}.tif or \
+                 tile_{{ppp}}.tif",
+                grid.pattern
+            ))
+        })?;
+        let mut files = find(&pattern, grid, &mut draft)?;
+        let numbering = Numbering::new(grid, &files, &mut draft)?;
+
+        let [columns, rows] = numbering.size;
+        let from_far_side = [
+            matches!(grid.origin, Corner::TopRight | Corner::BottomRight),
+            matches!(grid.origin, Corner::BottomLeft | Corner::BottomRight),
+        ];
+        let mut missing = Vec::new();
+        for n in 0..columns * rows {
+            let (numbers, cell) = numbering.tile(grid, n);
+            let Some(name) = files.remove(&numbers) else {
+                missing.push(numbers);
+                continue;
+            };
+            let cell = [0, 1].map(|axis| {
+                if from_far_side[axis] { numbering.size[axis] - 1 - cell[axis] } else { cell[axis] }
+            });
+            let [x, y] = [0, 1].map(|axis| cell[axis] as f64 * (1.0 - grid.overlap[axis] / 100.0));
+            draft.add(Entry {
+                file: name.into(),
+                position: [x, y, 0.0],
+                cell: Some(cell),
+                ..Entry::default()
+            });
+        }
+        let the_grid = format!("the grid of {columns} columns and {rows} rows");
+        if !missing.is_empty() {
+            let names = some_of(missing.iter().map(|&numbers| pattern.name(numbers)), missing.len());
+            draft.warn(format!("{the_grid} lacks {names}"));
+        }
+        if !files.is_empty() {
+            let names = some_of(files.values().cloned(), files.len());
+            let message = format!("{the_grid} has no place for {names}; check --grid and --first-index");
+            if draft.layout.entries.is_empty() { draft.refuse(None, message) } else { draft.warn(message) }
+        }
+        draft.finish()
+    }
+}
+
+/// The names that match, by their numbers.
+fn find(pattern: &Pattern, grid: &Grid, draft: &mut Draft) -> Result<BTreeMap<Numbers, String>> {
+    let mut files = BTreeMap::new();
+    for (numbers, name) in pattern.find(&draft.layout.folder)? {
+        if let Some(other) = files.insert(numbers, name.clone()) {
+            draft.refuse(None, format!("{name} and {other} have the same numbers; move one of them away"));
+        }
+    }
+    if files.is_empty() {
+        let images = crate::io::image_files(&Path::new(".").join(&draft.layout.folder))?;
+        let advice = match images.first().and_then(|path| path.file_name()) {
+            Some(name) => format!("compare it with a name there, such as {}", name.display()),
+            None => "give the folder that holds the tiles".into(),
+        };
+        return Err(draft.layout.refusal(format!("no file matches '{:.200}'; {advice}", grid.pattern)));
+    }
+    Ok(files)
+}
+
+/// The numbers that a grid's names have.
+struct Numbering {
+    first: Numbers,
+    size: [usize; 2],
+}
+
+impl Numbering {
+    fn new(grid: &Grid, files: &BTreeMap<Numbers, String>, draft: &mut Draft) -> Result<Self> {
+        let stated = grid.size.map(|[columns, rows]| [columns, rows, columns.saturating_mul(rows)]);
+        let spans = [0, 1, 2].map(|kind| {
+            let mut found = files.keys().map_while(|numbers| numbers[kind]).peekable();
+            found.peek().is_some().then(|| grid.span(found, stated.map(|counts| counts[kind])))
+        });
+        let size = match (grid.size, spans[2]) {
+            (_, None) => [0, 1].map(|axis| spans[axis].map_or(1, |(_, count)| count)),
+            (Some(size), _) => size,
+            (None, Some((_, count))) if count.isqrt().pow(2) == count => {
+                let side = count.isqrt();
+                draft.warn(format!(
+                    "its {count} tiles are taken as a square; state the size, as in --grid {side}x{side}"
+                ));
+                [side; 2]
+            }
+            (None, Some((_, count))) => {
+                let rows = (1..=count.isqrt()).rfind(|rows| count % rows == 0).unwrap_or(1);
+                return Err(draft.layout.refusal(format!(
+                    "a running number does not show the grid's size; state its columns and rows, as in --grid {}x{rows}",
+                    count / rows
+                )));
+            }
+        };
+        if !(1..=Layout::MAX_TILES).contains(&size[0].saturating_mul(size[1])) {
+            let ([columns, rows], limit) = (size, Layout::MAX_TILES);
+            return Err(draft.layout.refusal(format!(
+                "a grid has 1 to {limit} cells, not {columns}x{rows}; check the pattern and the grid's size"
+            )));
+        }
+        Ok(Self { first: spans.map(|span| span.map(|(first, _)| first)), size })
+    }
+
+    /// The numbers in the `n`th tile's name, and its column and row from the origin.
+    fn tile(&self, grid: &Grid, n: usize) -> (Numbers, [usize; 2]) {
+        let [column, row] = grid.cell(n, self.size);
+        let steps = [column, row, n];
+        ([0, 1, 2].map(|kind| self.first[kind].map(|first| first.saturating_add(steps[kind]))), [column, row])
+    }
+}

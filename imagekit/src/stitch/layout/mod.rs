@@ -1,0 +1,250 @@
+//! Which files make up a scan, and roughly where they lie.
+
+mod fiji;
+mod grid;
+mod mist;
+mod pattern;
+mod positions;
+mod stage;
+mod table;
+mod text;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use grid::{Corner, Grid, Order};
+pub use positions::{PositionsFormat, PositionsWriter};
+
+use super::Position;
+use crate::io::{Format, one_line};
+use crate::{Error, Result};
+
+/// The files of a scan's tiles and their rough positions, to [open a scan](super::Scan::open) with.
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
+pub struct Layout {
+    /// The file or folder that it came from, for messages.
+    source: PathBuf,
+    /// What the entries' files are relative to.
+    folder: PathBuf,
+    pub(super) entries: Vec<Entry>,
+    pub(super) unit: Unit,
+    /// In µm, in place of the tiles' calibration.
+    pub(super) pixel_size: Option<f64>,
+    pub(super) warnings: Vec<String>,
+}
+
+/// What a layout's positions count.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Unit {
+    Pixel,
+    Micrometre,
+    /// The width and height of the largest tile.
+    Tile,
+}
+
+/// One tile.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Entry {
+    pub file: PathBuf,
+    pub series: Option<usize>,
+    /// Another file of the same OME-TIFF set and the tile's series in it. Through one file, the set's
+    /// description is parsed once.
+    pub through: Option<(Arc<Path>, usize)>,
+    pub position: [f64; 3],
+    /// From 1.
+    pub line: Option<usize>,
+    /// Its column and row in a grid.
+    pub cell: Option<[usize; 2]>,
+}
+
+impl Entry {
+    pub fn name(&self) -> String {
+        let file = one_line(&self.file.to_string_lossy());
+        match self.series {
+            Some(series) => format!("{file} series {series}"),
+            None => file,
+        }
+    }
+}
+
+impl Layout {
+    /// The most tiles in a layout, and cells in a grid.
+    pub const MAX_TILES: usize = 1 << 20;
+
+    /// Reads Fiji's `TileConfiguration.txt`, MIST's positions or a CSV table, known by its content. Of an image
+    /// file or a folder, it takes the [stage positions](Self::from_stage).
+    ///
+    /// Names in a text file are relative to its folder.
+    ///
+    /// # Errors
+    /// If the file cannot be read, or has no tiles or too many. [`Error::Layout`] lists each malformed line,
+    /// repeated name and absurd position.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        if path.is_dir() || Format::from_name(path).is_some() {
+            return Self::from_stage([path]);
+        }
+        let text = text::read(path)?;
+        let mut draft = Draft::new(path, path.parent().unwrap_or(path), Unit::Pixel);
+        if text.lines().any(mist::is_tile) {
+            mist::parse(&text, &mut draft);
+        } else if text.lines().any(fiji::is_telling) {
+            fiji::parse(&text, &mut draft);
+        } else {
+            table::parse(&text, &mut draft);
+        }
+        draft.finish()
+    }
+
+    /// Takes these files, at these positions in pixels.
+    ///
+    /// # Errors
+    /// If there are no tiles or too many, a file is repeated, or a position is absurd.
+    pub fn from_files(tiles: impl IntoIterator<Item = (impl Into<PathBuf>, Position)>) -> Result<Self> {
+        let mut draft = Draft::new(Path::new("the layout"), Path::new(""), Unit::Pixel);
+        for (file, position) in tiles.into_iter().take(Self::MAX_TILES + 1) {
+            draft.add(Entry { file: file.into(), position: position.to_array(), ..Entry::default() });
+        }
+        draft.finish()
+    }
+
+    /// Looks for the tiles in this folder. Of a name that is an absolute path, only the last part is kept.
+    pub fn in_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        for entry in &mut self.entries {
+            let has_drive = entry.file.to_string_lossy().get(1..3) == Some(":/");
+            if let Some(name) = entry.file.file_name().filter(|_| has_drive || entry.file.has_root()) {
+                entry.file = name.into();
+            }
+        }
+        Self { folder: folder.into(), ..self }
+    }
+
+    /// Turns the sign of every x, for a stage that counts leftward.
+    pub fn flip_x(self) -> Self {
+        self.flip(0)
+    }
+
+    /// Turns the sign of every y, for a stage that counts upward.
+    pub fn flip_y(self) -> Self {
+        self.flip(1)
+    }
+
+    /// Turns the sign of every z, for a stage that counts toward the earlier planes.
+    pub fn flip_z(self) -> Self {
+        self.flip(2)
+    }
+
+    /// States the width and height of a pixel in µm, in place of the tiles' calibration. Positions that are
+    /// lengths are divided by it.
+    pub fn pixel_size(self, micrometres: f64) -> Self {
+        Self { pixel_size: Some(micrometres), ..self }
+    }
+
+    /// Each tile's file.
+    pub fn files(&self) -> impl ExactSizeIterator<Item = PathBuf> {
+        self.entries.iter().map(|entry| self.folder.join(&entry.file))
+    }
+
+    fn flip(mut self, axis: usize) -> Self {
+        for entry in &mut self.entries {
+            (entry.position[axis], entry.cell) = (-entry.position[axis], None);
+        }
+        self
+    }
+
+    /// The file to open for a tile, and the series in it.
+    pub(super) fn image(&self, entry: &Entry) -> (PathBuf, Option<usize>) {
+        match &entry.through {
+            Some((file, series)) => (self.folder.join(file), Some(*series)),
+            None => (self.folder.join(&entry.file), entry.series),
+        }
+    }
+
+    /// A message that begins with the layout's file and this line.
+    pub(super) fn remark(&self, line: Option<usize>, message: impl std::fmt::Display) -> String {
+        let line = line.map(|line| format!(", line {line}")).unwrap_or_default();
+        one_line(&format!("{}{line}: {message}", self.source.display()))
+    }
+
+    /// An error that concerns the layout as a whole.
+    pub(super) fn refusal(&self, message: impl std::fmt::Display) -> Error {
+        Error::Layout { problems: vec![self.remark(None, message)] }
+    }
+}
+
+/// A layout that is being gathered, and what is wrong with it.
+struct Draft {
+    layout: Layout,
+    /// Each with its line.
+    problems: Vec<(Option<usize>, String)>,
+}
+
+impl Draft {
+    fn new(source: &Path, folder: &Path, unit: Unit) -> Self {
+        let (source, folder) = (source.into(), folder.into());
+        let layout =
+            Layout { source, folder, entries: Vec::new(), unit, pixel_size: None, warnings: Vec::new() };
+        Self { layout, problems: Vec::new() }
+    }
+
+    fn add(&mut self, mut entry: Entry) {
+        if let Ok(file) = entry.file.strip_prefix(".") {
+            entry.file = file.into();
+        }
+        if let Some(value) = Position::from_array(entry.position).absurd() {
+            let message = format!("{} has the coordinate {value:e}; give a number within ±1e9", entry.name());
+            self.refuse(entry.line, message);
+        }
+        self.layout.entries.push(entry);
+    }
+
+    /// Takes what a line of a text file gave: a tile, nothing, or a problem.
+    fn take(&mut self, line: usize, outcome: Result<Option<Entry>, String>) {
+        match outcome {
+            Ok(Some(entry)) => self.add(Entry { line: Some(line), ..entry }),
+            Ok(None) => {}
+            Err(message) => self.refuse(Some(line), message),
+        }
+    }
+
+    fn refuse(&mut self, line: Option<usize>, message: impl std::fmt::Display) {
+        self.problems.push((line, self.layout.remark(line, message)));
+    }
+
+    fn warn(&mut self, message: impl std::fmt::Display) {
+        self.layout.warnings.push(self.layout.remark(None, message));
+    }
+
+    fn finish(self) -> Result<Layout> {
+        let Self { layout, mut problems } = self;
+        if layout.entries.len() > Layout::MAX_TILES {
+            let limit = Layout::MAX_TILES;
+            return Err(layout.refusal(format!("it has more than {limit} tiles; stitch the scan in parts")));
+        }
+        let mut lines = HashMap::with_capacity(layout.entries.len());
+        for entry in &layout.entries {
+            if let Some(earlier) = lines.insert((&entry.file, entry.series), entry.line) {
+                let place = earlier.map(|line| format!(" on line {line}")).unwrap_or_default();
+                let message = format!("{} is already listed{place}; list each tile once", entry.name());
+                problems.push((entry.line, layout.remark(entry.line, message)));
+            }
+        }
+        if !problems.is_empty() {
+            problems.sort_by_key(|&(line, _)| line);
+            return Err(Error::Layout { problems: problems.into_iter().map(|(_, text)| text).collect() });
+        }
+        if layout.entries.is_empty() {
+            return Err(layout.refusal("it lists no tiles; give a file and a position for each"));
+        }
+        Ok(layout)
+    }
+}
+
+/// The first few names, and how many more there are.
+pub(super) fn some_of(names: impl Iterator<Item = String>, count: usize) -> String {
+    const SHOWN: usize = 10;
+    let shown = names.take(SHOWN).collect::<Vec<_>>().join(", ");
+    if count > SHOWN { format!("{shown} and {} more", count - SHOWN) } else { shown }
+}

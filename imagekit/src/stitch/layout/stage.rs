@@ -1,0 +1,111 @@
+//! Layouts from the stage positions in OME-TIFF files.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Draft, Entry, Layout, Unit, some_of};
+use crate::Result;
+use crate::io::{self, Format};
+
+impl Layout {
+    /// Takes each image in these OME-TIFF files, or in the TIFF files of these folders, at its stage position.
+    /// A file may hold many images, and one file of a set stands for all.
+    ///
+    /// Images with no position, such as a slide's label, are left out with a warning. Many stages need
+    /// [`flip_y`](Self::flip_y).
+    ///
+    /// # Errors
+    /// If a file cannot be read, or no image has a position.
+    pub fn from_stage(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self> {
+        let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
+        let (source, folder) = match &paths[..] {
+            [folder] if folder.is_dir() => (&**folder, &**folder),
+            [file] => (&**file, file.parent().unwrap_or(file)),
+            _ => (Path::new("the stage positions"), Path::new("")),
+        };
+        let mut stage = Stage {
+            draft: Draft::new(source, folder, Unit::Micrometre),
+            seen: HashSet::new(),
+            left_out: Vec::new(),
+            lacks_unit: false,
+        };
+        let is_tiff =
+            |file: &PathBuf| matches!(Format::from_name(file), Some(Format::ImageJTiff | Format::OmeTiff));
+        for path in &paths {
+            let files = if path.is_dir() {
+                io::image_files(path)?.into_iter().filter(is_tiff).collect()
+            } else {
+                vec![path.clone()]
+            };
+            for file in files {
+                if let Err(error) = stage.add_set(&file) {
+                    stage.draft.problems.push((None, error.to_string()));
+                }
+            }
+        }
+
+        let Stage { mut draft, left_out, lacks_unit, .. } = stage;
+        if draft.layout.entries.is_empty() && draft.problems.is_empty() {
+            let example = left_out.first().map(|first| format!(", as with {first}")).unwrap_or_default();
+            return Err(draft.layout.refusal(format!(
+                "no OME stage positions are found{example}; give a layout file, or a folder with --pattern and --overlap"
+            )));
+        }
+        if !left_out.is_empty() {
+            draft.warn(format!("left out: {}", some_of(left_out.iter().cloned(), left_out.len())));
+        }
+        if lacks_unit {
+            draft.warn("the stage positions have no unit, and are taken as µm");
+        }
+        draft.finish()
+    }
+}
+
+struct Stage {
+    draft: Draft,
+    /// The files of the sets that have been read.
+    seen: HashSet<PathBuf>,
+    /// Names, each with the reason.
+    left_out: Vec<String>,
+    lacks_unit: bool,
+}
+
+impl Stage {
+    fn add_set(&mut self, path: &Path) -> io::Result<()> {
+        if !self.seen.insert(path.into()) {
+            return Ok(());
+        }
+        let folder = self.draft.layout.folder.clone();
+        let name = |file: &Path| file.strip_prefix(&folder).unwrap_or(file).to_owned();
+        let images =
+            if Format::from_name(path).is_some_and(|format| matches!(format, Format::Png | Format::Jpeg)) {
+                Vec::new()
+            } else {
+                io::staged_images(path)?
+            };
+        if images.is_empty() {
+            self.left_out.push(format!("{} (it has no OME-XML)", name(path).display()));
+        }
+        let mut images_in = HashMap::<_, usize>::new();
+        for file in images.iter().flat_map(|image| &image.files) {
+            *images_in.entry(file).or_default() += 1;
+        }
+        let first: Arc<Path> = name(path).into();
+        for (series, image) in images.iter().enumerate() {
+            let entry = Entry {
+                file: name(&image.files[0]),
+                series: (images_in[&image.files[0]] > 1).then_some(series),
+                through: Some((Arc::clone(&first), series)),
+                ..Entry::default()
+            };
+            match &image.position {
+                Ok(position) => self.draft.add(Entry { position: *position, ..entry }),
+                Err(reason) => self.left_out.push(format!("{} ({reason})", entry.name())),
+            }
+            self.lacks_unit |= image.lacks_unit;
+        }
+        self.seen.extend(images_in.into_keys().cloned());
+        Ok(())
+    }
+}

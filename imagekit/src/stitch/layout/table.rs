@@ -1,0 +1,194 @@
+//! A CSV table of file, x, y and perhaps z and series, with or without a header.
+
+use csv::{ReaderBuilder, StringRecord, Trim};
+
+use super::positions::Row;
+use super::{Draft, Entry, Unit, text};
+use crate::io::units;
+
+/// How many rows are searched for the header.
+const TITLE_ROWS: usize = 100;
+
+/// Which field holds what.
+struct Columns {
+    file: usize,
+    series: Option<usize>,
+    /// The field of x, y and perhaps z, and how many µm its unit is, unless it is the pixel.
+    axes: Vec<(usize, Option<f64>)>,
+    /// How many fields a row may fill.
+    width: usize,
+}
+
+/// The rows that are neither empty nor comments, each with its line.
+fn rows(text: &str, separator: u8) -> impl Iterator<Item = (usize, StringRecord)> {
+    let mut reader = ReaderBuilder::new();
+    reader.delimiter(separator).has_headers(false).flexible(true).trim(Trim::All);
+    let numbered = move |row: StringRecord| {
+        // The reader places a row at the first of the blank lines above it.
+        let start = row.position().expect("a row that was read");
+        let blank = text.bytes().skip(start.byte() as usize).take_while(|&byte| byte == b'\n').count();
+        (start.line() as usize + blank, row)
+    };
+    let is_comment = |row: &StringRecord| row[0].starts_with('#') && row.iter().skip(1).all(str::is_empty);
+    let rows = reader.from_reader(text.as_bytes()).into_records().map_while(Result::ok);
+    rows.filter(move |row| row.iter().any(|field| !field.is_empty()) && !is_comment(row)).map(numbered)
+}
+
+pub fn parse(text: &str, draft: &mut Draft) {
+    let find = |recognise: fn(&StringRecord) -> Option<Result<Columns, String>>| {
+        b",;\t|".iter().find_map(|&separator| {
+            let mut top = rows(text, separator).take(TITLE_ROWS);
+            top.find_map(|(line, row)| Some((separator, line, recognise(&row)?)))
+        })
+    };
+    let header = find(Columns::named);
+    let has_header = header.is_some();
+    let Some((separator, first_line, columns)) = header.or_else(|| find(Columns::unnamed)) else {
+        if text::lines(text).next().is_some() {
+            let forms =
+                "'name.tif; ; (x, y)' as Fiji has them, MIST's positions, or a CSV table of file, x and y";
+            draft.refuse(None, format!("it is no known layout; give lines of {forms}"));
+        }
+        return;
+    };
+    let columns = match columns {
+        Ok(columns) => columns,
+        Err(message) => return draft.refuse(Some(first_line), message),
+    };
+    if columns.axes[0].1.is_some() {
+        draft.layout.unit = Unit::Micrometre;
+    }
+    let body = || rows(text, separator).filter(|&(line, _)| line > first_line || !has_header);
+    let has_decimal_commas =
+        body().any(|(_, row)| {
+            columns.axes.iter().filter_map(|&(field, _)| row.get(field)).any(|text| {
+                text.matches(',').count() == 1 && !text.contains('.') && !may_be_thousands(text, ',')
+            })
+        });
+    for (line, row) in body() {
+        let fields: Vec<_> = row.iter().filter(|field| !field.is_empty()).collect();
+        if line < first_line && !fields.iter().any(|field| text::names_image(field)) {
+            // Above a table with no header of ours, one field is a title, and more are another header.
+            if fields.len() > 2 {
+                return draft.refuse(Some(line), "these columns are not known; name them file, x and y");
+            }
+        } else if Columns::named(&row).is_none() {
+            draft.take(line, columns.tile(&row, has_decimal_commas).map(Some));
+        }
+    }
+}
+
+impl Columns {
+    /// The columns of a header, if `row` is one. A name may have a unit, as in `Stage X (µm)`.
+    fn named(row: &StringRecord) -> Option<Result<Self, String>> {
+        let (mut files, mut series, mut axes) = (Vec::new(), None, [const { Vec::new() }; 3]);
+        for (field, name) in row.iter().enumerate() {
+            let name = name.to_lowercase();
+            let is_filler = |word: &&str| ["", "pos", "position", "stage", "coordinate", "in"].contains(word);
+            let words: Vec<_> =
+                name.split(|c: char| !c.is_alphanumeric()).filter(|word| !is_filler(word)).collect();
+            let ranked =
+                ["file", "filename", "filepath", "path", "imagename", "image", "name", "tilename", "tile"];
+            files.extend(ranked.iter().position(|&known| known == words.concat()).map(|rank| (rank, field)));
+            series = series.or((words == ["series"]).then_some(field));
+            for (axis, found) in ["x", "y", "z"].into_iter().zip(&mut axes) {
+                let spellings = ["#", "pos#", "#pos", "position#", "#position", "stage#"];
+                let is_axis = |word: &&str| spellings.iter().any(|form| form.replace('#', axis) == **word);
+                let Some(at) = words.iter().position(is_axis) else { continue };
+                match [&words[..at], &words[at + 1..]].concat()[..] {
+                    [] | ["px" | "pixel" | "pixels"] => found.push((field, None)),
+                    [unit] => found.extend(units::micrometres(unit).map(|factor| (field, Some(factor)))),
+                    _ => {}
+                }
+            }
+        }
+        let (_, file) = files.into_iter().min().filter(|_| !axes[0].is_empty() && !axes[1].is_empty())?;
+        if let Some(twice) = axes.iter().find(|found| found.len() > 1) {
+            let [a, b] = [0, 1].map(|n| &row[twice[n].0]);
+            return Some(Err(format!(
+                "both '{a:.40}' and '{b:.40}' could be the position; keep one of them"
+            )));
+        }
+        let axes = axes.concat();
+        if axes.iter().any(|(_, unit)| unit.is_some() != axes[0].1.is_some()) {
+            return Some(Err(
+                "only some coordinates are lengths; give all in pixels, or each with its unit".into()
+            ));
+        }
+        Some(Ok(Self { file, series, axes, width: row.len() }))
+    }
+
+    /// The columns of a table without a header, if `row` is a name and numbers.
+    fn unnamed(row: &StringRecord) -> Option<Result<Self, String>> {
+        let filled: Vec<_> = (0..row.len()).filter(|&field| !row[field].is_empty()).collect();
+        let (&file, axes) = filled.split_first().filter(|(_, axes)| axes.len() >= 2)?;
+        axes.iter().all(|&field| text::number(&row[field].replace(',', ".")).is_ok()).then(|| match axes {
+            [_, _, _, _, ..] => Err(
+                "it has more than 3 numbers; add a header that names file, x and y, and write fractions with a point"
+                    .into(),
+            ),
+            _ => {
+                let width = axes[axes.len() - 1] + 1;
+                Ok(Self { file, series: None, axes: axes.iter().map(|&field| (field, None)).collect(), width })
+            }
+        })
+    }
+
+    fn tile(&self, row: &StringRecord, has_decimal_commas: bool) -> Result<Entry, String> {
+        if row.iter().skip(self.width).any(|field| !field.is_empty()) {
+            let width = self.width;
+            return Err(format!("it has more than the table's {width} fields; write fractions with a point"));
+        }
+        let field = |field| row.get(field).unwrap_or_default();
+        let mut position = [0.0; 3];
+        for ((&(at, unit), along), axis) in self.axes.iter().zip(&mut position).zip(['x', 'y', 'z']) {
+            if field(at).is_empty() {
+                return Err(format!("{axis} is missing"));
+            }
+            *along = number(field(at), has_decimal_commas)? * unit.unwrap_or(1.0);
+        }
+        let series = text::series(self.series.map_or("", field))?;
+        Ok(Entry { file: text::file(field(self.file))?, series, position, ..Entry::default() })
+    }
+}
+
+/// Whether `mark` could separate thousands in `text`, as in 1,234.
+fn may_be_thousands(text: &str, mark: char) -> bool {
+    let groups = text.trim_start_matches(['-', '+', '\u{2212}']).split_once(mark);
+    groups
+        .is_some_and(|(high, low)| (1..=3).contains(&high.len()) && !high.starts_with('0') && low.len() == 3)
+}
+
+/// A number as a spreadsheet shows it.
+fn number(text: &str, has_decimal_commas: bool) -> Result<f64, String> {
+    let other_mark = if has_decimal_commas { '.' } else { ',' };
+    if may_be_thousands(text, other_mark) {
+        return Err(format!(
+            "'{text}' may be a fraction or thousands; write numbers with a decimal point and no other mark"
+        ));
+    }
+    let plain = match (text.find(','), text.find('.')) {
+        (Some(comma), Some(point)) if comma < point => text.replace(',', ""),
+        (Some(_), _) => text.replace('.', "").replace(',', "."),
+        _ => text.into(),
+    };
+    text::number(&plain).map_err(|_| format!("'{text:.40}' is not a number"))
+}
+
+pub fn write(rows: &[Row], dimensions: usize) -> String {
+    let has_series = rows.iter().any(|row| row.series.is_some());
+    let mut table = csv::Writer::from_writer(Vec::new());
+    let mut add = |name: &str, series: &str, coordinates: &[&str], rest: [&str; 2]| {
+        let fields = [&[name], &[series][..has_series.into()], coordinates, &rest].concat();
+        table.write_record(fields).expect("rows of one length, in memory");
+    };
+    add("file", "series", &["x", "y", "z"][..dimensions], ["basis", "correlation"]);
+    for row in rows {
+        let series = row.series.map(|series| series.to_string()).unwrap_or_default();
+        let correlation = row.correlation.map(|value| format!("{value:.4}")).unwrap_or_default();
+        let coordinates = row.coordinates(dimensions);
+        let coordinates: Vec<_> = coordinates.iter().map(String::as_str).collect();
+        add(&row.name, &series, &coordinates, [&row.basis.to_string(), &correlation]);
+    }
+    String::from_utf8(table.into_inner().expect("in memory")).expect("made of text")
+}

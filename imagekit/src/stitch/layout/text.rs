@@ -1,0 +1,89 @@
+//! What the text formats share.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use super::Layout;
+use crate::io::{Error, ErrorKind, Format, Result};
+
+const MAX_BYTES: u64 = 1 << 28;
+const MAX_LINES: usize = 2 * Layout::MAX_TILES;
+
+/// The text of a file in UTF-8 or UTF-16, with `\n` at the ends of its lines.
+pub fn read(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|error| Error::reading(path, error))?;
+    let too_large = |limit| {
+        let message =
+            format!("a layout may have up to {limit}; check that this is the layout, or split the scan");
+        Err(Error::new(path, ErrorKind::TooLarge, message))
+    };
+    if bytes.len() as u64 > MAX_BYTES {
+        return too_large(format!("{} MiB", MAX_BYTES >> 20));
+    }
+    let text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n");
+    if text.contains('\0') {
+        let message =
+            "it is not text; give Fiji's or MIST's positions, a table saved as CSV, or an OME-TIFF file";
+        return Err(Error::new(path, ErrorKind::Unsupported, message));
+    }
+    if text.lines().count() > MAX_LINES {
+        return too_large(format!("{MAX_LINES} lines"));
+    }
+    Ok(text)
+}
+
+/// The lines that are neither blank nor comments, trimmed, each with its number.
+pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
+}
+
+/// A tile's file, whose folders may be separated as on Windows.
+pub fn file(name: &str) -> std::result::Result<PathBuf, String> {
+    match name.trim().trim_matches('"') {
+        "" => Err("the file's name is missing".into()),
+        name if name.contains('\u{fffd}') => {
+            Err(format!("the name '{name:.200}' is in an old encoding; save the layout as UTF-8"))
+        }
+        name => Ok(name.replace('\\', "/").into()),
+    }
+}
+
+pub fn number(text: &str) -> std::result::Result<f64, String> {
+    let text = text.trim();
+    text.replace('\u{2212}', "-").parse().map_err(|_| format!("'{text:.40}' is not a number"))
+}
+
+pub fn series(text: &str) -> std::result::Result<Option<usize>, String> {
+    match text.trim() {
+        "" => Ok(None),
+        text => text.parse().map(Some).map_err(|_| format!("the series '{text:.40}' is not a number from 0")),
+    }
+}
+
+/// The numbers of `(x, y)` or `(x, y, z)`.
+pub fn tuple(text: &str) -> std::result::Result<Vec<f64>, String> {
+    let text = text.trim();
+    let inner = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+    let inner = inner.ok_or_else(|| format!("'{text:.60}' is not a position; write it as (298.5, -1)"))?;
+    let numbers = inner.split(',').map(number).collect::<std::result::Result<Vec<_>, _>>()?;
+    if !(2..=3).contains(&numbers.len()) {
+        return Err(format!(
+            "'{text:.60}' is not 2 or 3 numbers; write fractions with a point, as in (298.5, -1)"
+        ));
+    }
+    Ok(numbers)
+}
+
+/// A position of two or three coordinates.
+pub fn position(coordinates: &[f64]) -> [f64; 3] {
+    [0, 1, 2].map(|axis| coordinates.get(axis).copied().unwrap_or(0.0))
+}
+
+/// Whether some word of the line is the name of an image, which a title's would not be.
+pub fn names_image(line: &str) -> bool {
+    line.split([' ', '\t', ',', ';', '|', '"']).any(|word| Format::from_name(Path::new(word)).is_some())
+}
