@@ -40,6 +40,13 @@ pub fn progress(label: &'static str, steps: u64) -> ProgressBar {
     bar
 }
 
+/// A [`progress`] bar, and a function that sets it to a share from 0 to 1.
+pub fn fraction_bar(label: &'static str) -> (ProgressBar, impl FnMut(f64) + Send) {
+    const STEPS: u64 = 10_000;
+    let bar = progress(label, STEPS);
+    (bar.clone(), move |share| bar.set_position((share * STEPS as f64) as u64))
+}
+
 /// The estimate at the mean rate so far, once there is a rate.
 fn time_left(state: &ProgressState, out: &mut dyn fmt::Write) {
     let done = f64::from(state.fraction());

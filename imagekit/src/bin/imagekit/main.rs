@@ -8,6 +8,7 @@ mod device;
 mod files;
 mod interrupt;
 mod usage;
+mod values;
 
 use std::process::ExitCode;
 

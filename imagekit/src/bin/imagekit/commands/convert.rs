@@ -8,6 +8,7 @@ use super::Outcome;
 use crate::console;
 use crate::files::{self, InputArgs, OutputArgs};
 use crate::usage;
+use crate::values::positive;
 
 /// About how much of the image is in memory at once.
 const BAND_BYTES: usize = 16 << 20;
@@ -42,14 +43,6 @@ struct VoxelSize {
     x: f64,
     y: f64,
     z: Option<f64>,
-}
-
-fn positive(text: &str) -> Result<f64, &'static str> {
-    text.trim()
-        .parse()
-        .ok()
-        .filter(|size: &f64| size.is_finite() && *size > 0.0)
-        .ok_or("expected a number above 0")
 }
 
 fn voxel_size(text: &str) -> Result<VoxelSize, String> {

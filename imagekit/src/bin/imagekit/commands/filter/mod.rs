@@ -12,9 +12,6 @@ use crate::console;
 use crate::device::Device;
 use crate::files::{self, InputArgs, OutputArgs};
 
-/// The length of the progress bar.
-const STEPS: u64 = 10_000;
-
 #[derive(clap::Subcommand)]
 pub enum Args {
     /// The least value around each voxel
@@ -136,11 +133,11 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     let options = args.memory.map_or_else(Options::new, |bytes| Options::new().memory_limit(bytes));
     let mut filterer = Filterer::new(&engine, filter, options)?;
 
-    let progress = console::progress("filtering", STEPS);
+    let (bar, progress) = console::fraction_bar("filtering");
     filterer
-        .apply_to_file(&image, &mut writer, |share| progress.set_position((share * STEPS as f64) as u64))
+        .apply_to_file(&image, &mut writer, progress)
         .map_err(|error| naming_the_option(error, args.memory))?;
-    progress.set_message("saving");
+    bar.set_message("saving");
     writer.finish()?;
     Ok(Outcome::Done)
 }

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use imagekit::Interpolation;
 use imagekit::register::{Method, Options, Precision};
 
 use crate::files::{InputArgs, OutputArgs};
+use crate::values::{interpolation, not_negative, one_of};
 
 #[derive(clap::Args)]
 #[command(
@@ -61,9 +61,7 @@ pub struct Args {
     pub output: Option<PathBuf>,
 
     /// How ALIGNED is resampled. `nearest` keeps the measured values
-    #[arg(long, default_value = "cubic", value_parser = one_of([
-        ("nearest", Interpolation::Nearest), ("linear", Interpolation::Linear), ("cubic", Interpolation::Cubic),
-    ]))]
+    #[arg(long, default_value = "cubic", value_parser = interpolation())]
     pub interpolation: Interpolation,
 
     #[command(flatten)]
@@ -78,16 +76,4 @@ impl Args {
         let options = Options::new().method(self.method).precision(self.precision);
         options.max_shift(self.max_shift.unwrap_or(f64::INFINITY))
     }
-}
-
-fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
-    choices: [(&'static str, T); N],
-) -> impl TypedValueParser<Value = T> {
-    let value =
-        move |name: String| choices.iter().find(|choice| choice.0 == name).expect("a possible value").1;
-    PossibleValuesParser::new(choices.map(|(name, _)| name)).map(value)
-}
-
-fn not_negative(text: &str) -> Result<f64, &'static str> {
-    text.trim().parse().ok().filter(|&pixels: &f64| pixels >= 0.0).ok_or("expected a number of 0 or more")
 }

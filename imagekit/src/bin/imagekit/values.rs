@@ -1,0 +1,32 @@
+//! Parsers for the values of options.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use imagekit::Interpolation;
+
+pub fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
+    choices: [(&'static str, T); N],
+) -> impl TypedValueParser<Value = T> {
+    let value =
+        move |name: String| choices.iter().find(|choice| choice.0 == name).expect("a possible value").1;
+    PossibleValuesParser::new(choices.map(|(name, _)| name)).map(value)
+}
+
+pub fn interpolation() -> impl TypedValueParser<Value = Interpolation> {
+    one_of([
+        ("nearest", Interpolation::Nearest),
+        ("linear", Interpolation::Linear),
+        ("cubic", Interpolation::Cubic),
+    ])
+}
+
+pub fn not_negative(text: &str) -> Result<f64, &'static str> {
+    text.trim().parse().ok().filter(|&pixels: &f64| pixels >= 0.0).ok_or("expected a number of 0 or more")
+}
+
+pub fn positive(text: &str) -> Result<f64, &'static str> {
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|size: &f64| size.is_finite() && *size > 0.0)
+        .ok_or("expected a number above 0")
+}
