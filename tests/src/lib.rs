@@ -1,6 +1,7 @@
 //! What the tests that cross crates share.
 
 pub mod porting;
+pub mod programs;
 
 use std::process::Command;
 use std::{env, thread};

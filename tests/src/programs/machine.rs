@@ -1,0 +1,223 @@
+//! A program's steps on a device.
+
+use std::time::Duration;
+use std::{mem, thread};
+
+use cuda_driver::{
+    Array3d, Context, Destination, DeviceBuffer, DeviceSliceMut, Extent, Graph, Grid, Module, PinnedBuffer,
+    PitchedBuffer, RegionMut, Sampler, Stream, Surface, Texture, Transfer,
+};
+use cuda_sim::Target;
+use cufft::{C2C, C2R, Complex, Plan, R2C, Result, WorkArea};
+
+use super::step::{ARRAY, Action, KINDS, Kind, Part, ROW, STREAMS, Size, Slot, Step, Work, noise};
+
+const PTX: &str = include_str!("../../ptx/programs.ptx");
+
+pub struct Machine {
+    gpu: Context,
+    size: Size,
+    streams: Vec<Stream>,
+    memories: Vec<Memory>,
+    module: Module,
+    plans: Plans,
+    graph: Option<Graph>,
+    transfers: Vec<Transfer<f32>>,
+    /// The buffers of finished transfers. Freeing one would wait for every stream.
+    finished: Vec<PinnedBuffer<f32>>,
+}
+
+enum Memory {
+    Host(Vec<f32>),
+    Pinned(PinnedBuffer<f32>),
+    Flat(DeviceBuffer<f32>),
+    Pitched(PitchedBuffer<f32>),
+    Array(Array3d<f32>, Box<Views>),
+}
+
+struct Views(Texture<f32, Extent>, Surface<f32, Extent>);
+
+/// Each transforms all rows of a memory. They share a work area.
+struct Plans {
+    complex: Plan<f32, C2C>,
+    forward: Plan<f32, R2C>,
+    inverse: Plan<f32, C2R>,
+}
+
+impl Memory {
+    fn new(stream: &Stream, kind: Kind, size: Size) -> Result<Self> {
+        let len = size.iter().product();
+        Ok(match kind {
+            Kind::Host => Self::Host(vec![0.0; len]),
+            Kind::Pinned => Self::Pinned(PinnedBuffer::zeros(stream.context(), len)?),
+            Kind::Linear => Self::Flat(stream.zeros(len)?),
+            Kind::Managed => Self::Flat(stream.managed(len)?),
+            Kind::Pitched => Self::Pitched(stream.pitched(size)?),
+            Kind::Array => {
+                let array = Array3d::new(stream.context(), size)?;
+                let views = Views::of(&array)?;
+                Self::Array(array, views)
+            }
+        })
+    }
+
+    /// A part of the memory, which holds a box of `size`. All of linear memory stays without a shape.
+    fn part(&mut self, size: Size, part: Part) -> Result<RegionMut<'_, f32>> {
+        let (all, is_flat) = match self {
+            Self::Host(memory) => (memory.into_region_mut(), true),
+            Self::Pinned(memory) => (memory.into_region_mut(), true),
+            Self::Flat(memory) => (memory.into_region_mut(), true),
+            Self::Pitched(memory) => (memory.into_region_mut(), false),
+            Self::Array(memory, _) => (memory.into_region_mut(), false),
+        };
+        if part.size == size {
+            return Ok(all);
+        }
+        Ok(if is_flat { RegionMut::shaped(all, size)? } else { all }.region(part.origin, part.size)?)
+    }
+
+    fn flat(&mut self) -> DeviceSliceMut<'_, f32> {
+        let Self::Flat(buffer) = self else { unreachable!("no step asks this of another kind") };
+        buffer.as_mut_slice()
+    }
+
+    fn array(&mut self) -> (&Array3d<f32>, &mut Box<Views>) {
+        let Self::Array(array, views) = self else { unreachable!("no step asks this of another kind") };
+        (array, views)
+    }
+}
+
+impl Views {
+    fn of(array: &Array3d<f32>) -> Result<Box<Self>> {
+        Ok(Box::new(Self(Texture::new(array, Sampler::nearest())?, Surface::new(array)?)))
+    }
+}
+
+impl Plans {
+    fn new(gpu: &Context, size: Size) -> Result<Self> {
+        let (rows, area) = (size.iter().product::<usize>() / ROW, WorkArea::new(gpu));
+        Ok(Self {
+            complex: Plan::builder(ROW / 2).batch(rows).work_area(&area).build(gpu)?,
+            forward: Plan::builder(ROW).batch(rows).work_area(&area).build(gpu)?,
+            inverse: Plan::builder(ROW).batch(rows).work_area(&area).build(gpu)?,
+        })
+    }
+}
+
+fn both(memories: &mut [Memory], slots: [Slot; 2]) -> [&mut Memory; 2] {
+    memories.get_disjoint_mut(slots).expect("the slots differ")
+}
+
+impl Machine {
+    pub fn new(gpu: &Context, size: Size) -> Result<Self> {
+        let others = (1..STREAMS).map(|_| gpu.stream());
+        let streams = [Ok(gpu.default_stream())].into_iter().chain(others).collect::<Result<Vec<_>, _>>()?;
+        let memories =
+            KINDS.iter().zip(streams.iter().cycle()).map(|(&kind, stream)| Memory::new(stream, kind, size));
+        let memories = memories.collect::<Result<_>>()?;
+        let (module, plans) = (gpu.load_ptx(PTX)?, Plans::new(gpu, size)?);
+        let (graph, transfers, finished) = Default::default();
+        Ok(Self { gpu: gpu.clone(), size, streams, memories, module, plans, graph, transfers, finished })
+    }
+
+    /// Takes a step, and gives what it read.
+    pub fn take(&mut self, step: &Step) -> Result<Vec<f32>> {
+        let (stream, gpu, size) = (self.streams[step.stream].clone(), self.gpu.clone(), self.size);
+        let whole = Part::whole(size);
+        match step.action {
+            Action::Queue(ref work) => self.queue(&stream, work)?,
+            Action::Write { to, seed } => {
+                stream.copy(&noise(seed, size), self.memories[to].part(size, whole)?)?
+            }
+            Action::Read { from } => return Ok(stream.to_vec(&self.memories[from].part(size, whole)?)?),
+            Action::Upload { to, part, seed } => {
+                let buffer = PinnedBuffer::from_slice(&gpu, &noise(seed, part.size))?;
+                let transfer = stream.upload(buffer, self.memories[to].part(size, part)?);
+                self.transfers.push(transfer.map_err(cuda_driver::Error::from)?);
+            }
+            Action::Download { from, part } => {
+                let buffer = PinnedBuffer::zeros(&gpu, part.size.iter().product())?;
+                let transfer = stream.download(&self.memories[from].part(size, part)?, buffer);
+                self.transfers.push(transfer.map_err(cuda_driver::Error::from)?);
+            }
+            Action::Finish => {
+                if let Some(transfer) = self.transfers.pop() {
+                    let buffer = transfer.wait()?;
+                    let found = buffer.to_vec();
+                    self.finished.push(buffer);
+                    return Ok(found);
+                }
+            }
+            Action::Abandon => drop(self.transfers.pop()),
+            Action::Capture(ref works) => {
+                let graph =
+                    gpu.capture(|stream| works.iter().try_for_each(|work| self.queue(stream, work)))?;
+                self.graph = Some(graph);
+            }
+            Action::Replay => self.graph.iter().try_for_each(|graph| stream.replay(graph))?,
+            Action::Renew(slot) => {
+                let old = mem::replace(&mut self.memories[slot], Memory::new(&stream, KINDS[slot], size)?);
+                thread::spawn(|| drop(old)).join().expect("dropping never panics");
+            }
+            Action::RenewViews => {
+                let (array, views) = self.memories[ARRAY].array();
+                *views = Views::of(array)?;
+            }
+            Action::RenewModule => self.module = gpu.load_ptx(PTX)?,
+            Action::RenewPlans => self.plans = Plans::new(&gpu, size)?,
+            Action::RenewStream => self.streams[step.stream] = gpu.stream()?,
+            Action::ReleaseWorkArea => self.plans.complex.work_area().release(),
+            Action::Stall => {
+                let pause = Duration::from_millis((cuda_sim::select() == Target::Gpu).into());
+                stream.host_function(move || thread::sleep(pause))?;
+            }
+            Action::Mark => drop(stream.mark()?),
+            Action::Query => drop(stream.is_done()?),
+            Action::Synchronize => stream.synchronize()?,
+        }
+        Ok(Vec::new())
+    }
+
+    fn queue(&mut self, stream: &Stream, work: &Work) -> Result<()> {
+        let Self { size, memories, module, plans, .. } = self;
+        let (size, grid) = (*size, Grid::new([size[1], size[2]], size[0]));
+        match *work {
+            Work::Fill { to, part, value } => stream.fill(memories[to].part(size, part)?, value)?,
+            Work::Copy { from, to, parts } => {
+                let [from, to] = both(memories, [from, to]);
+                stream.copy(&from.part(size, parts[0])?, to.part(size, parts[1])?)?;
+            }
+            Work::Add { from, to } => {
+                let [from, to] = both(memories, [from, to]);
+                // SAFETY: there is a thread for each element of both.
+                unsafe { stream.launch(&module.function("add")?, grid, (to.flat(), &from.flat())) }?;
+            }
+            Work::Sample { to } => {
+                let [from, to] = both(memories, [ARRAY, to]);
+                // SAFETY: as above.
+                unsafe { stream.launch(&module.function("sample")?, grid, (to.flat(), &from.array().1.0)) }?;
+            }
+            Work::Store { from } => {
+                let [from, to] = both(memories, [from, ARRAY]);
+                // SAFETY: as above.
+                unsafe {
+                    stream.launch(&module.function("store")?, grid, (&mut to.array().1.1, &from.flat()))
+                }?;
+            }
+            Work::Transform { from, to } if from == to => {
+                plans.complex.forward_in_place(stream, memories[to].flat().cast::<Complex<f32>>()?)?;
+            }
+            Work::Transform { from, to } => {
+                let [from, to] =
+                    both(memories, [from, to]).map(|memory| memory.flat().cast::<Complex<f32>>());
+                plans.complex.forward(stream, from?, to?)?;
+            }
+            Work::RoundTrip { from, to } => {
+                let mut spectrum = stream.zeros(plans.forward.output_len())?;
+                plans.forward.forward(stream, memories[from].flat(), &mut spectrum)?;
+                plans.inverse.inverse(stream, &mut spectrum, memories[to].flat())?;
+            }
+        }
+        Ok(())
+    }
+}
