@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use cuda_driver::shape::D2;
 use cuda_driver::sys::driver::CUresult;
 use cuda_driver::{
-    Array2d, Array3d, Attribute, Context, ContextFlags, ErrorKind, Grid, Location, MipmappedArray,
-    PinnedBuffer, Region, Result, Sampler, Strides, Surface, Texture,
+    Array2d, Array3d, Attribute, Context, ContextFlags, ErrorKind, Grid, Linker, Location, MipmappedArray,
+    Ownership, PinnedBuffer, Region, Result, Sampler, Strides, Surface, Texture,
 };
 use cuda_sim::{Card, Usage};
 
@@ -27,8 +27,8 @@ fn assert_clean(card: Card) {
     assert_eq!(card.leaks(), Usage::default());
 }
 
-/// Makes, uses and drops one of everything.
-fn use_everything(gpu: Context) -> Result<()> {
+/// Makes, uses and drops the usual resources.
+fn use_the_usual(gpu: Context) -> Result<()> {
     let (stream, other, module) =
         (gpu.stream()?, gpu.stream()?, gpu.load_ptx(include_str!("ptx/linear.ptx"))?);
     let (input, mut output) = (stream.to_device(&[1.0f32, 2.0])?, other.zeros::<f32>(2)?);
@@ -42,6 +42,33 @@ fn use_everything(gpu: Context) -> Result<()> {
     assert_eq!(*other.download(&array, PinnedBuffer::zeros(&gpu, 2)?)?.wait()?, [2.0, 4.0]);
     assert_eq!(stream.to_vec(&stream.full(2, 0.5f64)?)?, [0.5; 2]);
     Ok(())
+}
+
+/// Likewise for contexts of other origins, and a peer.
+fn use_contexts(gpu: Context) -> Result<()> {
+    let owned = Context::owned(gpu.device().ordinal(), ContextFlags::NO_POOL)?;
+    // SAFETY: `owned` outlives it.
+    let adopted = unsafe { Context::from_raw(owned.as_raw(), Ownership::Borrowed) }?;
+    let (stream, peer) = (gpu.stream_with_priority(-1)?, Context::new(Card::first().ordinal())?);
+    gpu.enable_peer_access(&peer)?;
+    let (far, mut near) = (owned.stream()?.full(2, 7u8)?, stream.pitched::<u8>([1, 2])?);
+    stream.time(|| stream.copy(&far, &mut near))?;
+    assert_eq!((stream.to_vec(&near)?, adopted.stream()?.to_vec(&far)?), (vec![7; 2], vec![7; 2]));
+    gpu.trim_memory()
+}
+
+/// Likewise for a linked module, a variable and references.
+fn use_modules(gpu: Context) -> Result<()> {
+    let linker = Linker::new().input("caller", include_str!("ptx/caller.ptx"));
+    linker.input("callee", include_str!("ptx/callee.ptx")).link(&gpu)?.load()?.function("apply")?;
+    let (stream, weights) =
+        (gpu.stream()?, gpu.load_ptx(include_str!("ptx/linear.ptx"))?.global::<i32>("weights")?);
+    assert_eq!(stream.to_vec(&weights)?, [1, 2, 3]);
+    let (module, array) = (gpu.load_ptx(include_str!("ptx/legacy.ptx"))?, Array2d::<f32>::new(&gpu, [2, 1])?);
+    module.bind_surface("canvas", &array)?;
+    (0..2).try_for_each(|_| module.bind_texture("plane", &array, Sampler::linear()))?;
+    // SAFETY: one thread to each element of the surface.
+    unsafe { stream.launch(&module.function("double_canvas")?, Grid::new(1, 2), ()) }
 }
 
 #[test]
@@ -65,7 +92,7 @@ fn a_device_without_pools_allocates_plainly() {
     on_card(
         |card| card.set_attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 0),
         |card, gpu| {
-            use_everything(gpu)?;
+            use_the_usual(gpu)?;
             assert!(card.calls("cuMemAlloc_v2") > 0 && card.calls("cuMemAllocFromPoolAsync") == 0);
             Ok(())
         },
@@ -75,11 +102,12 @@ fn a_device_without_pools_allocates_plainly() {
 #[test]
 fn whichever_call_fails_nothing_leaks() {
     cuda_sim::simulate();
-    for code in [CUresult::CUDA_ERROR_OUT_OF_MEMORY, CUresult::CUDA_ERROR_UNKNOWN] {
+    let users = [use_the_usual, use_contexts, use_modules].map(|user| (user, CUresult::CUDA_ERROR_UNKNOWN));
+    for (user, code) in [(users[0].0, CUresult::CUDA_ERROR_OUT_OF_MEMORY)].into_iter().chain(users) {
         for skip in 0.. {
             let card = Card::add();
             card.fail_any_call(skip, code);
-            let outcome = Context::new(card.ordinal()).and_then(use_everything);
+            let outcome = Context::new(card.ordinal()).and_then(user);
             assert_eq!(
                 (card.findings(), card.leaks()),
                 (vec![], Usage::default()),

@@ -5,6 +5,7 @@ mod buffers;
 mod checks;
 mod contexts;
 mod copies;
+mod extremes;
 mod faults;
 mod graphs;
 mod host_functions;
