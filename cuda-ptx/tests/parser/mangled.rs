@@ -1,5 +1,8 @@
+use std::cell::Cell;
+
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
+use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use crate::SAMPLES;
 
@@ -51,11 +54,45 @@ const FRAGMENTS: &[&str] = &[
 
 /// Every entry point either succeeds or names a line of the text.
 fn check(text: &str) {
-    let errors =
-        [cuda_ptx::parse(text).err(), cuda_ptx::signatures(text).err(), cuda_ptx::header(text).err()];
+    let analysed = cuda_ptx::parse(text).map(|module| {
+        let found = cuda_ptx::uses(&module);
+        assert!(
+            found
+                .iter()
+                .map(|kernel| kernel.params.len())
+                .eq(module.kernels().map(|kernel| kernel.params.len()))
+        );
+    });
+    let errors = [analysed.err(), cuda_ptx::signatures(text).err(), cuda_ptx::header(text).err()];
     for error in errors.into_iter().flatten() {
         assert!((1..=text.split('\n').count()).contains(&(error.line() as usize)), "{error}");
     }
+}
+
+/// Most edits of bytes end in the parser. A word in another's place often parses, and reaches the analysis.
+#[test]
+fn words_in_the_wrong_places_never_panic() {
+    const CASES: u32 = 50;
+    let config =
+        Config { cases: CASES, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+    let (edits, parsed) = (prop::collection::vec(any::<[Index; 2]>(), 1..40), Cell::new(0));
+    let outcome = TestRunner::new(config).run(&(0..SAMPLES.len(), edits), |(sample, edits)| {
+        let is_in_word = |c: char| c.is_alphanumeric() || "_%$".contains(c);
+        let chars: Vec<_> = SAMPLES[sample].chars().collect();
+        let mut pieces: Vec<_> = chars.chunk_by(|&a, &b| is_in_word(a) == is_in_word(b)).collect();
+        let is_name = |at: usize| is_in_word(pieces[at][0]) && !pieces[at][0].is_numeric();
+        let names: Vec<_> =
+            (1..pieces.len()).filter(|&at| is_name(at) && !pieces[at - 1].ends_with(&['.'])).collect();
+        for [to, from] in edits {
+            pieces[*to.get(&names)] = pieces[*from.get(&names)];
+        }
+        let text = String::from_iter(pieces.concat());
+        check(&text);
+        parsed.set(parsed.get() + u32::from(cuda_ptx::parse(&text).is_ok()));
+        Ok(())
+    });
+    outcome.unwrap();
+    assert!(parsed.get() > CASES / 2, "only {} parsed", parsed.get());
 }
 
 proptest! {

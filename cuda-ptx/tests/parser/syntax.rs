@@ -63,6 +63,13 @@ fn signatures_pass_over_anything_in_a_body() {
 }
 
 #[test]
+fn text_past_the_limit_is_refused() {
+    // Pages of zeros take no memory until they are written.
+    let text = String::from_utf8(vec![0; cuda_ptx::MAX_TEXT_LEN + 1]).unwrap();
+    assert!(cuda_ptx::parse(&text).unwrap_err().message().contains("the limit is 1073741824"));
+}
+
+#[test]
 fn errors_give_line_and_cause() {
     for (text, line, message) in [
         ("__global__ void k() {}".to_owned(), 1, "expected `.version`"),
