@@ -117,6 +117,32 @@ pub enum Error {
         needed: &'static str,
     },
 
+    /// An output has another pixel type than the images that it is made from.
+    #[error("the pixels are {needed}, so the output must be too, not {found}")]
+    #[non_exhaustive]
+    WrongOutputType {
+        /// The output's type.
+        found: &'static str,
+        /// The images' type.
+        needed: &'static str,
+    },
+
+    /// Tiles lie so far apart that their mosaic is beyond the limits.
+    #[error(
+        "a mosaic of {} pixels, from {:?} to {:?}, is too large or nearly all empty; check their positions, and \
+         that these are in pixels",
+        show(size),
+        ends[0],
+        ends[1]
+    )]
+    #[non_exhaustive]
+    MosaicTooLarge {
+        /// The mosaic's size.
+        size: [usize; 3],
+        /// The names of the tiles at the ends of its longest axis.
+        ends: [String; 2],
+    },
+
     /// An image has no pixels.
     #[error("an image of {} is empty; it needs a pixel or more along each axis", show(size))]
     #[non_exhaustive]

@@ -25,6 +25,14 @@ impl Cuboid {
         volume(self.size)
     }
 
+    /// The voxels that both boxes have, if any.
+    pub fn intersection(self, other: Self) -> Option<Self> {
+        let origin = [0, 1, 2].map(|axis| self.origin[axis].max(other.origin[axis]));
+        let size = [0, 1, 2]
+            .map(|axis| self.along(axis).end.min(other.along(axis).end).saturating_sub(origin[axis]));
+        (!size.contains(&0)).then_some(Self { origin, size })
+    }
+
     /// The same box in an image of bytes, each `bytes` of which along x are one voxel.
     pub fn in_bytes(self, bytes: usize) -> Self {
         let widen = |[x, y, z]: Size| [x * bytes, y, z];

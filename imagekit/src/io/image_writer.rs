@@ -58,8 +58,8 @@ pub(super) trait Sink: Send + Sync {
 /// Choices for [`ImageWriter::create`].
 #[derive(Clone, Copy, Debug, Default)]
 pub struct WriteOptions {
-    overwrite: bool,
-    tiff_layout: TiffLayout,
+    pub(super) overwrite: bool,
+    pub(super) tiff_layout: TiffLayout,
 }
 
 /// How a TIFF file addresses its planes.
@@ -121,17 +121,7 @@ impl ImageWriter {
     /// What of the metadata the format cannot hold, and whether ImageJ will need help to open it; a line each.
     pub fn warnings(&self) -> Vec<String> {
         let format = Format::from_name(self.output.path());
-        let Metadata { calibration, channel_names, .. } = &self.metadata;
-        let mut warnings = Vec::from_iter(self.sink.warning());
-        if let Some(scale) = calibration.values.as_ref().filter(|_| format != Some(Format::ImageJTiff)) {
-            let (offset, slope) = (scale.offset, scale.slope);
-            warnings
-                .push(format!("only ImageJ TIFF records that values stand for {offset} + {slope} x stored"));
-        }
-        if !channel_names.is_empty() && format != Some(Format::OmeTiff) {
-            warnings.push("channel names are not kept; write .ome.tif to keep them".into());
-        }
-        warnings
+        self.sink.warning().into_iter().chain(dropped_metadata(&self.metadata, format)).collect()
     }
 
     /// Fails unless the file was created for this shape and type.
@@ -237,8 +227,22 @@ impl fmt::Debug for ImageWriter {
     }
 }
 
+/// What of the metadata a format cannot hold, a line each.
+pub(super) fn dropped_metadata(metadata: &Metadata, format: Option<Format>) -> Vec<String> {
+    let Metadata { calibration, channel_names, .. } = metadata;
+    let mut warnings = Vec::new();
+    if let Some(scale) = calibration.values.as_ref().filter(|_| format != Some(Format::ImageJTiff)) {
+        let (offset, slope) = (scale.offset, scale.slope);
+        warnings.push(format!("only ImageJ TIFF records that values stand for {offset} + {slope} x stored"));
+    }
+    if !channel_names.is_empty() && format != Some(Format::OmeTiff) {
+        warnings.push("channel names are not kept; write .ome.tif to keep them".into());
+    }
+    warnings
+}
+
 /// `metadata` without what contradicts its shape, if it can be written.
-fn checked(path: &Path, mut metadata: Metadata) -> Result<Metadata> {
+pub(super) fn checked(path: &Path, mut metadata: Metadata) -> Result<Metadata> {
     let Metadata { shape, ref calibration, .. } = metadata;
     shape.check_limits(path)?;
     if shape.plane_count() == 0 || shape.x == 0 || shape.y == 0 {

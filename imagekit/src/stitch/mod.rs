@@ -2,6 +2,7 @@
 
 #[cfg(feature = "io")]
 mod files;
+mod fuse;
 #[cfg(feature = "io")]
 mod layout;
 mod link;
@@ -11,6 +12,7 @@ mod position;
 mod scan;
 mod tile;
 
+pub use fuse::{Blend, FuseOptions, Mosaic, estimate_flat};
 #[cfg(feature = "io")]
 pub use layout::{Corner, Grid, Layout, Order, PositionsFormat, PositionsWriter};
 pub use link::{Link, Verdict};

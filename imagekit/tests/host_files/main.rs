@@ -4,3 +4,4 @@
 
 mod large;
 mod other_readers;
+mod pyramid;

@@ -5,9 +5,12 @@ use std::path::Path;
 use std::process::Command;
 
 use imagekit::io::{ColorModel, ImageWriter, Metadata, Sample, Shape, TiffLayout, WriteOptions};
-use imagekit::ndarray::Array2;
+use imagekit::ndarray::{Array2, Array3, s};
+use imagekit::stitch::{FuseOptions, Layout, Mosaic, Position, Scan};
 use serde_json::{Value, json};
 use tempfile::tempdir;
+
+use crate::pyramid;
 
 /// Shapes as t, z, c, and what the channels are.
 const CASES: [([usize; 3], ColorModel); 7] = [
@@ -83,6 +86,62 @@ fn tifffile_reads_our_axes_and_voxel_size() {
         ("ome.tif", TiffLayout::BigTiff),
     ];
     check(python, folder.path(), &kinds);
+}
+
+/// Fuses three copies of a tile that do not overlap, and has tifffile read the mosaic.
+fn check_mosaic<T: Sample + Default>(
+    ([t, z, c], color): ([usize; 3], ColorModel),
+    far: [usize; 2],
+    levels: usize,
+    value: fn(u16) -> T,
+) {
+    let (folder, shape) = (tempdir().unwrap(), Shape { t, z, c, y: 37, x: 61 });
+    let mut metadata = Metadata::new(shape, T::TYPE);
+    metadata.color = color;
+    [metadata.calibration.x, metadata.calibration.y] = [Some(0.325), Some(0.5)];
+    let corners = [[0, 0], [far[0] / 2, far[1]], [far[0], far[1] / 2]];
+    let files = ["a", "b", "c"].map(|name| folder.path().join(name).with_extension("ome.tif"));
+    let (height, width) = (far[1] + shape.y, far[0] + shape.x);
+    let mut wanted = Array3::<T>::default((shape.plane_count(), height, width));
+    let mut random = fastrand::Rng::with_seed(1);
+    for (file, [x, y]) in files.iter().zip(corners) {
+        let mut writer = ImageWriter::create(file, &metadata, WriteOptions::new()).unwrap();
+        for (place, plane) in shape.planes().enumerate() {
+            let mut pixels = wanted.slice_mut(s![place, y..y + shape.y, x..x + shape.x]);
+            pixels.map_inplace(|pixel| *pixel = value(random.u16(..)));
+            writer.write_plane(plane, pixels.view()).unwrap();
+        }
+        writer.finish().unwrap();
+    }
+
+    let positions = corners.map(|[x, y]| Position::xy(x as f64, y as f64));
+    let scan = Scan::open(&Layout::from_files(files.into_iter().zip(positions)).unwrap()).unwrap();
+    let path = folder.path().join("mosaic.ome.tif");
+    Mosaic::new(&scan, &positions, FuseOptions::new())
+        .unwrap()
+        .write(&path, WriteOptions::new(), |_| ())
+        .unwrap();
+    let crc = crc32fast::hash(bytemuck::cast_slice(wanted.as_slice().unwrap()));
+    let wanted =
+        json!({"shape": [t, z, c, height, width], "levels": levels, "steps": [0.325, 0.5], "crc": crc});
+    assert_eq!(pyramid::read(&path), wanted);
+}
+
+#[test]
+#[ignore = "needs Python with tifffile"]
+fn tifffile_reads_every_level_of_our_mosaics() {
+    let plain = |planes| (planes, ColorModel::Channels);
+    check_mosaic(plain([2, 3, 2]), [530, 250], 3, |value| value);
+    check_mosaic(plain([1, 1, 1]), [130, 0], 1, |value| value);
+    check_mosaic(plain([1, 1, 2]), [240, 4070], 6, u16::cast_signed);
+    check_mosaic(
+        plain([1, 2, 1]),
+        [2040, 1000],
+        5,
+        |value| if value < 20_000 { f32::NAN } else { value.into() },
+    );
+    check_mosaic(([1, 2, 3], ColorModel::Rgb), [2040, 490], 5, |value| value as u8);
+    check_mosaic(([1, 1, 4], ColorModel::Rgba), [200, 100], 2, |value| value);
 }
 
 #[test]

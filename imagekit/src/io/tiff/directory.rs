@@ -33,7 +33,8 @@ impl Variant {
 
     /// A directory at the offset `at`, followed by the values too long for its entries. Its length is even, and
     /// depends on neither offset.
-    pub fn directory(self, mut tags: Vec<Tag>, at: u64, next: u64) -> Vec<u8> {
+    pub fn directory(self, tags: Vec<(u16, TagValue)>, at: u64, next: u64) -> Vec<u8> {
+        let mut tags: Vec<_> = tags.into_iter().map(|(code, value)| Tag::new(code, value)).collect();
         tags.sort_by_key(|tag| tag.code);
         let word_bytes = self.word(0).len();
         let mut entries = match self {

@@ -7,11 +7,13 @@ mod imagej;
 mod ome;
 mod page;
 mod plain;
+mod pyramid;
 mod reader;
 mod tags;
 mod tidied;
 mod writer;
 
 pub(crate) use ome::staged_images;
+pub(crate) use pyramid::PyramidWriter;
 pub(super) use reader::open_each;
 pub(super) use writer::Writer;

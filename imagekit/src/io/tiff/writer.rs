@@ -4,12 +4,12 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 
+use tiff_reader::TagValue;
 use tiff_reader::constants::{
     TAG_BITS_PER_SAMPLE, TAG_COMPRESSION, TAG_EXTRA_SAMPLES, TAG_IMAGE_LENGTH, TAG_IMAGE_WIDTH,
     TAG_PHOTOMETRIC_INTERPRETATION, TAG_PLANAR_CONFIGURATION, TAG_ROWS_PER_STRIP, TAG_SAMPLE_FORMAT,
     TAG_SAMPLES_PER_PIXEL, TAG_STRIP_BYTE_COUNTS, TAG_STRIP_OFFSETS,
 };
-use tiff_reader::{Tag, TagValue};
 
 use super::directory::{Variant, rational};
 use super::{imagej, ome, tags};
@@ -109,56 +109,22 @@ impl Writer {
     }
 
     fn directory(&self, page: u64, at: u64, next: u64) -> Vec<u8> {
-        let Metadata { shape, sample_type, ref calibration, .. } = self.metadata;
-        let strip_rows = (STRIP_BYTES / self.row_bytes()).clamp(1, shape.y);
+        let strip_rows = (STRIP_BYTES / self.row_bytes()).clamp(1, self.metadata.shape.y);
         let (end, strip_bytes) = (self.page_at(page + 1), strip_rows * self.row_bytes());
         let strips = (self.page_at(page)..end).step_by(strip_bytes);
-        let sample_format = match sample_type {
-            SampleType::U8 | SampleType::U16 | SampleType::U32 | SampleType::U64 => tags::FORMAT_UNSIGNED,
-            SampleType::I16 | SampleType::I32 | SampleType::I64 => tags::FORMAT_SIGNED,
-            SampleType::F32 | SampleType::F64 => tags::FORMAT_FLOAT,
-        };
-        // ImageJ names its unit in the description.
-        let (unit, micrometres) = match (self.format, calibration.x.and(calibration.y)) {
-            (Format::OmeTiff, Some(_)) => (tags::UNIT_CENTIMETRE, 1e4),
-            _ => (tags::UNIT_NONE, 1.0),
-        };
-        let resolution = |size: Option<f64>| rational(size.map_or(1.0, |size| micrometres / size));
-        let photometric =
-            if self.samples == 1 { tags::PHOTOMETRIC_MIN_IS_BLACK } else { tags::PHOTOMETRIC_RGB };
-        let short = |value: u16| TagValue::Short(vec![value]);
-        let long = |value: usize| TagValue::Long(vec![value as u32]);
-
-        let mut entries = vec![
-            (TAG_IMAGE_WIDTH, long(shape.x)),
-            (TAG_IMAGE_LENGTH, long(shape.y)),
-            (TAG_BITS_PER_SAMPLE, TagValue::Short(vec![8 * sample_type.bytes() as u16; self.samples])),
-            (TAG_COMPRESSION, short(tags::UNCOMPRESSED)),
-            (TAG_PHOTOMETRIC_INTERPRETATION, short(photometric)),
+        let mut entries = page_tags(&self.metadata, self.format, self.samples);
+        entries.extend([
             (TAG_STRIP_OFFSETS, self.variant.offsets(strips.clone())),
-            (TAG_SAMPLES_PER_PIXEL, short(self.samples as u16)),
-            (TAG_ROWS_PER_STRIP, long(strip_rows)),
+            (TAG_ROWS_PER_STRIP, TagValue::Long(vec![strip_rows as u32])),
             (
                 TAG_STRIP_BYTE_COUNTS,
                 self.variant.offsets(strips.map(|start| (end - start).min(strip_bytes as u64))),
             ),
-            (tags::X_RESOLUTION, resolution(calibration.x)),
-            (tags::Y_RESOLUTION, resolution(calibration.y)),
-            (TAG_PLANAR_CONFIGURATION, short(1)),
-            (tags::RESOLUTION_UNIT, short(unit)),
-            (TAG_SAMPLE_FORMAT, TagValue::Short(vec![sample_format; self.samples])),
-        ];
-        if self.samples == 4 {
-            entries.push((TAG_EXTRA_SAMPLES, short(tags::UNASSOCIATED_ALPHA)));
-        }
+        ]);
         if page == 0 {
             entries.push((tags::IMAGE_DESCRIPTION, TagValue::Ascii(self.description.clone())));
         }
-        self.variant.directory(
-            entries.into_iter().map(|(code, value)| Tag::new(code, value)).collect(),
-            at,
-            next,
-        )
+        self.variant.directory(entries, at, next)
     }
 
     fn write_rows(
@@ -200,6 +166,43 @@ impl Writer {
         }
         file.flush()
     }
+}
+
+/// The tags of a page with `samples` channels, but for those that say where its pixels lie.
+pub(super) fn page_tags(metadata: &Metadata, format: Format, samples: usize) -> Vec<(u16, TagValue)> {
+    let Metadata { shape, sample_type, ref calibration, .. } = *metadata;
+    let sample_format = match sample_type {
+        SampleType::U8 | SampleType::U16 | SampleType::U32 | SampleType::U64 => tags::FORMAT_UNSIGNED,
+        SampleType::I16 | SampleType::I32 | SampleType::I64 => tags::FORMAT_SIGNED,
+        SampleType::F32 | SampleType::F64 => tags::FORMAT_FLOAT,
+    };
+    // ImageJ names its unit in the description.
+    let (unit, micrometres) = match (format, calibration.x.and(calibration.y)) {
+        (Format::OmeTiff, Some(_)) => (tags::UNIT_CENTIMETRE, 1e4),
+        _ => (tags::UNIT_NONE, 1.0),
+    };
+    let resolution = |size: Option<f64>| rational(size.map_or(1.0, |size| micrometres / size));
+    let photometric = if samples == 1 { tags::PHOTOMETRIC_MIN_IS_BLACK } else { tags::PHOTOMETRIC_RGB };
+    let short = |value: u16| TagValue::Short(vec![value]);
+    let long = |value: usize| TagValue::Long(vec![value as u32]);
+
+    let mut entries = vec![
+        (TAG_IMAGE_WIDTH, long(shape.x)),
+        (TAG_IMAGE_LENGTH, long(shape.y)),
+        (TAG_BITS_PER_SAMPLE, TagValue::Short(vec![8 * sample_type.bytes() as u16; samples])),
+        (TAG_COMPRESSION, short(tags::UNCOMPRESSED)),
+        (TAG_PHOTOMETRIC_INTERPRETATION, short(photometric)),
+        (TAG_SAMPLES_PER_PIXEL, short(samples as u16)),
+        (tags::X_RESOLUTION, resolution(calibration.x)),
+        (tags::Y_RESOLUTION, resolution(calibration.y)),
+        (TAG_PLANAR_CONFIGURATION, short(1)),
+        (tags::RESOLUTION_UNIT, short(unit)),
+        (TAG_SAMPLE_FORMAT, TagValue::Short(vec![sample_format; samples])),
+    ];
+    if samples == 4 {
+        entries.push((TAG_EXTRA_SAMPLES, short(tags::UNASSOCIATED_ALPHA)));
+    }
+    entries
 }
 
 impl Sink for Writer {

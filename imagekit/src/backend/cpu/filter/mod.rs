@@ -20,7 +20,7 @@ use self::footprint::Footprint;
 use self::mean::Mean;
 use self::slab::Slab;
 use self::variance::Variance;
-use self::voxel::Voxel;
+pub(crate) use self::voxel::Voxel;
 use crate::pixel::PixelType;
 
 /// A filter for one pixel type. It runs on the current rayon pool.
@@ -87,6 +87,6 @@ impl CpuFilter {
 /// Runs `work`, compiled for AVX2 if the processor has it. That reaches only the code inlined here, which is why
 /// the closure and what it calls in its loops are `#[inline(always)]`. Results are the same either way.
 #[multiversion::multiversion(targets("x86_64+avx2+bmi2"))]
-fn vectorised<R, F: FnOnce() -> R>(work: F) -> R {
+pub(crate) fn vectorised<R, F: FnOnce() -> R>(work: F) -> R {
     work()
 }

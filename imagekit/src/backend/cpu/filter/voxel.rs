@@ -4,7 +4,7 @@ use std::ops::Add;
 
 use bytemuck::Pod;
 
-pub(super) trait Voxel: Pod + Default + Send + Sync + Into<f32> + Into<f64> {
+pub(crate) trait Voxel: Pod + Default + Send + Sync + Into<f32> + Into<f64> {
     /// The narrowest type to sum these in, and how many it can take.
     type Sum: Copy + Default + From<Self> + Into<f64> + Add<Output = Self::Sum>;
     const SUMMANDS: usize;

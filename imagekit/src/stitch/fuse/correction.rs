@@ -1,0 +1,104 @@
+//! Flat-field correction.
+
+use ndarray::{Array2, ArrayView2, ArrayView3, Axis};
+
+use crate::stitch::Scan;
+use crate::{Error, Result};
+
+/// What makes one channel's pixels even: `(pixel − dark) × gain`, both as `[y, x]`.
+pub(super) struct Correction {
+    /// As the scan stores values.
+    pub dark: Array2<f32>,
+    pub gain: Array2<f32>,
+}
+
+impl Correction {
+    /// One for each channel, or one for all, or none if there is no image.
+    pub fn all(
+        scan: &Scan<'_>,
+        flat: Option<ArrayView3<'_, f32>>,
+        dark: Option<ArrayView3<'_, f32>>,
+    ) -> Result<Vec<Self>> {
+        let mut channels = 0;
+        for (what, image) in
+            [("the flat image", flat.map(|flat| flat.dim())), ("the dark image", dark.map(|dark| dark.dim()))]
+        {
+            if let Some(dim) = image {
+                check_fits(scan, what, dim)?;
+                channels = channels.max(dim.0);
+            }
+        }
+        let of = |channel| {
+            Self::new(
+                scan,
+                flat.map(|flat| channel_of(flat, channel)),
+                dark.map(|dark| channel_of(dark, channel)),
+            )
+        };
+        (0..channels).map(of).collect()
+    }
+
+    fn new(
+        scan: &Scan<'_>,
+        flat: Option<ArrayView2<'_, f32>>,
+        dark: Option<ArrayView2<'_, f32>>,
+    ) -> Result<Self> {
+        let [width, height, _] = scan.tiles[0].size;
+        let dark = Array2::from_shape_fn((height, width), |at| {
+            dark.map(|dark| dark[at]).filter(|dark| dark.is_finite()).unwrap_or(0.0)
+        });
+        let mut gain =
+            Array2::from_shape_fn((height, width), |at| flat.map_or(1.0, |flat| flat[at] - dark[at]));
+        let is_lit = |light: f32| light.is_normal() && light > 0.0;
+        let lit = || gain.iter().filter(|&&light| is_lit(light));
+        let count = lit().count();
+        if 2 * count <= gain.len() {
+            return Err(Error::InvalidValue {
+                what: "the percentage of the flat image that is brighter than the dark one, or than 0,",
+                value: (100 * count / gain.len()) as f64,
+                needed: "above 50",
+            });
+        }
+        let mean = (lit().map(|&light| f64::from(light)).sum::<f64>() / count as f64) as f32;
+        gain.mapv_inplace(|light| if is_lit(light) { mean / light } else { 1.0 });
+        Ok(Self { dark: dark + stored_zero(scan), gain })
+    }
+}
+
+/// Fails unless an image of the shape `(c, y, x)` suits every tile.
+pub(super) fn check_fits(
+    scan: &Scan<'_>,
+    what: &str,
+    (channels, height, width): (usize, usize, usize),
+) -> Result<()> {
+    if channels != 1 && channels != scan.channels {
+        return Err(Error::InvalidValue {
+            what: "the number of channels of a flat or dark image",
+            value: channels as f64,
+            needed: "1 or that of the tiles",
+        });
+    }
+    match scan.tiles.iter().find(|tile| tile.size[..2] != [width, height]) {
+        Some(tile) => Err(Error::WrongSize {
+            what: format!("{what} for {}", tile.name),
+            found: [width, height, 1],
+            needed: [tile.size[0], tile.size[1], 1],
+        }),
+        None => Ok(()),
+    }
+}
+
+/// A channel of an image that has every channel, or one for all.
+pub(super) fn channel_of(image: ArrayView3<'_, f32>, channel: usize) -> ArrayView2<'_, f32> {
+    image.index_axis_move(Axis(0), channel % image.len_of(Axis(0)))
+}
+
+/// What the scan stores for a value of 0. It holds `i16` as `u16`, in the same order.
+#[cfg_attr(not(feature = "io"), expect(unused_variables, reason = "only files hold `i16`"))]
+pub(super) fn stored_zero(scan: &Scan<'_>) -> f32 {
+    #[cfg(feature = "io")]
+    if scan.metadata.as_ref().is_some_and(|metadata| metadata.sample_type == crate::io::SampleType::I16) {
+        return 32768.0;
+    }
+    0.0
+}

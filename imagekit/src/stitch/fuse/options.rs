@@ -1,0 +1,65 @@
+use ndarray::Array3;
+
+use crate::Interpolation;
+
+/// What a [`Mosaic`](super::Mosaic) shows where tiles overlap. Each passes over a tile that is NaN there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Blend {
+    /// The last tile of the scan.
+    Overlay,
+    /// The mean.
+    Average,
+    /// The brightest tile.
+    Maximum,
+    /// A mean in which each tile fades towards its edges: its weight is the product, over the axes, of the
+    /// distance to the nearest pixel outside it.
+    #[default]
+    Feathered,
+}
+
+/// Settings for a [`Mosaic`](super::Mosaic).
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
+pub struct FuseOptions {
+    pub(super) blend: Blend,
+    pub(super) interpolation: Interpolation,
+    pub(super) flat: Option<Array3<f32>>,
+    pub(super) dark: Option<Array3<f32>>,
+}
+
+impl Default for FuseOptions {
+    fn default() -> Self {
+        Self { blend: Blend::default(), interpolation: Interpolation::Nearest, flat: None, dark: None }
+    }
+}
+
+impl FuseOptions {
+    /// Feathered, at whole pixels, with no flat-field correction.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Chooses what overlaps show.
+    pub fn blend(self, blend: Blend) -> Self {
+        Self { blend, ..self }
+    }
+
+    /// Chooses how tiles are resampled. Any but [`Interpolation::Nearest`] keeps the fractions of their
+    /// positions.
+    pub fn interpolation(self, interpolation: Interpolation) -> Self {
+        Self { interpolation, ..self }
+    }
+
+    /// Corrects shading by an image of an even sample, as `[c, y, x]`: a pixel becomes
+    /// `(pixel − dark) × mean(flat − dark) / (flat − dark)`. One channel serves for all. Where the flat image
+    /// is no brighter than the dark one, the factor is 1.
+    pub fn flat(self, flat: Array3<f32>) -> Self {
+        Self { flat: Some(flat), ..self }
+    }
+
+    /// Subtracts an image taken without light, as `[c, y, x]`. One channel serves for all.
+    pub fn dark(self, dark: Array3<f32>) -> Self {
+        Self { dark: Some(dark), ..self }
+    }
+}

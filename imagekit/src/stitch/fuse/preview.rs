@@ -1,0 +1,144 @@
+//! A small picture of a mosaic.
+
+use std::ops::Range;
+
+use ndarray::{Array2, Array3, ArrayViewMut2, Axis, AxisDescription, Zip};
+use rayon::prelude::*;
+
+use super::Mosaic;
+use super::mosaic::Stack;
+use super::regions::Buffer;
+use crate::backend::cpu::filter::vectorised;
+use crate::images::Cuboid;
+use crate::pixel::with_pixel_type;
+use crate::{Error, Result};
+
+/// The most planes that are projected.
+const PLANES: usize = 32;
+
+/// The most pixels in a preview.
+const MAX_PIXELS: usize = 1 << 28;
+
+/// The share of pixels that become black, and that become white.
+const SATURATED: f64 = 0.002;
+
+/// Regions are at least this tall.
+const BLOCK: usize = 256;
+
+impl Mosaic<'_> {
+    /// A picture of some channels, as `[c, y, x]`, in which a pixel is the mean of `step` × `step`. The channels'
+    /// contrast is stretched together. A volume shows the brightest of up to 32 evenly spaced planes.
+    ///
+    /// # Errors
+    /// If there is no such time point or channel, `step` is 0 or leaves over 2²⁸ pixels, or a tile cannot be
+    /// read.
+    pub fn preview(&self, time: usize, channels: Range<usize>, step: usize) -> Result<Array3<u8>> {
+        let stacks: Vec<_> = channels.map(|channel| self.stack(time, channel)).collect::<Result<_>>()?;
+        let [width, height] = [0, 1].map(|axis| self.size[axis].div_ceil(step.max(1)));
+        if step == 0 || (width * height).saturating_mul(stacks.len()) > MAX_PIXELS {
+            let needed = "1 or more, and leave at most 2²⁸ pixels";
+            return Err(Error::InvalidValue { what: "a preview's step", value: step as f64, needed });
+        }
+        let (mut picture, step) =
+            (Array3::from_elem((stacks.len(), height, width), f32::NAN), step.min(Self::MAX_SIDE));
+        for (stack, projection) in stacks.into_iter().zip(picture.outer_iter_mut()) {
+            self.project(stack, step, projection)?;
+        }
+        let coverage = self.coverage([height, width], step);
+        let [black, white] = contrast(&picture, &coverage);
+        // A picture of one value is grey.
+        let (black, range) = if white > black { (black, white - black) } else { (black / 2.0, black.abs()) };
+        Ok(Zip::from(&picture).and_broadcast(&coverage).map_collect(|value, &covered| {
+            if covered == Coverage::None { 0 } else { ((value - black) / range * 255.0).round() as u8 }
+        }))
+    }
+
+    fn project(&self, stack: Stack, step: usize, mut projection: ArrayViewMut2<'_, f32>) -> Result<()> {
+        let (regions, mut pieces, mut pixels) =
+            (self.regions(BLOCK, 1, 1), Buffer::default(), Buffer::default());
+        let planes: Vec<_> = regions.chunk_by(|a, b| a.origin[2] == b.origin[2]).collect();
+        let stride = planes.len().div_ceil(PLANES);
+        for regions in planes.into_iter().skip(stride / 2).step_by(stride) {
+            let mut bins = Array2::from_elem(projection.dim(), Bin::default());
+            for &region in regions {
+                let pixels = pixels.first(region.voxels() * self.scan.pixel_type.bytes())?;
+                self.fuse(stack, region, &mut pieces, pixels)?;
+                with_pixel_type!(self.scan.pixel_type, P => bin::<P>(bytemuck::cast_slice(pixels), region, step, &mut bins));
+            }
+            Zip::from(&mut projection)
+                .and(&bins)
+                .for_each(|top, bin| *top = top.max((bin.sum / bin.count) as f32));
+        }
+        Ok(())
+    }
+
+    /// For each pixel of a picture, the most of it that a tile covers.
+    fn coverage(&self, shape: [usize; 2], step: usize) -> Array2<Coverage> {
+        let mut coverage = Array2::from_elem(shape, Coverage::None);
+        for (extent, slack) in [(Coverage::Part, 0), (Coverage::Whole, step - 1)] {
+            for tile in &self.tiles {
+                let pixels = |of: AxisDescription| {
+                    let along = tile.cover.along(1 - of.axis.index());
+                    let end = (along.end + step - 1 - slack) / step;
+                    (((along.start + slack) / step).min(end)..end).into()
+                };
+                coverage.slice_each_axis_mut(pixels).fill(extent);
+            }
+        }
+        coverage
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Coverage {
+    None,
+    Part,
+    Whole,
+}
+
+/// The values to show as black and as white, by the pixels that are covered best.
+fn contrast(picture: &Array3<f32>, coverage: &Array2<Coverage>) -> [f32; 2] {
+    let best = coverage.iter().max();
+    let counted = picture
+        .iter()
+        .zip(coverage.iter().cycle())
+        .filter(|&(value, covered)| value.is_finite() && Some(covered) == best);
+    let mut values: Vec<_> = counted.map(|(&value, _)| value).collect();
+    let Some(last) = values.len().checked_sub(1) else { return [0.0, 1.0] };
+    let saturated = (SATURATED * last as f64) as usize;
+    [saturated, last - saturated].map(|rank| *values.select_nth_unstable_by(rank, f32::total_cmp).1)
+}
+
+#[derive(Clone, Copy, Default)]
+struct Bin {
+    sum: f64,
+    count: f64,
+}
+
+/// Adds the finite pixels of a region of one plane to their bins.
+fn bin<P: Copy + Into<f64> + Sync>(pixels: &[P], region: Cuboid, step: usize, bins: &mut Array2<Bin>) {
+    let ([left, top, _], [width, _, _]) = (region.origin, region.size);
+    bins.axis_iter_mut(Axis(0)).into_par_iter().enumerate().for_each(|(y, mut bins)| {
+        let rows = (y * step).max(top)..((y + 1) * step).min(region.along(1).end);
+        if rows.is_empty() {
+            return;
+        }
+        let (mut sums, mut counts) = (vec![0.0_f32; width], vec![0.0_f32; width]);
+        for row in pixels[(rows.start - top) * width..].chunks(width).take(rows.len()) {
+            vectorised(
+                #[inline(always)]
+                || {
+                    for ((sum, count), &pixel) in sums.iter_mut().zip(&mut counts).zip(row) {
+                        let value = pixel.into() as f32;
+                        *sum += if value.is_finite() { value } else { 0.0 };
+                        *count += f32::from(value.is_finite());
+                    }
+                },
+            );
+        }
+        for (x, (sum, count)) in (left..).zip(sums.into_iter().zip(counts)) {
+            let bin = &mut bins[x / step];
+            (bin.sum, bin.count) = (bin.sum + f64::from(sum), bin.count + f64::from(count));
+        }
+    });
+}
