@@ -71,6 +71,14 @@ pub enum Error {
         bytes: usize,
     },
 
+    /// The system would start no more threads.
+    #[error("no thread to read with: {reason}; stop other programs")]
+    #[non_exhaustive]
+    NoThreads {
+        /// What the system said.
+        reason: String,
+    },
+
     /// Even one voxel with its halo takes more than the memory limit, or than the device has free.
     #[error(
         "a filter of this size needs at least {} KiB of memory, and only {} KiB are allowed or free; raise the \
@@ -182,6 +190,18 @@ pub enum Error {
         references: usize,
         /// How many moving images there are.
         moving: usize,
+    },
+
+    /// A channel or a time point does not exist.
+    #[error("there is no {what} {number}; choose from 0 to {}", count - 1)]
+    #[non_exhaustive]
+    OutOfRange {
+        /// `channel` or `time point`.
+        what: &'static str,
+        /// The one asked for, from 0.
+        number: usize,
+        /// How many there are.
+        count: usize,
     },
 
     /// A setting or an argument is out of its range.

@@ -6,7 +6,7 @@
 pub(crate) mod cpu;
 pub(crate) mod gpu;
 mod requests;
-mod shelf;
+pub(crate) mod shelf;
 
 use std::ops::Range;
 
@@ -105,6 +105,16 @@ pub(crate) trait Backend: Send {
         weighting: Weighting<'_>,
         reach: Size,
     ) -> Result<Vec<Surface>>;
+
+    /// Finds all the peaks of each pair's circular correlation, weighted by its gains, that have the share
+    /// `least` of the highest one's height. This is far slower on a GPU than [`correlate`](Self::correlate).
+    fn high_peaks(
+        &mut self,
+        a: &Self::Spectra,
+        b: Self::Spectra,
+        gains: &[Gains],
+        least: f64,
+    ) -> Result<Vec<Vec<Peak>>>;
 
     /// Sums over overlaps, under a window that tapers over the share `taper` of each side.
     fn overlaps(

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 type Idle<B> = Mutex<Vec<(usize, B)>>;
 
 /// Keeps buffers between uses, so that repeated work neither allocates nor clears memory.
-pub(super) struct Shelf<B>(Arc<Idle<B>>);
+pub(crate) struct Shelf<B>(Arc<Idle<B>>);
 
 impl<B> Default for Shelf<B> {
     fn default() -> Self {
@@ -50,7 +50,7 @@ fn lock<B>(idle: &Idle<B>) -> MutexGuard<'_, Vec<(usize, B)>> {
 }
 
 /// A buffer that goes back to its [`Shelf`] when dropped.
-pub(super) struct Loan<B> {
+pub(crate) struct Loan<B> {
     item: Option<(usize, B)>,
     home: Weak<Idle<B>>,
 }

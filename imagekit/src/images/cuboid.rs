@@ -33,6 +33,15 @@ impl Cuboid {
         (!size.contains(&0)).then_some(Self { origin, size })
     }
 
+    /// The smallest box that holds both.
+    pub fn around(self, other: Self) -> Self {
+        let origin = [0, 1, 2].map(|axis| self.origin[axis].min(other.origin[axis]));
+        Self {
+            origin,
+            size: [0, 1, 2].map(|axis| self.along(axis).end.max(other.along(axis).end) - origin[axis]),
+        }
+    }
+
     /// The same box in an image of bytes, each `bytes` of which along x are one voxel.
     pub fn in_bytes(self, bytes: usize) -> Self {
         let widen = |[x, y, z]: Size| [x * bytes, y, z];

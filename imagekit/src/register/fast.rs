@@ -43,8 +43,7 @@ pub(super) fn register<B: Backend>(
         None => &spectra(backend, pairs.reference, geometry.canvas)?,
     };
     let moving = spectra(backend, pairs.moving, geometry.canvas)?;
-    let weighting = Weighting::Whitened { gains: &gaussian(), guard: GUARD * mean_cross_power(geometry) };
-    let surfaces = backend.correlate(reference, moving, weighting, geometry.reach())?;
+    let surfaces = whitened(backend, reference, moving, geometry)?;
 
     // A blank image has an empty surface. Any other gets a guess, if only that of no shift.
     let (mut candidates, mut stands_for_peak) = (Vec::with_capacity(pairs.count), vec![true; pairs.count]);
@@ -69,6 +68,28 @@ pub(super) fn register<B: Backend>(
         }
     }
     Ok(best.into_iter().map(|(_, registration)| registration).collect())
+}
+
+/// The method's surfaces, under a window that tapers over the share `taper` of each side.
+pub(super) fn surfaces<B: Backend>(
+    backend: &mut B,
+    pairs: &Pairs<'_, '_, '_, B>,
+    taper: f64,
+) -> Result<Vec<Surface>> {
+    let canvas = pairs.geometry.canvas;
+    let reference = backend.spectra(pairs.reference, Windows::Whole { taper }, canvas)?;
+    let moving = backend.spectra(pairs.moving, Windows::Whole { taper }, canvas)?;
+    whitened(backend, &reference, moving, pairs.geometry)
+}
+
+fn whitened<B: Backend>(
+    backend: &mut B,
+    reference: &B::Spectra,
+    moving: B::Spectra,
+    geometry: &Geometry,
+) -> Result<Vec<Surface>> {
+    let weighting = Weighting::Whitened { gains: &gaussian(), guard: GUARD * mean_cross_power(geometry) };
+    backend.correlate(reference, moving, weighting, geometry.reach())
 }
 
 /// A peak at zero may be the sensor's own pattern, so it must also be the only one above the noise.

@@ -14,7 +14,7 @@ const MIRROR_ROOM: usize = 32;
 const FUSED_PADDING: f64 = 1.6;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Geometry {
+pub(crate) struct Geometry {
     pub reference: Size,
     pub moving: Size,
     /// Holds either image, and transforms quickly.

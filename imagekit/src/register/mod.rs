@@ -33,7 +33,10 @@ mod robust;
 mod workers;
 
 pub use doubt::Doubt;
+pub(crate) use geometry::Geometry;
 pub use options::{Method, Options, Precision};
 pub use reference::Reference;
 pub use registrar::Registrar;
 pub use registration::{Registration, Status};
+pub(crate) use robust::{Findings, Match, Question, survey};
+pub(crate) use workers::Workers;

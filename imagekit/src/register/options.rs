@@ -69,7 +69,7 @@ impl Options {
         Self { memory_limit: Some(bytes), ..self }
     }
 
-    pub(super) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         match self.max_shift {
             Some(value) if value.is_nan() || value < 0.0 => {
                 Err(Error::InvalidValue { what: "the maximum shift", value, needed: "0 pixels or more" })

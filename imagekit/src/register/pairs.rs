@@ -21,6 +21,18 @@ impl<B: Backend> Pairs<'_, '_, '_, B> {
         Ok(sums.iter().map(|sums| sums.correlation(0.0)).collect())
     }
 
+    /// The spectra of the picked pairs' whole images.
+    pub fn whole_spectra(
+        &self,
+        backend: &mut B,
+        picked: impl Iterator<Item = usize>,
+        taper: f64,
+    ) -> Result<[B::Spectra; 2]> {
+        let whole =
+            |pair| [self.geometry.reference, self.geometry.moving].map(|size| Window::whole(pair, size));
+        self.spectra(backend, &picked.map(whole).collect::<Vec<_>>(), taper)
+    }
+
     /// The spectra of the references and the moving images under pairs of windows.
     pub fn spectra(&self, backend: &mut B, windows: &[[Window; 2]], taper: f64) -> Result<[B::Spectra; 2]> {
         let [in_reference, in_moving] =

@@ -34,27 +34,26 @@ impl fmt::Display for Status {
 pub struct Registration {
     shift: Shift,
     correlation: f64,
-    status: Status,
+    has_signal: bool,
     doubt: Option<Doubt>,
 }
 
 impl Registration {
     pub(super) const NO_SIGNAL: Self =
-        Self { shift: Shift::ZERO, correlation: 0.0, status: Status::NoSignal, doubt: None };
+        Self { shift: Shift::ZERO, correlation: 0.0, has_signal: false, doubt: None };
 
     pub(super) fn new(shift: [f64; 3], correlation: f64, doubt: Option<Doubt>) -> Self {
-        let status = if doubt.is_none() { Status::Ok } else { Status::Unreliable };
-        Self { shift: Shift::from_array(shift), correlation, status, doubt }
+        Self { shift: Shift::from_array(shift), correlation, has_signal: true, doubt }
     }
 
     /// The shift, only if its status is [`Status::Ok`].
     pub fn shift(&self) -> Option<Shift> {
-        (self.status == Status::Ok).then_some(self.shift)
+        (self.status() == Status::Ok).then_some(self.shift)
     }
 
     /// The shift that fits best, trustworthy or not. `None` only if there is no signal.
     pub fn best_guess(&self) -> Option<Shift> {
-        (self.status != Status::NoSignal).then_some(self.shift)
+        self.has_signal.then_some(self.shift)
     }
 
     /// Pearson's correlation of the two images where they overlap at the best guess, rounded to
@@ -65,7 +64,11 @@ impl Registration {
 
     /// Whether the shift can be trusted.
     pub fn status(&self) -> Status {
-        self.status
+        match (self.has_signal, self.doubt) {
+            (false, _) => Status::NoSignal,
+            (true, Some(_)) => Status::Unreliable,
+            (true, None) => Status::Ok,
+        }
     }
 
     /// Why it cannot, if the status is [`Status::Unreliable`].

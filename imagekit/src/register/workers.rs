@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use kernels::Kernels;
 use rayon::prelude::*;
 
+use super::Options;
 use super::geometry::Geometry;
-use super::{Options, Registration};
 use crate::backend::cpu::Cpu;
 use crate::backend::gpu::{Gpu, Real};
 use crate::backend::{Backend, volume};
@@ -20,7 +20,7 @@ const GPU_WORKERS: usize = 4;
 /// Fewer pixels than this are not worth another GPU worker.
 const GPU_SHARE: usize = 8 << 20;
 
-pub(super) struct Workers<B> {
+pub(crate) struct Workers<B> {
     backends: Vec<B>,
     /// The scratch memory of all together. It shrinks when the device proves to have less.
     memory: usize,
@@ -54,16 +54,16 @@ impl<B: Backend> Workers<B> {
     }
 
     /// Has `work` done on parts of `count` pairs, and on smaller ones whenever memory runs out.
-    pub fn in_parts(
+    pub fn in_parts<R: Clone + Send>(
         &mut self,
         count: usize,
         geometry: &Geometry,
         options: &Options,
-        work: impl Fn(&mut B, Range<usize>) -> Result<Vec<Registration>> + Sync,
-    ) -> Result<Vec<Registration>> {
+        work: impl Fn(&mut B, Range<usize>) -> Result<Vec<R>> + Sync,
+    ) -> Result<Vec<R>> {
         let bytes = geometry.bytes_per_pair(options);
         let (mut results, mut released) = (vec![None; count], false);
-        while results.contains(&None) {
+        while results.iter().any(Option::is_none) {
             let at_once = (self.memory / bytes).clamp(1, count);
             let worth = count.saturating_mul(volume(geometry.canvas)) / self.least_share;
             let workers = worth.clamp(1, at_once.min(self.backends.len()));
@@ -86,20 +86,21 @@ impl<B: Backend> Workers<B> {
     }
 
     /// Fills the parts of `results` that have a gap.
-    fn share_out(
+    fn share_out<R: Send>(
         &mut self,
         workers: usize,
-        results: &mut [Option<Registration>],
+        results: &mut [Option<R>],
         part: usize,
-        work: &(impl Fn(&mut B, Range<usize>) -> Result<Vec<Registration>> + Sync),
+        work: &(impl Fn(&mut B, Range<usize>) -> Result<Vec<R>> + Sync),
     ) -> Result<()> {
-        let queue =
-            Mutex::new(results.chunks_mut(part).enumerate().filter(|(_, slots)| slots.contains(&None)));
+        let queue = Mutex::new(
+            results.chunks_mut(part).enumerate().filter(|(_, slots)| slots.iter().any(Option::is_none)),
+        );
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
         let drain = |backend: &mut B| {
             while let Some((number, slots)) = next() {
                 let found = work(backend, number * part..number * part + slots.len())?;
-                slots.iter_mut().zip(found).for_each(|(slot, registration)| *slot = Some(registration));
+                slots.iter_mut().zip(found).for_each(|(slot, result)| *slot = Some(result));
             }
             Ok(())
         };

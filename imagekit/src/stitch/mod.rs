@@ -5,11 +5,16 @@ mod files;
 mod fuse;
 #[cfg(feature = "io")]
 mod layout;
+mod diagnosis;
 mod link;
+mod measure;
+mod neighbours;
 mod options;
+mod place;
 mod placement;
 mod position;
 mod scan;
+mod solve;
 mod tile;
 
 pub use fuse::{Blend, FuseOptions, Mosaic, estimate_flat};
@@ -17,6 +22,7 @@ pub use fuse::{Blend, FuseOptions, Mosaic, estimate_flat};
 pub use layout::{Corner, Grid, Layout, Order, PositionsFormat, PositionsWriter};
 pub use link::{Link, Verdict};
 pub use options::Options;
+pub use place::place;
 pub use placement::{Basis, Placement};
 pub use position::Position;
 pub use scan::Scan;

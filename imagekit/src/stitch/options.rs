@@ -1,3 +1,6 @@
+use super::Scan;
+use crate::{Error, Result, register};
+
 /// Settings for [`place`](super::place).
 #[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
@@ -27,5 +30,16 @@ impl Options {
     /// along an axis.
     pub fn max_shift(self, pixels: f64) -> Self {
         Self { max_shift: Some(pixels), ..self }
+    }
+
+    pub(super) fn check(&self, scan: &Scan<'_>) -> Result<()> {
+        for (what, number, count) in
+            [("channel", self.channel, scan.channels), ("time point", self.time, scan.times)]
+        {
+            if number >= count {
+                return Err(Error::OutOfRange { what, number, count });
+            }
+        }
+        self.max_shift.map_or(Ok(()), |pixels| register::Options::new().max_shift(pixels).check())
     }
 }

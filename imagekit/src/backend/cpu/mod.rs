@@ -6,7 +6,7 @@ mod hot_pixels;
 mod images;
 mod mirror;
 mod overlap;
-mod peaks;
+pub(super) mod peaks;
 mod rings;
 mod rows;
 mod weights;
@@ -24,7 +24,8 @@ use self::fft::Transforms;
 use self::images::{Images, Pixels};
 use super::shelf::{Loan, Shelf};
 use super::{
-    Backend, Gains, Overlap, OverlapSums, RingSums, Size, Surface, Weighting, Windows, half_spectrum, volume,
+    Backend, Gains, Overlap, OverlapSums, Peak, RingSums, Size, Surface, Weighting, Windows, half_spectrum,
+    volume,
 };
 use crate::Result;
 use crate::images::Source;
@@ -125,6 +126,28 @@ impl<T: Real> Cpu<T> {
         spectra
     }
 
+    /// Shows `map` each pair's weighted circular correlation.
+    fn map_surfaces<R>(
+        &mut self,
+        a: &Spectra,
+        mut b: Spectra,
+        weighting: Weighting<'_>,
+        map: impl Fn(&[T], Size) -> R,
+    ) -> Vec<R> {
+        let canvas = b.canvas;
+        let mut surface = self.scratch(volume(canvas) * size_of::<T>());
+        let of_pair = |(pair, spectrum): (usize, &mut [Complex<T>])| {
+            let (gains, guard) = match weighting {
+                Weighting::Whitened { gains, guard } => (gains, Some(guard)),
+                Weighting::Linear(gains) => (&gains[pair], None),
+            };
+            weights::cross_power(a.of_pair(pair), spectrum, canvas, gains, guard);
+            self.transforms.inverse(canvas, spectrum, surface.get_mut());
+            map(surface.get(), canvas)
+        };
+        b.each_mut().enumerate().map(of_pair).collect()
+    }
+
     fn copy(&self, source: &dyn Source, range: Range<usize>) -> Result<Images<'static>> {
         let mut pixels = self.scratch(range.len() * source.image_bytes());
         source.copy_to_host(range, pixels.get_mut())?;
@@ -193,22 +216,17 @@ impl<T: Real> Backend for Cpu<T> {
     fn correlate(
         &mut self,
         a: &Spectra,
-        mut b: Spectra,
+        b: Spectra,
         weighting: Weighting<'_>,
         reach: Size,
     ) -> Result<Vec<Surface>> {
-        let canvas = b.canvas;
-        let mut surface = self.scratch(volume(canvas) * size_of::<T>());
-        let of_pair = |(pair, spectrum): (usize, &mut [Complex<T>])| {
-            let (gains, guard) = match weighting {
-                Weighting::Whitened { gains, guard } => (gains, Some(guard)),
-                Weighting::Linear(gains) => (&gains[pair], None),
-            };
-            weights::cross_power(a.of_pair(pair), spectrum, canvas, gains, guard);
-            self.transforms.inverse(canvas, spectrum, surface.get_mut());
-            peaks::find::<T>(surface.get(), canvas, reach)
-        };
-        Ok(b.each_mut().enumerate().map(of_pair).collect())
+        Ok(self.map_surfaces(a, b, weighting, |surface, canvas| peaks::find(surface, canvas, reach)))
+    }
+
+    fn high_peaks(&mut self, a: &Spectra, b: Spectra, gains: &[Gains], least: f64) -> Result<Vec<Vec<Peak>>> {
+        Ok(self.map_surfaces(a, b, Weighting::Linear(gains), |surface, canvas| {
+            peaks::high(surface, canvas, least)
+        }))
     }
 
     fn overlaps(

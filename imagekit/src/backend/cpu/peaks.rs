@@ -27,22 +27,32 @@ pub(super) fn find<T: Real>(surface: &[T], size: Size, reach: Size) -> Surface {
 
     let mut best: Vec<usize> = shares.iter().flat_map(|(best, _)| best).copied().collect();
     best.sort_by(|&a, &b| surface[b].into().total_cmp(&surface[a].into()));
-    let peak = |&index: &usize| {
-        let position = position(index, size);
-        let beside = [0, 1, 2].map(|axis| {
-            [size[axis] - 1, 1].map(|step| {
-                let mut at = position;
-                at[axis] = (at[axis] + step) % size[axis];
-                surface[(at[2] * size[1] + at[1]) * size[0] + at[0]].into()
-            })
-        });
-        Peak { position, height: surface[index].into(), beside }
-    };
     let squares: f64 = shares.iter().map(|(_, squares)| squares).sum();
     Surface {
-        peaks: std::array::from_fn(|rank| best.get(rank).map(peak)),
+        peaks: std::array::from_fn(|rank| best.get(rank).map(|&index| peak(surface, size, index))),
         rms: (squares / volume(size) as f64).sqrt(),
     }
+}
+
+/// The peaks that have the share `least` of the highest one's height.
+pub(crate) fn high<T: Real>(surface: &[T], size: Size, least: f64) -> Vec<Peak> {
+    let floor = T::of(least) * surface.iter().fold(T::zero(), |top, &height| top.max(height));
+    let high = (0..surface.len()).filter(|&index| surface[index] > floor);
+    high.filter(|&index| is_peak(surface, size, size, index))
+        .map(|index| peak(surface, size, index))
+        .collect()
+}
+
+fn peak<T: Real>(surface: &[T], size: Size, index: usize) -> Peak {
+    let position = position(index, size);
+    let beside = [0, 1, 2].map(|axis| {
+        [size[axis] - 1, 1].map(|step| {
+            let mut at = position;
+            at[axis] = (at[axis] + step) % size[axis];
+            surface[(at[2] * size[1] + at[1]) * size[0] + at[0]].into()
+        })
+    });
+    Peak { position, height: surface[index].into(), beside }
 }
 
 fn position(index: usize, [width, height, _]: Size) -> Size {

@@ -30,6 +30,15 @@ pub(super) enum Pixels<'a> {
     Owned(Scratch),
 }
 
+impl Pixels<'_> {
+    pub fn get<E: Pod>(&self) -> Result<DeviceSlice<'_, E>> {
+        match self {
+            Self::Borrowed(bytes) => Ok(bytes.cast()?),
+            Self::Owned(scratch) => scratch.get(),
+        }
+    }
+}
+
 pub(crate) struct Images<'a> {
     pub(super) pixels: Pixels<'a>,
     pub(super) pixel_type: PixelType,
@@ -41,11 +50,7 @@ pub(crate) struct Images<'a> {
 impl Images<'_> {
     /// `P` is the type that `pixel_type` names.
     pub(super) fn typed<P: kernels::Pixel>(&self) -> Result<kernels::Images<'_, P>> {
-        let pixels = match &self.pixels {
-            Pixels::Borrowed(bytes) => bytes.cast()?,
-            Pixels::Owned(scratch) => scratch.get()?,
-        };
-        let images = kernels::Images::new(pixels, self.size)?;
+        let images = kernels::Images::new(self.pixels.get()?, self.size)?;
         Ok(self.levels.as_ref().map_or(Ok(images), |levels| images.standardised(levels))?)
     }
 }

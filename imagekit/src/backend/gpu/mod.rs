@@ -10,12 +10,13 @@ use std::sync::Arc;
 use cuda_driver::{DeviceBuffer, DeviceSliceMut, Stream};
 use cufft::{Complex, Precision};
 use kernels::{FusedCanvas, Kernels};
+use rayon::prelude::*;
 
 use self::memory::{Images, Pixels, Scratch, Spectra};
 use self::plans::Plans;
 use super::shelf::Shelf;
 use super::{
-    Backend, Gains, HOT, Overlap, OverlapSums, RingSums, Size, Surface, Weighting, Windows, cpu,
+    Backend, Gains, HOT, Overlap, OverlapSums, Peak, RingSums, Size, Surface, Weighting, Windows, cpu,
     half_spectrum, volume,
 };
 use crate::Result;
@@ -215,6 +216,23 @@ impl<T: Real> Backend for Gpu<T> {
         )?;
         let surfaces = self.transform_back(b)?;
         Ok(self.kernels.peaks(&self.stream, &surfaces.typed::<T>()?, reach)?)
+    }
+
+    fn high_peaks(
+        &mut self,
+        a: &Spectra,
+        mut b: Spectra,
+        gains: &[Gains],
+        least: f64,
+    ) -> Result<Vec<Vec<Peak>>> {
+        let canvas = b.canvas;
+        self.kernels.cross_power::<T>(&self.stream, a.bins.get()?, b.bins.get_mut()?, canvas, gains, None)?;
+        let surfaces = self.transform_back(b)?;
+        let surfaces = self.stream.to_vec(surfaces.pixels.get::<T>()?)?;
+        Ok(surfaces
+            .par_chunks_exact(volume(canvas))
+            .map(|one| cpu::peaks::high(one, canvas, least))
+            .collect())
     }
 
     fn overlaps(

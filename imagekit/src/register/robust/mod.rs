@@ -7,11 +7,13 @@ mod power;
 mod refine;
 mod search;
 mod spots;
+mod survey;
 
 use self::power::{Spectrum, whitening};
 use self::refine::{Fit, distance, refine};
-use self::search::search;
+use self::search::{Hints, search};
 use self::spots::COHERENT;
+pub(crate) use self::survey::{Findings, Match, Question, survey};
 use super::doubt::first_failed;
 use super::geometry::Geometry;
 use super::pairs::Pairs;
@@ -91,7 +93,12 @@ fn register_clean<B: Backend>(
     }
 
     if !doubtful.is_empty() {
-        let choices = search(backend, pairs, &doubtful, &surfaces)?;
+        let choices = search(
+            backend,
+            pairs,
+            &doubtful,
+            &Hints { first_look: (&surfaces, geometry), is_possible: None },
+        )?;
         let starts =
             doubtful.iter().zip(&choices).map(|(&pair, choice)| Fit::starting_at(pair, choice.shift));
         let mut fits: Vec<_> = starts.collect();

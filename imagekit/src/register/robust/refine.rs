@@ -111,10 +111,11 @@ fn step(fit: &mut Fit, rings: &[RingSums], geometry: &Geometry) -> f64 {
         rings.iter().zip(whitened).map(|(ring, gain)| gain * term(ring)).sum()
     };
     let power = both([sum(&|ring| ring.power[0]), sum(&|ring| ring.power[1])]);
-    fit.correlation = if power > 0.0 { sum(&|ring| ring.cross) / power } else { 0.0 };
+    let cross: f64 = sum(&|ring| ring.cross);
+    fit.correlation = if power > 0.0 { cross / power } else { 0.0 };
     fit.significance = significance(fit.correlation, spectrum.degrees_of_freedom(&whitened) * independent);
     let signal = [0, 1].map(|side| sum(&|ring| spectrum.signal(ring, side)));
-    fit.coherence = sum(&|ring| ring.cross) / both(signal);
+    fit.coherence = cross / both(signal);
 
     // The windows match each other wherever they are put, so their part of the curvature says nothing
     // of the shift. Along a straight edge it is all there is.

@@ -6,18 +6,18 @@
 use super::TAPER;
 use super::power::{Spectrum, likelihood, significance, whitening};
 use super::refine::distance;
-use super::spots::rest_on_one_spot;
+use super::spots::{Spread, spreads};
 use crate::Result;
 use crate::backend::{
-    Backend, Gains, Overlap, OverlapSums, RINGS_PER_CYCLE, Size, Surface, Weighting, Window, ring_count,
-    volume,
+    Backend, Gains, Overlap, OverlapSums, RINGS_PER_CYCLE, Size, Surface, Weighting, ring_count, volume,
 };
 use crate::register::Doubt;
 use crate::register::doubt::first_failed;
+use crate::register::geometry::Geometry;
 use crate::register::pairs::Pairs;
 
 /// The least overlap that is considered.
-const LEAST_SHARE: f64 = 0.04;
+pub(super) const LEAST_SHARE: f64 = 0.04;
 /// The filter takes the noise to be at least this share of the variance, which keeps it compact.
 const NOISE_FLOOR: f64 = 0.01;
 /// The window on an overlap tapers over this share of each side.
@@ -31,7 +31,7 @@ const SIGNIFICANT: f64 = 5.0;
 /// …and this many times the highest that chance gives among all the shifts of a canvas.
 const OVER_CHANCE: f64 = 1.3;
 /// Candidates within this many pixels are the same answer.
-const SAME: f64 = 2.0;
+pub(super) const SAME: f64 = 2.0;
 /// The winner is this many times as significant as any rival…
 const OVER_RIVAL: f64 = 1.25;
 /// …and no significant rival comes within this share of its correlation, as those of a lattice do.
@@ -46,6 +46,16 @@ const IDENTICAL: f64 = 0.9;
 pub(super) struct Choice {
     pub shift: [f64; 3],
     pub doubt: Option<Doubt>,
+    /// The significance, as a multiple of what trust needs.
+    pub strength: f64,
+}
+
+/// What is known before the search.
+pub(super) struct Hints<'a> {
+    /// A surface for every pair of the part, and the geometry that they were made in.
+    pub first_look: (&'a [Surface], &'a Geometry),
+    /// Whether a pair can have a shift. It rules out that of the sensor's own pattern, which otherwise is zero.
+    pub is_possible: Option<&'a dyn Fn(usize, [f64; 3]) -> bool>,
 }
 
 #[derive(Clone, Copy)]
@@ -55,15 +65,16 @@ struct Scored {
     significance: f64,
 }
 
-/// Searches the `picked` pairs. `first_look` has a surface for every pair of the part.
+/// Searches the `picked` pairs.
 pub(super) fn search<B: Backend>(
     backend: &mut B,
     pairs: &Pairs<'_, '_, '_, B>,
     picked: &[usize],
-    first_look: &[Surface],
+    &Hints { first_look, is_possible }: &Hints<'_>,
 ) -> Result<Vec<Choice>> {
     let geometry = pairs.geometry;
-    let windowed = windowed_surfaces(backend, pairs, picked)?;
+    let ([a, b], gains) = likeliest(backend, pairs, picked)?;
+    let windowed = backend.correlate(&{ a }, b, Weighting::Linear(&gains), geometry.reach())?;
     let filtered = filter(backend, pairs, picked)?;
     let filtered =
         Pairs::<B> { reference: &filtered[0], moving: &filtered[1], count: picked.len(), geometry };
@@ -74,10 +85,12 @@ pub(super) fn search<B: Backend>(
     let mut overlaps = Vec::new();
     for (slot, &pair) in picked.iter().enumerate() {
         let mut shifts: Vec<[f64; 3]> = Vec::new();
-        let surfaces = [&windowed[slot], &first_look[pair], &unwindowed[slot]];
-        for peak in surfaces.iter().flat_map(|surface| surface.peaks.iter().flatten()) {
-            for shift in geometry.unfold(peak, LEAST_SHARE) {
-                if shifts.iter().all(|other| other.map(f64::round) != shift.map(f64::round)) {
+        let surfaces =
+            [(&windowed[slot], geometry), (&first_look.0[pair], first_look.1), (&unwindowed[slot], geometry)];
+        for (surface, geometry) in surfaces {
+            for shift in surface.peaks.iter().flatten().flat_map(|peak| geometry.unfold(peak, LEAST_SHARE)) {
+                let is_new = shifts.iter().all(|other| other.map(f64::round) != shift.map(f64::round));
+                if is_new && is_possible.is_none_or(|is_possible| is_possible(pair, shift)) {
                     shifts.push(shift);
                 }
             }
@@ -95,23 +108,24 @@ pub(super) fn search<B: Backend>(
             let samples = samples_per_pixel * volume(geometry.overlap([0; 2], shift).size) as f64;
             Scored { shift, correlation, significance: significance(correlation, samples) }
         });
-        choose(&scored.collect::<Vec<_>>(), significant)
+        choose(&scored.collect::<Vec<_>>(), significant, is_possible.is_none())
     };
     let mut choices: Vec<_> = candidates.into_iter().zip(samples).map(choose_for).collect();
 
     let clear = choices.iter().enumerate().filter(|(_, choice)| choice.doubt.is_none());
     let clear: Vec<_> = clear.map(|(slot, choice)| geometry.overlap([slot; 2], choice.shift)).collect();
-    for (overlap, on_one_spot) in clear.iter().zip(rest_on_one_spot(backend, &filtered, &clear)?) {
-        choices[overlap.images[0]].doubt = on_one_spot.then_some(Doubt::OneSpot);
+    for (overlap, spread) in clear.iter().zip(spreads(backend, &filtered, &clear)?) {
+        choices[overlap.images[0]].doubt = (spread == Spread::OneOfSeveral).then_some(Doubt::OneSpot);
     }
     Ok(choices)
 }
 
-fn choose(candidates: &[Scored], significant: f64) -> Choice {
+fn choose(candidates: &[Scored], significant: f64, sensor_at_zero: bool) -> Choice {
     let Some(best) = candidates.iter().rev().max_by(|a, b| a.significance.total_cmp(&b.significance)) else {
-        return Choice { shift: [0.0; 3], doubt: Some(Doubt::Weak) };
+        return Choice { shift: [0.0; 3], doubt: Some(Doubt::Weak), strength: 0.0 };
     };
-    let maybe_the_sensor = distance(best.shift, [0.0; 3]) < 1.0 && best.correlation < IDENTICAL;
+    let maybe_the_sensor =
+        sensor_at_zero && distance(best.shift, [0.0; 3]) < 1.0 && best.correlation < IDENTICAL;
     let threatens = |rival: &Scored| {
         let close = OVER_RIVAL * rival.significance > best.significance;
         let as_good = rival.significance >= significant && rival.correlation >= AS_GOOD * best.correlation;
@@ -121,27 +135,23 @@ fn choose(candidates: &[Scored], significant: f64) -> Choice {
     };
     let tests =
         [(best.significance >= significant, Doubt::Weak), (!candidates.iter().any(threatens), Doubt::Rival)];
-    Choice { shift: best.shift, doubt: first_failed(tests) }
+    Choice { shift: best.shift, doubt: first_failed(tests), strength: best.significance / significant }
 }
 
-fn windowed_surfaces<B: Backend>(
+/// The windowed spectra, and the gains under which each pair's likeliest shift is the highest peak.
+pub(super) fn likeliest<B: Backend>(
     backend: &mut B,
     pairs: &Pairs<'_, '_, '_, B>,
     picked: &[usize],
-) -> Result<Vec<Surface>> {
+) -> Result<([B::Spectra; 2], Vec<Gains>)> {
     let geometry = pairs.geometry;
-    let windows: Vec<_> = picked
-        .iter()
-        .map(|&pair| [Window::whole(pair, geometry.reference), Window::whole(pair, geometry.moving)])
-        .collect();
-    let [a, b] = pairs.spectra(backend, &windows, TAPER)?;
+    let [a, b] = pairs.whole_spectra(backend, picked.iter().copied(), TAPER)?;
     let sums = backend.ring_sums(&a, &b, &vec![[0.0; 3]; picked.len()])?;
     let gains = |rings| {
         let spectrum = Spectrum::new(rings, 0.0);
         spectrum.to_unit_peak(spectrum.gains(1.0, |ring| likelihood(spectrum.powers(ring, 0.0))))
     };
-    let gains: Vec<_> = sums.chunks_exact(ring_count(geometry.canvas)).map(gains).collect();
-    backend.correlate(&a, b, Weighting::Linear(&gains), geometry.reach())
+    Ok(([a, b], sums.chunks_exact(ring_count(geometry.canvas)).map(gains).collect()))
 }
 
 /// Whitens the images and takes out the sensor's stripes.
@@ -173,10 +183,7 @@ fn filter<B: Backend>(
 
 fn unwindowed_surfaces<B: Backend>(backend: &mut B, filtered: &Pairs<'_, '_, '_, B>) -> Result<Vec<Surface>> {
     let geometry = filtered.geometry;
-    let windows: Vec<_> = (0..filtered.count)
-        .map(|slot| [Window::whole(slot, geometry.reference), Window::whole(slot, geometry.moving)])
-        .collect();
-    let [a, b] = filtered.spectra(backend, &windows, 0.0)?;
+    let [a, b] = filtered.whole_spectra(backend, 0..filtered.count, 0.0)?;
     let flat: Gains = [(volume(geometry.canvas) as f64).powi(-2); RINGS_PER_CYCLE];
     backend.correlate(&a, b, Weighting::Linear(&vec![flat; filtered.count]), geometry.reach())
 }

@@ -16,22 +16,34 @@ const CELLS: usize = 6;
 const LEAST_SIDE: usize = 4;
 /// With fewer cells, the middle one need not be background.
 const LEAST_CELLS: usize = 12;
-/// A match rests on one spot if a block of two cells along each axis has this share of the agreement.
+/// A match rests on one spot if a block of two cells along each axis has this share of the agreement…
 const CONCENTRATED: f64 = 0.75;
+/// …and the rest correlates less than this.
+const ELSEWHERE: f64 = 0.3;
 
-/// Tells for each overlap of whitened images whether one spot matches, while others do not.
-pub(super) fn rest_on_one_spot<B: Backend>(
+/// Where in an overlap two images agree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Spread {
+    Wide,
+    /// In one spot, which is all that rises above the background.
+    OnlySpot,
+    /// In one spot, while others do not match.
+    OneOfSeveral,
+}
+
+/// Judges overlaps of images that have no shading.
+pub(super) fn spreads<B: Backend>(
     backend: &mut B,
     filtered: &Pairs<'_, '_, '_, B>,
     overlaps: &[Overlap],
-) -> Result<Vec<bool>> {
+) -> Result<Vec<Spread>> {
     let cells: Vec<_> = overlaps.iter().flat_map(cut).collect();
     let sums = backend.overlaps(filtered.reference, filtered.moving, &cells, 0.0)?;
     let mut rest = &sums[..];
     let judge = |overlap| {
         let (grid, cells) = (grid(overlap), rest);
         rest = &cells[volume(grid)..];
-        volume(grid) >= LEAST_CELLS && is_one_spot(grid, &cells[..volume(grid)])
+        if volume(grid) < LEAST_CELLS { Spread::Wide } else { spread(grid, &cells[..volume(grid)]) }
     };
     Ok(overlaps.iter().map(judge).collect())
 }
@@ -54,17 +66,29 @@ fn cut(overlap: &Overlap) -> impl Iterator<Item = Overlap> {
     })
 }
 
-fn is_one_spot(grid: Size, cells: &[OverlapSums]) -> bool {
+fn spread(grid: Size, cells: &[OverlapSums]) -> Spread {
     let agreement: f64 = cells.iter().map(|cell| cell.product).sum();
-    let in_block = |corner: Size| -> f64 {
-        let inside = |at: Size| (0..3).all(|axis| (corner[axis]..corner[axis] + 2).contains(&at[axis]));
-        positions(grid).zip(cells).filter(|&(at, _)| inside(at)).map(|(_, cell)| cell.product).sum()
+    let beside = |corner: Size, at: Size, axis: usize| (corner[axis]..corner[axis] + 2).contains(&at[axis]);
+    let total = |counts: &dyn Fn(Size) -> bool, term: fn(&OverlapSums) -> f64| -> f64 {
+        positions(grid).zip(cells).filter(|&(at, _)| counts(at)).map(|(_, cell)| term(cell)).sum()
     };
+    let in_block = |corner| total(&|at| (0..3).all(|axis| beside(corner, at, axis)), |cell| cell.product);
+    let blocks = positions(grid).map(|corner| (corner, in_block(corner)));
+    let (corner, in_spot) = blocks.max_by(|a, b| a.1.total_cmp(&b.1)).expect("a grid has a cell");
+    // Destriping smears a spot along its rows and columns.
+    let is_clear = |at| (0..3).all(|axis| grid[axis] <= 2 || !beside(corner, at, axis));
+    let elsewhere = total(&is_clear, |cell| cell.product)
+        / both([total(&is_clear, |cell| cell.squares[0]), total(&is_clear, |cell| cell.squares[1])]);
     let above_background = [0, 1].map(|side| {
         let mut powers: Vec<_> = cells.iter().map(|cell| cell.squares[side] / cell.weight).collect();
         let background = *powers.select_nth_unstable_by(cells.len() / 2, f64::total_cmp).1;
         cells.iter().map(|cell| cell.squares[side] - background * cell.weight).sum::<f64>().max(0.0)
     });
-    agreement < COHERENT * both(above_background)
-        && positions(grid).any(|corner| in_block(corner) > CONCENTRATED * agreement)
+    if in_spot <= CONCENTRATED * agreement || elsewhere >= ELSEWHERE {
+        Spread::Wide
+    } else if agreement < COHERENT * both(above_background) {
+        Spread::OneOfSeveral
+    } else {
+        Spread::OnlySpot
+    }
 }

@@ -1,0 +1,101 @@
+//! Comparing held tiles, on wider strips for as long as nothing is sure.
+
+use std::collections::BTreeMap;
+
+use cuda_driver::PinnedBuffer;
+
+use super::cuts::{Cut, Width};
+use super::held::Held;
+use super::strips::Strips;
+use crate::backend::shelf::Shelf;
+use crate::backend::{Backend, volume};
+use crate::register::{self, Findings, Question, survey};
+use crate::stitch::Scan;
+use crate::stitch::neighbours::Pair;
+use crate::{Result, Shift};
+
+/// Tiles that are less than this many pixels apart in the plane show the same pixels of the sensor.
+const UNMOVED: f64 = 2.0;
+/// A stage that should have moved by this many pixels did move.
+const MOVED: f64 = 6.0;
+
+pub(super) struct Comparer<'a> {
+    pub scan: &'a Scan<'a>,
+    pub max_shift: f64,
+    pub held: &'a [Option<Held>],
+    pub ferries: &'a Shelf<PinnedBuffer<u8>>,
+}
+
+impl Comparer<'_> {
+    /// The offsets that each pair may have. No batch has more voxels than the first strips of all the pairs.
+    pub fn compare<B: Backend>(&self, backend: &mut B, pairs: &[Pair]) -> Result<Vec<Findings>> {
+        let cut = |pair, width| Cut::new(&self.scan.tiles, pair, width, self.max_shift);
+        let voxels = |[a, b]: [_; 2]| volume(a).max(volume(b));
+        let room: usize = pairs.iter().map(|pair| voxels(cut(pair, Width::Expected).sizes())).sum();
+        let (mut findings, mut tried) = (vec![Findings::default(); pairs.len()], vec![None; pairs.len()]);
+        for width in Width::ALL {
+            let mut batches = BTreeMap::<_, Vec<_>>::new();
+            for (number, (pair, found)) in pairs.iter().zip(&findings).enumerate() {
+                // Content that matches nothing suggests that the stage erred. The rest gets a glance at the widest.
+                let is_thorough = width == Width::Expected || (found.has_content && found.matches.len() < 3);
+                let cut = cut(pair, width);
+                if !found.is_sure
+                    && (is_thorough || width == Width::Widest)
+                    && tried[number].replace(cut) != Some(cut)
+                {
+                    batches.entry(cut.sizes()).or_default().push((number, cut, is_thorough));
+                }
+            }
+            for batch in batches.iter().flat_map(|(&sizes, all)| all.chunks((room / voxels(sizes)).max(1))) {
+                let asked: Vec<_> = batch
+                    .iter()
+                    .map(|&(number, cut, is_thorough)| (pairs[number], cut, is_thorough))
+                    .collect();
+                for (&(number, ..), found) in batch.iter().zip(self.survey(backend, &asked)?) {
+                    findings[number].absorb(found);
+                }
+            }
+        }
+        Ok(findings)
+    }
+
+    fn survey<B: Backend>(&self, backend: &mut B, batch: &[(Pair, Cut, bool)]) -> Result<Vec<Findings>> {
+        let [reference, moving] = [0, 1].map(|side| {
+            let held = |pair: &Pair| self.held[pair.tiles[side]].as_ref().expect("a pair's tiles are held");
+            let boxes = batch.iter().map(|(pair, cut, _)| (held(pair), cut.0[side])).collect();
+            Strips { boxes, pixel_type: self.scan.pixel_type, ferries: self.ferries }
+        });
+        let tests: Vec<_> = batch
+            .iter()
+            .map(|(pair, cut, _)| move |shift| self.is_possible(pair, cut.convert(Shift::from_array(shift))))
+            .collect();
+        let questions: Vec<_> = batch
+            .iter()
+            .zip(&tests)
+            .map(|(&(pair, cut, is_thorough), is_possible)| Question {
+                expected: cut.convert(pair.nominal).to_array(),
+                is_possible,
+                is_thorough,
+            })
+            .collect();
+        let furthest =
+            questions.iter().flat_map(|asked| asked.expected).fold(0.0, |most, along| along.abs().max(most));
+        let options = register::Options::new().max_shift(furthest + self.max_shift + 1.0);
+        let mut findings = survey(backend, [&reference, &moving], &options, &questions)?;
+        for (found, (_, cut, _)) in findings.iter_mut().zip(batch) {
+            found
+                .matches
+                .iter_mut()
+                .for_each(|found| found.shift = cut.convert(Shift::from_array(found.shift)).to_array());
+        }
+        Ok(findings)
+    }
+
+    /// Every tile holds the sensor's pattern and the lamp's shading, which match where the stage did not move.
+    fn is_possible(&self, pair: &Pair, offset: Shift) -> bool {
+        let is_the_sensor =
+            offset.x.hypot(offset.y) < UNMOVED && pair.nominal.x.hypot(pair.nominal.y) >= MOVED;
+        !is_the_sensor
+            && (offset - pair.nominal).to_array().iter().all(|error| error.abs() <= self.max_shift + 0.5)
+    }
+}

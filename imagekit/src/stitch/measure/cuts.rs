@@ -1,0 +1,94 @@
+//! The strips of two tiles that are compared.
+
+use kernels::FusedCanvas;
+
+use crate::Shift;
+use crate::backend::{Size, volume};
+use crate::images::Cuboid;
+use crate::stitch::Tile;
+use crate::stitch::neighbours::Pair;
+
+/// A strip is at least this share of the side wide, and this many pixels.
+const NARROWEST: (f64, f64) = (0.05, 12.0);
+/// The widest strip exceeds the overlap by a share of the side within these bounds.
+const WIDEST: [f64; 2] = [0.3, 0.5];
+/// For the sake of the fused kernels, the first strips may be cropped or widened by these factors.
+const FUSED: [f64; 2] = [0.88, 1.5];
+/// The most voxels in a strip. Larger ones lose the ends of their longest sides.
+const MOST_VOXELS: usize = 1 << 25;
+
+/// How much more than the expected overlap is looked at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Width {
+    Expected,
+    Double,
+    Widest,
+}
+
+impl Width {
+    pub const ALL: [Self; 3] = [Self::Expected, Self::Double, Self::Widest];
+}
+
+/// A box in each tile of a pair.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Cut(pub [Cuboid; 2]);
+
+impl Cut {
+    /// No strip is wider than an error of `max_shift` needs. Sizes come from a short list, so that pairs share batches.
+    pub fn new(tiles: &[Tile], pair: &Pair, width: Width, max_shift: f64) -> Self {
+        let (sizes, nominal) = (pair.tiles.map(|tile| tiles[tile].size), pair.nominal.to_array());
+        let is_flat = sizes.iter().all(|size| size[2] == 1);
+        let spans = [0, 1, 2].map(|axis| {
+            let [a, b] = sizes.map(|size| size[axis] as f64);
+            let (start, end, side) = (nominal[axis].max(0.0), a.min(nominal[axis] + b), a.min(b));
+            let first = (end - start).max(NARROWEST.0 * side).max(NARROWEST.1);
+            let more = match width {
+                Width::Expected => 0.0,
+                Width::Double => first.min(WIDEST[0] * side),
+                Width::Widest => (3.0 * first).clamp(WIDEST[0] * side, WIDEST[1] * side),
+            };
+            (0.5 * (start + end), first + more.min(max_shift), more.min(max_shift) < 0.1 * first)
+        });
+        let is_expected = spans.iter().all(|span| span.2);
+        Self([0, 1].map(|side| {
+            let tile = sizes[side];
+            let mut size: Size = [0, 1, 2].map(|axis| {
+                let wanted = spans[axis].1.min(tile[axis] as f64);
+                let fused = fused_side(if is_expected { FUSED[0] * wanted } else { wanted });
+                let fits =
+                    |&fused: &usize| is_flat && fused <= tile[axis] && fused as f64 <= FUSED[1] * wanted;
+                fused.filter(fits).unwrap_or_else(|| round_side(wanted).min(tile[axis]))
+            });
+            while volume(size) > MOST_VOXELS {
+                let longest = size.iter_mut().max().expect("three axes");
+                *longest = round_side(0.6 * *longest as f64);
+            }
+            let origin = [0, 1, 2].map(|axis| {
+                let middle = spans[axis].0 - side as f64 * nominal[axis];
+                ((middle - 0.5 * size[axis] as f64).round() as usize).min(tile[axis] - size[axis])
+            });
+            Cuboid { origin, size }
+        }))
+    }
+
+    pub fn sizes(&self) -> [Size; 2] {
+        self.0.map(|cuboid| cuboid.size)
+    }
+
+    /// Turns the shift of the strips' content into the offset of their tiles, and back.
+    pub fn convert(&self, shift: Shift) -> Shift {
+        let [a, b] = self.0.map(|cuboid| Shift::from_array(cuboid.origin.map(|at| at as f64)));
+        a - b - shift
+    }
+}
+
+/// The least side that the fused kernels transform.
+fn fused_side(least: f64) -> Option<usize> {
+    FusedCanvas::holding([least.ceil() as usize, 1, 1]).map(|canvas| canvas.size()[0])
+}
+
+/// The least side that is 4 to 7 times a power of two.
+fn round_side(least: f64) -> usize {
+    let least = (least.ceil() as usize).max(1);
+    least.next_multiple_of(1 << least.ilog2().saturating_sub(2))
+}

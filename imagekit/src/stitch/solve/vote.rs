@@ -1,0 +1,174 @@
+//! Choosing the links together.
+//!
+//! Tiles join into rigid groups. All the links between two groups vote on their offset, and the two whose vote is
+//! clearest join first. So a false or repeating match comes up late, when other links outvote it.
+
+use std::collections::{BTreeMap, BinaryHeap};
+use std::mem::take;
+
+use super::stage::Stage;
+use super::{AGREE, Graph};
+use crate::Shift;
+
+/// What a sure link gains by closing a loop with others.
+const CLOSES_LOOP: f64 = 20.0;
+/// A vote is clear if the winner leads by this much.
+const CLEAR: f64 = 3.0;
+/// So many of the best offsets are put to the vote.
+const MOST_MOTIONS: usize = 48;
+
+/// Where the vote puts the tiles, each group in its own frame.
+pub(super) struct Outcome {
+    pub places: Vec<Shift>,
+    pub groups: Vec<usize>,
+    /// Pairs of tiles that clear votes joined.
+    pub clear: Vec<[usize; 2]>,
+}
+
+struct Assembly<'a> {
+    graph: &'a Graph<'a>,
+    /// For each link, its offsets with their scores.
+    ballots: Vec<Vec<(Shift, f64)>>,
+    places: Vec<Shift>,
+    group: Vec<usize>,
+    members: Vec<Vec<usize>>,
+    /// For each group, the groups beside it, each with its entry in `bundles`.
+    beside: Vec<BTreeMap<usize, usize>>,
+    /// The links between two groups. An entry is empty once it has been replaced or used.
+    bundles: Vec<Vec<usize>>,
+    /// Bundles, by the bits of their winner's lead, which is positive.
+    queue: BinaryHeap<(u64, usize)>,
+}
+
+pub(super) fn vote(graph: &Graph<'_>, stage: &Stage) -> Outcome {
+    let count = graph.tiles.len();
+    let ballots =
+        graph.pairs.iter().zip(graph.findings).zip(closing_loops(graph)).map(|((pair, found), closes)| {
+            let (axis, bonus) = (pair.axis(graph.tiles), if closes { CLOSES_LOOP } else { 0.0 });
+            let offsets =
+                found.matches.iter().map(|found| (Shift::from_array(found.shift), found.evidence + bonus));
+            // The stage cannot talk a sure link down altogether.
+            let least = if found.is_sure { CLEAR } else { f64::MIN };
+            offsets
+                .map(|(offset, evidence)| {
+                    (offset, (evidence - stage.cost(pair.nominal, axis, offset)).max(least))
+                })
+                .collect()
+        });
+    let mut assembly = Assembly {
+        graph,
+        ballots: ballots.collect(),
+        places: graph.tiles.iter().map(|tile| tile.place()).collect(),
+        group: (0..count).collect(),
+        members: (0..count).map(|tile| vec![tile]).collect(),
+        beside: vec![BTreeMap::new(); count],
+        bundles: Vec::new(),
+        queue: BinaryHeap::new(),
+    };
+    for (link, pair) in
+        graph.pairs.iter().enumerate().filter(|&(link, _)| !graph.findings[link].matches.is_empty())
+    {
+        assembly.bundle(pair.tiles, vec![link]);
+    }
+    let mut clear = Vec::new();
+    while let Some((_, bundle)) = assembly.queue.pop() {
+        let links = take(&mut assembly.bundles[bundle]);
+        if let Some((movement, lead)) = assembly.count_votes(&links) {
+            let tiles = graph.pairs[links[0]].tiles;
+            assembly.join(tiles.map(|tile| assembly.group[tile]), movement);
+            clear.extend((lead >= CLEAR).then_some(tiles));
+        }
+    }
+    Outcome { places: assembly.places, groups: assembly.group, clear }
+}
+
+impl Assembly<'_> {
+    fn bundle(&mut self, [a, b]: [usize; 2], links: Vec<usize>) {
+        let number = self.bundles.len();
+        self.beside[a].insert(b, number);
+        self.beside[b].insert(a, number);
+        self.queue.extend(self.count_votes(&links).map(|(_, lead)| (lead.to_bits(), number)));
+        self.bundles.push(links);
+    }
+
+    /// How the group of the first link's second tile should move, and by how much that leads; unless leaving the
+    /// groups apart wins.
+    fn count_votes(&self, links: &[usize]) -> Option<(Shift, f64)> {
+        let moving = self.group[self.graph.pairs[*links.first()?].tiles[1]];
+        let movements = |&link: &usize| {
+            let [a, b] = self.graph.pairs[link].tiles;
+            let (apart, is_forward) = (self.places[b] - self.places[a], self.group[b] == moving);
+            let ballots = self.ballots[link].iter();
+            ballots.map(move |&(offset, score)| {
+                (if is_forward { offset - apart } else { apart - offset }, score)
+            })
+        };
+        let mut motions: Vec<_> = links.iter().flat_map(movements).collect();
+        motions.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let mut tallies: Vec<(Shift, f64)> = Vec::new();
+        for (motion, _) in motions {
+            if tallies.len() < MOST_MOTIONS && tallies.iter().all(|&(other, _)| !agree(motion, other)) {
+                let votes = links
+                    .iter()
+                    .filter_map(|link| movements(link).find(|&(movement, _)| agree(movement, motion)));
+                tallies.push((motion, votes.map(|(_, score)| score).sum()));
+            }
+        }
+        tallies.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let (&(movement, score), rival) =
+            (tallies.first()?, tallies.get(1).map_or(0.0, |rival| rival.1.max(0.0)));
+        (score > 0.0).then_some((movement, score - rival))
+    }
+
+    /// Moves the second group against the first, and makes them one.
+    fn join(&mut self, [a, b]: [usize; 2], movement: Shift) {
+        let (kept, gone, movement) =
+            if self.members[a].len() >= self.members[b].len() { (a, b, movement) } else { (b, a, -movement) };
+        for tile in take(&mut self.members[gone]) {
+            (self.group[tile], self.places[tile]) = (kept, self.places[tile] + movement);
+            self.members[kept].push(tile);
+        }
+        self.beside[kept].remove(&gone);
+        for (other, bundle) in take(&mut self.beside[gone]).into_iter().filter(|&(other, _)| other != kept) {
+            self.beside[other].remove(&gone);
+            let mut links = take(&mut self.bundles[bundle]);
+            links.extend(
+                self.beside[kept].get(&other).map(|&old| take(&mut self.bundles[old])).unwrap_or_default(),
+            );
+            self.bundle([kept, other], links);
+        }
+    }
+}
+
+fn agree(a: Shift, b: Shift) -> bool {
+    (a - b).to_array().iter().map(|along| along * along).sum::<f64>() <= AGREE * AGREE
+}
+
+/// Tells for each link whether it is sure, and two or three other sure links lead around to the same offset.
+fn closing_loops(graph: &Graph<'_>) -> Vec<bool> {
+    let sure = || {
+        graph.pairs.iter().zip(graph.findings).map(|(pair, found)| {
+            found.is_sure.then(|| (pair.tiles, Shift::from_array(found.matches[0].shift)))
+        })
+    };
+    let mut steps = vec![Vec::new(); graph.tiles.len()];
+    for ([a, b], offset) in sure().flatten() {
+        steps[a].push((b, offset));
+        steps[b].push((a, -offset));
+    }
+    // One large tile may have very many small ones on it.
+    let from = |tile: usize| steps[tile].iter().take(16);
+    let closes = |([a, b], offset): ([usize; 2], Shift)| {
+        from(a).filter(|&&(first, _)| first != b).any(|&(first, out)| {
+            from(b).filter(|&&(last, _)| last != a).any(|&(last, back)| {
+                let across = if first == last {
+                    Some(&(last, Shift::ZERO))
+                } else {
+                    from(first).find(|step| step.0 == last)
+                };
+                across.is_some_and(|&(_, across)| agree(out + across - back, offset))
+            })
+        })
+    };
+    sure().map(|link| link.is_some_and(closes)).collect()
+}
