@@ -80,8 +80,7 @@ impl Case {
 
 pub fn run(gpu: &Context, python: Option<&str>) -> anyhow::Result<()> {
     let (engine, cases) = (Engine::in_context(gpu)?, Case::all());
-    let mut noise = vec![0_u16; SIZE.iter().product()];
-    fastrand::Rng::with_seed(0).fill(bytemuck::cast_slice_mut(&mut noise));
+    let noise = noise(SIZE);
 
     let mut ours = vec![0.0; cases.len()];
     time_ours(&engine, &cases, &noise, &mut ours)?;
@@ -117,6 +116,12 @@ pub fn run(gpu: &Context, python: Option<&str>) -> anyhow::Result<()> {
     }
     println!("{}", large_radii(&engine, &noise)?);
     Ok(())
+}
+
+pub fn noise(size: [usize; 3]) -> Vec<u16> {
+    let mut noise = vec![0; size.iter().product()];
+    fastrand::Rng::with_seed(0).fill(bytemuck::cast_slice_mut(&mut noise));
+    noise
 }
 
 /// Sets the seconds of each case whose type is `P`.
@@ -168,7 +173,7 @@ fn large_radii(engine: &Engine, noise: &[u16]) -> anyhow::Result<Table> {
 }
 
 /// Voxels on the host, and their copy on the device.
-struct Stack<'a, P> {
+pub struct Stack<'a, P> {
     engine: &'a Engine,
     size: [usize; 3],
     on_host: ArrayView3<'a, P>,
@@ -176,12 +181,12 @@ struct Stack<'a, P> {
 }
 
 impl<'a, P: Pixel> Stack<'a, P> {
-    fn new(engine: &'a Engine, voxels: &'a [P], size @ [x, y, z]: [usize; 3]) -> anyhow::Result<Self> {
+    pub fn new(engine: &'a Engine, voxels: &'a [P], size @ [x, y, z]: [usize; 3]) -> anyhow::Result<Self> {
         let on_device = engine.context().expect("a GPU").stream()?.to_device(voxels)?;
         Ok(Self { engine, size, on_host: ArrayView3::from_shape([z, y, x], voxels)?, on_device })
     }
 
-    fn time(&self, filter: Filter, is_on_host: bool) -> anyhow::Result<f64> {
+    pub fn time(&self, filter: Filter, is_on_host: bool) -> anyhow::Result<f64> {
         match filter.kind() {
             Kind::Variance => self.time_into::<f32>(filter, is_on_host),
             _ => self.time_into::<P>(filter, is_on_host),

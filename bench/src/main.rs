@@ -4,6 +4,7 @@ mod allocations;
 mod filters;
 mod imagej;
 mod launch;
+mod medians;
 mod pairs;
 mod peers;
 mod registration;
@@ -40,6 +41,7 @@ struct Cli {
 enum Suite {
     Filters,
     Launch,
+    Medians,
     Registration,
     Transfers,
 }
@@ -57,6 +59,7 @@ fn main() -> anyhow::Result<()> {
         match suite {
             Suite::Filters => filters::run(&gpu, python)?,
             Suite::Launch => launch::run(&gpu)?,
+            Suite::Medians => medians::run(&gpu)?,
             Suite::Registration => registration::run(&gpu, python)?,
             Suite::Transfers => transfers::run(&gpu)?,
         }

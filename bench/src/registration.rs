@@ -1,7 +1,8 @@
-//! Registration of 16-bit pairs that are already on the device.
+//! Registration of 16-bit pairs that are already on the device, and of one from host memory.
 
 use imagekit::cuda_driver::Context;
 use imagekit::cufft::{C2R, Complex, Plan, R2C};
+use imagekit::ndarray::Axis;
 use imagekit::register::{Method, Options, Registrar};
 use imagekit::{Batch, Engine};
 
@@ -106,5 +107,10 @@ fn time_ours(
             errors.set(row, column, (squares.iter().sum::<f64>() / squares.len() as f64).sqrt());
         }
     }
+
+    let mut registrar = Registrar::new(&engine, Options::new().method(Method::Fast))?;
+    let [reference, moving] = [&pairs.references, &pairs.moving].map(|stack| stack.index_axis(Axis(0), 0));
+    let seconds = timing::median(|| registrar.pair(reference, moving))?;
+    times.set("imagekit `fast`, one pair, host to result", column, 1e6 * seconds);
     Ok(())
 }

@@ -20,3 +20,13 @@ template <typename P> __device__ P median_of(u32 lower, u32 upper, bool is_even)
         return is_even ? 0.5f * (voxel(lower) + voxel(upper)) : voxel(upper);
     }
 }
+
+// Calls `use` with a voxel of the type that is `bytes` long.
+template <bool MAY_BE_FLOAT = true, typename Use> __device__ void with_voxel_type(u32 bytes, Use use) {
+    if (bytes == 2) use(u16());
+    else if (!MAY_BE_FLOAT || bytes == 1) use(u8());
+    else use(f32());
+}
+
+// Where the voxels decide between two methods, both are launched with their level, and one returns at once.
+__device__ inline bool is_smoother(const Level* level, f32 rough) { return level && level->roughness < rough; }

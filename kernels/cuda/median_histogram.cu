@@ -183,7 +183,8 @@ __device__ void median_by_histogram(P* __restrict__ out, const P* in, const Line
 
 #define MEDIAN_BY_HISTOGRAM(P)                                                                                \
     KERNEL median_by_histogram_##P(P* out, const P* in, const Line* lines, Shape shape, Block block,          \
-                                   Size tiles, u32 first_tile, u32 height) {                                  \
+                                   Size tiles, u32 first_tile, u32 height, const Level* level, f32 rough) {   \
+        if (level && !is_smoother(level, rough)) return;                                                      \
         median_by_histogram(out, in, lines, shape, block, tiles, first_tile, height);                         \
     }
 MEDIAN_BY_HISTOGRAM(u8)

@@ -26,13 +26,6 @@ struct Tiling {
 
 __device__ inline u32 key_in(u32 word, int key) { return word >> key * KEY_BITS & KEY_MASK; }
 
-// Calls `use` with a voxel of the type that is `bytes` long.
-template <typename Use> __device__ void with_voxel_type(u32 bytes, Use use) {
-    if (bytes == 2) use(u16());
-    else if (KEYS == 2 || bytes == 1) use(u8());
-    else use(f32());
-}
-
 // A block's share of the image. Each thread has a column of it, and filters one layer of words after another.
 struct Tile {
     Block block;
@@ -54,7 +47,7 @@ struct Tile {
     template <typename Keep> __device__ void load(const void* in, Keep keep) const {
         const Size size = block.size;
         const u32 area = sides.x * sides.y, plane = size.x * size.y;
-        with_voxel_type(tiling.voxel_bytes, [&](auto voxel) {
+        with_voxel_type<KEYS == 1>(tiling.voxel_bytes, [&](auto voxel) {
 #pragma unroll 1
             for (u32 cell = threadIdx.y * blockDim.x + threadIdx.x; cell < area; cell += blockDim.x * blockDim.y) {
                 const u32 row = cell / sides.x, x = corner.x + cell - row * sides.x, y = corner.y + row;
@@ -86,7 +79,7 @@ struct Tile {
 
     // Writes the medians of a layer. The arguments are those of `median_of`, for each key.
     __device__ void write(void* out, u32 layer, u32 lower, u32 upper, u32 is_even) const {
-        with_voxel_type(tiling.voxel_bytes, [&](auto voxel) {
+        with_voxel_type<KEYS == 1>(tiling.voxel_bytes, [&](auto voxel) {
             using P = decltype(voxel);
 #pragma unroll
             for (int key = 0; key < KEYS; key++) {

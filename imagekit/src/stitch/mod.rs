@@ -1,11 +1,11 @@
 //! Stitching overlapping tiles into one mosaic, in 2D and 3D.
 
+mod diagnosis;
 #[cfg(feature = "io")]
 mod files;
 mod fuse;
 #[cfg(feature = "io")]
 mod layout;
-mod diagnosis;
 mod link;
 mod measure;
 mod neighbours;

@@ -6,6 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use cuda_driver::{DeviceBuffer, Grid, Result, Stream};
 
 use super::Voxel;
+use super::large_median::Gate;
 use super::part::{Part, RawBlock, narrow};
 use crate::kernels::{Source, WARPS, source};
 use crate::{Kernels, Neighbourhood};
@@ -62,6 +63,7 @@ impl Histogram {
         kernels: &Kernels,
         stream: &Stream,
         Part { block, input, mut out }: Part<'_, P, Out>,
+        Gate { level, rough }: Gate<'_>,
     ) -> Result<()> {
         let [width, height, planes] = block.output_size();
         let most_rows = if size_of::<P>() == 4 { 1 } else { MOST_ROWS };
@@ -72,7 +74,8 @@ impl Histogram {
         let function = kernels.function(&SOURCE, &["median_by_histogram", P::NAME])?;
         (0..all).step_by(at_once).try_for_each(|first| {
             let (lines, block, tiles) = (&self.lines, RawBlock::new(&block), narrow(tiles));
-            let arguments = (&mut out, &input, lines, self.shape, block, tiles, first as u32, rows as u32);
+            let arguments =
+                (&mut out, &input, lines, self.shape, block, tiles, first as u32, rows as u32, level, rough);
             // SAFETY: the tiles are the block's, the kernel tests what it reads and writes against the block,
             // and `Out` is `P`.
             unsafe { stream.launch(&function, Grid::new([at_once.min(all - first)], [32, WARPS]), arguments) }

@@ -1,8 +1,10 @@
 //! The 3D filters.
 
-mod bisection;
+mod bits;
+mod bricks;
 mod gaussian;
 mod histogram;
+mod large_median;
 mod network;
 mod part;
 mod runs;
@@ -12,9 +14,8 @@ use std::fmt;
 
 use cuda_driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut, Error, Result, Stream};
 
-use self::bisection::Bisection;
 use self::gaussian::Blur;
-use self::histogram::Histogram;
+use self::large_median::LargeMedian;
 use self::network::Network;
 use self::part::Part;
 use self::runs::Runs;
@@ -40,8 +41,7 @@ pub struct FilterPlan<P> {
 enum Method<P> {
     Runs(Runs<P>),
     Network(Box<Network>),
-    Bisection(Box<Bisection>),
-    Histogram(Histogram),
+    LargeMedian(Box<LargeMedian>),
     Blur(Box<Blur>),
 }
 
@@ -52,7 +52,8 @@ impl<P: Voxel> FilterPlan<P> {
         match &self.method {
             Method::Runs(runs) => runs.scratch_bytes(block),
             Method::Blur(blur) => blur.scratch_bytes(block),
-            Method::Network(_) | Method::Bisection(_) | Method::Histogram(_) => 0,
+            Method::LargeMedian(median) => median.scratch_bytes::<P>(block),
+            Method::Network(_) => 0,
         }
     }
 }
@@ -73,13 +74,9 @@ impl Kernels {
         let method = match filter {
             Filter::Gaussian(gaussian) => Method::Blur(Box::new(Blur::new(gaussian))),
             Filter::Statistic(Statistic::Median, around) => {
-                let is_paired = has_pairs && size_of::<P>() < 4;
-                if let Some(network) = Network::new(around, is_paired) {
-                    Method::Network(Box::new(network))
-                } else if let Some(bisection) = Bisection::new::<P>(around, is_paired) {
-                    Method::Bisection(Box::new(bisection))
-                } else {
-                    Method::Histogram(Histogram::new(stream, around)?)
+                match Network::new(around, has_pairs && size_of::<P>() < 4) {
+                    Some(network) => Method::Network(Box::new(network)),
+                    None => Method::LargeMedian(Box::new(LargeMedian::new::<P>(stream, around)?)),
                 }
             }
             Filter::Statistic(statistic, around) => {
@@ -112,8 +109,7 @@ impl Kernels {
         match &plan.method {
             Method::Runs(runs) => runs.run(self, stream, part, &mut plan.scratch),
             Method::Network(network) => network.run(self, stream, part),
-            Method::Bisection(bisection) => bisection.run(self, stream, part),
-            Method::Histogram(histogram) => histogram.run(self, stream, part),
+            Method::LargeMedian(median) => median.run(self, stream, part, &mut plan.scratch),
             Method::Blur(blur) => blur.run(self, stream, part, &mut plan.scratch),
         }
     }

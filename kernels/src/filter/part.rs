@@ -63,6 +63,11 @@ impl<'a, P: Pod, Out: Pod> Part<'a, P, Out> {
         Ok((!out.is_empty()).then(|| Self { block: block.clone(), input, out }))
     }
 
+    /// The same part, for a shorter time.
+    pub fn reborrow(&mut self) -> Result<Part<'_, P, Out>> {
+        Ok(Part { block: self.block.clone(), input: self.input, out: self.out.slice_mut(..)? })
+    }
+
     /// Calls `work` for every `planes` planes of the result, with only the input that is within `reach` of them.
     pub fn in_batches(
         mut self,

@@ -22,6 +22,7 @@ fn batches_of_planes_meet() {
     let block = Block { size: [1, 50_000, 100], rows: 20_000..20_003, planes: 1..100 };
     let voxels = random::<f32>(block.size, 1);
     open().check(&ellipsoid(Statistic::Mean, [2.0; 3]), &block, &voxels);
+    open().check(&ellipsoid(Statistic::Median, [4.0; 3]), &block, &voxels);
     open().check(&blur([0.5; 3]), &Block { rows: 0..50_000, ..block }, &voxels);
 }
 

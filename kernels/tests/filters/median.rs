@@ -2,7 +2,7 @@
 
 use kernels::{Block, Filter, Neighbourhood, Statistic};
 
-use crate::check::{ellipsoid, noise};
+use crate::check::{ellipsoid, noise, random};
 use crate::open;
 
 #[test]
@@ -32,6 +32,44 @@ fn more_voxels_than_a_network_takes() {
     }
 }
 
+/// The neighbourhoods take several warps, and then rows of threads that are shorter than a warp.
+#[test]
+fn the_largest_neighbourhoods() {
+    let block = Block { size: [2, 25, 27], rows: 5..6, planes: 3..4 };
+    let balls = [9.0, 21.0].map(|radius| Neighbourhood::ellipsoid([radius; 3]));
+    for around in balls.into_iter().chain([Neighbourhood::cuboid([32.0; 3])]) {
+        open().check(
+            &Filter::Statistic(Statistic::Median, around.unwrap()),
+            &block,
+            &random::<f32>(block.size, 4),
+        );
+    }
+}
+
+#[test]
+fn bricks_of_every_shape() {
+    let block = Block { size: [11, 10, 9], rows: 1..9, planes: 2..9 };
+    for radii in [[7.0, 7.0, 0.0], [0.0, 9.0, 6.0], [8.0, 0.0, 7.0], [1.0, 2.0, 32.0], [32.0, 1.0, 2.0]] {
+        open().check(&ellipsoid(Statistic::Median, radii), &block, &random::<u8>(block.size, 5));
+    }
+}
+
+#[test]
+fn thin_blocks_go_to_histograms() {
+    for (size, radius) in [([70, 1, 1], 4.0), ([9, 8, 1], 12.0)] {
+        open().check_random(&ellipsoid(Statistic::Median, [radius; 3]), &Block::whole(size), 6);
+    }
+}
+
+#[test]
+fn rough_and_smooth_integers_each_get_one_method() {
+    let (block, filter) = (Block::whole([6, 5, 5]), ellipsoid(Statistic::Median, [7.5; 3]));
+    for shift in [0, 9] {
+        let voxels: Vec<_> = random::<u16>(block.size, 7).iter().map(|voxel| voxel >> shift).collect();
+        open().check(&filter, &block, &voxels);
+    }
+}
+
 #[test]
 fn tiles_meet_along_z() {
     open().check_random(&ellipsoid(Statistic::Median, [4.0, 3.0, 3.0]), &Block::whole([5, 3, 37]), 2);
@@ -43,7 +81,7 @@ fn tiles_meet_along_z() {
 fn a_histogram_follows_a_slope_and_starts_anew_at_a_step() {
     let rig = open();
     let height = 100 * rig.stream.context().device().limits().unwrap().multiprocessors;
-    let (block, filter) = (Block::whole([7, height, 1]), ellipsoid(Statistic::Median, [12.0, 15.0, 0.0]));
+    let (block, filter) = (Block::whole([7, height, 1]), ellipsoid(Statistic::Median, [12.0, 15.0, 1.0]));
     let values = noise(3).take(7 * height).enumerate().map(|(at, share)| {
         let y = at / 7 % 400;
         (40.0 * share) as usize + [0, 7 * y, 65495, 3000 - 9 * (y % 100)][y / 100]
