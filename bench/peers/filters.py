@@ -12,7 +12,6 @@ import functools
 import json
 import multiprocessing
 import os
-import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -22,15 +21,13 @@ from multiprocessing.process import BaseProcess
 from typing import Any, NamedTuple
 
 import numpy as np
+from timing import Work, median, synchronize
 
 BUDGET_SECONDS = 0.02
-FEWEST_RUNS, MOST_RUNS = 3, 200
 
 # The seconds that one case may take, and those from the start by which all must have ended.
 COMPILING_LIMITS, TIMING_LIMITS = (45.0, 80.0), (25.0, 170.0)
 START = time.monotonic()
-
-Work = Callable[[], object]
 
 
 class Case(NamedTuple):
@@ -38,28 +35,6 @@ class Case(NamedTuple):
     pixel_type: str
     radii: list[float]
     is_on_host: bool
-
-
-def synchronize() -> None:
-    import cupy
-
-    cupy.cuda.Device().synchronize()
-
-
-def median(work: Work) -> float:
-    """The median wall-clock time of `work` and the GPU, after one run to warm up."""
-
-    def once() -> float:
-        start = time.perf_counter()
-        work()
-        synchronize()
-        return time.perf_counter() - start
-
-    once()
-    times: list[float] = []
-    while len(times) < FEWEST_RUNS or (len(times) < MOST_RUNS and sum(times) < BUDGET_SECONDS):
-        times.append(once())
-    return statistics.median(times)
 
 
 def ellipsoid(radii: list[float]) -> Any:
@@ -168,7 +143,7 @@ def serve(peer: Peer, stacks: dict[str, Any], pipe: Connection) -> None:
         case, is_timed = pipe.recv()
         try:
             if is_timed:
-                pipe.send(median(peer.prepare(case, stacks[case.pixel_type])))
+                pipe.send(median(peer.prepare(case, stacks[case.pixel_type]), BUDGET_SECONDS))
             else:
                 peer.prepare(case, stacks[case.pixel_type][:32])()
                 synchronize()

@@ -4,10 +4,7 @@ Prints a JSON list of names and seconds a pair. The GPU peers start with their d
 """
 
 import json
-import statistics
 import sys
-import time
-from collections.abc import Callable
 
 import cupy
 import cv2
@@ -15,25 +12,9 @@ import numpy as np
 import torch
 from cucim.skimage import registration as cucim
 from skimage import registration as skimage
+from timing import Work, median
 
 BUDGET_SECONDS = 0.5
-FEWEST_RUNS, MOST_RUNS = 3, 200
-
-
-def median(work: Callable[[], object]) -> float:
-    """The median wall-clock time of `work` and the GPU, after one run to warm up."""
-
-    def once() -> float:
-        start = time.perf_counter()
-        work()
-        torch.cuda.synchronize()
-        return time.perf_counter() - start
-
-    once()
-    times: list[float] = []
-    while len(times) < FEWEST_RUNS or (len(times) < MOST_RUNS and sum(times) < BUDGET_SECONDS):
-        times.append(once())
-    return statistics.median(times)
 
 
 def main() -> None:
@@ -56,7 +37,7 @@ def main() -> None:
         surfaces = cupy.fft.irfft2(cross, s=(height, width), norm="forward")
         return surfaces.reshape(count, -1).argmax(1).get()
 
-    peers: list[tuple[str, Callable[[], object], int]] = [
+    peers: list[tuple[str, Work, int]] = [
         ("PyTorch, batched, whole pixels", with_torch, count),
         ("CuPy, batched, whole pixels", with_cupy, count),
         ("cuCIM, upsample 100", lambda: cucim.phase_cross_correlation(*pair, upsample_factor=100), 1),
@@ -67,7 +48,7 @@ def main() -> None:
             1,
         ),
     ]
-    json.dump([(name, median(work) / pairs) for name, work, pairs in peers], sys.stdout)
+    json.dump([(name, median(work, BUDGET_SECONDS) / pairs) for name, work, pairs in peers], sys.stdout)
 
 
 if __name__ == "__main__":

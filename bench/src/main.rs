@@ -8,6 +8,7 @@ mod medians;
 mod pairs;
 mod peers;
 mod registration;
+mod stitch;
 mod table;
 mod timing;
 mod transfers;
@@ -35,6 +36,19 @@ struct Cli {
     #[arg(long, value_name = "JAR", num_args = 0..=1, default_missing_value = "/usr/share/java/ij.jar")]
     #[arg(conflicts_with_all = ["suites", "no_peers"])]
     imagej: Option<PathBuf>,
+
+    /// Instead, time the CPU engine's stitching against ASHLAR and multiview-stitcher, which --python must have.
+    /// It needs Java, and no GPU
+    #[arg(long, conflicts_with_all = ["suites", "imagej"])]
+    stitchers: bool,
+
+    /// Instead, only write the scan that is stitched, with its true positions, into this folder
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["suites", "imagej", "stitchers"])]
+    write_scan: Option<PathBuf>,
+
+    /// The size of the scan, whose tiles take 2.9 MB each [default: 42x59, and 10x10 with --stitchers]
+    #[arg(long, value_name = "COLSxROWS")]
+    grid: Option<stitch::Grid>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -43,6 +57,7 @@ enum Suite {
     Launch,
     Medians,
     Registration,
+    Stitch,
     Transfers,
 }
 
@@ -51,16 +66,24 @@ fn main() -> anyhow::Result<()> {
     if let Some(jar) = &cli.imagej {
         return imagej::run(jar);
     }
+    let python = (!cli.no_peers).then_some(&*cli.python);
+    let grid = cli.grid.unwrap_or(if cli.stitchers { stitch::SMALL } else { stitch::LARGE });
+    if cli.stitchers {
+        return stitch::against_peers(python, grid);
+    }
+    if let Some(folder) = &cli.write_scan {
+        return stitch::write_scan(folder, grid).map(drop);
+    }
     let gpu = Context::new(0)?;
     let (major, minor) = driver_version()?;
     println!("{}, CUDA {major}.{minor}, cuFFT {}", gpu.device().name()?, imagekit::cufft::version()?);
-    let python = (!cli.no_peers).then_some(&*cli.python);
     for suite in if cli.suites.is_empty() { Suite::value_variants() } else { &cli.suites } {
         match suite {
             Suite::Filters => filters::run(&gpu, python)?,
             Suite::Launch => launch::run(&gpu)?,
             Suite::Medians => medians::run(&gpu)?,
             Suite::Registration => registration::run(&gpu, python)?,
+            Suite::Stitch => stitch::run(&gpu, grid)?,
             Suite::Transfers => transfers::run(&gpu)?,
         }
     }

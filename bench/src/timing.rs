@@ -1,4 +1,4 @@
-//! Wall-clock medians, taken as `peers/registration.py` takes them.
+//! Wall-clock medians, taken as `peers/timing.py` takes them.
 
 use std::time::{Duration, Instant};
 
@@ -20,6 +20,10 @@ pub fn median_within<T, E>(budget: Duration, mut work: impl FnMut() -> Result<T,
         times.push(start.elapsed().as_secs_f64());
         drop(outcome);
     }
+    Ok(middle(times))
+}
+
+pub fn middle(mut times: Vec<f64>) -> f64 {
     times.sort_by(f64::total_cmp);
-    Ok(times[times.len() / 2])
+    times[times.len() / 2]
 }

@@ -26,9 +26,9 @@ def halved(pixels: Any) -> Any:
     """The means of the numbers in each 2 x 2 pixels. Integers round half up."""
     padding = [(0, 0)] * 3 + [(0, side % 2) for side in pixels.shape[3:]]
     padded = np.pad(pixels.astype(np.float32), padding, constant_values=np.nan)
-    corners = [padded[..., y::2, x::2] for y in (0, 1) for x in (0, 1)]
+    corners = np.stack([padded[..., y::2, x::2] for y in (0, 1) for x in (0, 1)])
     with np.errstate(invalid="ignore"):
-        means = sum(np.nan_to_num(corner) for corner in corners) / sum(corner == corner for corner in corners)
+        means = np.nansum(corners, axis=0) / np.sum(~np.isnan(corners), axis=0)
     return (means if pixels.dtype.kind == "f" else np.floor(means + 0.5)).astype(pixels.dtype)
 
 
