@@ -1,6 +1,7 @@
 //! Times this workspace and its peers on one GPU, in one run, and prints Markdown tables.
 
 mod allocations;
+mod drift;
 mod filters;
 mod imagej;
 mod launch;
@@ -53,6 +54,7 @@ struct Cli {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Suite {
+    Drift,
     Filters,
     Launch,
     Medians,
@@ -79,6 +81,7 @@ fn main() -> anyhow::Result<()> {
     println!("{}, CUDA {major}.{minor}, cuFFT {}", gpu.device().name()?, imagekit::cufft::version()?);
     for suite in if cli.suites.is_empty() { Suite::value_variants() } else { &cli.suites } {
         match suite {
+            Suite::Drift => drift::run(&gpu)?,
             Suite::Filters => filters::run(&gpu, python)?,
             Suite::Launch => launch::run(&gpu)?,
             Suite::Medians => medians::run(&gpu)?,

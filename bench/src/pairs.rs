@@ -1,4 +1,4 @@
-//! Noisy 16-bit pairs with known shifts.
+//! Noisy 16-bit views of a scene, with known shifts.
 
 use imagekit::Shift;
 use imagekit::ndarray::{Array2, Array3, Axis, Zip, s};
@@ -15,33 +15,47 @@ pub struct Pairs {
 
 impl Pairs {
     /// Each pair is two views of one textured scene, with noise of their own.
-    pub fn new([width, height]: [usize; 2], count: usize, seed: u64) -> Self {
+    pub fn new(size: [usize; 2], count: usize, seed: u64) -> Self {
         let random = &mut fastrand::Rng::with_seed(seed);
-        let scene = scene((height + 2 * REACH + 2, width + 2 * REACH + 2), random);
+        let scene = Scene::new(size, random);
         let mut along = || REACH as f64 * (2.0 * random.f64() - 1.0);
         let shifts: Vec<_> = (0..count).map(|_| Shift::xy(along(), along())).collect();
-        let views = |side: u64, shift: &(dyn Fn(usize) -> Shift + Sync)| {
-            let mut stack = Array3::zeros((count, height, width));
-            Zip::indexed(stack.rows_mut()).par_for_each(|(pair, y), mut row| {
-                let mut noise =
-                    fastrand::Rng::with_seed(seed << 62 | side << 60 | (pair as u64) << 30 | y as u64);
-                let [left, top] = [-shift(pair).x, y as f64 - shift(pair).y].map(|at| at + REACH as f64);
-                let [right, down] = [left, top].map(|at| at.fract() as f32);
-                let [above, below] = [0, 1].map(|step| scene.row(top as usize + step));
-                for (x, pixel) in (left as usize..).zip(&mut row) {
-                    let column = |x: usize| above[x] + down * (below[x] - above[x]);
-                    let value = column(x) + right * (column(x + 1) - column(x));
-                    *pixel = (2000.0 + value + 100.0 * (noise.f32() - noise.f32())) as u16;
-                }
-            });
-            stack
-        };
-        Self { references: views(1, &|_| Shift::ZERO), moving: views(2, &|pair| shifts[pair]), shifts }
+        let references = scene.views(&vec![Shift::ZERO; count], seed << 2 | 1);
+        Self { references, moving: scene.views(&shifts, seed << 2 | 2), shifts }
+    }
+}
+
+/// A texture that is larger than its views by [`REACH`] on every side.
+pub struct Scene {
+    texture: Array2<f32>,
+    size: [usize; 2],
+}
+
+impl Scene {
+    pub fn new(size @ [width, height]: [usize; 2], random: &mut fastrand::Rng) -> Self {
+        Self { texture: texture((height + 2 * REACH + 2, width + 2 * REACH + 2), random), size }
+    }
+
+    /// A view at each shift, with noise from a `seed` below 16.
+    pub fn views(&self, shifts: &[Shift], seed: u64) -> Array3<u16> {
+        let mut stack = Array3::zeros((shifts.len(), self.size[1], self.size[0]));
+        Zip::indexed(stack.rows_mut()).par_for_each(|(view, y), mut row| {
+            let mut noise = fastrand::Rng::with_seed(seed << 60 | (view as u64) << 30 | y as u64);
+            let [left, top] = [-shifts[view].x, y as f64 - shifts[view].y].map(|at| at + REACH as f64);
+            let [right, down] = [left, top].map(|at| at.fract() as f32);
+            let [above, below] = [0, 1].map(|step| self.texture.row(top as usize + step));
+            for (x, pixel) in (left as usize..).zip(&mut row) {
+                let column = |x: usize| above[x] + down * (below[x] - above[x]);
+                let value = column(x) + right * (column(x + 1) - column(x));
+                *pixel = (2000.0 + value + 100.0 * (noise.f32() - noise.f32())) as u16;
+            }
+        });
+        stack
     }
 }
 
 /// Smoothed noise with a standard deviation of about 300, and more power at low frequencies.
-fn scene((height, width): (usize, usize), random: &mut fastrand::Rng) -> Array2<f32> {
+fn texture((height, width): (usize, usize), random: &mut fastrand::Rng) -> Array2<f32> {
     /// The first rows and columns, where the smoothing has not yet set in.
     const RUN_IN: usize = 32;
     let mut scene = Array2::from_shape_simple_fn((height + RUN_IN, width + RUN_IN), || random.f32() - 0.5);

@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod backend;
+pub mod drift;
 mod engine;
 mod error;
 pub mod filter;

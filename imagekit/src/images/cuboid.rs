@@ -17,6 +17,15 @@ impl Cuboid {
         Self { origin: [0; 3], size }
     }
 
+    /// What two images share if pixel `p` of the first is `p + offset` of the second, as a box of each.
+    pub fn shared(first: Size, second: Size, offset: [isize; 3]) -> [Self; 2] {
+        let origins = [(first, -1), (second, 1)]
+            .map(|(size, sign)| [0, 1, 2].map(|axis| size[axis].min((sign * offset[axis]).max(0) as usize)));
+        let size =
+            [0, 1, 2].map(|axis| (first[axis] - origins[0][axis]).min(second[axis] - origins[1][axis]));
+        origins.map(|origin| Self { origin, size })
+    }
+
     pub fn along(&self, axis: usize) -> Range<usize> {
         self.origin[axis]..self.origin[axis] + self.size[axis]
     }

@@ -10,7 +10,7 @@ use crate::pixel::PixelType;
 use crate::{Pixel, Result};
 
 /// Tightly packed images.
-pub(super) struct OnDevice<'a> {
+pub(crate) struct OnDevice<'a> {
     bytes: DeviceSlice<'a, u8>,
     pixel_type: PixelType,
     size: Size,
@@ -26,6 +26,11 @@ impl<'a> OnDevice<'a> {
             _ => kernels::Images::new(pixels, size)?.len(),
         };
         Ok(Self { bytes: pixels.cast()?, pixel_type: P::TYPE, size, count })
+    }
+
+    /// The `bytes` that all of a source was copied to.
+    pub fn copy_of(source: &dyn Source, bytes: DeviceSlice<'a, u8>) -> Self {
+        Self { bytes, pixel_type: source.pixel_type(), size: source.size(), count: source.len() }
     }
 
     fn part(&self, range: Range<usize>) -> Result<DeviceSlice<'a, u8>> {

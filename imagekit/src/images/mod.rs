@@ -11,6 +11,7 @@ mod source;
 
 pub use self::batch::Batch;
 pub(crate) use self::cuboid::Cuboid;
+pub(crate) use self::device::OnDevice;
 pub(crate) use self::host::pack;
 pub use self::image::Image;
 pub use self::rank::Rank;

@@ -49,6 +49,7 @@ pub use metadata::{ColorModel, Metadata};
 pub use output_file::{OutputFile, abandon_outputs};
 pub use sample::{Sample, SampleType};
 pub use samples::Samples;
+pub(crate) use samples::with_array;
 pub use shape::{PlaneIndex, Shape};
 
 pub(crate) use error::one_line;

@@ -34,7 +34,7 @@ macro_rules! with_array {
         }
     };
 }
-pub(super) use with_array;
+pub(crate) use with_array;
 
 impl<D: Dimension> Samples<D> {
     /// The type of the samples.

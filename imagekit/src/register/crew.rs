@@ -11,7 +11,7 @@ use crate::images::Source;
 use crate::{Engine, Error, Result};
 
 /// A [`Crew`] of any backend.
-pub(super) trait AnyCrew: Send + Sync {
+pub(crate) trait AnyCrew: Send + Sync {
     /// Registers each moving image against the reference with the same number.
     fn pairs(&mut self, references: &dyn Source, moving: &dyn Source) -> Result<Vec<Registration>>;
 
@@ -22,7 +22,7 @@ pub(super) trait AnyCrew: Send + Sync {
     fn against_kept(&mut self, moving: &dyn Source) -> Result<Vec<Registration>>;
 }
 
-pub(super) fn crew(engine: &Engine, options: Options) -> Result<Box<dyn AnyCrew>> {
+pub(crate) fn crew(engine: &Engine, options: Options) -> Result<Box<dyn AnyCrew>> {
     options.check()?;
     let engine = &engine.with_fft()?;
     match options.precision {

@@ -32,6 +32,7 @@ mod registration;
 mod robust;
 mod workers;
 
+pub(crate) use crew::{AnyCrew, crew};
 pub use doubt::Doubt;
 pub(crate) use geometry::Geometry;
 pub use options::{Method, Options, Precision};

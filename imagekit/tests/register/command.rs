@@ -1,60 +1,20 @@
 //! The commands `register`, `demo` and `devices`.
 
-use std::process::{Command, Output};
-use std::{env, fs};
+use std::fs;
 
-use cuda_sim::Target;
 use imagekit::Shift;
-use imagekit::io::{
-    ImageFile, ImageWriter, Metadata, PlaneIndex, Sample, SampleType, Shape, WriteOptions, write_image,
-};
-use imagekit::ndarray::{Array2, ArrayView, Axis, Dimension, s, stack};
+use imagekit::io::{ImageWriter, Metadata, PlaneIndex, SampleType, Shape, WriteOptions};
+use imagekit::ndarray::{Array2, Axis, s, stack};
 use serde_json::Value;
-use tempfile::TempDir;
 
+use crate::folder::{Folder, texts};
 use crate::scene::{Scene, pair};
 
-/// A folder to run the command in.
-struct Folder(TempDir);
-
 impl Folder {
-    fn new() -> Self {
-        Self(TempDir::new().unwrap())
-    }
-
-    fn save<T: Sample, D: Dimension>(&self, name: &str, image: ArrayView<'_, T, D>) {
-        write_image(self.0.path().join(name), image, WriteOptions::new()).unwrap();
-    }
-
-    fn command(&self, line: &str) -> Command {
-        let program = env::var_os("IMAGEKIT_BIN").unwrap_or_else(|| env!("CARGO_BIN_EXE_imagekit").into());
-        let mut command = Command::new(program);
-        command.current_dir(self.0.path()).args(line.split(' '));
-        command
-    }
-
-    /// Runs on the card if the tests do, and returns standard output and standard error.
-    #[track_caller]
-    fn run(&self, line: &str, status: i32) -> (String, String) {
-        let device = if cuda_sim::select() == Target::Gpu { "gpu" } else { "cpu" };
-        texts(self.command(line).args(["--device", device]).output().unwrap(), status)
-    }
-
     #[track_caller]
     fn json(&self, line: &str, status: i32) -> Value {
         serde_json::from_str(&self.run(line, status).0).unwrap()
     }
-
-    fn open(&self, name: &str) -> ImageFile {
-        ImageFile::open(self.0.path().join(name)).unwrap()
-    }
-}
-
-#[track_caller]
-fn texts(output: Output, status: i32) -> (String, String) {
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    assert_eq!(output.status.code(), Some(status), "{stdout}{stderr}");
-    (stdout, stderr)
 }
 
 #[track_caller]
@@ -130,8 +90,7 @@ fn the_aligned_image_has_the_pixel_size_of_the_reference() {
     for (name, image, size) in [("a.tif", &images[0], 0.5), ("b.tif", &images[1], 2.0)] {
         let mut metadata = Metadata::new(Shape { t: 1, z: 1, c: 1, y: 40, x: 44 }, SampleType::F32);
         (metadata.calibration.x, metadata.calibration.y) = (Some(size), Some(size));
-        let mut writer =
-            ImageWriter::create(folder.0.path().join(name), &metadata, WriteOptions::new()).unwrap();
+        let mut writer = ImageWriter::create(folder.path(name), &metadata, WriteOptions::new()).unwrap();
         writer.write_slab(PlaneIndex { t: 0, z: 0, c: 0 }, image.view().insert_axis(Axis(0))).unwrap();
         writer.finish().unwrap();
     }
@@ -145,7 +104,7 @@ fn nothing_is_written_without_a_trustworthy_shift() {
     let folder = Folder::new();
     folder.save("a.tif", Array2::<u8>::zeros((20, 20)).view());
     assert!(folder.run("register a.tif a.tif -o out.tif", 3).1.contains("out.tif is not written"));
-    assert_eq!(fs::read_dir(folder.0.path()).unwrap().count(), 1);
+    assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 1);
 }
 
 #[test]
@@ -156,9 +115,9 @@ fn bad_input_gets_one_line_with_the_file_and_the_cause() {
     folder.save("three.tif", scene.volume([3, 20, 20], Shift::ZERO).view());
     let movie = scene.volume([3, 20, 20], Shift::ZERO).insert_axis(Axis(1)).insert_axis(Axis(1));
     folder.save("movie.tif", movie.view());
-    let whole = fs::read(folder.0.path().join("two.tif")).unwrap();
-    fs::write(folder.0.path().join("cut.tif"), &whole[..whole.len() / 3]).unwrap();
-    fs::write(folder.0.path().join("text.tif"), "not an image").unwrap();
+    let whole = fs::read(folder.path("two.tif")).unwrap();
+    fs::write(folder.path("cut.tif"), &whole[..whole.len() / 3]).unwrap();
+    fs::write(folder.path("text.tif"), "not an image").unwrap();
     for (rest, words) in [
         ("missing.tif", "missing.tif"),
         ("cut.tif", "cut.tif"),

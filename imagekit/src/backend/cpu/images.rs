@@ -58,7 +58,7 @@ impl<'a> Images<'a> {
     }
 
     /// Fills `out` with the standardised pixels from `[x, y, z]` rightwards.
-    pub(super) fn read<T: Real>(&self, image: usize, [x, y, z]: Size, out: &mut [T]) {
+    pub(crate) fn read<T: Real>(&self, image: usize, [x, y, z]: Size, out: &mut [T]) {
         let first = (z * self.size[1] + y) * self.size[0] + x;
         let level = self.level(image);
         with_pixel_type!(self.pixel_type, P => standardise(&self.image::<P>(image)[first..], level, out));

@@ -21,7 +21,8 @@ use rustfft::FftNum;
 use rustfft::num_traits::{Float, NumAssign};
 
 use self::fft::Transforms;
-use self::images::{Images, Pixels};
+pub(crate) use self::images::Images;
+use self::images::Pixels;
 use super::shelf::{Loan, Shelf};
 use super::{
     Backend, Gains, Overlap, OverlapSums, Peak, RingSums, Size, Surface, Weighting, Windows, half_spectrum,

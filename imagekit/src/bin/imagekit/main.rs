@@ -7,6 +7,7 @@ mod console;
 mod device;
 mod files;
 mod interrupt;
+mod matching;
 mod usage;
 mod values;
 

@@ -3,6 +3,7 @@
 mod convert;
 mod demo;
 mod devices;
+mod drift;
 mod filter;
 mod info;
 mod register;
@@ -23,6 +24,8 @@ pub enum Command {
     Convert(convert::Args),
     /// Find how far the content moved from one image or stack to another
     Register(register::Args),
+    /// Measure and undo the drift of a 2D or 3D movie, of any length
+    Drift(drift::Args),
     /// Apply one of ImageJ's 3D filters to each channel and time point, of a stack of any size
     #[command(subcommand, subcommand_value_name = "FILTER", subcommand_help_heading = "Filters")]
     Filter(filter::Args),
@@ -49,6 +52,7 @@ impl Command {
             Self::Devices => devices::run(),
             Self::Demo(args) => demo::run(&args, device),
             Self::Register(args) => register::run(&args, device),
+            Self::Drift(args) => drift::run(&args, device),
             Self::Filter(args) => filter::run(&args, device),
             Self::Info(args) => info::run(&args),
             Self::Convert(args) => convert::run(&args),

@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use imagekit::Interpolation;
-use imagekit::register::{Method, Options, Precision};
+use imagekit::register::Options;
 
 use crate::files::{InputArgs, OutputArgs};
-use crate::values::{interpolation, not_negative, one_of};
+use crate::matching::MatchingArgs;
 
 #[derive(clap::Args)]
 #[command(
@@ -28,18 +27,6 @@ pub struct Args {
     #[arg(long)]
     pub each_plane: bool,
 
-    /// `fast` is for images of good contrast that overlap by half or more
-    #[arg(long, default_value = "robust", value_parser = one_of([("robust", Method::Robust), ("fast", Method::Fast)]))]
-    method: Method,
-
-    /// Look only at shifts of at most this many pixels along each axis
-    #[arg(long, value_name = "PX", value_parser = not_negative, allow_negative_numbers = true)]
-    max_shift: Option<f64>,
-
-    /// The type that transforms are computed in
-    #[arg(long, default_value = "f32", value_parser = one_of([("f32", Precision::F32), ("f64", Precision::F64)]))]
-    precision: Precision,
-
     /// Use this channel, from 0, and not the mean of all
     #[arg(long, value_name = "N")]
     pub channel: Option<usize>,
@@ -60,9 +47,8 @@ pub struct Args {
     #[arg(short, long, value_name = "ALIGNED")]
     pub output: Option<PathBuf>,
 
-    /// How ALIGNED is resampled. `nearest` keeps the measured values
-    #[arg(long, default_value = "cubic", value_parser = interpolation())]
-    pub interpolation: Interpolation,
+    #[command(flatten)]
+    pub matching: MatchingArgs,
 
     #[command(flatten)]
     pub reading: InputArgs,
@@ -73,7 +59,7 @@ pub struct Args {
 
 impl Args {
     pub fn options(&self) -> Options {
-        let options = Options::new().method(self.method).precision(self.precision);
-        options.max_shift(self.max_shift.unwrap_or(f64::INFINITY))
+        let matching = &self.matching;
+        Options::new().method(matching.method).precision(matching.precision).max_shift(matching.max_shift())
     }
 }

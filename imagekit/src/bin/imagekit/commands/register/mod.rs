@@ -53,7 +53,7 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     for (at, registration) in found.iter().enumerate() {
         let translation = Translation::undoing(registration.shift().unwrap_or(Shift::ZERO));
         let (planes, depth) = if args.each_plane { (at..at + 1, 1) } else { (0..moving.planes(), grid.z) };
-        aligned.write(&engine, translation.interpolation(args.interpolation), planes, depth)?;
+        aligned.write(&engine, translation.interpolation(args.matching.interpolation), planes, depth)?;
     }
     aligned.finish()?;
     if doubtful > 0 {

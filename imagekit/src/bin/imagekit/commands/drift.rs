@@ -1,0 +1,185 @@
+//! `imagekit drift`.
+
+use std::path::{self, PathBuf};
+
+use anyhow::{Context, ensure};
+use imagekit::drift::{Against, Correction, Drift, Edges, Frame, Options, Tracker};
+use imagekit::io::{ImageFile, ImageWriter, OutputFile, SampleType};
+use imagekit::register::{Doubt, Method, Status};
+use imagekit::{Interpolation, Shift};
+
+use super::Outcome;
+use crate::console;
+use crate::device::Device;
+use crate::files::{self, InputArgs, OutputArgs};
+use crate::matching::MatchingArgs;
+use crate::usage::WrongUsage;
+use crate::values::one_of;
+
+/// A warning names this many runs of frames at most.
+const MOST_NAMED: usize = 20;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "A shift is how far the content has moved since the first frame, with x to the right and y down. \
+    Frames without a trustworthy shift are marked, and take one from their neighbours."
+)]
+pub struct Args {
+    /// A TIFF file or a folder of numbered images. If it has no time axis, its slices are taken as time
+    stack: PathBuf,
+
+    /// Write every channel with the drift undone: NAME.tif for ImageJ TIFF, or NAME.ome.tif
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+
+    /// Write the table of shifts here, and not to standard output
+    #[arg(long, value_name = "FILE.csv")]
+    shifts: Option<PathBuf>,
+
+    /// What each frame is registered against. `mean` is the most accurate, and copes with few photons
+    #[arg(long, alias = "reference", default_value = "mean", value_parser = one_of([
+        ("mean", Against::Mean), ("first", Against::First), ("previous", Against::Previous),
+    ]))]
+    against: Against,
+
+    /// The channel that leads, from 0 [default: 0, or the mean of red, green and blue]
+    #[arg(long, value_name = "N")]
+    channel: Option<usize>,
+
+    /// Keep the size, crop to what every frame shows, or pad to what any shows
+    #[arg(long, default_value = "keep", requires = "output", value_parser = one_of([
+        ("keep", Edges::Keep), ("crop", Edges::Crop), ("pad", Edges::Pad),
+    ]))]
+    edges: Edges,
+
+    /// The value of pixels that a frame does not show
+    #[arg(
+        long,
+        value_name = "VALUE",
+        default_value_t = 0.0,
+        requires = "output",
+        allow_negative_numbers = true
+    )]
+    fill: f64,
+
+    #[command(flatten)]
+    matching: MatchingArgs,
+
+    #[command(flatten)]
+    reading: InputArgs,
+
+    #[command(flatten)]
+    writing: OutputArgs,
+}
+
+pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
+    let (engine, (movie, table)) = device.start_during(|| prepare(args))?;
+    let (matching, name) = (&args.matching, || args.stack.display().to_string());
+    let options = Options::new().against(args.against).method(matching.method).precision(matching.precision);
+    let mut tracker = Tracker::new(&engine, options.max_shift(matching.max_shift()))?;
+    let drift = tracker.track_file(&movie, args.channel, console::fraction_bar("tracking").1);
+    let drift = drift.map_err(|error| match error {
+        imagekit::Error::File(error) => error.into(),
+        other => anyhow::Error::from(other).context(name()),
+    })?;
+    warn_of_marked(args, &drift);
+
+    // The shifts come first, so that they are not lost if the movie cannot be written.
+    match table {
+        None => console::print(drift.to_csv().trim_end())?,
+        Some(mut table) => {
+            table.append(drift.to_csv().as_bytes())?;
+            table.commit()?;
+            let (count, marked) = (drift.frames().len(), drift.marked().count());
+            let furthest = drift.frames().iter().map(Frame::shift).map(Shift::length).fold(0.0, f64::max);
+            console::print(format_args!(
+                "{count} frames, {marked} marked; up to {furthest:.2} px from the first"
+            ))?;
+        }
+    }
+    if let Some(path) = &args.output {
+        let correction =
+            Correction::new(&drift).edges(args.edges).interpolation(matching.interpolation).fill(args.fill);
+        let mut writer =
+            args.writing.create(path, &correction.output_metadata(&movie).with_context(name)?)?;
+        correction.apply_to_file(&engine, &movie, &mut writer, console::fraction_bar("correcting").1)?;
+        writer.finish()?;
+    }
+    Ok(Outcome::Done)
+}
+
+/// Opens the movie and the table, and finds what would fail after the long work.
+fn prepare(args: &Args) -> anyhow::Result<(ImageFile, Option<OutputFile>)> {
+    if let Some(table) = &args.shifts {
+        let is_same = |other: &PathBuf| path::absolute(other).ok() == path::absolute(table).ok();
+        if args.output.iter().chain([&args.stack]).any(is_same) {
+            return Err(WrongUsage(format!(
+                "{} is an image; give --shifts a file of its own",
+                table.display()
+            ))
+            .into());
+        }
+    }
+    let movie = args.reading.open(&args.stack)?;
+    let (name, shape) = (args.stack.display(), movie.shape());
+    ensure!(
+        shape.t * shape.z > 1,
+        "{name}: it has only one frame ({shape}); drift needs a stack, or a folder of frames"
+    );
+    if shape.t == 1 && movie.has_axes() {
+        console::note(format_args!("{name} has one time point, so its {} slices are taken as time", shape.z));
+    }
+    if let Some(path) = &args.output {
+        // The size is not known yet, so this writer only tries the name and the format.
+        drop(ImageWriter::create(path, movie.metadata(), args.writing.options())?);
+        files::warn_if_inside(path, &args.stack);
+        let sample_type = movie.sample_type();
+        if sample_type.bytes() >= 4
+            && sample_type != SampleType::F32
+            && args.matching.interpolation != Interpolation::Nearest
+        {
+            console::warn(format_args!(
+                "{name}: {sample_type} is resampled to 7 digits; --interpolation nearest keeps the values"
+            ));
+        }
+    }
+    let table =
+        args.shifts.as_ref().map(|path| OutputFile::create(path, args.writing.overwrite)).transpose()?;
+    Ok((movie, table))
+}
+
+fn warn_of_marked(args: &Args, drift: &Drift) {
+    let (marked, frames): (Vec<_>, _) = (drift.marked().collect(), drift.frames());
+    if marked.is_empty() {
+        return;
+    }
+    let name_run = |run: &[usize]| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    };
+    let mut runs = marked.chunk_by(|before, &t| before + 1 == t).map(name_run);
+    let named = runs.by_ref().take(MOST_NAMED).collect::<Vec<_>>().join(", ");
+    console::warn(format_args!(
+        "{}: no trustworthy shift for {} of {} frames, which follow their neighbours: {named}{} (counted from 0)",
+        args.stack.display(),
+        marked.len(),
+        frames.len(),
+        if runs.next().is_some() { " and more in the table" } else { "" },
+    ));
+    let most =
+        |holds: fn(&Frame) -> bool| 2 * frames.iter().filter(|frame| holds(frame)).count() >= frames.len();
+    let tip = if most(|frame| frame.status() == Status::NoSignal) {
+        "the leading channel is blank; choose another with --channel"
+    } else if !most(|frame| frame.status() != Status::Ok) {
+        return;
+    } else if frames.iter().any(|frame| frame.doubt() == Some(Doubt::TooFar)) {
+        "the drift may be larger than --max-shift"
+    } else if args.against != Against::Mean {
+        "--against mean copes with noisier frames and longer drift"
+    } else if args.matching.method != Method::Robust {
+        "--method robust copes with noisier frames"
+    } else {
+        "the frames may be too noisy or unrelated; if they are channels or slices, say so with --axes"
+    };
+    console::warn(format_args!("most frames are marked: {tip}"));
+}

@@ -1,0 +1,31 @@
+//! The options that `register` and `drift` share.
+
+use imagekit::Interpolation;
+use imagekit::register::{Method, Precision};
+
+use crate::values::{interpolation, not_negative, one_of};
+
+#[derive(clap::Args)]
+pub struct MatchingArgs {
+    /// `fast` is for images of good contrast that overlap by half or more
+    #[arg(long, default_value = "robust", value_parser = one_of([("robust", Method::Robust), ("fast", Method::Fast)]))]
+    pub method: Method,
+
+    /// Look only at shifts of at most this many pixels along each axis
+    #[arg(long, value_name = "PX", value_parser = not_negative, allow_negative_numbers = true)]
+    max_shift: Option<f64>,
+
+    /// The type that transforms are computed in
+    #[arg(long, default_value = "f32", value_parser = one_of([("f32", Precision::F32), ("f64", Precision::F64)]))]
+    pub precision: Precision,
+
+    /// How the output is resampled. `nearest` keeps the measured values
+    #[arg(long, default_value = "cubic", value_parser = interpolation())]
+    pub interpolation: Interpolation,
+}
+
+impl MatchingArgs {
+    pub fn max_shift(&self) -> f64 {
+        self.max_shift.unwrap_or(f64::INFINITY)
+    }
+}

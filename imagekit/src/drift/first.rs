@@ -1,0 +1,41 @@
+//! Tracking against the first frame.
+
+use super::Frame;
+use super::parts::Part;
+use super::session::Session;
+use super::sum::is_blank;
+use super::track::fill_gaps;
+use crate::images::Source;
+use crate::{Result, Shift};
+
+/// How many frames that are not blank may be passed over because nothing matches them.
+const CANDIDATES: usize = 8;
+
+pub(super) fn track(session: &mut Session<'_>, movie: &dyn Source) -> Result<Vec<Frame>> {
+    let Some(first) = reference(session, movie)? else { return Ok(vec![Frame::BLANK; movie.len()]) };
+    session.crew.keep(Some(&Part::one(movie, first)))?;
+    let mut frames = session.against_kept(movie, 0..first, Shift::ZERO)?;
+    frames.push(Frame::ORIGIN);
+    frames.extend(session.against_kept(movie, first + 1..movie.len(), Shift::ZERO)?);
+    fill_gaps(&mut frames);
+    Ok(frames)
+}
+
+/// The first frame that one of the next two matches, or else the first that is not blank.
+fn reference(session: &mut Session<'_>, movie: &dyn Source) -> Result<Option<usize>> {
+    let mut lit: Vec<usize> = Vec::new();
+    for t in 0..movie.len() {
+        if lit.len() == CANDIDATES + 2 {
+            break;
+        } else if is_blank(movie, t)? {
+            continue;
+        }
+        for &before in &lit[lit.len().saturating_sub(2)..] {
+            if session.pair(movie, before, t)?.shift().is_some() {
+                return Ok(Some(before));
+            }
+        }
+        lit.push(t);
+    }
+    Ok(lit.first().copied())
+}

@@ -1,0 +1,67 @@
+//! Tracking against a refined mean.
+//!
+//! A rough [`start`] lays the frames on one another. The movie is cut into stretches whose frames overlap well,
+//! each stretch gets a mean to [`refine`], and the means are registered with one another.
+
+mod refine;
+mod start;
+
+use std::ops::Range;
+
+use self::start::Start;
+use super::Frame;
+use super::parts::Held;
+use super::session::Session;
+use super::track::{interpolate, is_within, scaled, widened};
+use crate::backend::Size;
+use crate::images::Source;
+use crate::{Result, Shift};
+
+/// The shifts within a stretch span at most this share of each side.
+const SPAN: f64 = 1.0 / 3.0;
+
+pub(super) fn track(session: &mut Session<'_>, movie: &dyn Source) -> Result<Vec<Frame>> {
+    let start = start::find(session, movie)?;
+    let mut frames = start.frames.clone();
+    // The last stretch's mean with its final shift, and what was added to that stretch's shifts.
+    let (mut before, mut offset) = (None::<(Held, Shift)>, Shift::ZERO);
+    for (stretch, middle) in stretches(&start, movie.size()) {
+        if let Some((mean, shift)) =
+            refine::refine(session, movie, &start, stretch.clone(), middle, &mut frames)?
+        {
+            if let Some((earlier, base)) = &before
+                && let Some(step) = session.unbounded.pairs(earlier, &mean)?[0].shift()
+            {
+                offset = *base + step - shift;
+            }
+            before = Some((mean, shift + offset));
+        }
+        frames[stretch].iter_mut().for_each(|frame| frame.shift = frame.shift + offset);
+    }
+    // A frame without a shift of its own keeps its start, amended as those of its neighbours were.
+    let amended = frames.iter().zip(&start.frames).map(|(frame, start)| Some(frame.trusted()? - start.shift));
+    let shifts = interpolate(amended).into_iter().zip(&start.frames).map(|(by, start)| start.shift + by);
+    frames.iter_mut().zip(shifts).for_each(|(frame, shift)| frame.shift = shift);
+    Ok(frames)
+}
+
+/// Consecutive ranges of frames, each with the middle of its shifts.
+fn stretches(start: &Start, size: Size) -> Vec<(Range<usize>, Shift)> {
+    // Each stretch's first frame, and its least and greatest shift.
+    let mut boxes: Vec<(usize, [Shift; 2])> = Vec::new();
+    let count = start.frames.len();
+    for t in (0..count / start.bin).map(|sum| sum * start.bin).filter(|&t| start.placed[t]) {
+        let shift = start.frames[t].shift;
+        match boxes.last_mut().map(|(_, bounds)| (widened(*bounds, shift), bounds)) {
+            Some((wider, bounds)) if is_within(wider[1] - wider[0], SPAN, size) => *bounds = wider,
+            Some(_) => boxes.push((t, [shift; 2])),
+            None => boxes.push((0, [shift; 2])),
+        }
+    }
+    let ends = boxes.iter().skip(1).map(|&(first, _)| first).chain([count]);
+    boxes
+        .iter()
+        .zip(ends)
+        .map(|(&(first, [least, most]), end)| (first..end, scaled(least + most, 0.5)))
+        .collect()
+}

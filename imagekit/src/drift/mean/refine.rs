@@ -1,0 +1,108 @@
+//! Registering a stretch of frames against their own mean.
+//!
+//! The mean is made of a few runs of frames. Run by run, these leave it, are registered against the rest, and go
+//! back in where they were found. So no frame ever meets its own noise, which would hold it where it is.
+
+use std::ops::Range;
+
+use super::start::Start;
+use crate::drift::Frame;
+use crate::drift::parts::{Held, Part};
+use crate::drift::session::Session;
+use crate::drift::sum::{Sum, all_standardised};
+use crate::drift::track::is_within;
+use crate::images::Source;
+use crate::register::Status;
+use crate::{Result, Shift};
+
+/// How many runs the mean is made of, and the most frames in each.
+const RUNS: usize = 32;
+const RUN_FRAMES: usize = 32;
+const MOST_ROUNDS: usize = 10;
+/// The mean has settled when a round moves its trusted frames by less than this RMS, in pixels.
+const SETTLED: f64 = 0.1;
+/// While the mean is blurred no shift is trusted, so a guess is followed if it is within this share of each side.
+const PLAUSIBLE: f64 = 0.25;
+
+/// Replaces the frames of a stretch, and returns their mean, which is made at about the shift `middle`.
+pub(super) fn refine(
+    session: &mut Session<'_>,
+    movie: &dyn Source,
+    start: &Start,
+    stretch: Range<usize>,
+    middle: Shift,
+    frames: &mut [Frame],
+) -> Result<Option<(Held, Shift)>> {
+    let (count, most) = (stretch.len().min(RUNS), RUN_FRAMES.min(session.chunk(movie)));
+    let edge = |run: usize| stretch.start + run * stretch.len() / count;
+    let mut runs: Vec<_> = (0..count)
+        .map(|run| {
+            let range = edge(run)..edge(run + 1).min(edge(run) + most);
+            let places = range.clone().map(|t| start.placed[t].then_some(start.frames[t].shift)).collect();
+            Run { range, places }
+        })
+        .collect();
+
+    let mut sum = Sum::new(movie.size(), middle)?;
+    for run in &runs {
+        sum.add(&all_standardised(&Part(movie, run.range.clone()))?, &run.places, 1.0);
+    }
+    let mut most_trusted =
+        runs.iter().flat_map(|run| &frames[run.range.clone()]).filter_map(Frame::trusted).count();
+    for _ in 0..MOST_ROUNDS {
+        let mut moves = Vec::new();
+        for run in &mut runs {
+            let (part, found) = (Part(movie, run.range.clone()), &mut frames[run.range.clone()]);
+            moves.extend(part.on_host(|part| run.realign(session, part, &mut sum, found))?);
+        }
+        let squares: f64 = moves.iter().map(|distance| distance * distance).sum();
+        if moves.len() <= most_trusted && squares < SETTLED * SETTLED * moves.len() as f64 {
+            break;
+        }
+        most_trusted = most_trusted.max(moves.len());
+    }
+
+    let Some((mean, shift)) = sum.mean(movie.pixel_type())? else { return Ok(None) };
+    session.crew.keep(Some(&mean))?;
+    for (number, run) in runs.iter().enumerate() {
+        let rest = run.range.end..edge(number + 1);
+        frames[rest.clone()].copy_from_slice(&session.against_kept(movie, rest, shift)?);
+    }
+    Ok(Some((mean, shift)))
+}
+
+/// Consecutive frames, and the shift at which each is in the mean, if it is.
+struct Run {
+    range: Range<usize>,
+    places: Vec<Option<Shift>>,
+}
+
+impl Run {
+    /// Registers the run's frames against the mean of the others, and tells how far each trusted one moved.
+    fn realign(
+        &mut self,
+        session: &mut Session<'_>,
+        part: &dyn Source,
+        sum: &mut Sum,
+        frames: &mut [Frame],
+    ) -> Result<Vec<f64>> {
+        let images = all_standardised(part)?;
+        sum.add(&images, &self.places, -1.0);
+        if let Some((others, shift)) = sum.mean(part.pixel_type())? {
+            session.crew.keep(Some(&others))?;
+            frames.copy_from_slice(&session.against_kept(part, 0..part.len(), shift)?);
+        }
+        let mut moves = Vec::new();
+        for (frame, place) in frames.iter().zip(&mut self.places) {
+            let by = frame.shift - place.unwrap_or(frame.shift);
+            match frame.status {
+                Status::Ok => moves.push(by.length()),
+                Status::Unreliable if place.is_some() && is_within(by, PLAUSIBLE, part.size()) => {}
+                _ => continue,
+            }
+            *place = Some(frame.shift);
+        }
+        sum.add(&images, &self.places, 1.0);
+        Ok(moves)
+    }
+}

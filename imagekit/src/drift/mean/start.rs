@@ -1,0 +1,117 @@
+//! A rough track to start from: a chain of the frames, or of sums of them if single ones are too noisy.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use crate::backend::Size;
+use crate::drift::session::Session;
+use crate::drift::sum::{Sum, standardised};
+use crate::drift::track::interpolate;
+use crate::drift::{Frame, chain};
+use crate::images::Source;
+use crate::pixel::PixelType;
+use crate::{Result, Shift};
+
+/// A chain is tried if at least half of this many pairs, spread over the movie, match.
+const PROBES: usize = 8;
+/// Larger sums are not tried once a chain spans this share of the movie.
+const ENOUGH: f64 = 0.9;
+
+pub(super) struct Start {
+    pub frames: Vec<Frame>,
+    /// Which frames go into the first mean.
+    pub placed: Vec<bool>,
+    /// How many frames were summed.
+    pub bin: usize,
+}
+
+pub(super) fn find(session: &mut Session<'_>, movie: &dyn Source) -> Result<Start> {
+    let count = movie.len();
+    let mut best = None::<(usize, Start)>;
+    for bin in (0..=(count / 2).max(1).ilog2()).map(|power| 1 << power) {
+        let binned = Binned { movie, bin };
+        let links = if bin == 1 { movie } else { &binned };
+        if !mostly_matches(session, links)? {
+            continue;
+        }
+        let chain = chain::track(session, links)?;
+        let holds = |link: &Frame| link.trusted().is_some();
+        let [first, last] =
+            [chain.iter().position(holds), chain.iter().rposition(holds)].map(|at| at.unwrap_or(0));
+        let span = binned.frames(last).end - first * bin;
+        // Larger sums span up to two of their own lengths more by rounding alone.
+        if best.as_ref().is_some_and(|&(longest, _)| span <= longest + 2 * bin) {
+            break;
+        }
+        best = Some((span, binned.spread(chain)));
+        if span as f64 >= ENOUGH * count as f64 {
+            break;
+        }
+    }
+    let unmoved = || Binned { movie, bin: count }.spread(vec![Frame::ORIGIN]);
+    Ok(best.map_or_else(unmoved, |(_, start)| start))
+}
+
+fn mostly_matches(session: &mut Session<'_>, links: &dyn Source) -> Result<bool> {
+    let steps = links.len() - 1;
+    let probes = steps.min(PROBES);
+    // How many matched, and how many did not.
+    let mut tally = [0; 2];
+    while 2 * tally[0] < probes && 2 * tally[1] <= probes {
+        let before = (2 * (tally[0] + tally[1]) + 1) * steps / (2 * probes);
+        tally[usize::from(session.pair(links, before, before + 1)?.shift().is_none())] += 1;
+    }
+    Ok(2 * tally[0] >= probes)
+}
+
+/// Sums of `bin` consecutive frames. The last takes those that are left over too.
+struct Binned<'a> {
+    movie: &'a dyn Source,
+    bin: usize,
+}
+
+impl Binned<'_> {
+    fn frames(&self, sum: usize) -> Range<usize> {
+        sum * self.bin..if sum + 1 == self.len() { self.movie.len() } else { (sum + 1) * self.bin }
+    }
+
+    /// Turns a track of the sums into one of the frames.
+    fn spread(&self, chain: Vec<Frame>) -> Start {
+        let sum_of = |t: usize| (t / self.bin).min(chain.len() - 1);
+        let all = 0..self.movie.len();
+        let placed = all.clone().map(|t| chain[sum_of(t)].trusted().is_some()).collect();
+        if self.bin == 1 {
+            return Start { frames: chain, placed, bin: 1 };
+        }
+        let at_middle = |t| (t == sum_of(t) * self.bin + self.bin / 2).then(|| chain[sum_of(t)].shift);
+        let frame = |(t, shift)| Frame { shift, correlation: 0.0, ..chain[sum_of(t)].doubted() };
+        let frames = interpolate(all.map(at_middle)).into_iter().enumerate().map(frame).collect();
+        Start { frames, placed, bin: self.bin }
+    }
+}
+
+impl Source for Binned<'_> {
+    fn pixel_type(&self) -> PixelType {
+        PixelType::F32
+    }
+
+    fn size(&self) -> Size {
+        self.movie.size()
+    }
+
+    fn len(&self) -> usize {
+        self.movie.len() / self.bin
+    }
+
+    fn copy_to_host(&self, range: Range<usize>, out: &mut [u8]) -> Result<()> {
+        out.par_chunks_mut(self.image_bytes()).zip(range).try_for_each(|(out, number)| {
+            let mut sum = Sum::new(self.size(), Shift::ZERO)?;
+            for t in self.frames(number) {
+                sum.add(&[standardised(self.movie, t)?], &[Some(Shift::ZERO)], 1.0);
+            }
+            out.copy_from_slice(bytemuck::cast_slice(sum.values()));
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,45 @@
+//! Measuring and undoing the drift of 2D or 3D frames over time.
+//!
+//! A [`Tracker`] finds the [`Drift`] of a movie, in memory or in a file of any size. A [`Correction`] moves the
+//! frames back.
+//!
+//! ```
+//! use imagekit::Engine;
+//! use imagekit::drift::{Correction, Edges, Options, Tracker};
+//! use imagekit::ndarray::Array3;
+//!
+//! let scene = |y: usize, x: usize| ((x * x * 31 + y * y * 17 + x * y * y) % 251) as u8;
+//! let movie = Array3::from_shape_fn((5, 64, 64), |(t, y, x)| scene(y, x + 2 * t));
+//!
+//! let engine = Engine::auto();
+//! let drift = Tracker::new(&engine, Options::new())?.track(&movie)?;
+//! assert!((drift.frames()[4].shift().x + 8.0).abs() < 0.05);
+//!
+//! let still = Correction::new(&drift).edges(Edges::Crop).apply(&engine, movie.view())?;
+//! assert_eq!(still.dim(), (5, 64, 56));
+//! # Ok::<(), imagekit::Error>(())
+//! ```
+
+mod chain;
+mod correction;
+#[cfg(feature = "io")]
+mod files;
+mod first;
+mod frame;
+mod mean;
+mod options;
+mod parts;
+mod session;
+mod sum;
+mod track;
+mod tracker;
+
+pub use correction::{Correction, Edges};
+pub use frame::Frame;
+pub use options::{Against, Options};
+pub use track::Drift;
+pub use tracker::Tracker;
+
+#[cfg(all(doctest, feature = "io"))]
+#[doc = include_str!("../../../docs/drift.md")]
+struct Manual;

@@ -1,0 +1,87 @@
+//! The shifts of a whole movie.
+
+use std::fmt::Write;
+
+use super::Frame;
+use crate::Shift;
+use crate::backend::Size;
+
+/// The shift of each frame of a movie. That of the first is zero.
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
+pub struct Drift {
+    frames: Vec<Frame>,
+    pub(super) size: Size,
+    /// The least and the greatest shift along each axis.
+    pub(super) bounds: [Shift; 2],
+}
+
+impl Drift {
+    pub(super) fn new(mut frames: Vec<Frame>, size: Size) -> Self {
+        let origin = frames.first().map_or(Shift::ZERO, Frame::shift);
+        frames.iter_mut().for_each(|frame| frame.shift = frame.shift - origin);
+        let bounds = frames.iter().map(Frame::shift).fold([Shift::ZERO; 2], widened);
+        Self { frames, size, bounds }
+    }
+
+    /// The frames, in order of time.
+    pub fn frames(&self) -> &[Frame] {
+        &self.frames
+    }
+
+    /// The numbers, from 0, of the frames that have no trustworthy shift of their own.
+    pub fn marked(&self) -> impl Iterator<Item = usize> {
+        (0..self.frames.len()).filter(|&t| self.frames[t].trusted().is_none())
+    }
+
+    /// A table with the columns `frame,x,y,z,correlation,status`, in pixels.
+    pub fn to_csv(&self) -> String {
+        let mut table = String::from("frame,x,y,z,correlation,status\n");
+        for (t, Frame { shift, correlation, status, .. }) in self.frames.iter().enumerate() {
+            // Adding zero turns -0 into 0.
+            let [x, y, z, correlation] =
+                [shift.x, shift.y, shift.z, *correlation].map(|value| (value * 1e4).round() / 1e4 + 0.0);
+            _ = writeln!(table, "{t},{x:.4},{y:.4},{z:.4},{correlation:.4},{status}");
+        }
+        table
+    }
+}
+
+pub(super) fn scaled(shift: Shift, factor: f64) -> Shift {
+    Shift::from_array(shift.to_array().map(|along| along * factor))
+}
+
+/// The least and greatest shifts along each axis, with one more.
+pub(super) fn widened([least, most]: [Shift; 2], Shift { x, y, z }: Shift) -> [Shift; 2] {
+    [
+        Shift::new(least.x.min(x), least.y.min(y), least.z.min(z)),
+        Shift::new(most.x.max(x), most.y.max(y), most.z.max(z)),
+    ]
+}
+
+/// Whether a shift is within a share of each side.
+pub(super) fn is_within(shift: Shift, share: f64, size: Size) -> bool {
+    shift.to_array().into_iter().zip(size).all(|(along, side)| along.abs() <= share * side as f64)
+}
+
+/// Fills gaps along straight lines, and the ends with the nearest shift that is known.
+pub(super) fn interpolate(known: impl IntoIterator<Item = Option<Shift>>) -> Vec<Shift> {
+    let (mut shifts, mut gap) = (Vec::<Shift>::new(), 0);
+    for shift in known {
+        gap += 1;
+        if let Some(shift) = shift {
+            let rise = shifts.last().map_or(Shift::ZERO, |&before| shift - before);
+            shifts.extend((0..gap).rev().map(|left| shift - scaled(rise, f64::from(left) / f64::from(gap))));
+            gap = 0;
+        }
+    }
+    let last = shifts.last().copied().unwrap_or_default();
+    shifts.extend((0..gap).map(|_| last));
+    shifts
+}
+
+/// Gives the frames without a trustworthy shift one from their neighbours.
+pub(super) fn fill_gaps(frames: &mut [Frame]) {
+    let shifts = interpolate(frames.iter().map(Frame::trusted));
+    frames.iter_mut().zip(shifts).for_each(|(frame, shift)| frame.shift = shift);
+}

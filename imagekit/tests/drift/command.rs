@@ -1,0 +1,108 @@
+//! `imagekit drift`.
+
+use std::fs;
+
+use imagekit::Shift;
+use imagekit::io::{ImageWriter, Metadata, SampleType, Shape, WriteOptions};
+use imagekit::ndarray::s;
+
+use crate::folder::Folder;
+use crate::scene::Scene;
+use crate::{movie, path};
+
+#[track_caller]
+fn assert_table(table: &str, path: &[Shift], blank: &[usize]) {
+    let rows: Vec<Vec<_>> = table.lines().map(|line| line.split(',').collect()).collect();
+    assert_eq!(
+        (&*rows[0], rows.len()),
+        (&["frame", "x", "y", "z", "correlation", "status"][..], path.len() + 1)
+    );
+    for (t, (row, &truth)) in rows[1..].iter().zip(path).enumerate() {
+        let [frame, x, y, z] = [0, 1, 2, 3].map(|column| row[column].parse::<f64>().unwrap());
+        assert_eq!((frame, row[5]), (t as f64, if blank.contains(&t) { "no-signal" } else { "ok" }));
+        assert!((Shift::new(x, y, z) - truth).length() < 0.06, "{table}");
+    }
+}
+
+#[test]
+fn the_pages_of_a_stack_are_time() {
+    let (folder, path) = (Folder::new(), path(7, Shift::xy(1.5, -1.0), 0.0));
+    let mut frames = movie(1, [60, 70], &path).mapv(|value| (100.0 * value) as u16);
+    frames.slice_mut(s![2..4, .., ..]).fill(0);
+    folder.save("movie.tif", frames.view());
+    let (table, warnings) = folder.run("drift movie.tif -o still.tif --against previous --fill 9", 0);
+    assert_table(&table, &path, &[2, 3]);
+    assert!(warnings.contains("2 of 7 frames, which follow their neighbours: 2-3 "), "{warnings}");
+
+    assert_eq!(folder.open("still.tif").metadata(), folder.open("movie.tif").metadata());
+    let still = folder.open("still.tif").read_stack(0, 0).unwrap().into_f32();
+    assert!((&still.slice(s![6, 6.., ..61]) - &still.slice(s![0, 6.., ..61])).abs().mean().unwrap() < 10.0);
+    assert!(still.slice(s![6, ..6, ..]).iter().all(|&value| value == 9.0));
+}
+
+#[test]
+fn one_channel_leads_volumes_of_signed_samples() {
+    let (folder, path) = (Folder::new(), path(3, Shift::new(2.0, -1.0, 1.0), 0.0));
+    let shape = Shape { t: 3, z: 16, c: 2, y: 32, x: 36 };
+    let mut metadata = Metadata::new(shape, SampleType::I16);
+    (metadata.calibration.x, metadata.calibration.y, metadata.calibration.t) =
+        (Some(0.25), Some(0.25), Some(2.0));
+    metadata.channel_names = vec!["index".into(), "beads".into()];
+    let mut writer =
+        ImageWriter::create(folder.path("movie.ome.tif"), &metadata, WriteOptions::new()).unwrap();
+    let volumes: Vec<_> =
+        path.iter().map(|&shift| Scene::solid(1, 50.0).volume([16, 32, 36], shift)).collect();
+    for plane in shape.planes() {
+        let mut pixels =
+            volumes[plane.t].slice(s![plane.z, .., ..]).mapv(|value| (100.0 * value - 9e3) as i16);
+        if plane.c == 0 {
+            pixels
+                .indexed_iter_mut()
+                .for_each(|((y, x), pixel)| *pixel = -((plane.z * 40 + y) as i16 * 40 + x as i16));
+        }
+        writer.write_plane(plane, pixels.view()).unwrap();
+    }
+    writer.finish().unwrap();
+
+    let line = "drift movie.ome.tif --channel 1 --edges crop -o still.ome.tif --shifts s.csv --overwrite";
+    for (interpolation, tolerance) in [("nearest", 0.0), ("linear", 60.0)] {
+        let (summary, _) = folder.run(&format!("{line} --interpolation {interpolation}"), 0);
+        assert!(summary.starts_with("3 frames, 0 marked; up to 4."), "{summary}");
+        assert_table(&fs::read_to_string(folder.path("s.csv")).unwrap(), &path, &[]);
+        let still = folder.open("still.ome.tif");
+        metadata.shape = Shape { z: 14, y: 30, x: 32, ..shape };
+        assert_eq!(still.metadata(), &metadata);
+        for ((z, y, x), value) in still.read_stack(2, 0).unwrap().into_f32().indexed_iter() {
+            assert!(
+                (value + (((z + 2) * 40 + y) * 40 + x + 4) as f32).abs() <= tolerance,
+                "{value} at {z} {y} {x}"
+            );
+        }
+    }
+}
+
+#[test]
+fn mistakes_are_explained_and_write_nothing() {
+    let folder = Folder::new();
+    let frames = movie(1, [48, 48], &path(6, Shift::xy(12.0, 0.0), 0.0));
+    folder.save("movie.tif", frames.view());
+    folder.save("one.tif", frames.slice(s![0, .., ..]));
+    for (line, status, text) in [
+        ("one.tif -o out.tif", 1, "one.tif: it has only one frame"),
+        ("movie.tif -o out.tif --shifts s.csv --channel 1", 1, "movie.tif: there is no channel 1"),
+        ("movie.tif -o one.tif --shifts s.csv", 1, "one.tif: the file exists"),
+        ("movie.tif -o out.png --shifts s.csv", 1, "out.png"),
+        ("movie.tif --shifts ./movie.tif --overwrite", 2, "a file of its own"),
+        ("movie.tif --edges crop", 2, "--output"),
+        (
+            "movie.tif -o out.tif --edges crop",
+            1,
+            "movie.tif: the drift along x must be less than the frame's side",
+        ),
+        ("movie.tif --against first --max-shift 3", 0, "larger than --max-shift"),
+    ] {
+        let (_, message) = folder.run(&format!("drift {line}"), status);
+        assert!(message.contains(text), "{line}: {message}");
+        assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 2);
+    }
+}

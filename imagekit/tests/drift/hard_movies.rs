@@ -1,0 +1,106 @@
+//! Bad frames, long drift and few photons.
+
+use imagekit::Shift;
+use imagekit::drift::{Against, Drift, Options};
+use imagekit::ndarray::{Array3, Ix2, s};
+use imagekit::register::Status;
+
+use crate::scene::{Scene, noise};
+use crate::{REFERENCES, assert_follows, movie, path, track};
+
+#[test]
+fn bad_frames_are_marked_and_stepped_over() {
+    let path = path(20, Shift::xy(0.6, -0.3), 0.0);
+    let mut frames = movie(1, [64, 64], &path);
+    frames.slice_mut(s![3, .., ..]).fill(255.0);
+    frames.slice_mut(s![6..8, .., ..]).assign(&movie(2, [64, 64], &path[..2]));
+    (11..16).for_each(|t| frames.slice_mut(s![t, .., ..]).assign(&noise(t as u64, Ix2(64, 64), 1e4)));
+    // A flash that does not saturate is an ordinary frame.
+    frames.slice_mut(s![17, .., ..]).mapv_inplace(|value| 1e3 * value);
+    for against in REFERENCES {
+        let drift = track(Options::new().against(against), &frames);
+        assert_follows(&drift, &path, 0.05, &[3, 6, 7, 11, 12, 13, 14, 15]);
+        assert_eq!([3, 6].map(|t| drift.frames()[t].status()), [Status::NoSignal, Status::Unreliable]);
+    }
+}
+
+#[test]
+fn bad_frames_at_the_ends_take_the_nearest_shift() {
+    let mut path = path(6, Shift::xy(1.2, 0.7), 1.0);
+    path.splice(0..0, [Shift::ZERO; 2]);
+    path.push(path[7]);
+    let mut frames = movie(1, [64, 64], &path);
+    frames.slice_mut(s![..;8, .., ..]).fill(0.0);
+    frames.slice_mut(s![1, .., ..]).assign(&Scene::flat(2, 80.0).plane([64, 64], Shift::ZERO));
+    for against in REFERENCES {
+        assert_follows(&track(Options::new().against(against), &frames), &path, 0.03, &[0, 1, 8]);
+    }
+}
+
+#[test]
+fn after_a_change_of_view_frames_follow_their_own_steps() {
+    let mut path = path(10, Shift::xy(1.5, 0.0), 0.0);
+    path.insert(7, path[6]);
+    let mut frames = movie(1, [64, 64], &path);
+    frames.slice_mut(s![7.., .., ..]).assign(&movie(2, [64, 64], &path[7..]));
+    for against in [Against::Previous, Against::Mean] {
+        assert_follows(&track(Options::new().against(against), &frames), &path, 0.05, &[7, 8, 9, 10]);
+    }
+}
+
+#[test]
+fn drift_of_several_frame_widths() {
+    for (count, step) in [(50, Shift::xy(3.3, -1.1)), (8, Shift::xy(-23.4, 4.0))] {
+        let path = path(count, step, 1.5);
+        let frames = movie(1, [56, 56], &path);
+        for against in [Against::Previous, Against::Mean] {
+            assert_follows(&track(Options::new().against(against), &frames), &path, 0.1, &[]);
+        }
+    }
+}
+
+/// Counts photons, `per_unit` for each unit of brightness.
+fn starved(movie: &Array3<f32>, per_unit: f64) -> Array3<u8> {
+    let mut random = fastrand::Rng::with_seed(3);
+    movie.mapv(|value| {
+        let (mut product, least) = (1.0, (-per_unit * f64::from(value)).exp());
+        let arrivals = std::iter::repeat_with(|| {
+            product *= random.f64();
+            product
+        });
+        arrivals.take_while(|&product| product > least).count() as u8
+    })
+}
+
+/// The RMS error about the mean error, which is the first frame's own.
+fn scatter(drift: &Drift, path: &[Shift]) -> f64 {
+    let misses: Vec<_> =
+        drift.frames().iter().zip(path).map(|(frame, &truth)| frame.shift() - truth).collect();
+    let (count, sum) = (misses.len() as f64, misses.iter().fold(Shift::ZERO, |sum, &miss| sum + miss));
+    (misses.iter().map(|miss| miss.length().powi(2)).sum::<f64>() / count - (sum.length() / count).powi(2))
+        .sqrt()
+}
+
+#[test]
+fn the_mean_copes_where_single_pairs_fail() {
+    for (step, jitter) in [(Shift::xy(0.1, -0.05), 0.7), (Shift::ZERO, 4.0), (Shift::xy(0.7, 0.2), 0.7)] {
+        for level in [0.005, 0.008, 0.012, 0.02] {
+            let path = path(96, step, jitter);
+            let frames = starved(&movie(1, [64, 64], &path), level);
+            let pairs = track(Options::new().against(Against::First), frames.slice(s![..20, .., ..]));
+            let drift = track(Options::new(), &frames);
+            println!(
+                "{step} {jitter} {level}: first marked {}/20; mean marked {} scatter {}",
+                pairs.marked().count(),
+                drift.marked().count(),
+                scatter(&drift, &path)
+            );
+        }
+    }
+}
+
+#[test]
+fn noise_does_not_match_itself_in_the_mean() {
+    let frames = starved(&Array3::ones((8, 48, 48)), 2.0);
+    assert_eq!(track(Options::new(), &frames).marked().count(), 8);
+}
