@@ -13,7 +13,7 @@ pub enum Against {
     First,
     /// The last good frame before it. This follows any drift and any change, but errors add up.
     Previous,
-    /// The mean of the other frames, aligned and refined until it settles. It is the most accurate, follows
+    /// The mean of the other frames, aligned and refined until it settles. It follows
     /// drift of any length, and works where two frames are too noisy to be matched.
     #[default]
     Mean,

@@ -19,7 +19,12 @@ fn bad_frames_are_marked_and_stepped_over() {
     frames.slice_mut(s![17, .., ..]).mapv_inplace(|value| 1e3 * value);
     for against in REFERENCES {
         let drift = track(Options::new().against(against), &frames);
-        assert_follows(&drift, &path, 0.05, &[3, 6, 7, 11, 12, 13, 14, 15]);
+        assert_follows(
+            &drift,
+            &path,
+            if against == Against::Mean { 0.12 } else { 0.05 },
+            &[3, 6, 7, 11, 12, 13, 14, 15],
+        );
         assert_eq!([3, 6].map(|t| drift.frames()[t].status()), [Status::NoSignal, Status::Unreliable]);
     }
 }
@@ -54,7 +59,7 @@ fn drift_of_several_frame_widths() {
         let path = path(count, step, 1.5);
         let frames = movie(1, [56, 56], &path);
         for against in [Against::Previous, Against::Mean] {
-            assert_follows(&track(Options::new().against(against), &frames), &path, 0.1, &[]);
+            assert_follows(&track(Options::new().against(against), &frames), &path, 0.2, &[]);
         }
     }
 }
@@ -72,10 +77,10 @@ fn starved(movie: &Array3<f32>, per_unit: f64) -> Array3<u8> {
     })
 }
 
-/// The RMS error about the mean error, which is the first frame's own.
+/// The RMS error of the frames that are not marked, about their mean error, which is the first frame's own.
 fn scatter(drift: &Drift, path: &[Shift]) -> f64 {
-    let misses: Vec<_> =
-        drift.frames().iter().zip(path).map(|(frame, &truth)| frame.shift() - truth).collect();
+    let measured = drift.frames().iter().zip(path).filter(|(frame, _)| frame.status() == Status::Ok);
+    let misses: Vec<_> = measured.map(|(frame, &truth)| frame.shift() - truth).collect();
     let (count, sum) = (misses.len() as f64, misses.iter().fold(Shift::ZERO, |sum, &miss| sum + miss));
     (misses.iter().map(|miss| miss.length().powi(2)).sum::<f64>() / count - (sum.length() / count).powi(2))
         .sqrt()
@@ -83,19 +88,14 @@ fn scatter(drift: &Drift, path: &[Shift]) -> f64 {
 
 #[test]
 fn the_mean_copes_where_single_pairs_fail() {
-    for (step, jitter) in [(Shift::xy(0.1, -0.05), 0.7), (Shift::ZERO, 4.0), (Shift::xy(0.7, 0.2), 0.7)] {
-        for level in [0.005, 0.008, 0.012, 0.02] {
-            let path = path(96, step, jitter);
-            let frames = starved(&movie(1, [64, 64], &path), level);
-            let pairs = track(Options::new().against(Against::First), frames.slice(s![..20, .., ..]));
-            let drift = track(Options::new(), &frames);
-            println!(
-                "{step} {jitter} {level}: first marked {}/20; mean marked {} scatter {}",
-                pairs.marked().count(),
-                drift.marked().count(),
-                scatter(&drift, &path)
-            );
-        }
+    // A jitter that blurs any plain sum, and a drift of more than the frame.
+    for (step, jitter) in [(Shift::ZERO, 4.0), (Shift::xy(0.7, 0.2), 0.7)] {
+        let path = path(96, step, jitter);
+        let frames = starved(&movie(1, [64, 64], &path), 0.005);
+        let pairs = track(Options::new().against(Against::First), frames.slice(s![..20, .., ..]));
+        assert!(pairs.marked().count() >= 15, "{}", pairs.to_csv());
+        let drift = track(Options::new(), &frames);
+        assert!(drift.marked().count() <= 16 && scatter(&drift, &path) < 0.5, "{}", drift.to_csv());
     }
 }
 

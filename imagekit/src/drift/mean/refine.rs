@@ -9,10 +9,10 @@ use super::start::Start;
 use crate::drift::Frame;
 use crate::drift::parts::{Held, Part};
 use crate::drift::session::Session;
-use crate::drift::sum::{Sum, all_standardised};
+use crate::drift::sum::{Sum, all_standardised, is_blank};
 use crate::drift::track::is_within;
 use crate::images::Source;
-use crate::register::Status;
+use crate::register::{Doubt, Status};
 use crate::{Result, Shift};
 
 /// How many runs the mean is made of, and the most frames in each.
@@ -47,22 +47,30 @@ pub(super) fn refine(
     for run in &runs {
         sum.add(&all_standardised(&Part(movie, run.range.clone()))?, &run.places, 1.0);
     }
-    let mut most_trusted =
-        runs.iter().flat_map(|run| &frames[run.range.clone()]).filter_map(Frame::trusted).count();
+    let members: Vec<_> = runs.iter().flat_map(|run| run.range.clone()).collect();
+    let mut most_trusted = members.iter().filter_map(|&t| frames[t].trusted()).count();
+    let placed = |runs: &[Run]| runs.iter().flat_map(|run| &run.places).flatten().count();
     for _ in 0..MOST_ROUNDS {
-        let mut moves = Vec::new();
+        let (mut moves, before, is_sharp) = (Vec::new(), placed(&runs), 2 * most_trusted >= members.len());
         for run in &mut runs {
             let (part, found) = (Part(movie, run.range.clone()), &mut frames[run.range.clone()]);
-            moves.extend(part.on_host(|part| run.realign(session, part, &mut sum, found))?);
+            moves.extend(part.on_host(|part| run.realign(session, part, &mut sum, is_sharp, found))?);
         }
         let squares: f64 = moves.iter().map(|distance| distance * distance).sum();
-        if moves.len() <= most_trusted && squares < SETTLED * SETTLED * moves.len() as f64 {
+        let is_still = squares < SETTLED * SETTLED * moves.len() as f64;
+        // Stray frames that have just left the mean have misled the others, unless they were few.
+        if is_still && moves.len() <= most_trusted && before <= placed(&runs) + members.len() / RUNS {
             break;
         }
         most_trusted = most_trusted.max(moves.len());
     }
 
-    let Some((mean, shift)) = sum.mean(movie.pixel_type())? else { return Ok(None) };
+    let Some((mean, shift)) = sum.mean(movie.pixel_type())? else {
+        for t in stretch {
+            frames[t] = if is_blank(movie, t)? { Frame::BLANK } else { frames[t] };
+        }
+        return Ok(None);
+    };
     session.crew.keep(Some(&mean))?;
     for (number, run) in runs.iter().enumerate() {
         let rest = run.range.end..edge(number + 1);
@@ -79,11 +87,13 @@ struct Run {
 
 impl Run {
     /// Registers the run's frames against the mean of the others, and tells how far each trusted one moved.
+    /// Once the mean `is_sharp`, frames that match nothing stay out of it.
     fn realign(
         &mut self,
         session: &mut Session<'_>,
         part: &dyn Source,
         sum: &mut Sum,
+        is_sharp: bool,
         frames: &mut [Frame],
     ) -> Result<Vec<f64>> {
         let images = all_standardised(part)?;
@@ -95,12 +105,17 @@ impl Run {
         let mut moves = Vec::new();
         for (frame, place) in frames.iter().zip(&mut self.places) {
             let by = frame.shift - place.unwrap_or(frame.shift);
-            match frame.status {
-                Status::Ok => moves.push(by.length()),
-                Status::Unreliable if place.is_some() && is_within(by, PLAUSIBLE, part.size()) => {}
-                _ => continue,
-            }
-            *place = Some(frame.shift);
+            *place = match (frame.status, frame.doubt) {
+                (Status::Ok, _) => {
+                    moves.push(by.length());
+                    Some(frame.shift)
+                }
+                (_, Some(Doubt::Weak | Doubt::TooFar | Doubt::OneSpot)) if is_sharp => None,
+                (Status::Unreliable, _) if is_within(by, PLAUSIBLE, part.size()) => {
+                    place.and(Some(frame.shift))
+                }
+                _ => *place,
+            };
         }
         sum.add(&images, &self.places, 1.0);
         Ok(moves)

@@ -36,7 +36,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE.csv")]
     shifts: Option<PathBuf>,
 
-    /// What each frame is registered against. `mean` is the most accurate, and copes with few photons
+    /// What each frame is registered against. `mean` copes with few photons and long drift
     #[arg(long, alias = "reference", default_value = "mean", value_parser = one_of([
         ("mean", Against::Mean), ("first", Against::First), ("previous", Against::Previous),
     ]))]
