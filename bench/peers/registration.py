@@ -18,6 +18,7 @@ BUDGET_SECONDS = 0.5
 
 
 def main() -> None:
+    cv2.setNumThreads(1)
     count, height, width = map(int, sys.argv[1:])
     stacks = np.frombuffer(sys.stdin.buffer.read(), np.uint16).reshape(2, count, height, width)
     on_gpu = cupy.asarray(stacks)
@@ -41,7 +42,7 @@ def main() -> None:
         ("PyTorch, batched, whole pixels", with_torch, count),
         ("CuPy, batched, whole pixels", with_cupy, count),
         ("cuCIM, upsample 100", lambda: cucim.phase_cross_correlation(*pair, upsample_factor=100), 1),
-        ("OpenCV (CPU)", lambda: cv2.phaseCorrelate(host_pair[0], host_pair[1]), 1),
+        ("OpenCV (CPU, one core)", lambda: cv2.phaseCorrelate(host_pair[0], host_pair[1]), 1),
         (
             "scikit-image, upsample 100 (CPU)",
             lambda: skimage.phase_cross_correlation(*host_pair, upsample_factor=100),

@@ -17,6 +17,8 @@ const CASES: [([usize; 2], usize); 5] =
 const FAST: &str = "imagekit `fast`, batched";
 const ROBUST: &str = "imagekit `robust`, batched";
 const UNRELATED: &str = "imagekit `robust`, batched, unrelated images";
+const ONE_CORE: &str = "imagekit `fast`, one pair (CPU, one core)";
+const OPENCV: &str = "OpenCV (CPU, one core)";
 const CUFFT: &str = "the three cuFFT calls alone";
 const TORCH: &str = "PyTorch, batched, whole pixels";
 const CUCIM: &str = "cuCIM, upsample 100";
@@ -32,6 +34,7 @@ pub fn run(gpu: &Context, python: Option<&str>) -> anyhow::Result<()> {
         let stacks =
             [&pairs.references, &pairs.moving].map(|stack| stack.as_slice().expect("in standard layout"));
         time_ours(gpu, &pairs, stacks, size, column, [&mut times, &mut errors, &mut trusted])?;
+        times.set(ONE_CORE, column, 1e6 * time_one_core(&pairs)?);
         times.set(CUFFT, column, 1e6 * time_cufft(gpu, size, count)? / count as f64);
         if let Some(python) = python {
             let (script, inputs) =
@@ -43,6 +46,7 @@ pub fn run(gpu: &Context, python: Option<&str>) -> anyhow::Result<()> {
         for (name, ours, peer) in [
             ("`fast` against PyTorch", FAST, TORCH),
             ("`fast` against the cuFFT calls alone", FAST, CUFFT),
+            ("`fast` against OpenCV, on one core", ONE_CORE, OPENCV),
             ("`robust` against cuCIM", ROBUST, CUCIM),
             ("`robust` on unrelated images against cuCIM", UNRELATED, CUCIM),
         ] {
@@ -53,6 +57,14 @@ pub fn run(gpu: &Context, python: Option<&str>) -> anyhow::Result<()> {
     }
     println!("{times}\n{ratios}\n{errors}\n{trusted}");
     Ok(())
+}
+
+fn time_one_core(pairs: &Pairs) -> anyhow::Result<f64> {
+    let [reference, moving] = [&pairs.references, &pairs.moving].map(|stack| stack.index_axis(Axis(0), 0));
+    rayon::ThreadPoolBuilder::new().num_threads(1).build()?.install(|| {
+        let mut registrar = Registrar::new(&Engine::cpu(), Options::new().method(Method::Fast))?;
+        Ok(timing::median(|| registrar.pair(reference, moving))?)
+    })
 }
 
 /// Two forward transforms and one inverse of a batch: the least that any pipeline around cuFFT takes.
