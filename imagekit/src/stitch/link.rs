@@ -51,6 +51,11 @@ impl Link {
     }
 
     /// Whether the fit uses it.
+    pub fn is_used(&self) -> bool {
+        matches!(self.verdict, Verdict::Trusted | Verdict::Chosen)
+    }
+
+    /// What became of it.
     pub fn verdict(&self) -> Verdict {
         self.verdict
     }

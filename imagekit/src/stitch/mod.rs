@@ -13,6 +13,8 @@ mod options;
 mod place;
 mod placement;
 mod position;
+#[cfg(feature = "io")]
+mod report;
 mod scan;
 mod solve;
 mod tile;
@@ -25,5 +27,7 @@ pub use options::Options;
 pub use place::place;
 pub use placement::{Basis, Placement};
 pub use position::Position;
+#[cfg(feature = "io")]
+pub use report::report;
 pub use scan::Scan;
 pub use tile::Tile;

@@ -65,6 +65,14 @@ impl Placement {
         &self.links
     }
 
+    /// The root mean square of the [residuals](Link::residual) of the links that the fit uses, if it uses any.
+    pub fn rms_residual(&self) -> Option<f64> {
+        let residuals = self.links.iter().filter(|link| link.is_used()).filter_map(Link::residual);
+        let (count, sum) =
+            residuals.fold((0.0, 0.0), |(count, sum), residual| (count + 1.0, sum + residual * residual));
+        (count > 0.0).then(|| f64::sqrt(sum / count))
+    }
+
     /// What a user should know, a line each: the doubtful tiles by name, and the likely cause if most links
     /// fail.
     pub fn warnings(&self) -> &[String] {

@@ -1,4 +1,4 @@
-//! The commands `register`, `demo` and `devices`.
+//! The commands `register` and `devices`.
 
 use std::fs;
 
@@ -132,16 +132,6 @@ fn bad_input_gets_one_line_with_the_file_and_the_cause() {
         assert!(stdout.is_empty() && stderr.lines().count() == 1 && stderr.contains(words), "{stderr}");
     }
     folder.run("register two.tif two.tif --max-shift -1", 2);
-}
-
-#[test]
-fn the_demo_is_accurate_and_its_files_can_be_registered() {
-    let folder = Folder::new();
-    let (stdout, _) = folder.run("demo --out made", 0);
-    let rms: f64 = stdout.split("RMS error ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
-    assert!(rms < 0.01, "{stdout}");
-    let again = folder.run("register made/reference.tif made/moving.tif --each-plane --method fast", 0).0;
-    assert_eq!(again.matches(": ok: ").count(), 8);
 }
 
 #[test]

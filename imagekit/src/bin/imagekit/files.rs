@@ -22,11 +22,15 @@ pub struct InputArgs {
 }
 
 impl InputArgs {
-    /// Opens an image and prints its warnings.
-    pub fn open(&self, path: &Path) -> io::Result<ImageFile> {
+    pub fn options(&self) -> ReadOptions {
         let options = ReadOptions::new().ignore_description(self.ignore_description);
         let options = self.axes.map_or(options, |axes| options.axes(axes));
-        let image = ImageFile::open_with(path, self.series.map_or(options, |series| options.series(series)))?;
+        self.series.map_or(options, |series| options.series(series))
+    }
+
+    /// Opens an image and prints its warnings.
+    pub fn open(&self, path: &Path) -> io::Result<ImageFile> {
+        let image = ImageFile::open_with(path, self.options())?;
         for warning in image.warnings() {
             console::warn(format_args!("{}: {warning}", path.display()));
         }

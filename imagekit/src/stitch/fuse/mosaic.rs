@@ -43,7 +43,7 @@ const MOST_GROWTH: f64 = 1000.0;
 /// # Ok::<(), imagekit::Error>(())
 /// ```
 pub struct Mosaic<'a> {
-    pub(super) scan: &'a Scan<'a>,
+    pub(in crate::stitch) scan: &'a Scan<'a>,
     pub(super) tiles: Vec<Placed>,
     pub(super) size: Size,
     origin: Position,

@@ -25,7 +25,7 @@ use crate::{Error, Result};
 #[must_use]
 pub struct Layout {
     /// The file or folder that it came from, for messages.
-    source: PathBuf,
+    pub(super) source: PathBuf,
     /// What the entries' files are relative to.
     folder: PathBuf,
     pub(super) entries: Vec<Entry>,

@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use super::{fiji, mist, table};
 use crate::io::{self, OutputFile};
-use crate::stitch::{Basis, Placement, Scan, Verdict};
+use crate::stitch::{Basis, Placement, Scan};
 use crate::{Error, Result};
 
 /// A text format for the positions of tiles. [`Layout::read`](super::Layout::read) reads each.
@@ -103,9 +103,7 @@ fn rows(scan: &Scan<'_>, placement: &Placement) -> Result<Vec<Row>> {
         correlation: None,
     };
     let mut rows: Vec<_> = (0..scan.tiles.len()).map(row).collect();
-    for link in
-        placement.links.iter().filter(|link| matches!(link.verdict, Verdict::Trusted | Verdict::Chosen))
-    {
+    for link in placement.links.iter().filter(|link| link.is_used()) {
         for tile in link.tiles {
             let best = &mut rows[tile].correlation;
             *best = best.iter().copied().chain(link.correlation()).reduce(f64::max);

@@ -167,12 +167,16 @@ fn number(text: &str, has_decimal_commas: bool) -> Result<f64, String> {
             "'{text}' may be a fraction or thousands; write numbers with a decimal point and no other mark"
         ));
     }
-    let plain = match (text.find(','), text.find('.')) {
-        (Some(comma), Some(point)) if comma < point => text.replace(',', ""),
-        (Some(_), _) => text.replace('.', "").replace(',', "."),
-        _ => text.into(),
-    };
-    text::number(&plain).map_err(|_| format!("'{text:.40}' is not a number"))
+    // Before the decimal mark, the other mark may separate groups of three digits.
+    let is_comma_last = text.rfind(',') > text.rfind('.');
+    let (decimal, grouping) = if is_comma_last { (',', '.') } else { ('.', ',') };
+    let whole = text.split(decimal).next().unwrap_or(text);
+    let is_grouped_well = whole.split(grouping).skip(1).all(|group| group.len() == 3);
+    let plain = text.replace(grouping, "").replace(decimal, ".");
+    text::number(&plain)
+        .ok()
+        .filter(|_| is_grouped_well)
+        .ok_or_else(|| format!("'{text:.40}' is not a number"))
 }
 
 pub fn write(rows: &[Row], dimensions: usize) -> String {

@@ -7,6 +7,7 @@ mod drift;
 mod filter;
 mod info;
 mod register;
+mod stitch;
 
 use imagekit::register::{Registration, Status};
 
@@ -16,7 +17,7 @@ use crate::device::Device;
 pub enum Command {
     /// List the GPUs, the driver and the libraries found, or what to install
     Devices,
-    /// Make pairs of images with known shifts, register them, and print the error
+    /// Make a scan with known positions, stitch it, and print the error
     Demo(demo::Args),
     /// Show an image's shape, sample type and calibration
     Info(info::Args),
@@ -26,6 +27,8 @@ pub enum Command {
     Register(register::Args),
     /// Measure and undo the drift of a 2D or 3D movie, of any length
     Drift(drift::Args),
+    /// Place overlapping tiles, and fuse them into one mosaic
+    Stitch(Box<stitch::Args>),
     /// Apply one of ImageJ's 3D filters to each channel and time point, of a stack of any size
     #[command(subcommand, subcommand_value_name = "FILTER", subcommand_help_heading = "Filters")]
     Filter(filter::Args),
@@ -53,6 +56,7 @@ impl Command {
             Self::Demo(args) => demo::run(&args, device),
             Self::Register(args) => register::run(&args, device),
             Self::Drift(args) => drift::run(&args, device),
+            Self::Stitch(args) => stitch::run(&args, device),
             Self::Filter(args) => filter::run(&args, device),
             Self::Info(args) => info::run(&args),
             Self::Convert(args) => convert::run(&args),

@@ -7,25 +7,38 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::Context;
-use imagekit::Shift;
-use imagekit::io::write_image;
-use imagekit::ndarray::{Array3, Axis};
-use imagekit::register::{Options, Registrar};
+use fastrand::Rng;
+use imagekit::Interpolation;
+use imagekit::io::{ColorModel, ImageWriter, Metadata, OutputFile, SampleType, Shape};
+use imagekit::ndarray::Axis;
+use imagekit::stitch::{
+    FuseOptions, Grid, Layout, Mosaic, Options, Placement, Position, PositionsFormat, PositionsWriter, Scan,
+    place, report,
+};
+use rayon::prelude::*;
 
-use self::scene::Scene;
-use super::Outcome;
+use self::scene::{Scene, normal};
+use super::{Outcome, stitch};
 use crate::console;
 use crate::device::Device;
 use crate::files::OutputArgs;
 
-const PAIRS: usize = 8;
-const SIDE: usize = 512;
-/// The largest shift along each axis.
-const REACH: f64 = 100.0;
+/// Columns and rows.
+const GRID: [usize; 2] = [5, 4];
+const TILE: [usize; 2] = [384, 288];
+/// In percent.
+const OVERLAP: f64 = 15.0;
+/// The standard deviation of the stage's error along each axis, in pixels.
+const STAGE_ERROR: f64 = 5.0;
+
+const LAYOUT: &str = "TileConfiguration.txt";
+const POSITIONS: &str = "TileConfiguration.registered.txt";
+const MOSAIC: &str = "mosaic.ome.tif";
+const REPORT: &str = "report.html";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Also write the images to this folder, as reference.tif and moving.tif
+    /// The folder for the tiles, their layout, the mosaic and the report [default: a new one, imagekit-demo]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
 
@@ -34,60 +47,84 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
-    let (engine, (stacks, truth)) = device.start_during(|| Ok(make_pairs()))?;
-    if let Some(folder) = &args.out {
-        save(&stacks, folder, &args.writing)?;
-    }
+    let folder = args.out.clone().unwrap_or_else(unused_folder);
+    let overwrite = args.writing.overwrite;
+    let (engine, (scan, truth)) = device.start_during(|| make_scan(&folder, &args.writing))?;
 
-    let mut registrar = Registrar::new(&engine, Options::new())?;
-    // The first call also makes plans and loads kernels.
-    registrar.pairs(&stacks[0], &stacks[1])?;
     let start = Instant::now();
-    let found = registrar.pairs(&stacks[0], &stacks[1])?;
-    let milliseconds = 1e3 * start.elapsed().as_secs_f64() / PAIRS as f64;
+    let placement = place(&engine, &scan, &Options::new(), |_| {})?;
+    let seconds = start.elapsed().as_secs_f64();
+    placement.warnings().iter().for_each(console::warn);
 
-    console::print(format_args!("{PAIRS} noisy pairs of {SIDE}×{SIDE} pixels, registered on {engine}\n"))?;
-    console::print(format_args!("{:>20} {:>20} {:>9}  status", "true shift", "found", "error"))?;
-    let mut squares = 0.0;
-    for (registration, &truth) in found.iter().zip(&truth) {
-        let shift = registration.best_guess().context("the demo's images have no signal")?;
-        let (error, status) = ((shift - truth).length(), registration.status());
-        console::print(format_args!(
-            "{:>20} {:>20} {error:>6.4} px  {status}",
-            truth.to_string(),
-            shift.to_string()
-        ))?;
-        squares += error * error;
-    }
-    let rms = (squares / PAIRS as f64).sqrt();
-    console::print(format_args!("\nRMS error {rms:.4} px, {milliseconds:.2} ms a pair"))?;
-    Ok(Outcome::of(&found))
+    PositionsWriter::create(folder.join(POSITIONS), &scan, PositionsFormat::Fiji, overwrite)?
+        .write(&scan, &placement)?;
+    let mosaic =
+        Mosaic::new(&scan, placement.positions(), FuseOptions::new().interpolation(Interpolation::Cubic))?;
+    mosaic.write(folder.join(MOSAIC), args.writing.options(), |_| {})?;
+    let mut page = OutputFile::create(folder.join(REPORT), overwrite)?;
+    page.append(report(&mosaic, &placement, &Options::new())?.as_bytes())?;
+    page.commit()?;
+
+    let ([columns, rows], [width, height]) = (GRID, TILE);
+    console::print(format_args!(
+        "A scan of {columns}×{rows} shaded, noisy tiles of {width}×{height} pixels, placed on {engine} in {seconds:.2} s\n\
+         {}\n\n\
+         RMS error {:.3} px against the truth; the stage's was {:.1} px\n\n\
+         Look at {}, and at {}. To stitch the tiles yourself:\n  imagekit stitch {} -o mosaic.png",
+        stitch::summary(&placement),
+        rms_error(placement.positions(), &truth),
+        rms_error(Placement::of_layout(&scan).positions(), &truth),
+        folder.join(REPORT).display(),
+        folder.join(MOSAIC).display(),
+        folder.join(LAYOUT).display(),
+    ))?;
+    Ok(Outcome::Done)
 }
 
-/// Stacks of references and of moving images, and the true shifts.
-fn make_pairs() -> ([Array3<u16>; 2], Vec<Shift>) {
-    let random = &mut fastrand::Rng::with_seed(1);
-    let mut stacks = [(); 2].map(|()| Array3::zeros((PAIRS, SIDE, SIDE)));
-    let make = |pair| {
-        let scene = Scene::new(SIDE, REACH + 40.0, random);
-        let [x, y] = [(); 2].map(|()| REACH * (2.0 * random.f64() - 1.0));
-        for (stack, shift) in stacks.iter_mut().zip([Shift::ZERO, Shift::xy(x, y)]) {
-            stack.index_axis_mut(Axis(0), pair).assign(&scene.photograph(SIDE, shift, random));
-        }
-        Shift::xy(x, y)
-    };
-    let truth = (0..PAIRS).map(make).collect();
-    (stacks, truth)
+fn unused_folder() -> PathBuf {
+    let name = |n| PathBuf::from(if n == 1 { "imagekit-demo".into() } else { format!("imagekit-demo-{n}") });
+    (1..).map(name).find(|folder| folder.symlink_metadata().is_err()).expect("an endless range")
 }
 
-fn save(stacks: &[Array3<u16>; 2], folder: &Path, writing: &OutputArgs) -> anyhow::Result<()> {
+/// Writes the tiles and their layout, and returns them with their true positions.
+fn make_scan(folder: &Path, writing: &OutputArgs) -> anyhow::Result<(Scan<'static>, Vec<[f64; 2]>)> {
     fs::create_dir_all(folder).with_context(|| format!("{}: cannot make the folder", folder.display()))?;
-    for (stack, name) in stacks.iter().zip(["reference.tif", "moving.tif"]) {
-        write_image(folder.join(name), stack.view(), writing.options())?;
+    for name in [LAYOUT, POSITIONS, MOSAIC, REPORT] {
+        OutputFile::create(folder.join(name), writing.overwrite)?;
     }
-    console::note(format_args!(
-        "wrote reference.tif and moving.tif to {}; there, try: imagekit register reference.tif moving.tif --each-plane",
-        folder.display()
-    ));
-    Ok(())
+    let steps = TILE.map(|side| side as f64 * (1.0 - OVERLAP / 100.0));
+    let scene = Scene::new([0, 1].map(|axis| GRID[axis] as f64 * steps[axis]), &mut Rng::with_seed(0));
+    let shape = Shape { t: 1, z: 1, c: 3, y: TILE[1], x: TILE[0] };
+    let mut metadata = Metadata::new(shape, SampleType::U8);
+    metadata.color = ColorModel::Rgb;
+
+    let photograph = |n: usize| {
+        let (random, cell) = (&mut Rng::with_seed(n as u64 + 1), [n % GRID[0], n / GRID[0]]);
+        let corner = [0, 1].map(|axis| cell[axis] as f64 * steps[axis] + STAGE_ERROR * normal(random));
+        let path = folder.join(format!("tile_r{}_c{}.tif", cell[1], cell[0]));
+        let mut writer = ImageWriter::create(path, &metadata, writing.options())?;
+        let picture = scene.photograph(corner, TILE, random);
+        for plane in shape.planes() {
+            writer.write_plane(plane, picture.index_axis(Axis(0), plane.c))?;
+        }
+        writer.finish().map(|()| corner)
+    };
+    let truth = (0..GRID[0] * GRID[1]).into_par_iter().map(photograph).collect::<Result<_, _>>()?;
+
+    let grid = Grid::new("tile_r{r}_c{c}.tif", [OVERLAP; 2]).size(GRID[0], GRID[1]);
+    let scan = Scan::open(&Layout::from_grid(folder, &grid)?)?;
+    PositionsWriter::create(folder.join(LAYOUT), &scan, PositionsFormat::Fiji, writing.overwrite)?
+        .write(&scan, &Placement::of_layout(&scan))?;
+    Ok((scan, truth))
+}
+
+/// Leaves out the offset that all tiles share, which means nothing.
+fn rms_error(positions: &[Position], truth: &[[f64; 2]]) -> f64 {
+    let errors: Vec<_> =
+        positions.iter().zip(truth).map(|(found, [x, y])| [found.x - x, found.y - y]).collect();
+    let variance = |axis: usize| {
+        let mean = errors.iter().map(|error| error[axis]).sum::<f64>() / errors.len() as f64;
+        errors.iter().map(|error| (error[axis] - mean).powi(2)).sum::<f64>() / errors.len() as f64
+    };
+    (variance(0) + variance(1)).sqrt()
 }

@@ -1,0 +1,195 @@
+//! The arguments of `imagekit stitch`.
+
+use std::path::PathBuf;
+
+use imagekit::stitch::{Corner, Grid, Layout, Options, Order, PositionsFormat};
+
+use super::fusion::FusionArgs;
+use crate::files::{InputArgs, OutputArgs};
+use crate::usage::WrongUsage;
+use crate::values::{not_negative, one_of, positive};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "With no output, the positions are printed. Tiles that no link places are named in a warning."
+)]
+pub struct Args {
+    /// Fiji's TileConfiguration.txt, MIST's positions, or a CSV table of file, x and y; a folder, with --pattern;
+    /// or OME-TIFF files with stage positions, or their folder
+    #[arg(value_name = "LAYOUT", required = true)]
+    inputs: Vec<PathBuf>,
+
+    /// Write the mosaic: NAME.ome.tif, tiled and with a pyramid, or NAME.png for a small one
+    #[arg(short, long, value_name = "MOSAIC")]
+    pub output: Option<PathBuf>,
+
+    /// Write the positions, as Fiji does, or as a table for NAME.csv
+    #[arg(long, value_name = "FILE")]
+    pub positions: Option<PathBuf>,
+
+    /// The format of the positions, whatever their file's name
+    #[arg(long, value_name = "FORMAT", value_parser = one_of([
+        ("fiji", PositionsFormat::Fiji), ("mist", PositionsFormat::Mist), ("csv", PositionsFormat::Csv),
+    ]))]
+    positions_format: Option<PositionsFormat>,
+
+    /// Write a page that shows the mosaic, each link's quality and the doubtful tiles
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub writing: OutputArgs,
+
+    /// Register on this channel, from 0. The positions apply to all
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Registration")]
+    channel: usize,
+
+    /// Register on this time point, from 0. The positions apply to all
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Registration")]
+    time: usize,
+
+    /// The most that the offset between neighbours may differ from the layout's, along each axis
+    #[arg(long, value_name = "PX", value_parser = not_negative, allow_negative_numbers = true, help_heading = "Registration")]
+    max_shift: Option<f64>,
+
+    /// Take the layout's positions as they are
+    #[arg(long, conflicts_with = "max_shift", help_heading = "Registration")]
+    pub no_register: bool,
+
+    #[command(flatten, next_help_heading = "Layout")]
+    layout: LayoutArgs,
+
+    #[command(flatten, next_help_heading = "Fusion")]
+    pub fusion: FusionArgs,
+
+    #[command(flatten, next_help_heading = "Reading each tile")]
+    pub reading: InputArgs,
+}
+
+#[derive(clap::Args)]
+struct LayoutArgs {
+    /// The tiles' names, with {r} and {c} for row and column, or {p} for a running number. Repeated letters pad
+    /// with zeros, as in 'img_r{rr}_c{cc}.tif'
+    #[arg(long, requires = "overlap")]
+    pattern: Option<String>,
+
+    /// How much neighbours overlap: one percentage, or one for x and one for y
+    #[arg(long, value_name = "PERCENT[,Y]", requires = "pattern", value_parser = overlap, allow_hyphen_values = true)]
+    overlap: Option<[f64; 2]>,
+
+    /// The grid's size [default: what the names show]
+    #[arg(long, value_name = "COLSxROWS", requires = "pattern", value_parser = grid_size)]
+    grid: Option<[usize; 2]>,
+
+    /// How a running number goes: each row or column in one direction, or there and back [default: rows]
+    #[arg(long, requires = "pattern", value_parser = one_of([
+        ("rows", Order::Rows), ("columns", Order::Columns),
+        ("snake-rows", Order::SnakeRows), ("snake-columns", Order::SnakeColumns),
+    ]))]
+    order: Option<Order>,
+
+    /// The corner where the numbers start [default: top-left]
+    #[arg(long, value_name = "CORNER", requires = "pattern", value_parser = one_of([
+        ("top-left", Corner::TopLeft), ("top-right", Corner::TopRight),
+        ("bottom-left", Corner::BottomLeft), ("bottom-right", Corner::BottomRight),
+    ]))]
+    origin: Option<Corner>,
+
+    /// The number of the first tile, row and column [default: what the names show]
+    #[arg(long, value_name = "N", requires = "pattern")]
+    first_index: Option<usize>,
+
+    /// The folder of the tiles that a layout file names [default: the file's own]
+    #[arg(long, value_name = "DIR", conflicts_with = "pattern")]
+    tiles: Option<PathBuf>,
+
+    /// The stage counts x leftward
+    #[arg(long)]
+    flip_x: bool,
+
+    /// The stage counts y upward
+    #[arg(long)]
+    flip_y: bool,
+
+    /// The stage counts z toward the earlier planes
+    #[arg(long)]
+    flip_z: bool,
+
+    /// The width of a pixel, in place of the tiles' calibration
+    #[arg(long, value_name = "µm", value_parser = positive)]
+    pixel_size: Option<f64>,
+}
+
+fn overlap(text: &str) -> Result<[f64; 2], &'static str> {
+    let percent = |text: &str| {
+        let percent = text.trim().trim_end_matches('%').trim_end().parse().ok();
+        match percent.filter(|percent| (0.0..100.0).contains(percent)) {
+            Some(share) if share > 0.0 && share < 1.0 && !text.contains('%') => {
+                Err("expected a percentage, as in 10 for a tenth; for less than one percent, add %")
+            }
+            percent => percent.ok_or("expected a percentage from 0 to below 100, or two, as in 10 or 10,15"),
+        }
+    };
+    let (x, y) = text.split_once(',').unwrap_or((text, text));
+    Ok([percent(x)?, percent(y)?])
+}
+
+fn grid_size(text: &str) -> Result<[usize; 2], &'static str> {
+    let count = |text: &str| text.trim().parse().ok().filter(|&count| count > 0);
+    let size = text
+        .split_once(['x', 'X', '×', ','])
+        .and_then(|(columns, rows)| Some([count(columns)?, count(rows)?]));
+    size.ok_or("expected columns and rows, as in 5x4")
+}
+
+impl Args {
+    pub fn options(&self) -> Options {
+        let options = Options::new().channel(self.channel).time(self.time);
+        self.max_shift.into_iter().fold(options, Options::max_shift)
+    }
+
+    pub fn positions_format(&self) -> PositionsFormat {
+        self.positions_format.or(self.positions.as_ref().map(PositionsFormat::of_name)).unwrap_or_default()
+    }
+
+    /// The channel and the time point to register on.
+    pub fn plane(&self) -> [usize; 2] {
+        [self.channel, self.time]
+    }
+
+    pub fn inputs(&self) -> &[PathBuf] {
+        &self.inputs
+    }
+
+    pub fn layout(&self) -> anyhow::Result<Layout> {
+        let args = &self.layout;
+        let mut layout = match (&self.inputs[..], args.grid()) {
+            ([folder], Some(grid)) if !folder.is_file() => Layout::from_grid(folder, &grid)?,
+            (_, Some(_)) => {
+                return Err(WrongUsage("--pattern goes with one folder, which holds the tiles".into()).into());
+            }
+            ([path], None) => Layout::read(path)?,
+            (paths, None) => Layout::from_stage(paths)?,
+        };
+        let flips = [
+            (args.flip_x, Layout::flip_x as fn(_) -> _),
+            (args.flip_y, Layout::flip_y),
+            (args.flip_z, Layout::flip_z),
+        ];
+        for (_, flip) in flips.into_iter().filter(|&(is_asked, _)| is_asked) {
+            layout = flip(layout);
+        }
+        let layout = args.tiles.iter().fold(layout, Layout::in_folder);
+        Ok(args.pixel_size.into_iter().fold(layout, Layout::pixel_size))
+    }
+}
+
+impl LayoutArgs {
+    fn grid(&self) -> Option<Grid> {
+        let grid = Grid::new(self.pattern.as_ref()?, self.overlap?)
+            .order(self.order.unwrap_or_default())
+            .origin(self.origin.unwrap_or_default());
+        let grid = self.grid.into_iter().fold(grid, |grid, [columns, rows]| grid.size(columns, rows));
+        Some(self.first_index.into_iter().fold(grid, Grid::first_index))
+    }
+}

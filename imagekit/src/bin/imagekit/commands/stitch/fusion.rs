@@ -1,0 +1,87 @@
+//! The options of `imagekit stitch` that shape the mosaic's pixels.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use imagekit::Interpolation;
+use imagekit::io::{ImageFile, PlaneIndex};
+use imagekit::ndarray::{Array3, Axis, stack};
+use imagekit::stitch::{Blend, FuseOptions, Mosaic, Placement, Scan, estimate_flat};
+
+use crate::console;
+use crate::values::{interpolation, one_of};
+
+#[derive(clap::Args)]
+pub struct FusionArgs {
+    /// How tiles are combined where they overlap
+    #[arg(long, default_value = "feathered", value_parser = one_of([
+        ("feathered", Blend::Feathered), ("average", Blend::Average), ("maximum", Blend::Maximum),
+        ("overlay", Blend::Overlay),
+    ]))]
+    blend: Blend,
+
+    /// `nearest` puts tiles at whole pixels and keeps the measured values; the others resample them
+    #[arg(long, default_value = "nearest", value_parser = interpolation())]
+    interpolation: Interpolation,
+
+    /// Correct shading by this image of an evenly lit field
+    #[arg(long, value_name = "IMAGE")]
+    flat: Option<PathBuf>,
+
+    /// Correct shading by a flat field that is estimated from the tiles
+    #[arg(long, conflicts_with = "flat")]
+    estimate_flat: bool,
+
+    /// Subtract this image, taken with no light
+    #[arg(long, value_name = "IMAGE")]
+    dark: Option<PathBuf>,
+}
+
+/// The options, with the images that they name read and checked.
+pub struct Fusion {
+    options: FuseOptions,
+    estimates_flat: bool,
+    dark: Option<Array3<f32>>,
+}
+
+impl FusionArgs {
+    pub fn prepare(&self, scan: &Scan<'_>) -> anyhow::Result<Fusion> {
+        let unplaced = Placement::of_layout(scan);
+        let mut options = FuseOptions::new().blend(self.blend).interpolation(self.interpolation);
+        let mut apply = |path: &Path, set: fn(FuseOptions, Array3<f32>) -> FuseOptions| {
+            let field = read_field(path)?;
+            options = set(options.clone(), field.clone());
+            Mosaic::new(scan, unplaced.positions(), options.clone())
+                .with_context(|| path.display().to_string())?;
+            anyhow::Ok(field)
+        };
+        let dark = self.dark.as_ref().map(|path| apply(path, FuseOptions::dark)).transpose()?;
+        self.flat.as_ref().map(|path| apply(path, FuseOptions::flat)).transpose()?;
+        Ok(Fusion { options, estimates_flat: self.estimate_flat, dark })
+    }
+}
+
+impl Fusion {
+    pub fn mosaic<'a>(self, scan: &'a Scan<'_>, placement: &Placement) -> anyhow::Result<Mosaic<'a>> {
+        let mut options = self.options;
+        if self.estimates_flat {
+            let _spinner = console::progress("estimating the flat field", 1);
+            options = options.flat(estimate_flat(scan, self.dark.as_ref().map(|dark| dark.view()))?);
+        }
+        Ok(Mosaic::new(scan, placement.positions(), options)?)
+    }
+}
+
+/// Every channel of a file of one slice, as `[c, y, x]`.
+fn read_field(path: &Path) -> anyhow::Result<Array3<f32>> {
+    let file = ImageFile::open(path)?;
+    let shape = file.shape();
+    ensure!(
+        shape.t * shape.z == 1,
+        "{}: it is a stack ({shape}); give one plane for each channel",
+        path.display()
+    );
+    let read = |c| Ok(file.read_plane(PlaneIndex { c, ..PlaneIndex::default() })?.into_f32());
+    let planes = (0..shape.c).map(read).collect::<anyhow::Result<Vec<_>>>()?;
+    Ok(stack(Axis(0), &planes.iter().map(|plane| plane.view()).collect::<Vec<_>>())?)
+}

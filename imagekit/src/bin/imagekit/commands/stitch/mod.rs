@@ -1,0 +1,144 @@
+//! `imagekit stitch`.
+
+mod args;
+mod fusion;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{bail, ensure};
+use imagekit::io::OutputFile;
+use imagekit::stitch::{Basis, FuseOptions, Layout, Mosaic, Placement, PositionsWriter, Scan, place, report};
+
+pub use self::args::Args;
+use self::fusion::Fusion;
+use super::Outcome;
+use crate::console;
+use crate::device::Device;
+use crate::usage::WrongUsage;
+
+/// A scan and its outputs, all checked.
+struct Job {
+    scan: Scan<'static>,
+    fusion: Fusion,
+    positions: Option<PositionsWriter>,
+    report: Option<OutputFile>,
+}
+
+pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
+    let (job, placement) = if args.no_register {
+        let job = Job::new(args)?;
+        let placement = Placement::of_layout(&job.scan);
+        (job, placement)
+    } else {
+        let (engine, job) = device.start_during(|| Job::new(args))?;
+        let placement = place(&engine, &job.scan, &args.options(), console::fraction_bar("registering").1)?;
+        (job, placement)
+    };
+    placement.warnings().iter().for_each(console::warn);
+    let Job { scan, fusion, positions, report: page } = job;
+
+    let summary = if args.no_register {
+        format!("{} tiles, as laid out", scan.tiles().len())
+    } else {
+        summary(&placement)
+    };
+    if outputs(args).next().is_some() {
+        console::print(summary)?;
+    } else {
+        console::note(summary);
+        console::print(args.positions_format().text(&scan, &placement, ".")?.trim_end())?;
+    }
+    // The positions come first, so that a failure later on does not lose them.
+    positions.map(|positions| positions.write(&scan, &placement)).transpose()?;
+    if page.is_none() && args.output.is_none() {
+        return Ok(Outcome::Done);
+    }
+    let mosaic = fusion.mosaic(&scan, &placement)?;
+    if let Some(mut page) = page {
+        let _spinner = console::progress("drawing the report", 1);
+        page.append(report(&mosaic, &placement, &args.options())?.as_bytes())?;
+        page.commit()?;
+    }
+    if let Some(path) = &args.output {
+        mosaic.write(path, args.writing.options(), console::fraction_bar("fusing").1)?;
+        let size = mosaic.extent();
+        let depth = if size.depth > 1 { format!("×{}", size.depth) } else { String::new() };
+        console::print(format_args!("{}: {}×{}{depth} pixels", path.display(), size.width, size.height))?;
+    }
+    Ok(Outcome::Done)
+}
+
+/// How well the tiles were placed, in a line.
+pub fn summary(placement: &Placement) -> String {
+    let (tiles, links) = (placement.bases().len(), placement.links().len());
+    let doubtful = placement.bases().iter().filter(|&&basis| basis != Basis::Links).count();
+    let used = placement.links().iter().filter(|link| link.is_used()).count();
+    let residual = placement.rms_residual().map(|rms| format!(", which agree to {rms:.2} px RMS"));
+    format!(
+        "{tiles} tiles, {doubtful} doubtful; {used} of {links} links used{}",
+        residual.unwrap_or_default()
+    )
+}
+
+fn outputs(args: &Args) -> impl Iterator<Item = &PathBuf> {
+    [&args.output, &args.positions, &args.report].into_iter().flatten()
+}
+
+impl Job {
+    fn new(args: &Args) -> anyhow::Result<Self> {
+        let layout = args.layout()?;
+        check_names(args, &layout)?;
+        let scan = Scan::open_with(&layout, args.reading.options())?;
+        scan.warnings().iter().for_each(console::warn);
+        for ((what, count), asked) in
+            [("channel", scan.channels()), ("time point", scan.times())].into_iter().zip(args.plane())
+        {
+            ensure!(asked < count, "the tiles have no {what} {asked}; choose from 0 to {}", count - 1);
+        }
+
+        let (overwrite, format, unplaced) =
+            (args.writing.overwrite, args.positions_format(), Placement::of_layout(&scan));
+        if let Some(path) = &args.output {
+            let mosaic = Mosaic::new(&scan, unplaced.positions(), FuseOptions::new())?;
+            for warning in mosaic.check_output(path, args.writing.options())? {
+                console::warn(format_args!("{}: {warning}", path.display()));
+            }
+        }
+        if outputs(args).next().is_none() {
+            format.text(&scan, &unplaced, ".")?;
+        }
+        Ok(Self {
+            fusion: args.fusion.prepare(&scan)?,
+            positions: args
+                .positions
+                .as_ref()
+                .map(|path| PositionsWriter::create(path, &scan, format, overwrite))
+                .transpose()?,
+            report: args.report.as_ref().map(|path| OutputFile::create(path, overwrite)).transpose()?,
+            scan,
+        })
+    }
+}
+
+/// Refuses outputs that would replace each other or a tile. Only the positions may replace the layout.
+fn check_names(args: &Args, layout: &Layout) -> anyhow::Result<()> {
+    let resolve = |path: &Path| {
+        let in_folder =
+            || Some(Path::new(".").join(path).parent()?.canonicalize().ok()?.join(path.file_name()?));
+        path.canonicalize().ok().or_else(in_folder).unwrap_or_else(|| path.into())
+    };
+    let mut taken = Vec::new();
+    for output in outputs(args) {
+        let resolved = resolve(output);
+        if taken.contains(&resolved) {
+            bail!(WrongUsage(format!("{}: two outputs have this name; give each its own", output.display())));
+        }
+        let layouts = args.inputs().iter().filter(|_| Some(output) != args.positions.as_ref()).cloned();
+        let tiles = layout.files().filter(|tile| tile.file_name() == resolved.file_name());
+        if layouts.chain(tiles).any(|input| resolve(&input) == resolved) {
+            bail!("{}: this is one of the scan's own files; choose another name", output.display());
+        }
+        taken.push(resolved);
+    }
+    Ok(())
+}

@@ -1,0 +1,155 @@
+//! One HTML page that shows how well a scan was placed.
+
+mod tables;
+
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::{Value, json};
+
+use self::tables::escape;
+use super::{Basis, Link, Mosaic, Options, Placement, Scan, Verdict};
+use crate::Result;
+use crate::io::ColorModel;
+
+/// The most pixels along a side of the preview.
+const PREVIEW_SIDE: usize = 2048;
+/// The correlation from which a trusted link is shown as strong.
+const STRONG: f64 = 0.5;
+
+/// A class of links: its name, its meaning, and its line. The colours are Okabe and Ito's, which people with any
+/// common colour blindness tell apart.
+struct Quality {
+    name: &'static str,
+    meaning: &'static str,
+    colour: &'static str,
+    dashes: &'static [u8],
+}
+
+const QUALITIES: [Quality; 5] = [
+    Quality {
+        name: "trusted",
+        meaning: "one match, with a correlation of 0.5 or more",
+        colour: "#56b4e9",
+        dashes: &[],
+    },
+    Quality { name: "trusted, faint", meaning: "one match, with less", colour: "#009e73", dashes: &[] },
+    Quality {
+        name: "chosen",
+        meaning: "the neighbours chose among matches",
+        colour: "#f0e442",
+        dashes: &[10, 4],
+    },
+    Quality {
+        name: "rejected",
+        meaning: "the other links contradict it",
+        colour: "#d55e00",
+        dashes: &[5, 4],
+    },
+    Quality { name: "failed", meaning: "nothing matches", colour: "#cc79a7", dashes: &[2, 4] },
+];
+
+/// A place in [`QUALITIES`].
+fn quality(link: &Link) -> usize {
+    match link.verdict {
+        Verdict::Trusted => usize::from(link.correlation().is_some_and(|correlation| correlation < STRONG)),
+        Verdict::Chosen => 2,
+        Verdict::Rejected => 3,
+        Verdict::Failed => 4,
+    }
+}
+
+/// A self-contained HTML page: a preview of the mosaic with each link coloured by its quality, the warnings, the
+/// doubtful tiles and the links that fit worst.
+///
+/// `mosaic` is the scan at the placement's positions. The preview shows the channel and time point of `options`,
+/// or all colours of RGB tiles, and reads every tile once.
+///
+/// # Errors
+/// If the placement is another scan's, the scan lacks the channel or time point, or a tile cannot be read.
+pub fn report(mosaic: &Mosaic<'_>, placement: &Placement, options: &Options) -> Result<String> {
+    let scan = mosaic.scan;
+    placement.check_is_of(scan)?;
+    let extent = mosaic.extent();
+    let step = extent.width.max(extent.height).div_ceil(PREVIEW_SIDE);
+    let is_rgb = scan
+        .metadata
+        .as_ref()
+        .is_some_and(|metadata| matches!(metadata.color, ColorModel::Rgb | ColorModel::Rgba));
+    let preview = mosaic.preview(
+        options.time,
+        if is_rgb { 0..3 } else { options.channel..options.channel.saturating_add(1) },
+        step,
+    )?;
+
+    // Without registration no tile is more doubtful than another.
+    let is_registered = !placement.links.is_empty() || !placement.warnings.is_empty();
+    let doubtful: Vec<_> = (0..scan.tiles.len())
+        .filter(|&tile| is_registered && placement.bases[tile] != Basis::Links)
+        .collect();
+    let title =
+        scan.layout.as_ref().map_or("a scan".into(), |layout| escape(&layout.source.to_string_lossy()));
+    let depth = if extent.depth > 1 { format!(" × {}", extent.depth) } else { String::new() };
+    let summary = format!(
+        "{} tiles make a mosaic of {} × {}{depth} pixels. {}",
+        scan.tiles.len(),
+        extent.width,
+        extent.height,
+        if is_registered {
+            tables::fit(placement, doubtful.len())
+        } else {
+            "They lie where the layout puts them.".into()
+        }
+    );
+    Ok(format!(
+        include_str!("page.html"),
+        title = title,
+        style = include_str!("style.css"),
+        summary = summary,
+        warnings = tables::warnings(scan.warnings.iter().chain(&placement.warnings)),
+        legend = tables::legend(placement, doubtful.len()),
+        preview = BASE64_STANDARD.encode(png(preview)),
+        doubtful = tables::doubtful(scan, placement, &doubtful),
+        worst = tables::worst(scan, placement),
+        // Within a script, only `<` can end the data.
+        data = data(mosaic, placement, step, &doubtful).to_string().replace('<', "\\u003c"),
+        script = include_str!("viewer.js"),
+    ))
+}
+
+/// What the viewer draws. Tiles and links are arrays, to keep the page of a large scan small.
+fn data(mosaic: &Mosaic<'_>, placement: &Placement, step: usize, doubtful: &[usize]) -> Value {
+    let scan = mosaic.scan;
+    let short = |value: f64| (value * 100.0).round() / 100.0;
+    let tile = |n: usize| {
+        let ([width, height, _], position) =
+            (scan.tiles[n].size, placement.positions[n].to_array().map(short));
+        json!([scan.tiles[n].name, position, width, height, placement.bases[n].to_string()])
+    };
+    let link = |link: &Link| {
+        let found = link.found.map(|found| {
+            (found.offset.to_array().map(short), short(found.correlation), short(found.residual))
+        });
+        json!([link.tiles, quality(link), found])
+    };
+    json!({
+        "origin": [mosaic.origin().x, mosaic.origin().y],
+        "step": step,
+        "dimensions": if mosaic.extent().depth > 1 { 3 } else { 2 },
+        "qualities": QUALITIES.map(|quality| json!([quality.name, quality.colour, quality.dashes])),
+        "tiles": Value::from_iter((0..scan.tiles.len()).map(tile)),
+        "links": Value::from_iter(placement.links.iter().map(link)),
+        "doubtful": doubtful,
+    })
+}
+
+/// Encodes one channel or three, given as `[c, y, x]`.
+fn png(preview: ndarray::Array3<u8>) -> Vec<u8> {
+    let (channels, height, width) = preview.dim();
+    let pixels: Vec<_> = preview.permuted_axes([1, 2, 0]).iter().copied().collect();
+    let mut file = Vec::new();
+    let mut encoder = png::Encoder::new(&mut file, width as u32, height as u32);
+    encoder.set_color(if channels == 3 { png::ColorType::Rgb } else { png::ColorType::Grayscale });
+    let written = encoder.write_header().and_then(|mut writer| writer.write_image_data(&pixels));
+    written.expect("a whole image, in memory");
+    file
+}
