@@ -18,7 +18,7 @@ use clap::Parser;
 use commands::{Command, Outcome};
 use device::Device;
 
-/// Registers, filters and converts microscope images, on the GPU or the CPU.
+/// Stitches, registers, filters and converts microscope images, on the GPU or the CPU.
 #[derive(Parser)]
 #[command(
     version,
