@@ -6,7 +6,8 @@ use super::{Draft, Entry, text};
 /// Whether only this format has such a line.
 pub fn is_telling(line: &str) -> bool {
     let has_tuple = line.split(';').skip(1).any(|field| field.trim_start().starts_with('('));
-    !line.starts_with('#') && (has_tuple || setting(line).is_some_and(|(key, _)| key == "dim"))
+    !line.starts_with('#')
+        && (has_tuple || setting(line).is_some_and(|(key, value)| key == "dim" && value.len() == 1))
 }
 
 /// The key and value of `key = value`, in lower case.

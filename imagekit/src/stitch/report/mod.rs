@@ -7,7 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
 use self::tables::escape;
-use super::{Basis, Link, Mosaic, Options, Placement, Scan, Verdict};
+use super::{Basis, Link, Mosaic, Options, Placement, Verdict};
 use crate::Result;
 use crate::io::ColorModel;
 
