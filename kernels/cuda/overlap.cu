@@ -6,12 +6,6 @@
 constexpr u32 RUN = 2048;
 constexpr u32 UNROLL = 8;
 
-struct Overlap {
-    Window in_a;
-    u32 image_b;
-    Size first_b;
-};
-
 // Adds the pixels of a run from `start` to `end`: weight, a, b, a², b² and ab.
 template <bool TAPERED, typename P, typename T>
 __device__ void add_run(T (&sums)[6], const P* __restrict__ a, const P* __restrict__ b, Standardiser<T> read_a,

@@ -21,7 +21,28 @@ template <typename T> struct Point {
 template <typename T> struct Peak {
     T height, beside[3][2];
     u32 index[sizeof(T) / 4];
+
+    __device__ Point<T> point() const { return {height, index[0]}; }
 };
+
+// The best of the threads' points. Every thread of the block must call it.
+__device__ inline Point<f32> best_of_block(Point<f32> point) {
+#pragma unroll
+    for (u32 step = 16; step > 0; step /= 2) {
+        const Point<f32> other = point.of_lane(lane() ^ step);
+        if (other.beats(point)) point = other;
+    }
+    __shared__ uint2 of_warps[32];
+    __syncthreads();
+    if (lane() == 0) of_warps[warp()] = {__float_as_uint(point.height), point.index};
+    __syncthreads();
+#pragma unroll 2
+    for (u32 from = 0; from < blockDim.x / 32; from++) {
+        const Point<f32> other = {__uint_as_float(of_warps[from].x), of_warps[from].y};
+        if (other.beats(point)) point = other;
+    }
+    return point;
+}
 
 // A ranking in which lane `r` holds rank `r`. All lanes call its methods together.
 template <typename T> struct Ranking {

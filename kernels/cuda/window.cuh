@@ -22,3 +22,10 @@ struct Window {
     u32 image;
     Span x, y, z;
 };
+
+// A window in one image, and where it lands in another.
+struct Overlap {
+    Window in_a;
+    u32 image_b;
+    Size first_b;
+};

@@ -1,6 +1,6 @@
 //! Adding up the partial sums that other kernels leave.
 
-use cuda_driver::{DeviceBuffer, Result, Stream};
+use cuda_driver::{DeviceBuffer, DeviceSliceMut, Result, Stream};
 
 use crate::Kernels;
 use crate::kernels::{Source, WARPS, source};
@@ -19,13 +19,23 @@ impl Kernels {
         if parts == 1 {
             return Ok(partial);
         }
-        let count = partial.len() / (parts * terms) * terms;
-        // SAFETY: the kernel writes all `count` totals, each from `parts` terms of its own item.
-        unsafe {
-            let mut totals = stream.uninit(count)?;
-            let arguments = (&mut totals, &partial, count as u64, parts as u32, terms as u32);
-            self.launch(stream, (&SOURCE, &["fold"]), [count.div_ceil(WARPS), 1], arguments)?;
-            Ok(totals)
-        }
+        // SAFETY: every total is written.
+        let mut totals = unsafe { stream.uninit(partial.len() / parts) }?;
+        self.fold_into(stream, &partial, terms, totals.slice_mut(..)?)?;
+        Ok(totals)
+    }
+
+    /// The same, with as many parts as it takes to fill `totals`, which are whole items.
+    pub(crate) fn fold_into(
+        &self,
+        stream: &Stream,
+        partial: &DeviceBuffer<f64>,
+        terms: usize,
+        totals: DeviceSliceMut<'_, f64>,
+    ) -> Result<()> {
+        let count = totals.len();
+        let arguments = (totals, partial, count as u64, (partial.len() / count.max(1)) as u32, terms as u32);
+        // SAFETY: the kernel writes all `count` totals, each from the parts of its own item.
+        unsafe { self.launch(stream, (&SOURCE, &["fold"]), [count.div_ceil(WARPS), 1], arguments) }
     }
 }

@@ -25,7 +25,7 @@ pub use atlas::{Atlas, Extent4d, IMAGE4D_HEADER, Image4dSurface, Image4dTexture,
 pub use element::{Pixel, Real};
 pub use filter::{FilterPlan, Voxel};
 pub use filter_spec::{Block, Filter, Gaussian, MAX_RADIUS, MAX_SIGMA, Neighbourhood, Run, Statistic};
-pub use fused::{FusedCanvas, RowSpectra};
+pub use fused::{FusedCanvas, PairPlan, RowSpectra, Whitening};
 pub use hot_pixels::HotPixelRule;
 pub use images::Images;
 pub use kernels::Kernels;

@@ -10,7 +10,7 @@ use crate::{Images, Kernels, Pixel, Real, Size, Window};
 const SOURCE: Source = source!("overlap");
 
 /// Rows are cut into runs of this many pixels at most.
-const RUN: usize = 2048;
+pub(crate) const RUN: usize = 2048;
 /// About how many pixels a block takes.
 const SHARE: usize = 16384;
 
@@ -57,7 +57,7 @@ impl OverlapSums {
     }
 }
 
-/// `Overlap` in `cuda/overlap.cu`.
+/// `Overlap` in `cuda/window.cuh`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Placed {
@@ -133,11 +133,29 @@ impl Kernels {
         let runs_per_part = (SHARE / a.size()[0].clamp(32, RUN)).next_multiple_of(WARPS);
         let parts = placed.iter().map(Placed::runs).fold(1, usize::max).div_ceil(runs_per_part);
         let table = stream.to_device(placed)?;
+        // SAFETY: the caller's promise.
+        let partial =
+            unsafe { self.partial_sums::<P, T>(stream, [a, b], &table, [runs_per_part, parts], tapered) }?;
+        self.fold(stream, partial, parts, 6)
+    }
+
+    /// Returns the six terms for each of the `parts` of each box.
+    ///
+    /// # Safety
+    /// Each box lies within its image in both batches.
+    pub(crate) unsafe fn partial_sums<P: Pixel, T: Real>(
+        &self,
+        stream: &Stream,
+        [a, b]: [&Images<'_, P>; 2],
+        table: &DeviceBuffer<Placed>,
+        [runs_per_part, parts]: [usize; 2],
+        tapered: bool,
+    ) -> Result<DeviceBuffer<f64>> {
         let name = [if tapered { "tapered" } else { "flat" }, P::NAME, T::NAME];
         let (a_levels, b_levels) = (a.levels.as_ref(), b.levels.as_ref());
         // SAFETY: each block reads within its box, and writes its six sums.
-        let partial = unsafe {
-            let mut partial = stream.uninit::<f64>(6 * blocks(placed.len(), parts)?)?;
+        unsafe {
+            let mut partial = stream.uninit::<f64>(6 * blocks(table.len(), parts)?)?;
             let arguments = (
                 &mut partial,
                 &a.pixels,
@@ -146,13 +164,12 @@ impl Kernels {
                 &b.pixels,
                 b_levels,
                 b.sides,
-                &table,
+                table,
                 runs_per_part as u32,
                 parts as u32,
             );
-            self.launch(stream, (&SOURCE, &name), [placed.len(), parts], arguments)?;
-            partial
-        };
-        self.fold(stream, partial, parts, 6)
+            self.launch(stream, (&SOURCE, &name), [table.len(), parts], arguments)?;
+            Ok(partial)
+        }
     }
 }

@@ -5,16 +5,15 @@
 
 pub(crate) mod cpu;
 pub(crate) mod gpu;
-mod requests;
 pub(crate) mod shelf;
 
 use std::ops::Range;
 
 use kernels::HotPixelRule;
 pub(crate) use kernels::{
-    Gains, Overlap, OverlapSums, Peak, RINGS_PER_CYCLE, RingSums, Size, Window, half_spectrum, ring_count,
+    Gains, Overlap, OverlapSums, Peak, RINGS_PER_CYCLE, RingSums, Size, Whitening, Window, half_spectrum,
+    ring_count,
 };
-pub(crate) use requests::{Weighting, Windows};
 
 use crate::Result;
 use crate::images::Source;
@@ -26,6 +25,9 @@ const HOT: HotPixelRule = HotPixelRule { over_roughness: 5.0, over_range: 2.0 };
 const PEAKS: usize = 3;
 
 pub(crate) type Surface = kernels::Surface<PEAKS>;
+
+/// Whole shifts, each with the sums over the overlap there.
+pub(crate) type Measured = [([isize; 3], OverlapSums); 5];
 
 pub(crate) fn volume(size: Size) -> usize {
     size.iter().product()
@@ -40,6 +42,8 @@ pub(crate) trait Backend: Send {
     type Images<'a>: Send + Sync;
     /// The half spectra of images that were each placed at the origin of a canvas.
     type Spectra: Send + Sync;
+    /// Whole images under a window, transformed as far as [`whitened`](Self::whitened) needs them.
+    type Tapered: Send + Sync;
 
     /// Frees scratch memory and plans.
     fn release(&mut self);
@@ -61,11 +65,12 @@ pub(crate) trait Backend: Send {
         b: &Self::Images<'_>,
     ) -> Result<Option<[Self::Images<'static>; 2]>>;
 
-    /// Transforms windowed images.
+    /// Transforms each window, less the mean under it.
     fn spectra(
         &mut self,
         images: &Self::Images<'_>,
-        windows: Windows<'_>,
+        windows: &[Window],
+        taper: f64,
         canvas: Size,
     ) -> Result<Self::Spectra>;
 
@@ -96,15 +101,38 @@ pub(crate) trait Backend: Send {
         destripe: bool,
     ) -> Result<Self::Images<'static>>;
 
-    /// Finds the highest peaks of each pair's weighted circular correlation, among the shifts of at
-    /// most `reach` pixels along each axis.
+    /// Finds the highest peaks of each pair's circular correlation, weighted by its gains, among the
+    /// shifts of at most `reach` pixels along each axis.
     fn correlate(
         &mut self,
         a: &Self::Spectra,
         b: Self::Spectra,
-        weighting: Weighting<'_>,
+        gains: &[Gains],
         reach: Size,
     ) -> Result<Vec<Surface>>;
+
+    /// Puts each image on the canvas, under a window that tapers over the share `taper` of each side.
+    fn tapered(&mut self, images: &Self::Images<'_>, taper: f64, canvas: Size) -> Result<Self::Tapered>;
+
+    /// Finds the highest peaks of each pair's whitened circular correlation. Both batches are on one canvas.
+    fn whitened(
+        &mut self,
+        a: &Self::Tapered,
+        b: Self::Tapered,
+        whitening: &Whitening,
+    ) -> Result<Vec<Surface>>;
+
+    /// Loads, tapers and correlates a single pair, and measures its overlap at no shift and at each that the
+    /// highest peak can stand for. Returns `None` unless it can do so sooner than the separate operations.
+    fn whitened_pair(
+        &mut self,
+        _pair: [&dyn Source; 2],
+        _taper: f64,
+        _canvas: Size,
+        _whitening: &Whitening,
+    ) -> Result<Option<(Surface, Measured)>> {
+        Ok(None)
+    }
 
     /// Finds all the peaks of each pair's circular correlation, weighted by its gains, that have the share
     /// `least` of the highest one's height. This is far slower on a GPU than [`correlate`](Self::correlate).

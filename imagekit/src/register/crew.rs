@@ -50,7 +50,13 @@ struct Crew<B: Backend> {
 struct Kept<B: Backend> {
     image: B::Images<'static>,
     size: Size,
-    spectrum: Option<(Size, B::Spectra)>,
+    spectrum: Option<(Size, Spectrum<B>)>,
+}
+
+/// What a method starts from.
+enum Spectrum<B: Backend> {
+    Fast(B::Tapered),
+    Robust(B::Spectra),
 }
 
 impl<B: Backend + Sync> AnyCrew for Crew<B> {
@@ -61,6 +67,12 @@ impl<B: Backend + Sync> AnyCrew for Crew<B> {
         let options = &self.options;
         let geometry = &Geometry::new(references.size(), moving.size(), options)?;
         self.workers.in_parts(moving.len(), geometry, options, |backend, part| {
+            if options.method == Method::Fast
+                && moving.len() == 1
+                && let Some(found) = fast::register_pair(backend, [references, moving], geometry)?
+            {
+                return Ok(found);
+            }
             let (reference, moving) =
                 (&backend.load(references, part.clone())?, &backend.load(moving, part.clone())?);
             register(backend, &Pairs { reference, moving, count: part.len(), geometry }, None, options)
@@ -85,8 +97,10 @@ impl<B: Backend + Sync> AnyCrew for Crew<B> {
             Some(same) => spectrum.insert(same),
             None => {
                 let made = match options.method {
-                    Method::Fast => fast::spectra(backend, reference, geometry.canvas),
-                    Method::Robust => robust::spectra(backend, reference, (1, *size), geometry.canvas),
+                    Method::Fast => fast::tapered(backend, reference, geometry.canvas).map(Spectrum::Fast),
+                    Method::Robust => {
+                        robust::spectra(backend, reference, (1, *size), geometry.canvas).map(Spectrum::Robust)
+                    }
                 };
                 spectrum.insert((geometry.canvas, made?))
             }
@@ -106,11 +120,13 @@ impl<B: Backend + Sync> AnyCrew for Crew<B> {
 fn register<B: Backend>(
     backend: &mut B,
     pairs: &Pairs<'_, '_, '_, B>,
-    kept: Option<&B::Spectra>,
+    kept: Option<&Spectrum<B>>,
     options: &Options,
 ) -> Result<Vec<Registration>> {
-    match options.method {
-        Method::Fast => fast::register(backend, pairs, kept),
-        Method::Robust => robust::register(backend, pairs, kept),
+    match (kept, options.method) {
+        (Some(Spectrum::Fast(kept)), _) => fast::register(backend, pairs, Some(kept)),
+        (Some(Spectrum::Robust(kept)), _) => robust::register(backend, pairs, Some(kept)),
+        (None, Method::Fast) => fast::register(backend, pairs, None),
+        (None, Method::Robust) => robust::register(backend, pairs, None),
     }
 }

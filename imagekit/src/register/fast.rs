@@ -7,7 +7,8 @@ use super::geometry::Geometry;
 use super::pairs::Pairs;
 use super::{Doubt, Registration};
 use crate::Result;
-use crate::backend::{Backend, Gains, RINGS_PER_CYCLE, Size, Surface, Weighting, Windows, volume};
+use crate::backend::{Backend, Gains, RINGS_PER_CYCLE, Size, Surface, Whitening, volume};
+use crate::images::Source;
 
 /// The share of each side over which the window tapers.
 const TAPER: f64 = 0.7;
@@ -23,30 +24,55 @@ const OVER_NOISE: f64 = 7.0;
 /// …and this many times the next peak.
 const OVER_RIVAL: f64 = 1.6;
 
-/// The spectra that the method starts from.
-pub(super) fn spectra<B: Backend>(
+/// What the method starts from.
+pub(super) fn tapered<B: Backend>(
     backend: &mut B,
     images: &B::Images<'_>,
     canvas: Size,
-) -> Result<B::Spectra> {
-    backend.spectra(images, Windows::Whole { taper: TAPER }, canvas)
+) -> Result<B::Tapered> {
+    backend.tapered(images, TAPER, canvas)
 }
 
 pub(super) fn register<B: Backend>(
     backend: &mut B,
     pairs: &Pairs<'_, '_, '_, B>,
-    kept: Option<&B::Spectra>,
+    kept: Option<&B::Tapered>,
 ) -> Result<Vec<Registration>> {
     let geometry = pairs.geometry;
     let reference = match kept {
         Some(kept) => kept,
-        None => &spectra(backend, pairs.reference, geometry.canvas)?,
+        None => &tapered(backend, pairs.reference, geometry.canvas)?,
     };
-    let moving = spectra(backend, pairs.moving, geometry.canvas)?;
-    let surfaces = whitened(backend, reference, moving, geometry)?;
+    let moving = tapered(backend, pairs.moving, geometry.canvas)?;
+    let surfaces = backend.whitened(reference, moving, &whitening(geometry))?;
+    judge(geometry, &surfaces, |candidates| pairs.correlations(backend, candidates))
+}
 
+/// Registers a single pair, if the backend has a shorter way for it.
+pub(super) fn register_pair<B: Backend>(
+    backend: &mut B,
+    pair: [&dyn Source; 2],
+    geometry: &Geometry,
+) -> Result<Option<Vec<Registration>>> {
+    let found = backend.whitened_pair(pair, TAPER, geometry.canvas, &whitening(geometry))?;
+    let Some((surface, measured)) = found else { return Ok(None) };
+    let correlation = |&(_, shift): &(usize, [f64; 3])| {
+        let whole = shift.map(|along| along.round() as isize);
+        let (_, sums) = measured.iter().find(|(at, _)| *at == whole).expect("each candidate is measured");
+        sums.correlation(0.0)
+    };
+    judge(geometry, &[surface], |candidates| Ok(candidates.iter().map(correlation).collect())).map(Some)
+}
+
+/// Chooses among the shifts that each pair's highest peak can stand for, by the `correlations` of their overlaps.
+fn judge(
+    geometry: &Geometry,
+    surfaces: &[Surface],
+    correlations: impl FnOnce(&[(usize, [f64; 3])]) -> Result<Vec<f64>>,
+) -> Result<Vec<Registration>> {
+    let count = surfaces.len();
     // A blank image has an empty surface. Any other gets a guess, if only that of no shift.
-    let (mut candidates, mut stands_for_peak) = (Vec::with_capacity(pairs.count), vec![true; pairs.count]);
+    let (mut candidates, mut stands_for_peak) = (Vec::with_capacity(count), vec![true; count]);
     for (pair, surface) in surfaces.iter().enumerate().filter(|(_, surface)| surface.rms > 0.0) {
         let before = candidates.len();
         let shifts = surface.peaks[0].iter().flat_map(|peak| geometry.unfold(peak, LEAST_SHARE));
@@ -56,9 +82,9 @@ pub(super) fn register<B: Backend>(
             stands_for_peak[pair] = false;
         }
     }
-    let correlations = pairs.correlations(backend, &candidates)?;
+    let correlations = correlations(&candidates)?;
 
-    let mut best = vec![(f64::NEG_INFINITY, Registration::NO_SIGNAL); pairs.count];
+    let mut best = vec![(f64::NEG_INFINITY, Registration::NO_SIGNAL); count];
     for (&(pair, shift), correlation) in candidates.iter().zip(correlations) {
         let score = correlation.clamp(-0.99, 0.99).atanh() * geometry.share(shift).sqrt();
         if score > best[pair].0 {
@@ -77,19 +103,13 @@ pub(super) fn surfaces<B: Backend>(
     taper: f64,
 ) -> Result<Vec<Surface>> {
     let canvas = pairs.geometry.canvas;
-    let reference = backend.spectra(pairs.reference, Windows::Whole { taper }, canvas)?;
-    let moving = backend.spectra(pairs.moving, Windows::Whole { taper }, canvas)?;
-    whitened(backend, &reference, moving, pairs.geometry)
+    let reference = backend.tapered(pairs.reference, taper, canvas)?;
+    let moving = backend.tapered(pairs.moving, taper, canvas)?;
+    backend.whitened(&reference, moving, &whitening(pairs.geometry))
 }
 
-fn whitened<B: Backend>(
-    backend: &mut B,
-    reference: &B::Spectra,
-    moving: B::Spectra,
-    geometry: &Geometry,
-) -> Result<Vec<Surface>> {
-    let weighting = Weighting::Whitened { gains: &gaussian(), guard: GUARD * mean_cross_power(geometry) };
-    backend.correlate(reference, moving, weighting, geometry.reach())
+fn whitening(geometry: &Geometry) -> Whitening {
+    Whitening { gains: gaussian(), guard: GUARD * mean_cross_power(geometry), reach: geometry.reach() }
 }
 
 /// A peak at zero may be the sensor's own pattern, so it must also be the only one above the noise.

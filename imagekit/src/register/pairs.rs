@@ -2,7 +2,7 @@
 
 use super::geometry::Geometry;
 use crate::Result;
-use crate::backend::{Backend, Window, Windows};
+use crate::backend::{Backend, Window};
 
 /// One part of a batch. A reference of one image serves every pair.
 pub(super) struct Pairs<'p, 'a, 'b, B: Backend> {
@@ -39,8 +39,8 @@ impl<B: Backend> Pairs<'_, '_, '_, B> {
             [0, 1].map(|side| windows.iter().map(|both| both[side]).collect::<Vec<_>>());
         let canvas = self.geometry.canvas;
         Ok([
-            backend.spectra(self.reference, Windows::Centred { windows: &in_reference, taper }, canvas)?,
-            backend.spectra(self.moving, Windows::Centred { windows: &in_moving, taper }, canvas)?,
+            backend.spectra(self.reference, &in_reference, taper, canvas)?,
+            backend.spectra(self.moving, &in_moving, taper, canvas)?,
         ])
     }
 }

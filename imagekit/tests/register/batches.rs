@@ -1,7 +1,7 @@
 //! However pairs are given and cut into parts, each gets the answer that it would get alone.
 
 use imagekit::ndarray::{Array3, Axis, s, stack};
-use imagekit::register::{Options, Reference, Registrar, Registration, Status};
+use imagekit::register::{Method, Options, Reference, Registrar, Registration, Status};
 use imagekit::{Batch, Image, Shift};
 
 use crate::scene::Scene;
@@ -61,6 +61,26 @@ fn every_way_of_asking_gives_the_same() {
         ] {
             assert_eq!(found.len(), COUNT);
             found.iter().zip(&alone).for_each(|(found, alone)| assert_same(alone, found));
+        }
+    }
+}
+
+/// The GPU records a plan for single pairs that keep coming, and must drop it when their size changes.
+#[test]
+fn a_run_of_single_pairs_gives_what_a_batch_does() {
+    let (movie, fast) = (movie(), Options::new().method(Method::Fast));
+    let first = movie.index_axis(Axis(0), 0);
+    for options in [fast.clone(), fast.max_shift(4.0)] {
+        let [mut on_cpu, mut on_gpu] =
+            engines().map(|engine| Registrar::new(&engine, options.clone()).unwrap());
+        for frames in [movie.view(), movie.slice(s![.., 9.., 20..])] {
+            let expected = on_cpu.against(first, frames).unwrap();
+            for frame in (0..COUNT).rev() {
+                assert_same(
+                    &expected[frame],
+                    &on_gpu.pair(first, frames.index_axis(Axis(0), frame)).unwrap(),
+                );
+            }
         }
     }
 }

@@ -16,92 +16,101 @@ struct Band {
 
     __device__ f32 crest(const Crest* crests) const {
         f32 highest = -infinity();
-        for (u32 y = first(); y < end(); y++) highest = max(highest, crests[wrapped(y) / 2].of_row[y % 2]);
+        for (u32 y = first(); y < end(); y++) {
+            const Crest crest = crests[wrapped(y) / 2];
+            // A blank line has no peaks.
+            if (crest.squares > 0) highest = max(highest, y % 2 ? crest.of_row[1] : crest.of_row[0]);
+        }
         return highest;
     }
 
-    __device__ bool is_peak(u32 x, u32 y, Size reach, Point<f32> point) const {
+    __device__ Point<f32> point(u32 x, u32 y) const { return {row(y)[x], size.index(x, wrapped(y), 0)}; }
+
+    __device__ bool is_peak(u32 x, u32 y, Size reach) const {
         bool highest = within_reach({x, wrapped(y), 0}, size, reach);
 #pragma unroll
-        for (u32 way = 0; way < 9; way++) {
-            const u32 at_x = step(x, size.x, way % 3), at_y = y + way / 3 - 1;
-            highest &= !Point<f32>{row(at_y)[at_x], size.index(at_x, wrapped(at_y), 0)}.beats(point);
-        }
+        for (u32 way = 0; way < 9; way++) highest &= !point(step(x, size.x, way % 3), y + way / 3 - 1).beats(point(x, y));
         return highest;
     }
 
-    // Enters the band's peaks. `record` follows the lane's rank. A whole warp calls it.
-    __device__ void search(Ranking<f32>& ranking, Peak<f32>& record, Size reach, u32 wanted) const {
+    __device__ Peak<f32> peak(u32 x, u32 y) const {
+        const f32 height = row(y)[x], left = row(y)[step(x, size.x, 0)], right = row(y)[step(x, size.x, 2)];
+        return {height, {{left, right}, {row(y - 1)[x], row(y + 1)[x]}, {height, height}}, {point(x, y).index}};
+    }
+
+    // Enters the band's peaks among the `wanted` `best`, in shared memory. The whole block calls it.
+    __device__ void search(Peak<f32>* best, Size reach, u32 wanted) const {
+        // A thread has at most 8 points of a row, and a band at most 6 rows. A byte marks those of a row.
+        const auto x_of = [](u32 mark) { return threadIdx.x + mark % 8 * blockDim.x; };
+        const Point<f32> to_beat = best[wanted - 1].point();
+        u64 marks = 0;
         for (u32 y = first(); y < end(); y++) {
-            for (u32 x = lane(); x < size.x; x += 32) {
-                const Point<f32> point = {row(y)[x], size.index(x, wrapped(y), 0)};
-                const bool high = point.beats(ranking.mine.of_lane(wanted - 1)) && point.height > -infinity();
-                ranking.enter(point, high && is_peak(x, y, reach, point));
+#pragma unroll 2
+            for (u32 mark = 0; x_of(mark) < size.x && mark < 8; mark++) {
+                const Point<f32> here = point(x_of(mark), y);
+                const bool is_new = here.beats(to_beat) && here.height > -infinity() && is_peak(x_of(mark), y, reach);
+                marks |= u64(is_new) << 8 * (y - first()) + mark;
             }
         }
-        const Peak<f32> before = record;
-        const Point<f32> mine = ranking.mine;
-        u32 old_rank = NOWHERE;
-        for (u32 rank = 0; rank < wanted; rank++) {
-            if (__shfl_sync(ALL_LANES, before.index[0], rank) == mine.index) old_rank = rank;
-        }
-        record = {mine.height, {{}, {}, {mine.height, mine.height}}, {mine.index}};
-#pragma unroll
-        for (u32 i = 0; i < 4; i++) {
-            record.beside[i / 2][i % 2] = __shfl_sync(ALL_LANES, before.beside[i / 2][i % 2], old_rank % 32);
-        }
-        if (lane() >= wanted || mine.index == NOWHERE || old_rank != NOWHERE) return;
-        const Size at = size.position(mine.index);
-        const u32 y = at.y == 0 ? size.y : at.y;
-#pragma unroll
-        for (u32 side = 0; side < 2; side++) {
-            record.beside[0][side] = row(y)[step(at.x, size.x, 2 * side)];
-            record.beside[1][side] = row(y + 2 * side - 1)[at.x];
+        for (u32 round = 0; round < wanted; round++) {
+            Point<f32> mine;
+            u32 my_mark = 0;
+            for (u64 rest = marks; rest != 0; rest &= rest - 1) {
+                const u32 mark = __ffsll(rest) - 1;
+                const Point<f32> here = point(x_of(mark), first() + mark / 8);
+                if (here.beats(mine)) mine = here, my_mark = mark;
+            }
+            const Point<f32> last = best[wanted - 1].point(), top = best_of_block(mine);
+            if (!top.beats(last)) break;
+            if (mine.index == top.index) {
+                u32 rank = wanted - 1;
+#pragma unroll 1
+                for (; rank > 0 && top.beats(best[rank - 1].point()); rank--) best[rank] = best[rank - 1];
+                best[rank] = peak(x_of(my_mark), first() + my_mark / 8), marks ^= 1ull << my_mark;
+            }
+            __syncthreads();
         }
     }
 };
 
-// A block writes the `wanted` peaks of one surface, and then a record whose height is its RMS. It looks at the
-// bands from the highest down, until none is left that could hold a better peak.
+// The bands of a surface are dealt out to `parts` blocks. Each writes the `wanted` peaks of its own, and then a record
+// whose height, in the first, is the surface's RMS. It looks at its bands from the highest down, until none is left that
+// could hold a better peak.
 template <u32 P>
 __device__ void peaks(Peak<f32>* out, const Crest* __restrict__ crests, const Twin* spectra, Size reach,
-                      Columns columns, u32 slabs, u32 wanted) {
+                      Columns columns, u32 slabs, u32 wanted, u32 parts) {
     const u32 lines = columns.lines();
     const Seat<P> seat(slabs);
-    crests += (u64)blockIdx.x * lines, out += (u64)blockIdx.x * (wanted + 1);
+    const Share share(parts);
+    crests += (u64)share.item * lines, out += (u64)blockIdx.x * (wanted + 1);
     Band band = {{seat.len(), 2 * lines, 1}, 4 * seat.couples() - 2};
-    f64 squares = 0;
-    for (u32 line = lane(); line < lines; line += 32) squares += crests[line].squares;
-    squares = warp_sum(squares);
 
-    __shared__ u32 chosen;
-    Ranking<f32> ranking;
-    Peak<f32> record = {0, {}, {NOWHERE}};
+    __shared__ Peak<f32> best[32];
+    if (threadIdx.x < wanted) best[threadIdx.x] = {-infinity(), {}, {NOWHERE}};
     Point<f32> last = {infinity(), 0};
     for (bool begun = false;; begun = true) {
-        if (warp() == 0) {
-            if (begun) band.search(ranking, record, reach, wanted);
-            Point<f32> mine;
-            for (Band other = {band.size, band.rows, lane()}; other.first() <= band.size.y; other.number += 32) {
-                const Point<f32> crest = {other.crest(crests), other.number};
-                if ((!begun || last.beats(crest)) && crest.height > mine.height) mine = crest;
-            }
-            last.height = warp_max(mine.height), last.index = warp_min(mine.height == last.height ? mine.index : NOWHERE);
-            const bool hopeless = last.height < ranking.mine.of_lane(wanted - 1).height || squares == 0;
-            if (lane() == 0) chosen = hopeless ? NOWHERE : last.index;
+        Point<f32> mine;
+        Band other = {band.size, band.rows, share.part + threadIdx.x * parts};
+        for (; other.first() <= band.size.y; other.number += blockDim.x * parts) {
+            const Point<f32> crest = {other.crest(crests), other.number};
+            if ((!begun || last.beats(crest)) && crest.height > mine.height) mine = crest;
         }
-        __syncthreads();
-        band.number = chosen;
-        if (band.number == NOWHERE) break;
+        last = best_of_block(mine), band.number = last.index;
+        if (band.number == NOWHERE || last.height < best[wanted - 1].height) break;
 
         c32 z[P];
-        surface_rows(z, seat, spectra, blockIdx.x, (band.first() / 2 + seat.line()) % lines, columns);
+        surface_rows(z, seat, spectra, share.item, (band.first() / 2 + seat.line()) % lines, columns);
         __syncthreads();
         f32* upper = band.row(band.first() - 1 + 2 * seat.line()) + seat.place;
 #pragma unroll
         for (u32 i = 0; i < P; i++) upper[i * seat.threads] = z[i].im, upper[seat.len() + i * seat.threads] = z[i].re;
         __syncthreads();
+        band.search(best, reach, wanted);
     }
-    if (threadIdx.x < wanted) out[threadIdx.x] = record;
-    if (threadIdx.x == wanted) out[wanted] = {f32(sqrt(squares / band.size.volume())), {}, {NOWHERE}};
+
+    if (warp() != 0) return;
+    f64 squares = 0;
+    for (u32 line = lane(); share.part == 0 && line < lines; line += 32) squares += crests[line].squares;
+    const Peak<f32> rms = {f32(sqrt(warp_sum(squares) / band.size.volume())), {}, {NOWHERE}};
+    if (lane() <= wanted) out[lane()] = lane() < wanted ? best[lane()] : rms;
 }

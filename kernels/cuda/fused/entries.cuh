@@ -22,6 +22,6 @@
         crests<P>(out, spectra, reach, count, columns, slabs);                                                    \
     }                                                                                                             \
     LINES_KERNEL(2) fused_peaks_##P(Peak<f32>* out, const Crest* crests, const Twin* spectra, Size reach,         \
-                                    Columns columns, u32 slabs, u32 wanted) {                                     \
-        peaks<P>(out, crests, spectra, reach, columns, slabs, wanted);                                            \
+                                    Columns columns, u32 slabs, u32 wanted, u32 parts) {                          \
+        peaks<P>(out, crests, spectra, reach, columns, slabs, wanted, parts);                                     \
     }

@@ -81,6 +81,11 @@ impl Lines {
         self.grid(count, self.couples(1))
     }
 
+    /// How many bands such a block cuts `height` rows into, as in `cuda/fused/bands.cuh`.
+    pub fn bands(self, height: usize) -> usize {
+        height.div_ceil(4 * self.couples(1) - 2)
+    }
+
     /// The fewest couples of lines that have `threads` threads and fill whole warps.
     fn couples(self, threads: usize) -> usize {
         let each = 2 * self.points * self.slabs;

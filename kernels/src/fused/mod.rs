@@ -1,19 +1,33 @@
 //! Correlation in the plane by Fourier transforms of our own, fused with the work around them.
 
 mod canvas;
+mod pair_plan;
 mod row_spectra;
+mod whitening;
 
-use cuda_driver::{DeviceSliceMut, Error, Grid, KernelArgs, Result, Stream};
+use cuda_driver::{DeviceBuffer, DeviceSliceMut, Error, Grid, KernelArgs, Result, Stream};
 use num_complex::Complex;
 
 pub use self::canvas::FusedCanvas;
 use self::canvas::Lines;
+pub use self::pair_plan::PairPlan;
 pub use self::row_spectra::RowSpectra;
+pub use self::whitening::Whitening;
+use crate::kernels::{Source, source};
+use crate::overlap::Placed;
 use crate::peaks::surfaces_from;
 use crate::size::{Sides, check_count, pairing_step};
-use crate::weights::{check_guard, tables};
+use crate::weights::check_guard;
 use crate::window::{Spans, check_taper, holding};
-use crate::{Gains, Images, Kernels, Pixel, Size, Surface, Window};
+use crate::{Images, Kernels, Pixel, Surface, Window};
+
+const MERGE: Source = source!("fused_merge");
+
+/// Up to this many pairs leave the device so idle that each band of a surface is given a block of its own.
+const FEW: usize = 4;
+
+/// `Peak` in `cuda/ranking.cuh`.
+type Record = [f32; 8];
 
 impl Kernels {
     /// Puts each image on the canvas as [`window`](Self::window) does, and transforms its rows, for
@@ -69,13 +83,34 @@ impl Kernels {
         &self,
         stream: &Stream,
         [a, b]: [RowSpectra<'_>; 2],
-        gains: &Gains,
-        guard: f64,
-        reach: Size,
+        whitening: &Whitening,
         scratch: impl Into<DeviceSliceMut<'s, Complex<f32>>>,
     ) -> Result<Vec<Surface<K>>> {
+        let gains = whitening.table(stream)?;
+        let (mut records, parts) =
+            self.peaks_by_part::<K>(stream, [a, b], whitening, &gains, scratch.into())?;
+        if parts > 1 {
+            // SAFETY: the merged records are all written, from those that were just queued.
+            unsafe {
+                let mut merged = stream.uninit(b.count * (K + 1))?;
+                self.merge::<K>(stream, &records, merged.slice_mut(..)?, None, [Sides::new([1; 3])?; 3])?;
+                records = merged;
+            }
+        }
+        Ok(surfaces_from(&stream.to_vec(&records)?, Sides::new(b.canvas.size())?))
+    }
+
+    /// Returns `K + 1` records for each part of each surface, and the number of parts.
+    fn peaks_by_part<const K: usize>(
+        &self,
+        stream: &Stream,
+        [a, b]: [RowSpectra<'_>; 2],
+        &Whitening { guard, reach, .. }: &Whitening,
+        gains: &DeviceBuffer<f32>,
+        mut scratch: DeviceSliceMut<'_, Complex<f32>>,
+    ) -> Result<(DeviceBuffer<Record>, usize)> {
         const { assert!(1 <= K && K < 32, "from 1 to 31 peaks can be found") };
-        let (mut scratch, RowSpectra { canvas, count, .. }) = (scratch.into(), b);
+        let RowSpectra { canvas, count, .. } = b;
         if a.canvas != canvas {
             return Err(Error::invalid_input(format_args!(
                 "spectra on canvases of {:?} and {:?} cannot be paired",
@@ -91,14 +126,14 @@ impl Kernels {
         )?;
         let a_step = pairing_step(a.count, count, "the first spectra")?;
         check_guard(guard)?;
-        let gains = tables::<f32>(stream, std::slice::from_ref(gains))?;
         let reach = [0, 1, 2].map(|axis| reach[axis].min(canvas.size()[axis]) as u32);
         let (lines, along_y) = (height / 2, columns.as_columns());
+        let parts = if count <= FEW { rows.bands(height) } else { 1 };
 
         // SAFETY: a seat of the first kernel reads one column of a pair and writes it to the scratch; one
         // of the second reads a line of that and writes its crest; and a block of the third reads both
         // for one pair, and writes K + 1 records.
-        let records = unsafe {
+        unsafe {
             let arguments = (
                 &mut scratch,
                 &a.bins,
@@ -106,7 +141,7 @@ impl Kernels {
                 a_step,
                 &b.bins,
                 b.height as u32,
-                &gains,
+                gains,
                 guard as f32,
                 width as u32,
                 count as u32,
@@ -118,12 +153,30 @@ impl Kernels {
             let arguments = (&mut crests, &scratch, reach, count as u32, along_y, rows.slabs());
             self.launch_lines(stream, ("crests", rows), rows.covering(count, lines)?, arguments)?;
 
-            let mut records = stream.uninit::<[f32; 8]>(count * (K + 1))?;
-            let arguments = (&mut records, &crests, &scratch, reach, along_y, rows.slabs(), K as u32);
-            self.launch_lines(stream, ("peaks", rows), rows.smallest_blocks(count), arguments)?;
-            stream.to_vec(&records)?
-        };
-        Ok(surfaces_from(&records, Sides::new(canvas.size())?))
+            let mut records = stream.uninit(count * parts * (K + 1))?;
+            let arguments =
+                (&mut records, &crests, &scratch, reach, along_y, rows.slabs(), K as u32, parts as u32);
+            self.launch_lines(stream, ("peaks", rows), rows.smallest_blocks(count * parts), arguments)?;
+            Ok((records, parts))
+        }
+    }
+
+    /// Merges the records of each surface's parts. The sizes, of the canvas and the two images, serve the overlaps.
+    ///
+    /// # Safety
+    /// `merged` has `K + 1` records for each surface. With `overlaps` there is one surface, and they are five.
+    unsafe fn merge<const K: usize>(
+        &self,
+        stream: &Stream,
+        records: &DeviceBuffer<Record>,
+        merged: DeviceSliceMut<'_, Record>,
+        overlaps: Option<&mut DeviceBuffer<Placed>>,
+        [canvas, a, b]: [Sides; 3],
+    ) -> Result<()> {
+        let (count, parts) = (merged.len() / (K + 1), records.len() / merged.len().max(1));
+        let arguments = (merged, records, K as u32, parts as u32, overlaps, canvas, a, b);
+        // SAFETY: the caller's promise.
+        unsafe { self.launch(stream, (&MERGE, &[MERGE.name]), [count, 1], arguments) }
     }
 
     /// # Safety

@@ -2,10 +2,11 @@
 
 use kernels::cuda_driver::{DeviceBuffer, ErrorKind, Stream};
 use kernels::num_complex::Complex;
-use kernels::{FusedCanvas, Gains, Kernels, RowSpectra, Size, Surface};
+use kernels::{FusedCanvas, Kernels, RowSpectra, Size, Surface, Whitening};
 use rustfft::{FftDirection, FftPlanner};
 
 use crate::batch::{Batch, Sample, frequency, index, noise, positions, volume};
+use crate::compare::assert_close;
 use crate::rig::{open, written};
 
 const K: usize = 4;
@@ -39,6 +40,10 @@ fn spectrum<P: Sample>(batch: &Batch<P>, image: usize, canvas: Size) -> Vec<Comp
 /// Gains that fall in a straight line with the ring's number.
 fn gain(ring: f64) -> f64 {
     1.0 - ring / 60.0
+}
+
+fn whitening(guard: f64, reach: Size) -> Whitening {
+    Whitening { gains: std::array::from_fn(|ring| gain(ring as f64)), guard, reach }
 }
 
 fn surface([a, b]: [Vec<Complex<f64>>; 2], canvas: Size, guard: f64) -> Vec<f64> {
@@ -103,11 +108,10 @@ fn check<P: Sample>(batches: [&Batch<P>; 2], guard: f64, reach: Size) {
     let bins = batches.map(|batch| row_spectra((&stream, kernels), batch, canvas));
     let spectra = [0, 1].map(|side| RowSpectra::new(&bins[side], canvas, sizes[side][1]).unwrap());
     let counts = batches.map(|batch| batch.levels.len());
-    let gains: Gains = std::array::from_fn(|ring| gain(ring as f64));
 
     let mut found = Vec::new();
     written(&stream, counts[1] * canvas.bins(), |scratch| {
-        found = kernels.fused_peaks(&stream, spectra, &gains, guard, reach, scratch)?;
+        found = kernels.fused_peaks(&stream, spectra, &whitening(guard, reach), scratch)?;
         Ok(())
     });
     assert_eq!(found.len(), counts[1]);
@@ -148,7 +152,9 @@ fn batches_of_every_type_and_of_unequal_sizes_are_paired() {
 #[test]
 fn peaks_beyond_the_reach_are_passed_over() {
     for reach in [[5, 9, 0], [0, 20, 0], [31, 0, 0], [1, 1, 0], [0; 3]] {
-        check_random::<f32>([[64, 128, 1]; 2], [2, 2], 1.0, reach);
+        for count in [1, 5] {
+            check_random::<f32>([[64, 128, 1]; 2], [1, count], 1.0, reach);
+        }
     }
 }
 
@@ -165,13 +171,44 @@ fn a_peak_is_found_in_every_row_and_at_the_edges() {
 }
 
 #[test]
+fn a_plan_gives_each_pair_its_peaks_and_overlaps() {
+    let ((stream, kernels), sizes) = (open(), [[70, 33, 1], [41, 66, 1]]);
+    let canvas = FusedCanvas::holding([70, 66, 1]).unwrap();
+    let mut plan = kernels.plan_pair::<u16, K>(&stream, sizes, TAPER, canvas, &whitening(1.0, ALL)).unwrap();
+    for seed in [0, 2, 4] {
+        let pair = [0, 1].map(|side| Batch::<u16>::random(&stream, sizes[side], 1, seed + side as u64));
+        stream.copy(bytemuck::cast_slice::<_, u8>(&pair[0].pixels), plan.first()).unwrap();
+        plan.start(&stream).unwrap();
+        stream.copy(bytemuck::cast_slice::<_, u8>(&pair[1].pixels), plan.second()).unwrap();
+        let (found, overlaps) = plan.finish(&stream).unwrap();
+        let both = pair.each_ref().map(|batch| spectrum(batch, 0, canvas.size()));
+        assert_describes(&found, &surface(both, canvas.size(), 1.0), canvas.size(), ALL);
+
+        let [x, y, _] = found.peaks[0].unwrap().position.map(|at| at as isize);
+        let shifts = [[x, y, 0], [x - 128, y, 0], [x, y - 128, 0], [x - 128, y - 128, 0], [0; 3]];
+        assert_eq!(overlaps.map(|(shift, _)| shift), shifts);
+        for (shift, sums) in overlaps {
+            let mut expected = [0.0; 2];
+            for at in positions(sizes[0]) {
+                let moved = [0, 1, 2].map(|axis| at[axis].wrapping_add_signed(shift[axis]));
+                if (0..3).all(|axis| moved[axis] < sizes[1][axis]) {
+                    expected[0] += 1.0;
+                    expected[1] += pair[0].read(0, at, true) * pair[1].read(0, moved, true);
+                }
+            }
+            assert_close(&[sums.weight, sums.product], &expected, 1e-5);
+        }
+    }
+}
+
+#[test]
 fn a_blank_image_has_no_peaks() {
     let ((stream, kernels), size) = (open(), [64, 64, 1]);
     let canvas = FusedCanvas::holding(size).unwrap();
     let bins = row_spectra((&stream, kernels), &Batch::<u8>::new(&stream, size, 0, [9.0; 4096]), canvas);
     let spectra = [RowSpectra::new(&bins, canvas, 64).unwrap(); 2];
     let mut scratch = stream.zeros(canvas.bins()).unwrap();
-    let found = kernels.fused_peaks(&stream, spectra, &[1.0; 64], 1.0, ALL, &mut scratch).unwrap();
+    let found = kernels.fused_peaks(&stream, spectra, &whitening(1.0, ALL), &mut scratch).unwrap();
     assert_eq!(found, [Surface { peaks: [None; 2], rms: 0.0 }]);
 }
 
@@ -195,7 +232,7 @@ fn buffers_that_do_not_fit_are_refused() {
         |count: usize, canvas| RowSpectra::new(bins.slice(..count * len).unwrap(), canvas, 64).unwrap();
     let mut peaks = |spectra, scratch: usize| {
         let scratch = out.slice_mut(..scratch * len).unwrap();
-        kernels.fused_peaks::<1>(&stream, spectra, &[1.0; 64], 1.0, ALL, scratch).map(drop)
+        kernels.fused_peaks::<1>(&stream, spectra, &whitening(1.0, ALL), scratch).map(drop)
     };
     assert!(peaks([spectra(0, canvas); 2], 0).is_ok());
     for outcome in [

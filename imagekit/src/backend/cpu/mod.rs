@@ -25,7 +25,7 @@ pub(crate) use self::images::Images;
 use self::images::Pixels;
 use super::shelf::{Loan, Shelf};
 use super::{
-    Backend, Gains, Overlap, OverlapSums, Peak, RingSums, Size, Surface, Weighting, Windows, half_spectrum,
+    Backend, Gains, Overlap, OverlapSums, Peak, RingSums, Size, Surface, Whitening, Window, half_spectrum,
     volume,
 };
 use crate::Result;
@@ -127,21 +127,19 @@ impl<T: Real> Cpu<T> {
         spectra
     }
 
-    /// Shows `map` each pair's weighted circular correlation.
+    /// Shows `map` each pair's circular correlation, weighted by its own gains or by the only ones, and whitened if
+    /// there is a guard.
     fn map_surfaces<R>(
         &mut self,
         a: &Spectra,
         mut b: Spectra,
-        weighting: Weighting<'_>,
+        (gains, guard): (&[Gains], Option<f64>),
         map: impl Fn(&[T], Size) -> R,
     ) -> Vec<R> {
         let canvas = b.canvas;
         let mut surface = self.scratch(volume(canvas) * size_of::<T>());
         let of_pair = |(pair, spectrum): (usize, &mut [Complex<T>])| {
-            let (gains, guard) = match weighting {
-                Weighting::Whitened { gains, guard } => (gains, Some(guard)),
-                Weighting::Linear(gains) => (&gains[pair], None),
-            };
+            let gains = &gains[pair.min(gains.len() - 1)];
             weights::cross_power(a.of_pair(pair), spectrum, canvas, gains, guard);
             self.transforms.inverse(canvas, spectrum, surface.get_mut());
             map(surface.get(), canvas)
@@ -159,6 +157,7 @@ impl<T: Real> Cpu<T> {
 impl<T: Real> Backend for Cpu<T> {
     type Images<'a> = Images<'a>;
     type Spectra = Spectra;
+    type Tapered = Spectra;
 
     fn release(&mut self) {
         *self = Self::default();
@@ -183,15 +182,14 @@ impl<T: Real> Backend for Cpu<T> {
         Ok(hot_pixels::remove(a, b, |bytes| self.scratch(bytes)))
     }
 
-    fn spectra(&mut self, images: &Images<'_>, windows: Windows<'_>, canvas: Size) -> Result<Spectra> {
-        Ok(match windows {
-            Windows::Whole { taper } => {
-                self.transform(images.len(), canvas, |image| window::whole(images, image, taper))
-            }
-            Windows::Centred { windows, taper } => {
-                self.transform(windows.len(), canvas, |item| window::centred(images, &windows[item], taper))
-            }
-        })
+    fn spectra(
+        &mut self,
+        images: &Images<'_>,
+        windows: &[Window],
+        taper: f64,
+        canvas: Size,
+    ) -> Result<Spectra> {
+        Ok(self.transform(windows.len(), canvas, |item| window::centred(images, &windows[item], taper)))
     }
 
     fn mirrored_spectra(&mut self, images: &Images<'_>, picks: &[usize], canvas: Size) -> Result<Spectra> {
@@ -214,20 +212,23 @@ impl<T: Real> Backend for Cpu<T> {
         Ok(Images::as_they_are(Pixels::Owned(pixels), T::PIXEL, canvas))
     }
 
-    fn correlate(
-        &mut self,
-        a: &Spectra,
-        b: Spectra,
-        weighting: Weighting<'_>,
-        reach: Size,
-    ) -> Result<Vec<Surface>> {
-        Ok(self.map_surfaces(a, b, weighting, |surface, canvas| peaks::find(surface, canvas, reach)))
+    fn correlate(&mut self, a: &Spectra, b: Spectra, gains: &[Gains], reach: Size) -> Result<Vec<Surface>> {
+        Ok(self.map_surfaces(a, b, (gains, None), |surface, canvas| peaks::find(surface, canvas, reach)))
+    }
+
+    fn tapered(&mut self, images: &Images<'_>, taper: f64, canvas: Size) -> Result<Spectra> {
+        Ok(self.transform(images.len(), canvas, |image| window::whole(images, image, taper)))
+    }
+
+    fn whitened(&mut self, a: &Spectra, b: Spectra, whitening: &Whitening) -> Result<Vec<Surface>> {
+        let &Whitening { gains, guard, reach } = whitening;
+        Ok(self.map_surfaces(a, b, (&[gains], Some(guard)), |surface, canvas| {
+            peaks::find(surface, canvas, reach)
+        }))
     }
 
     fn high_peaks(&mut self, a: &Spectra, b: Spectra, gains: &[Gains], least: f64) -> Result<Vec<Vec<Peak>>> {
-        Ok(self.map_surfaces(a, b, Weighting::Linear(gains), |surface, canvas| {
-            peaks::high(surface, canvas, least)
-        }))
+        Ok(self.map_surfaces(a, b, (gains, None), |surface, canvas| peaks::high(surface, canvas, least)))
     }
 
     fn overlaps(

@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 use cuda_driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut};
-use kernels::{FusedCanvas, Level, RowSpectra};
+use kernels::Level;
 
 use crate::Result;
 use crate::backend::Size;
@@ -59,13 +59,13 @@ pub(crate) struct Spectra {
     pub(super) bins: Scratch,
     pub(super) canvas: Size,
     pub(super) count: usize,
-    /// If only the rows are transformed so far, for the fused kernels: their canvas, and the images' height.
-    pub(super) rows_only: Option<(FusedCanvas, usize)>,
 }
 
-impl Spectra {
-    pub(super) fn rows(&self) -> Result<Option<RowSpectra<'_>>> {
-        let Some((canvas, height)) = self.rows_only else { return Ok(None) };
-        Ok(Some(RowSpectra::new(self.bins.get()?, canvas, height)?))
-    }
+/// On a canvas that the fused kernels take, the bins are [`kernels::RowSpectra`]; on any other, half spectra.
+pub(crate) struct Tapered {
+    pub(super) bins: Scratch,
+    pub(super) canvas: Size,
+    pub(super) count: usize,
+    /// That of the images.
+    pub(super) height: usize,
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod filter;
 mod memory;
+mod pair;
 mod plans;
 
 use std::ops::Range;
@@ -9,15 +10,16 @@ use std::sync::Arc;
 
 use cuda_driver::{DeviceBuffer, DeviceSliceMut, Stream};
 use cufft::{Complex, Precision};
-use kernels::{FusedCanvas, Kernels};
+use kernels::{FusedCanvas, Kernels, RowSpectra};
 use rayon::prelude::*;
 
-use self::memory::{Images, Pixels, Scratch, Spectra};
+use self::memory::{Images, Pixels, Scratch, Spectra, Tapered};
+use self::pair::{Job, Repeats};
 use self::plans::Plans;
 use super::shelf::Shelf;
 use super::{
-    Backend, Gains, HOT, Overlap, OverlapSums, Peak, RingSums, Size, Surface, Weighting, Windows, cpu,
-    half_spectrum, volume,
+    Backend, Gains, HOT, Measured, Overlap, OverlapSums, Peak, RingSums, Size, Surface, Whitening, Window,
+    cpu, half_spectrum, volume,
 };
 use crate::Result;
 use crate::images::Source;
@@ -35,6 +37,7 @@ pub(crate) struct Gpu<T: Real> {
     stream: Stream,
     plans: Plans<T>,
     shelf: Shelf<DeviceBuffer<u8>>,
+    repeats: Repeats,
 }
 
 impl<T: Real> Gpu<T> {
@@ -44,7 +47,13 @@ impl<T: Real> Gpu<T> {
         let priorities = context.stream_priorities()?;
         let priority = priorities.clone().rev().nth(rank).unwrap_or(*priorities.start());
         let (stream, plans) = (context.stream_with_priority(priority)?, Plans::new(context));
-        Ok(Self { kernels: Arc::clone(kernels), stream, plans, shelf: Shelf::default() })
+        Ok(Self {
+            kernels: Arc::clone(kernels),
+            stream,
+            plans,
+            shelf: Shelf::default(),
+            repeats: Repeats::default(),
+        })
     }
 
     fn scratch(&self, bytes: usize) -> Result<Scratch> {
@@ -75,25 +84,27 @@ impl<T: Real> Gpu<T> {
         let mut bins = self.scratch(count * volume(half_spectrum(canvas)) * size_of::<Complex<T>>())?;
         fill(&self.kernels, &self.stream, pixels.get_mut()?)?;
         self.plans.forward(&self.stream, canvas, pixels.get()?, bins.get_mut()?)?;
-        Ok(Spectra { bins, canvas, count, rows_only: None })
+        Ok(Spectra { bins, canvas, count })
     }
 
-    fn transform_rows<P: kernels::Pixel>(
-        &self,
-        images: &kernels::Images<'_, P>,
-        taper: f64,
-        canvas: FusedCanvas,
-    ) -> Result<Spectra> {
-        let (count, height) = (images.len(), images.size()[1]);
-        let mut bins = self.scratch(count * canvas.bins() * size_of::<Complex<f32>>())?;
-        self.kernels.row_spectra(&self.stream, images, taper, canvas, bins.get_mut()?)?;
-        Ok(Spectra { bins, canvas: canvas.size(), count, rows_only: Some((canvas, height)) })
+    /// The canvas, if the fused kernels take it.
+    fn fused(canvas: Size) -> Option<FusedCanvas> {
+        FusedCanvas::holding(canvas).filter(|fused| fused.size() == canvas && T::PIXEL == PixelType::F32)
     }
 
-    fn transform_back(
+    /// Each pair's circular correlation, weighted by the gains, and whitened if there is a guard.
+    fn surfaces(
         &mut self,
-        Spectra { mut bins, canvas, count, .. }: Spectra,
+        a: &Scratch,
+        mut b: Spectra,
+        gains: &[Gains],
+        guard: Option<f64>,
     ) -> Result<Images<'static>> {
+        self.kernels.cross_power::<T>(&self.stream, a.get()?, b.bins.get_mut()?, b.canvas, gains, guard)?;
+        self.transform_back(b)
+    }
+
+    fn transform_back(&mut self, Spectra { mut bins, canvas, count }: Spectra) -> Result<Images<'static>> {
         let mut pixels = self.scratch(count * volume(canvas) * size_of::<T>())?;
         self.plans.inverse(&self.stream, canvas, bins.get_mut()?, pixels.get_mut()?)?;
         Ok(Images { pixels: Pixels::Owned(pixels), pixel_type: T::PIXEL, size: canvas, levels: None })
@@ -103,10 +114,12 @@ impl<T: Real> Gpu<T> {
 impl<T: Real> Backend for Gpu<T> {
     type Images<'a> = Images<'a>;
     type Spectra = Spectra;
+    type Tapered = Tapered;
 
     fn release(&mut self) {
         self.plans = Plans::new(self.kernels.context());
         self.shelf.clear();
+        self.repeats = Repeats::default();
     }
 
     fn load<'a>(&mut self, source: &'a dyn Source, range: Range<usize>) -> Result<Images<'a>> {
@@ -140,20 +153,18 @@ impl<T: Real> Backend for Gpu<T> {
         Ok(Some([cleaned(in_a)?, cleaned(in_b)?]))
     }
 
-    fn spectra(&mut self, images: &Images<'_>, windows: Windows<'_>, canvas: Size) -> Result<Spectra> {
-        let fused =
-            FusedCanvas::holding(canvas).filter(|fused| fused.size() == canvas && T::PIXEL == PixelType::F32);
+    fn spectra(
+        &mut self,
+        images: &Images<'_>,
+        windows: &[Window],
+        taper: f64,
+        canvas: Size,
+    ) -> Result<Spectra> {
         with_pixel_type!(images.pixel_type, P => {
             let images = &images.typed::<P>()?;
-            match (windows, fused) {
-                (Windows::Whole { taper }, Some(fused)) => self.transform_rows(images, taper, fused),
-                (Windows::Whole { taper }, None) => self.transform(images.len(), canvas, |kernels, stream, out| {
-                    kernels.window(stream, images, taper, canvas, out)
-                }),
-                (Windows::Centred { windows, taper }, _) => self.transform(windows.len(), canvas, |kernels, stream, out| {
-                    kernels.window_centred(stream, images, windows, taper, canvas, out)
-                }),
-            }
+            self.transform(windows.len(), canvas, |kernels, stream, out| {
+                kernels.window_centred(stream, images, windows, taper, canvas, out)
+            })
         })
     }
 
@@ -181,53 +192,60 @@ impl<T: Real> Backend for Gpu<T> {
         self.transform_back(spectra)
     }
 
-    fn correlate(
-        &mut self,
-        a: &Spectra,
-        mut b: Spectra,
-        weighting: Weighting<'_>,
-        reach: Size,
-    ) -> Result<Vec<Surface>> {
-        if let (Some(in_a), Some(in_b)) = (a.rows()?, b.rows()?) {
-            let Weighting::Whitened { gains, guard } = weighting else {
-                unreachable!("whole windows are whitened")
-            };
-            let (stream, mut scratch) = (&self.stream, self.scratch(b.bins.bytes)?);
-            return Ok(self.kernels.fused_peaks(
-                stream,
-                [in_a, in_b],
-                gains,
-                guard,
-                reach,
-                scratch.get_mut()?,
-            )?);
-        }
-        let (gains, guard) = match weighting {
-            Weighting::Whitened { gains, guard } => (std::slice::from_ref(gains), Some(guard)),
-            Weighting::Linear(gains) => (gains, None),
-        };
-        self.kernels.cross_power::<T>(
-            &self.stream,
-            a.bins.get()?,
-            b.bins.get_mut()?,
-            b.canvas,
-            gains,
-            guard,
-        )?;
-        let surfaces = self.transform_back(b)?;
+    fn correlate(&mut self, a: &Spectra, b: Spectra, gains: &[Gains], reach: Size) -> Result<Vec<Surface>> {
+        let surfaces = self.surfaces(&a.bins, b, gains, None)?;
         Ok(self.kernels.peaks(&self.stream, &surfaces.typed::<T>()?, reach)?)
     }
 
-    fn high_peaks(
+    fn tapered(&mut self, images: &Images<'_>, taper: f64, canvas: Size) -> Result<Tapered> {
+        with_pixel_type!(images.pixel_type, P => {
+            let images = &images.typed::<P>()?;
+            let (count, height) = (images.len(), images.size()[1]);
+            let bins = if let Some(fused) = Self::fused(canvas) {
+                let mut bins = self.scratch(count * fused.bins() * size_of::<Complex<f32>>())?;
+                self.kernels.row_spectra(&self.stream, images, taper, fused, bins.get_mut()?)?;
+                bins
+            } else {
+                self.transform(count, canvas, |kernels, stream, out| kernels.window(stream, images, taper, canvas, out))?
+                    .bins
+            };
+            Ok(Tapered { bins, canvas, count, height })
+        })
+    }
+
+    fn whitened(&mut self, a: &Tapered, b: Tapered, whitening: &Whitening) -> Result<Vec<Surface>> {
+        let Tapered { bins, canvas, count, height } = b;
+        let Some(fused) = Self::fused(canvas) else {
+            let &Whitening { gains, guard, reach } = whitening;
+            let surfaces = self.surfaces(&a.bins, Spectra { bins, canvas, count }, &[gains], Some(guard))?;
+            return Ok(self.kernels.peaks(&self.stream, &surfaces.typed::<T>()?, reach)?);
+        };
+        let rows =
+            [RowSpectra::new(a.bins.get()?, fused, a.height)?, RowSpectra::new(bins.get()?, fused, height)?];
+        let mut scratch = self.scratch(bins.bytes)?;
+        Ok(self.kernels.fused_peaks(&self.stream, rows, whitening, scratch.get_mut()?)?)
+    }
+
+    fn whitened_pair(
         &mut self,
-        a: &Spectra,
-        mut b: Spectra,
-        gains: &[Gains],
-        least: f64,
-    ) -> Result<Vec<Vec<Peak>>> {
+        [a, b]: [&dyn Source; 2],
+        taper: f64,
+        canvas: Size,
+        &whitening: &Whitening,
+    ) -> Result<Option<(Surface, Measured)>> {
+        let Some(canvas) = Self::fused(canvas) else { return Ok(None) };
+        let job = Job { pixel_type: b.pixel_type(), sizes: [a.size(), b.size()], taper, canvas, whitening };
+        let stream = &self.stream;
+        let Some(plan) = self.repeats.plan(&self.kernels, stream, job)? else { return Ok(None) };
+        a.copy_to_device(stream, 0..1, plan.first())?;
+        plan.start(stream)?;
+        b.copy_to_device(stream, 0..1, plan.second())?;
+        Ok(Some(plan.finish(stream)?))
+    }
+
+    fn high_peaks(&mut self, a: &Spectra, b: Spectra, gains: &[Gains], least: f64) -> Result<Vec<Vec<Peak>>> {
         let canvas = b.canvas;
-        self.kernels.cross_power::<T>(&self.stream, a.bins.get()?, b.bins.get_mut()?, canvas, gains, None)?;
-        let surfaces = self.transform_back(b)?;
+        let surfaces = self.surfaces(&a.bins, b, gains, None)?;
         let surfaces = self.stream.to_vec(surfaces.pixels.get::<T>()?)?;
         Ok(surfaces
             .par_chunks_exact(volume(canvas))

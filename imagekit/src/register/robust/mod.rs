@@ -19,7 +19,7 @@ use super::geometry::Geometry;
 use super::pairs::Pairs;
 use super::{Doubt, Registration};
 use crate::Result;
-use crate::backend::{Backend, Size, Surface, Weighting, Window, Windows, ring_count};
+use crate::backend::{Backend, Size, Surface, Window, ring_count};
 
 /// The share of each side over which windows taper.
 const TAPER: f64 = 0.4;
@@ -45,7 +45,7 @@ pub(super) fn spectra<B: Backend>(
     canvas: Size,
 ) -> Result<B::Spectra> {
     let windows: Vec<_> = (0..count).map(|image| Window::whole(image, size)).collect();
-    backend.spectra(images, Windows::Centred { windows: &windows, taper: TAPER }, canvas)
+    backend.spectra(images, &windows, TAPER, canvas)
 }
 
 pub(super) fn register<B: Backend>(
@@ -136,7 +136,7 @@ fn first_look<B: Backend>(
         )
     };
     let gains: Vec<_> = sums.chunks_exact(ring_count(geometry.canvas)).map(gains).collect();
-    backend.correlate(a, b, Weighting::Linear(&gains), geometry.reach())
+    backend.correlate(a, b, &gains, geometry.reach())
 }
 
 /// The shift of a peak that towers over the others and stands for one wide overlap. A peak at zero

@@ -9,7 +9,7 @@ use super::refine::distance;
 use super::spots::{Spread, spreads};
 use crate::Result;
 use crate::backend::{
-    Backend, Gains, Overlap, OverlapSums, RINGS_PER_CYCLE, Size, Surface, Weighting, ring_count, volume,
+    Backend, Gains, Overlap, OverlapSums, RINGS_PER_CYCLE, Size, Surface, ring_count, volume,
 };
 use crate::register::Doubt;
 use crate::register::doubt::first_failed;
@@ -74,7 +74,7 @@ pub(super) fn search<B: Backend>(
 ) -> Result<Vec<Choice>> {
     let geometry = pairs.geometry;
     let ([a, b], gains) = likeliest(backend, pairs, picked)?;
-    let windowed = backend.correlate(&{ a }, b, Weighting::Linear(&gains), geometry.reach())?;
+    let windowed = backend.correlate(&{ a }, b, &gains, geometry.reach())?;
     let filtered = filter(backend, pairs, picked)?;
     let filtered =
         Pairs::<B> { reference: &filtered[0], moving: &filtered[1], count: picked.len(), geometry };
@@ -185,7 +185,7 @@ fn unwindowed_surfaces<B: Backend>(backend: &mut B, filtered: &Pairs<'_, '_, '_,
     let geometry = filtered.geometry;
     let [a, b] = filtered.whole_spectra(backend, 0..filtered.count, 0.0)?;
     let flat: Gains = [(volume(geometry.canvas) as f64).powi(-2); RINGS_PER_CYCLE];
-    backend.correlate(&a, b, Weighting::Linear(&vec![flat; filtered.count]), geometry.reach())
+    backend.correlate(&a, b, &vec![flat; filtered.count], geometry.reach())
 }
 
 /// How many independent samples a pixel of each pair is worth. It follows from how much the

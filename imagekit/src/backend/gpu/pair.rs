@@ -1,0 +1,52 @@
+//! A plan for single pairs, made once the same kind keeps coming.
+
+use cuda_driver::Stream;
+use kernels::{FusedCanvas, Kernels, PairPlan};
+
+use crate::Result;
+use crate::backend::{PEAKS, Size, Whitening};
+use crate::pixel::{PixelType, with_pixel_type};
+
+/// A plan takes as long to make as several pairs do without one, so it is made for the pair with this number.
+const PLANNED_FROM: usize = 4;
+
+/// All that a plan depends on.
+#[derive(PartialEq)]
+pub(super) struct Job {
+    pub pixel_type: PixelType,
+    pub sizes: [Size; 2],
+    pub taper: f64,
+    pub canvas: FusedCanvas,
+    pub whitening: Whitening,
+}
+
+/// The last job, and how many times in a row it has come.
+#[derive(Default)]
+pub(super) struct Repeats {
+    job: Option<Job>,
+    count: usize,
+    plan: Option<PairPlan<PEAKS>>,
+}
+
+impl Repeats {
+    /// Counts a job, and gives its plan if it has come often enough.
+    pub fn plan(
+        &mut self,
+        kernels: &Kernels,
+        stream: &Stream,
+        job: Job,
+    ) -> Result<Option<&mut PairPlan<PEAKS>>> {
+        if self.job.as_ref() != Some(&job) {
+            *self = Self::default();
+        }
+        let Job { pixel_type, sizes, taper, canvas, whitening } = self.job.insert(job);
+        self.count += 1;
+        if self.count == PLANNED_FROM {
+            let plan = with_pixel_type!(*pixel_type, P => {
+                kernels.plan_pair::<P, PEAKS>(stream, *sizes, *taper, *canvas, whitening)?
+            });
+            self.plan = Some(plan);
+        }
+        Ok(self.plan.as_mut())
+    }
+}
