@@ -9,6 +9,7 @@ import functools
 import json
 import sys
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -45,6 +46,8 @@ def with_multiview_stitcher(folder: Path, cells: list[tuple[int, int]]) -> Any:
 
 
 def main() -> None:
+    # ASHLAR would print one for each tile that it reads.
+    warnings.filterwarnings("ignore", category=FutureWarning)
     columns, rows = map(int, sys.argv[1:])
     folder, cells = Path(sys.stdin.read()), [divmod(tile, columns) for tile in range(columns * rows)]
     peers: dict[str, Callable[[], Any]] = {
@@ -52,6 +55,8 @@ def main() -> None:
         "ASHLAR, `--filter-sigma 1`": functools.partial(with_ashlar, folder, 1),
         "multiview-stitcher": functools.partial(with_multiview_stitcher, folder, cells),
     }
+    # It imports more on first use.
+    with_multiview_stitcher(folder, cells[:2])
     times = []
     for number, (name, place) in enumerate(peers.items()):
         start = time.perf_counter()

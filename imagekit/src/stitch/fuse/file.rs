@@ -39,8 +39,8 @@ impl Mosaic<'_> {
     /// Writes every channel and time point, with the tiles' calibration, channel names and colour. The file
     /// appears whole or not at all.
     ///
-    /// A name that ends in `.tif` gives a tiled OME BigTIFF, with a pyramid of halvings in SubIFDs. It takes under
-    /// 1 GB of memory at any size, and no room for empty space. [`SingleIfd`](crate::io::TiffLayout::SingleIfd)
+    /// A name that ends in `.tif` gives a tiled OME BigTIFF, with a pyramid of halvings in SubIFDs. Memory does
+    /// not grow with its size, and empty space takes no room. [`SingleIfd`](crate::io::TiffLayout::SingleIfd)
     /// gives a plain ImageJ TIFF instead, and `.png` a PNG, which is whole in memory.
     ///
     /// `progress` is told the share that is written, from 0 to 1.
