@@ -65,14 +65,6 @@ impl Placement {
         &self.links
     }
 
-    /// The root mean square of the [residuals](Link::residual) of the links that the fit uses, if it uses any.
-    pub fn rms_residual(&self) -> Option<f64> {
-        let residuals = self.links.iter().filter(|link| link.is_used()).filter_map(Link::residual);
-        let (count, sum) =
-            residuals.fold((0.0, 0.0), |(count, sum), residual| (count + 1.0, sum + residual * residual));
-        (count > 0.0).then(|| f64::sqrt(sum / count))
-    }
-
     /// What a user should know, a line each: the doubtful tiles by name, and the likely cause if most links
     /// fail.
     pub fn warnings(&self) -> &[String] {
@@ -86,5 +78,21 @@ impl Placement {
         }
         let (what, value) = ("the number of positions", self.positions.len() as f64);
         Err(crate::Error::InvalidValue { what, value, needed: "that of the scan's tiles" })
+    }
+}
+
+/// Prints a line that sums it up, such as `4 tiles, 0 doubtful; 4 of 4 links used, which agree to 0.02 px RMS`.
+impl fmt::Display for Placement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let doubtful = self.bases.iter().filter(|&&basis| basis != Basis::Links).count();
+        let residuals: Vec<_> =
+            self.links.iter().filter(|link| link.is_used()).filter_map(Link::residual).collect();
+        let (tiles, used, links) = (self.bases.len(), residuals.len(), self.links.len());
+        write!(f, "{tiles} tiles, {doubtful} doubtful; {used} of {links} links used")?;
+        if used > 0 {
+            let squares: f64 = residuals.iter().map(|residual| residual * residual).sum();
+            write!(f, ", which agree to {:.2} px RMS", (squares / used as f64).sqrt())?;
+        }
+        Ok(())
     }
 }

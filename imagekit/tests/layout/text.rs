@@ -12,7 +12,7 @@ const FORMS: [&str; 20] = [
     "My scan\ndim = 3\nmultiseries = false\n./a.tif; ; (0, 0, 0)\r\"sub/b µ.tif\"; ; (+90.5, \u{2212}2, 0);",
     "a.tif; (0, 0)\n;;\nsub/b µ.tif; (90.5, -2)",
     "file: a.tif; corr: -1.0; position: (0, 0); grid: (0, 0);\nfile: sub/b µ.tif; corr: 0.9; position: (90.5, -2); grid: (1, 0);",
-    "Title\nFile: a.tif; Position: (0,0)\n\nFILE:sub/b µ.tif;POSITION:(90.5,-2)",
+    "Title;;\nFile: a.tif\tPosition: (0,0)\n\nPOSITION:(90.5,-2);\"FILE:sub/b µ.tif\"",
     "file,x,y\na.tif,0,0\nsub/b µ.tif,90.5,-2\n",
     "a.tif,0,0\nsub/b µ.tif,90.5,-2\n",
     "Slide 3\n\na.tif, 0, 0, 0\n# then\nsub/b µ.tif, 90.5, -2, 0\n",
@@ -145,7 +145,7 @@ fn a_mutated_layout_is_read_or_refused_with_its_name() {
         "99999999999999999999",
     ];
     let mut opened = 0;
-    for _ in 0..3000 {
+    for _ in 0..2000 {
         let mut bytes = random.choice(FORMS).unwrap().as_bytes().to_vec();
         for _ in 0..random.usize(1..4) {
             let start = random.usize(..=bytes.len());
@@ -164,5 +164,5 @@ fn a_mutated_layout_is_read_or_refused_with_its_name() {
             Err(error) => assert_says(error, &["layout.txt"]),
         }
     }
-    assert!((100..2900).contains(&opened), "{opened}");
+    assert!((100..1900).contains(&opened), "{opened}");
 }

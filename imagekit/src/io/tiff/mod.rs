@@ -13,7 +13,7 @@ mod tags;
 mod tidied;
 mod writer;
 
-pub(crate) use ome::staged_images;
+pub(crate) use ome::{escape, staged_images};
 pub(crate) use pyramid::PyramidWriter;
 pub(super) use reader::open_each;
 pub(super) use writer::Writer;

@@ -12,7 +12,7 @@ pub fn is_telling(line: &str) -> bool {
 
 /// The key and value of `key = value`, in lower case.
 fn setting(line: &str) -> Option<(String, String)> {
-    let line = line.split('#').next()?.trim().trim_end_matches(';');
+    let line = line.split(" #").next()?.trim().trim_end_matches(';');
     let (key, value) = line.split_once('=').filter(|_| !line.contains(';'))?;
     Some((key.trim().to_lowercase(), value.trim().to_lowercase()))
 }

@@ -4,16 +4,17 @@ use super::positions::Row;
 use super::{Draft, Entry, text};
 
 pub fn is_tile(line: &str) -> bool {
-    line.split(';').next().is_some_and(|first| field(first, "file").is_some())
+    !line.starts_with('#') && field(line, "file").is_some() && field(line, "position").is_some()
 }
 
 fn field<'a>(line: &'a str, name: &str) -> Option<&'a str> {
-    let mut fields = line.split(';').filter_map(|field| field.split_once(':'));
+    let mut fields =
+        line.split([';', '\t']).filter_map(|field| field.trim().trim_matches('"').split_once(':'));
     fields.find(|(key, _)| key.trim().eq_ignore_ascii_case(name)).map(|(_, value)| value)
 }
 
 pub fn parse(text: &str, draft: &mut Draft) {
-    let is_title = |line: &str| !line.contains(';') && !text::names_image(line);
+    let is_title = |line: &str| !line.contains('(') && !text::names_image(line);
     for (number, line) in text::lines(text).skip_while(|(_, line)| is_title(line)) {
         if !line.trim_matches([';', ' ']).is_empty() {
             draft.take(number, tile(line).map(Some));

@@ -78,12 +78,7 @@ impl Stage {
         }
         let folder = self.draft.layout.folder.clone();
         let name = |file: &Path| file.strip_prefix(&folder).unwrap_or(file).to_owned();
-        let images =
-            if Format::from_name(path).is_some_and(|format| matches!(format, Format::Png | Format::Jpeg)) {
-                Vec::new()
-            } else {
-                io::staged_images(path)?
-            };
+        let images = io::staged_images(path)?;
         if images.is_empty() {
             self.left_out.push(format!("{} (it has no OME-XML)", name(path).display()));
         }

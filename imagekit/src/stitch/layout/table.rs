@@ -161,6 +161,8 @@ fn may_be_thousands(text: &str, mark: char) -> bool {
 
 /// A number as a spreadsheet shows it.
 fn number(text: &str, has_decimal_commas: bool) -> Result<f64, String> {
+    // Some locales group digits with a space that does not break.
+    let text = &text.replace(['\u{a0}', '\u{202f}'], "");
     let other_mark = if has_decimal_commas { '.' } else { ',' };
     if may_be_thousands(text, other_mark) {
         return Err(format!(

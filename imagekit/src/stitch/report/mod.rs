@@ -6,10 +6,9 @@ use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
-use self::tables::escape;
 use super::{Basis, Link, Mosaic, Options, Placement, Verdict};
 use crate::Result;
-use crate::io::ColorModel;
+use crate::io::{ColorModel, escape};
 
 /// The most pixels along a side of the preview.
 const PREVIEW_SIDE: usize = 2048;
@@ -89,17 +88,12 @@ pub fn report(mosaic: &Mosaic<'_>, placement: &Placement, options: &Options) -> 
     let title =
         scan.layout.as_ref().map_or("a scan".into(), |layout| escape(&layout.source.to_string_lossy()));
     let depth = if extent.depth > 1 { format!(" × {}", extent.depth) } else { String::new() };
-    let summary = format!(
-        "{} tiles make a mosaic of {} × {}{depth} pixels. {}",
-        scan.tiles.len(),
-        extent.width,
-        extent.height,
-        if is_registered {
-            tables::fit(placement, doubtful.len())
-        } else {
-            "They lie where the layout puts them.".into()
-        }
-    );
+    let tiles = if is_registered {
+        placement.to_string()
+    } else {
+        format!("{} tiles, as laid out", scan.tiles.len())
+    };
+    let summary = format!("{tiles}. The mosaic has {} × {}{depth} pixels.", extent.width, extent.height);
     Ok(format!(
         include_str!("page.html"),
         title = title,
@@ -111,13 +105,13 @@ pub fn report(mosaic: &Mosaic<'_>, placement: &Placement, options: &Options) -> 
         doubtful = tables::doubtful(scan, placement, &doubtful),
         worst = tables::worst(scan, placement),
         // Within a script, only `<` can end the data.
-        data = data(mosaic, placement, step, &doubtful).to_string().replace('<', "\\u003c"),
+        data = data(mosaic, placement, step, &doubtful).replace('<', "\\u003c"),
         script = include_str!("viewer.js"),
     ))
 }
 
-/// What the viewer draws. Tiles and links are arrays, to keep the page of a large scan small.
-fn data(mosaic: &Mosaic<'_>, placement: &Placement, step: usize, doubtful: &[usize]) -> Value {
+/// What the viewer draws, as JSON: settings, tiles and links. Each of those is an array, to keep the page small.
+fn data(mosaic: &Mosaic<'_>, placement: &Placement, step: usize, doubtful: &[usize]) -> String {
     let scan = mosaic.scan;
     let short = |value: f64| (value * 100.0).round() / 100.0;
     let tile = |n: usize| {
@@ -131,15 +125,22 @@ fn data(mosaic: &Mosaic<'_>, placement: &Placement, step: usize, doubtful: &[usi
         });
         json!([link.tiles, quality(link), found])
     };
-    json!({
+    let settings = json!({
         "origin": [mosaic.origin().x, mosaic.origin().y],
         "step": step,
         "dimensions": if mosaic.extent().depth > 1 { 3 } else { 2 },
         "qualities": QUALITIES.map(|quality| json!([quality.name, quality.colour, quality.dashes])),
-        "tiles": Value::from_iter((0..scan.tiles.len()).map(tile)),
-        "links": Value::from_iter(placement.links.iter().map(link)),
         "doubtful": doubtful,
-    })
+    });
+    // As text, the items take far less memory.
+    let list = |items: &mut dyn Iterator<Item = Value>| {
+        items.map(|item| item.to_string()).collect::<Vec<_>>().join(",")
+    };
+    format!(
+        "[{settings},[{}],[{}]]",
+        list(&mut (0..scan.tiles.len()).map(tile)),
+        list(&mut placement.links.iter().map(link))
+    )
 }
 
 /// Encodes one channel or three, given as `[c, y, x]`.
@@ -149,6 +150,7 @@ fn png(preview: ndarray::Array3<u8>) -> Vec<u8> {
     let mut file = Vec::new();
     let mut encoder = png::Encoder::new(&mut file, width as u32, height as u32);
     encoder.set_color(if channels == 3 { png::ColorType::Rgb } else { png::ColorType::Grayscale });
+    encoder.set_compression(png::Compression::Fast);
     let written = encoder.write_header().and_then(|mut writer| writer.write_image_data(&pixels));
     written.expect("a whole image, in memory");
     file

@@ -1,30 +1,12 @@
 //! The report's text, which needs no script.
 
 use super::{QUALITIES, quality};
+use crate::io::escape;
 use crate::stitch::{Basis, Link, Placement, Scan};
 
 /// The most rows in the table of doubtful tiles, and in that of links.
 const MAX_DOUBTFUL: usize = 1000;
 const MAX_WORST: usize = 10;
-
-pub fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
-}
-
-pub fn fit(placement: &Placement, doubtful: usize) -> String {
-    let used = placement.links.iter().filter(|link| link.is_used()).count();
-    let residual = placement.rms_residual().map(|rms| format!(", which agree to {rms:.2} px RMS"));
-    let doubtful = match doubtful {
-        0 => "No tile is".into(),
-        1 => "One tile is".into(),
-        count => format!("{count} tiles are"),
-    };
-    format!(
-        "The fit uses {used} of {} links{}. {doubtful} doubtful.",
-        placement.links.len(),
-        residual.unwrap_or_default()
-    )
-}
 
 pub fn warnings<'a>(warnings: impl Iterator<Item = &'a String>) -> String {
     let items: String = warnings.map(|warning| format!("<li>{}</li>\n", escape(warning))).collect();

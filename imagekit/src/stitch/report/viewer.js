@@ -1,17 +1,19 @@
 "use strict";
 // Draws the preview and the links on a canvas, which stays quick where an element for each link would not.
 
-const data = JSON.parse(document.getElementById("data").textContent);
+const [data, tileRows, linkRows] = JSON.parse(document.getElementById("data").textContent);
 const [preview, canvas, details] = document.getElementById("view").children;
 const boxes = [...document.querySelectorAll("#legend input")];
+// More good links than this would only tint the picture, and slowly.
+const MOST_LINES = 20000;
 const pen = canvas.getContext("2d");
 
-const tiles = data.tiles.map(([name, position, width, height, basis]) => {
+const tiles = tileRows.map(([name, position, width, height, basis]) => {
   const [x, y] = [position[0] - data.origin[0], position[1] - data.origin[1]];
   return { name, position, basis, x, y, width, height, cx: x + width / 2, cy: y + height / 2 };
 });
 // A link's line crosses the seam, and stops short of its tiles' centres.
-const links = data.links.map(([[first, second], quality, found]) => {
+const links = linkRows.map(([[first, second], quality, found]) => {
   const [a, b] = [tiles[first], tiles[second]];
   const [dx, dy] = [b.cx - a.cx, b.cy - a.cy];
   return { a, b, quality, found, x: a.cx + 0.15 * dx, y: a.cy + 0.15 * dy, dx: 0.7 * dx, dy: 0.7 * dy };
@@ -39,10 +41,8 @@ function draw() {
   pen.drawImage(preview, left, top, preview.naturalWidth * zoom, preview.naturalHeight * zoom);
 
   const frame = (tile) => [left + scale * tile.x, top + scale * tile.y, scale * tile.width, scale * tile.height];
-  const isSeen = (tile) => {
-    const [x, y, w, h] = frame(tile);
-    return x < width && y < height && x + w > 0 && y + h > 0;
-  };
+  const [x0, y0, x1, y1] = [-left / scale, -top / scale, (width - left) / scale, (height - top) / scale];
+  const isSeen = (tile) => tile.x < x1 && tile.y < y1 && tile.x + tile.width > x0 && tile.y + tile.height > y0;
   const side = scale * Math.min(tiles[0].width, tiles[0].height);
   const thickness = Math.min(3, Math.max(0.3, side / 12));
   if (boxes.at(-1).checked) {
@@ -59,9 +59,14 @@ function draw() {
     pen.stroke();
   };
   // The worst are drawn last, and stay visible however small the tiles are.
-  data.qualities.forEach(([, colour, dashes], quality) => {
+  data.qualities.forEach(([name, colour, dashes], quality) => {
     if (!boxes[quality].checked) return;
     const seen = links.filter((link) => link.quality === quality && (isSeen(link.a) || isSeen(link.b)));
+    if (!dashes.length && seen.length > MOST_LINES) {
+      [pen.fillStyle, pen.font] = [colour, "15px system-ui"];
+      pen.fillText(`Zoom in to see the links that are ${name}`, 8, 20 + 20 * quality);
+      return;
+    }
     if (side > 30) {
       pen.setLineDash([]);
       [pen.strokeStyle, pen.lineWidth] = ["#000a", thickness + 3];
@@ -105,7 +110,9 @@ function nearest(items, most, distance) {
 /** The tiles at a point of the mosaic, and what to say of them. */
 function describe(x, y) {
   const tuple = (numbers) => `(${numbers.slice(0, data.dimensions).join(", ")})`;
-  const link = nearest(links, Math.min(8 / view.scale, tiles[0].width / 8), (link) => {
+  const isUnder = (tile) => x >= tile.x && y >= tile.y && x < tile.x + tile.width && y < tile.y + tile.height;
+  const near = links.filter((link) => isUnder(link.a) || isUnder(link.b));
+  const link = nearest(near, Math.min(8 / view.scale, tiles[0].width / 8), (link) => {
     const along = ((x - link.x) * link.dx + (y - link.y) * link.dy) / (link.dx ** 2 + link.dy ** 2);
     const share = Math.min(1, Math.max(0, along));
     return boxes[link.quality].checked ? Math.hypot(link.x + share * link.dx - x, link.y + share * link.dy - y) : Infinity;
@@ -115,7 +122,7 @@ function describe(x, y) {
     const found = offset ? `\noffset ${tuple(offset)}\ncorrelation ${correlation}\n${residual} px off the fit` : "";
     return [[link.a, link.b], `${link.a.name} → ${link.b.name}\n${data.qualities[link.quality][0]}${found}`];
   }
-  const tile = nearest(tiles, 0.5, (tile) => Math.max(Math.abs(x - tile.cx) / tile.width, Math.abs(y - tile.cy) / tile.height));
+  const tile = nearest(tiles.filter(isUnder), Infinity, (tile) => Math.hypot(x - tile.cx, y - tile.cy));
   return tile ? [[tile], `${tile.name}\nat ${tuple(tile.position)}\nplaced by: ${tile.basis}`] : [[], ""];
 }
 

@@ -6,4 +6,4 @@ mod write;
 
 pub use read::{describes, series};
 pub use stage::staged_images;
-pub use write::description;
+pub use write::{description, escape};

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use roxmltree::Node;
 
 use super::read::{Set, children, describes};
+use crate::io::input_file::InputFile;
 use crate::io::tiff::container::Container;
-use crate::io::{Result, units};
+use crate::io::{Format, Result, units};
 
 /// One image of an OME-TIFF set.
 pub struct StagedImage {
@@ -20,7 +21,11 @@ pub struct StagedImage {
 
 /// Each series of the set that the file at `path` belongs to; none if it has no OME-XML.
 pub fn staged_images(path: &Path) -> Result<Vec<StagedImage>> {
-    let file = Container::open(path)?;
+    let file = InputFile::open(path)?;
+    if Format::from_content(&file)? != Format::Tiff {
+        return Ok(Vec::new());
+    }
+    let file = Container::new(file)?;
     let Some(xml) = file.description(describes) else { return Ok(Vec::new()) };
     Set::with(&file, xml, |set| {
         let image = |&pixels| {

@@ -45,8 +45,8 @@ pub fn description(path: &Path, metadata: &Metadata, samples: usize) -> Result<S
     .concat())
 }
 
-/// `text` as the value of an attribute. Characters that XML forbids become U+FFFD.
-fn escape(text: &str) -> String {
+/// `text` as the value of an attribute, in XML or HTML. Characters that XML forbids become U+FFFD.
+pub fn escape(text: &str) -> String {
     let escape = |c: char| match c {
         '<' | '>' | '&' | '"' | '\t' | '\n' | '\r' => format!("&#{};", u32::from(c)),
         ..' ' | '\u{fffe}' | '\u{ffff}' => char::REPLACEMENT_CHARACTER.into(),

@@ -18,7 +18,7 @@ use imagekit::stitch::{
 use rayon::prelude::*;
 
 use self::scene::{Scene, normal};
-use super::{Outcome, stitch};
+use super::Outcome;
 use crate::console;
 use crate::device::Device;
 use crate::files::OutputArgs;
@@ -68,10 +68,9 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     let ([columns, rows], [width, height]) = (GRID, TILE);
     console::print(format_args!(
         "A scan of {columns}×{rows} shaded, noisy tiles of {width}×{height} pixels, placed on {engine} in {seconds:.2} s\n\
-         {}\n\n\
+         {placement}\n\n\
          RMS error {:.3} px against the truth; the stage's was {:.1} px\n\n\
          Look at {}, and at {}. To stitch the tiles yourself:\n  imagekit stitch {} -o mosaic.png",
-        stitch::summary(&placement),
         rms_error(placement.positions(), &truth),
         rms_error(Placement::of_layout(&scan).positions(), &truth),
         folder.join(REPORT).display(),

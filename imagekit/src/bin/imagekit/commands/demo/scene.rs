@@ -11,6 +11,8 @@ const SPACING: f64 = 105.0;
 const BACKGROUND: f64 = 10.0;
 /// The share of the light that the corners of a picture lose.
 const VIGNETTING: f64 = 0.25;
+/// How many widths from its centre a spot is drawn.
+const REACH: f64 = 3.5;
 
 /// A Gaussian spot: its centre, its width, and its height in red, green and blue.
 struct Spot {
@@ -84,30 +86,34 @@ impl Scene {
 
     /// A picture with shading and shot noise, as `[c, y, x]`, whose first pixel is at `corner`.
     pub fn photograph(&self, corner: [f64; 2], size: [usize; 2], random: &mut Rng) -> Array3<u8> {
-        let mut light = Array3::from_elem((3, size[1], size[0]), BACKGROUND);
-        for Spot { centre, sigma, colour } in &self.0 {
+        let mut light = vec![[BACKGROUND; 3]; size[0] * size[1]];
+        let middle = [0, 1].map(|axis| corner[axis] + size[axis] as f64 / 2.0);
+        let is_seen = |spot: &&Spot| {
+            (0..2).all(|axis| {
+                (spot.centre[axis] - middle[axis]).abs() < size[axis] as f64 / 2.0 + REACH * spot.sigma
+            })
+        };
+        for Spot { centre, sigma, colour } in self.0.iter().filter(is_seen) {
             let centre = [0, 1].map(|axis| centre[axis] - corner[axis]);
             let [columns, rows] = [0, 1].map(|axis| {
-                let [first, end] =
-                    [-4.0, 4.0].map(|reach| ((centre[axis] + reach * sigma).ceil() as usize).min(size[axis]));
+                let [first, end] = [-REACH, REACH]
+                    .map(|reach| ((centre[axis] + reach * sigma).ceil() as usize).min(size[axis]));
                 first..end
             });
-            if columns.is_empty() || rows.is_empty() {
-                continue;
-            }
             let height = |at: usize, axis: usize| (-0.5 * ((at as f64 - centre[axis]) / sigma).powi(2)).exp();
             let along_x: Vec<_> = columns.clone().map(|column| height(column, 0)).collect();
             for row in rows {
                 let along_y = height(row, 1);
-                for (column, along_x) in columns.clone().zip(&along_x) {
-                    (0..3).for_each(|c| light[[c, row, column]] += colour[c] * along_y * along_x);
+                for (pixel, along_x) in light[row * size[0]..][columns.clone()].iter_mut().zip(&along_x) {
+                    *pixel = [0, 1, 2].map(|c| pixel[c] + colour[c] * along_y * along_x);
                 }
             }
         }
-        Array3::from_shape_fn(light.dim(), |(c, y, x)| {
+        Array3::from_shape_fn((3, size[1], size[0]), |(c, y, x)| {
             let off_centre =
                 |at: usize, axis: usize| (2.0 * at as f64 / size[axis] as f64 - 1.0).powi(2) / 2.0;
-            let value = light[[c, y, x]] * (1.0 - VIGNETTING * (off_centre(x, 0) + off_centre(y, 1)));
+            let value =
+                light[y * size[0] + x][c] * (1.0 - VIGNETTING * (off_centre(x, 0) + off_centre(y, 1)));
             (value + 0.5 * value.sqrt() * normal(random)).round() as u8
         })
     }

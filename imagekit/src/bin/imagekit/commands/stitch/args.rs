@@ -17,7 +17,7 @@ pub struct Args {
     /// Fiji's TileConfiguration.txt, MIST's positions, or a CSV table of file, x and y; a folder, with --pattern;
     /// or OME-TIFF files with stage positions, or their folder
     #[arg(value_name = "LAYOUT", required = true)]
-    inputs: Vec<PathBuf>,
+    pub inputs: Vec<PathBuf>,
 
     /// Write the mosaic: NAME.ome.tif, tiled and with a pyramid, or NAME.png for a small one
     #[arg(short, long, value_name = "MOSAIC")]
@@ -150,15 +150,6 @@ impl Args {
 
     pub fn positions_format(&self) -> PositionsFormat {
         self.positions_format.or(self.positions.as_ref().map(PositionsFormat::of_name)).unwrap_or_default()
-    }
-
-    /// The channel and the time point to register on.
-    pub fn plane(&self) -> [usize; 2] {
-        [self.channel, self.time]
-    }
-
-    pub fn inputs(&self) -> &[PathBuf] {
-        &self.inputs
     }
 
     pub fn layout(&self) -> anyhow::Result<Layout> {

@@ -5,9 +5,9 @@ mod fusion;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{bail, ensure};
+use anyhow::bail;
 use imagekit::io::OutputFile;
-use imagekit::stitch::{Basis, FuseOptions, Layout, Mosaic, Placement, PositionsWriter, Scan, place, report};
+use imagekit::stitch::{FuseOptions, Layout, Mosaic, Placement, PositionsWriter, Scan, place, report};
 
 pub use self::args::Args;
 use self::fusion::Fusion;
@@ -40,7 +40,7 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     let summary = if args.no_register {
         format!("{} tiles, as laid out", scan.tiles().len())
     } else {
-        summary(&placement)
+        placement.to_string()
     };
     if outputs(args).next().is_some() {
         console::print(summary)?;
@@ -68,18 +68,6 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     Ok(Outcome::Done)
 }
 
-/// How well the tiles were placed, in a line.
-pub fn summary(placement: &Placement) -> String {
-    let (tiles, links) = (placement.bases().len(), placement.links().len());
-    let doubtful = placement.bases().iter().filter(|&&basis| basis != Basis::Links).count();
-    let used = placement.links().iter().filter(|link| link.is_used()).count();
-    let residual = placement.rms_residual().map(|rms| format!(", which agree to {rms:.2} px RMS"));
-    format!(
-        "{tiles} tiles, {doubtful} doubtful; {used} of {links} links used{}",
-        residual.unwrap_or_default()
-    )
-}
-
 fn outputs(args: &Args) -> impl Iterator<Item = &PathBuf> {
     [&args.output, &args.positions, &args.report].into_iter().flatten()
 }
@@ -90,11 +78,6 @@ impl Job {
         check_names(args, &layout)?;
         let scan = Scan::open_with(&layout, args.reading.options())?;
         scan.warnings().iter().for_each(console::warn);
-        for ((what, count), asked) in
-            [("channel", scan.channels()), ("time point", scan.times())].into_iter().zip(args.plane())
-        {
-            ensure!(asked < count, "the tiles have no {what} {asked}; choose from 0 to {}", count - 1);
-        }
 
         let (overwrite, format, unplaced) =
             (args.writing.overwrite, args.positions_format(), Placement::of_layout(&scan));
@@ -133,7 +116,7 @@ fn check_names(args: &Args, layout: &Layout) -> anyhow::Result<()> {
         if taken.contains(&resolved) {
             bail!(WrongUsage(format!("{}: two outputs have this name; give each its own", output.display())));
         }
-        let layouts = args.inputs().iter().filter(|_| Some(output) != args.positions.as_ref()).cloned();
+        let layouts = args.inputs.iter().filter(|_| Some(output) != args.positions.as_ref()).cloned();
         let tiles = layout.files().filter(|tile| tile.file_name() == resolved.file_name());
         if layouts.chain(tiles).any(|input| resolve(&input) == resolved) {
             bail!("{}: this is one of the scan's own files; choose another name", output.display());
