@@ -285,6 +285,40 @@ fn a_graph_puts_off_releases_until_it_is_dropped() {
 }
 
 #[test]
+fn a_graph_keeps_only_the_views_that_it_may_have_captured() {
+    on_card(
+        |_| {},
+        |card, gpu| {
+            let mut array = Array2d::<f32>::new(&gpu, [2, 2])?;
+            let views = |array: &Array2d<f32>| -> Result<_> {
+                Ok((Texture::new(array, Sampler::nearest())?, Surface::new(array)?))
+            };
+            let kept = || [card.usage().textures, card.usage().surfaces];
+            let (before, mut between) = (views(&array)?, None);
+            let first = gpu.capture(|stream| {
+                stream.fill(&mut array, 1.0)?;
+                between = Some(views(&array)?);
+                stream.fill(&mut array, 2.0)
+            })?;
+            drop((before, between, views(&array)?));
+            assert_eq!(kept(), [2; 2]);
+
+            let later = views(&array)?;
+            let second = gpu.capture(|stream| stream.fill(&mut array, 3.0))?;
+            drop(later);
+            let third = gpu.capture(|stream| stream.fill(&mut array, 4.0))?;
+            drop(array);
+            assert_eq!(kept(), [3; 2]);
+            drop(second);
+            assert_eq!(kept(), [2; 2]);
+            drop(first);
+            assert_eq!((kept(), card.usage().arrays), ([0; 2], 1));
+            gpu.stream()?.replay(&third)
+        },
+    );
+}
+
+#[test]
 fn peer_access_lets_kernels_use_the_buffers_of_another_card() -> Result<()> {
     cuda_sim::simulate();
     for flags in [ContextFlags::empty(), ContextFlags::NO_POOL] {

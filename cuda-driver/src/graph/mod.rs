@@ -17,7 +17,7 @@ use crate::{Context, Error, Result, Stream, Tracker, Uses};
 ///
 /// It keeps the memory, modules, textures and plans that it uses from being released. Their owners may drop them, or
 /// go on using them: each replay is ordered as the reads and writes that were captured. Dropping it waits for its
-/// replays. Textures and surfaces over memory that it uses, captured or not, are destroyed only then, so reuse them.
+/// replays. It also keeps every texture and surface that lay over that memory during the capture, but no later one.
 ///
 /// ```
 /// # cuda_sim::select();
@@ -71,6 +71,7 @@ impl Graph {
             api.cuGraphGetNodes(graph, ptr::null_mut(), &mut len).check(OPERATION)?;
             api.cuGraphInstantiateWithFlags(&mut raw, graph, 0).check(OPERATION)?;
         }
+        uses.iter().for_each(|used| used.hold.end_capture());
         Ok(Self { raw: Mutex::new(Handle(raw)), len, tracker: Tracker::new(context), uses })
     }
 

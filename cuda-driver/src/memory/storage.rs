@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use cuda_sys::driver::{Api, CUarray, CUdeviceptr, CUmipmappedArray};
+use cuda_sys::driver::{CUarray, CUdeviceptr, CUmipmappedArray};
 
 use crate::error::Check;
 use crate::handle::Handle;
@@ -90,12 +90,6 @@ impl Storage {
             Backing::Array(_) | Backing::Mipmapped(_) => self.tracker.resource(),
             _ => Resource { is_linear: true, ..self.tracker.resource() },
         }
-    }
-
-    /// Destroys a texture or a surface over the memory, once nothing can use the memory.
-    pub(crate) fn release_view(self: &Arc<Self>, destroy: impl FnOnce(&'static Api) + Send + 'static) {
-        let storage = Arc::clone(self);
-        self.resource().tracker.release(move || destroy(storage.context().api()));
     }
 }
 

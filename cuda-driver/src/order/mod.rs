@@ -8,7 +8,7 @@ mod uses;
 
 use cuda_sys::driver::CUstream;
 pub(crate) use failed_wait::has_stopped;
-pub(crate) use hold::Hold;
+pub(crate) use hold::{Hold, Moment};
 pub use resource::Resource;
 pub use tracker::Tracker;
 use uses::Pass;

@@ -6,21 +6,21 @@ mod filter;
 mod sampler;
 mod source;
 mod surface;
+mod view;
 
 use std::any::type_name;
 use std::marker::PhantomData;
-use std::sync::Arc;
 use std::{fmt, ptr};
 
 pub use address_mode::AddressMode;
-use cuda_sys::driver::CUtexObject;
+use cuda_sys::driver::{Api, CUtexObject};
 pub use filter::Filter;
 pub use sampler::Sampler;
 pub use source::TextureSource;
 pub use surface::Surface;
+use view::View;
 
 use crate::error::Check;
-use crate::memory::Storage;
 use crate::{ArgClass, Context, KernelArg, Ownership, Resource, Result, Texel, Uses};
 
 /// A texture object: a way for kernels to read memory of elements `T` and [shape](crate::shape) `S`.
@@ -40,9 +40,7 @@ use crate::{ArgClass, Context, KernelArg, Ownership, Resource, Result, Texel, Us
 /// # Ok::<(), cuda_driver::Error>(())
 /// ```
 pub struct Texture<T, S> {
-    raw: CUtexObject,
-    storage: Arc<Storage>,
-    ownership: Ownership,
+    view: View,
     sampler: Sampler,
     shape: S,
     _elements: PhantomData<T>,
@@ -71,7 +69,9 @@ impl<T: Texel, S: Copy> Texture<T, S> {
             unsafe { context.api().cuTexObjectCreate(&mut raw, &resource, &descriptor, ptr::null()) }
                 .check(operation)
         })?;
-        Ok(Self { raw, storage, ownership: Ownership::Owned, sampler, shape, _elements: PhantomData })
+        // SAFETY: the texture is new.
+        let view = unsafe { View::new(raw, storage, Api::cuTexObjectDestroy) };
+        Ok(Self { view, sampler, shape, _elements: PhantomData })
     }
 
     /// Wraps a texture object that other code made.
@@ -88,12 +88,14 @@ impl<T: Texel, S: Copy> Texture<T, S> {
         ownership: Ownership,
     ) -> Result<Self> {
         let source::Binding { storage, shape, .. } = source.bind(&"adopting a texture")?;
-        Ok(Self { raw, storage, ownership, sampler, shape, _elements: PhantomData })
+        // SAFETY: the caller's promise.
+        let view = unsafe { View::adopt(raw, storage, Api::cuTexObjectDestroy, ownership) };
+        Ok(Self { view, sampler, shape, _elements: PhantomData })
     }
 
     /// The driver's handle, which is what a kernel gets.
     pub fn as_raw(&self) -> CUtexObject {
-        self.raw
+        self.view.raw
     }
 
     /// The size of the memory.
@@ -108,12 +110,12 @@ impl<T: Texel, S: Copy> Texture<T, S> {
 
     /// The context that the texture belongs to.
     pub fn context(&self) -> &Context {
-        self.storage.context()
+        self.view.storage.context()
     }
 
     /// The memory under the texture, to declare a use of it.
     pub fn resource(&self) -> Resource<'_> {
-        Resource { is_linear: false, ..self.storage.resource() }
+        Resource { is_linear: false, ..self.view.storage.resource() }
     }
 }
 
@@ -122,7 +124,7 @@ impl<T: Texel, S: Copy> KernelArg for &Texture<T, S> {
 
     #[inline]
     fn value(&self) -> CUtexObject {
-        self.raw
+        self.view.raw
     }
 
     #[inline]
@@ -133,18 +135,6 @@ impl<T: Texel, S: Copy> KernelArg for &Texture<T, S> {
     #[inline]
     fn class(&self) -> ArgClass {
         ArgClass::Texture
-    }
-}
-
-impl<T, S> Drop for Texture<T, S> {
-    fn drop(&mut self) {
-        let (raw, ownership) = (self.raw, self.ownership);
-        self.storage.release_view(move |api| {
-            if ownership == Ownership::Owned {
-                // SAFETY: the object is ours, and idle.
-                let _ = unsafe { api.cuTexObjectDestroy(raw) };
-            }
-        });
     }
 }
 

@@ -1,14 +1,13 @@
 use std::any::type_name;
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::Arc;
 
-use cuda_sys::driver::CUsurfObject;
+use cuda_sys::driver::{Api, CUsurfObject};
 
 use super::source::array_resource;
+use super::view::View;
 use crate::array::{Level, Role};
 use crate::error::{Check, ensure};
-use crate::memory::Storage;
 use crate::shape::Shape;
 use crate::{
     ArgClass, Array, Context, Extent, KernelArg, MipmappedArray, Ownership, Resource, Result, Texel, Uses,
@@ -20,9 +19,7 @@ use crate::{
 /// In the kernel, x counts **bytes**. It keeps the array alive and shares its ordering, as a
 /// [`Texture`](crate::Texture) does.
 pub struct Surface<T, S> {
-    raw: CUsurfObject,
-    storage: Arc<Storage>,
-    ownership: Ownership,
+    view: View,
     extent: Extent,
     _types: PhantomData<(T, S)>,
 }
@@ -56,7 +53,9 @@ impl<T: Texel, S: Shape> Surface<T, S> {
             unsafe { context.api().cuSurfObjectCreate(&mut raw, &array_resource(level.raw.0)) }
                 .check(operation)
         })?;
-        Ok(Self::wrap(level, raw, Ownership::Owned))
+        // SAFETY: the surface is new.
+        let view = unsafe { View::new(raw, level.storage.clone(), Api::cuSurfObjectDestroy) };
+        Ok(Self { view, extent, _types: PhantomData })
     }
 
     /// Wraps a surface object that other code made.
@@ -64,16 +63,15 @@ impl<T: Texel, S: Shape> Surface<T, S> {
     /// # Safety
     /// `raw` is a live surface object over `array`, kept as [`Ownership`] says.
     pub unsafe fn from_raw(array: &Array<T, S>, raw: CUsurfObject, ownership: Ownership) -> Self {
-        Self::wrap(&array.level, raw, ownership)
-    }
-
-    fn wrap(level: &Level, raw: CUsurfObject, ownership: Ownership) -> Self {
-        Self { raw, storage: level.storage.clone(), ownership, extent: level.extent, _types: PhantomData }
+        // SAFETY: the caller's promise.
+        let view =
+            unsafe { View::adopt(raw, array.level.storage.clone(), Api::cuSurfObjectDestroy, ownership) };
+        Self { view, extent: array.extent(), _types: PhantomData }
     }
 
     /// The driver's handle, which is what a kernel gets.
     pub fn as_raw(&self) -> CUsurfObject {
-        self.raw
+        self.view.raw
     }
 
     /// The size in elements: layers and faces lie along z.
@@ -83,12 +81,12 @@ impl<T: Texel, S: Shape> Surface<T, S> {
 
     /// The context that the surface belongs to.
     pub fn context(&self) -> &Context {
-        self.storage.context()
+        self.view.storage.context()
     }
 
     /// The array under the surface, to declare a use of it.
     pub fn resource(&self) -> Resource<'_> {
-        self.storage.resource()
+        self.view.storage.resource()
     }
 }
 
@@ -97,7 +95,7 @@ impl<T: Texel, S: Shape> KernelArg for &Surface<T, S> {
 
     #[inline]
     fn value(&self) -> CUsurfObject {
-        self.raw
+        self.view.raw
     }
 
     #[inline]
@@ -116,7 +114,7 @@ impl<T: Texel, S: Shape> KernelArg for &mut Surface<T, S> {
 
     #[inline]
     fn value(&self) -> CUsurfObject {
-        self.raw
+        self.view.raw
     }
 
     #[inline]
@@ -127,18 +125,6 @@ impl<T: Texel, S: Shape> KernelArg for &mut Surface<T, S> {
     #[inline]
     fn class(&self) -> ArgClass {
         ArgClass::MutSurface
-    }
-}
-
-impl<T, S> Drop for Surface<T, S> {
-    fn drop(&mut self) {
-        let (raw, ownership) = (self.raw, self.ownership);
-        self.storage.release_view(move |api| {
-            if ownership == Ownership::Owned {
-                // SAFETY: the object is ours, and idle.
-                let _ = unsafe { api.cuSurfObjectDestroy(raw) };
-            }
-        });
     }
 }
 
