@@ -4,7 +4,9 @@ use std::process::Command;
 use std::{env, thread};
 
 use cuda_driver::sys::driver::{self, CUresult};
-use cuda_driver::{Context, DevicePointer, ErrorKind, Grid, PinnedBuffer, Result, Sampler, Stream, Texture};
+use cuda_driver::{
+    Context, ContextFlags, DevicePointer, ErrorKind, Grid, PinnedBuffer, Result, Sampler, Stream, Texture,
+};
 use cuda_sim::Card;
 
 /// A failure that leaves the context alive.
@@ -61,6 +63,34 @@ fn a_copy_into_borrowed_memory_aborts_if_no_wait_works() -> Result<()> {
     let child = child.args([&test, "--exact"]).env(CHILD, "1").current_dir(&folder).output().unwrap();
     assert!(String::from_utf8_lossy(&child.stderr).contains("a copy may still be using host memory"));
     assert!(!child.status.success() && !String::from_utf8_lossy(&child.stdout).contains("test result"));
+    Ok(())
+}
+
+#[test]
+fn errors_that_last_until_a_restart_lose_the_context_without_an_abort() -> Result<()> {
+    for code in [
+        CUresult::CUDA_ERROR_CONTAINED,
+        CUresult::CUDA_ERROR_TENSOR_MEMORY_LEAK,
+        CUresult::CUDA_ERROR_MPS_CLIENT_TERMINATED,
+        CUresult::CUDA_ERROR_EXTERNAL_DEVICE,
+    ] {
+        let (card, _, stream) = open()?;
+        ["cuStreamSynchronize", "cuCtxSynchronize"].iter().for_each(|name| card.fail_call(name, 0, code));
+        assert_eq!(stream.synchronize_or_abort().unwrap_err().kind(), ErrorKind::ContextLost, "{code:?}");
+    }
+    Ok(())
+}
+
+/// The driver does not promise to finish the work of a context that is destroyed.
+#[test]
+fn a_context_is_waited_for_before_it_goes_also_during_a_capture_in_another() -> Result<()> {
+    let (_, capturing, _) = open()?;
+    for flags in [ContextFlags::empty(), ContextFlags::NO_POOL] {
+        let card = Card::add();
+        drop(Context::owned(card.ordinal(), flags)?);
+        capturing.capture(|_| Context::owned(card.ordinal(), flags).map(drop))?;
+        assert_eq!(card.calls("cuCtxSynchronize"), 2, "{flags:?}");
+    }
     Ok(())
 }
 

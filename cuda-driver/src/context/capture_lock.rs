@@ -1,6 +1,6 @@
 //! Keeping waits for a whole context apart from its captures, which they would spoil.
 
-use std::sync::{Arc, Mutex, RwLock, Weak};
+use std::sync::{Arc, Mutex, RwLock, RwLockReadGuard, TryLockError, Weak};
 
 use cuda_sys::driver::CUcontext;
 
@@ -20,4 +20,13 @@ pub(super) fn of(context: CUcontext) -> Arc<RwLock<()>> {
         locks.push((context.addr(), Arc::downgrade(&new)));
         new
     })
+}
+
+/// Keeps captures from starting, unless one is under way.
+pub(super) fn try_read(lock: &RwLock<()>) -> Option<RwLockReadGuard<'_, ()>> {
+    match lock.try_read() {
+        Ok(guard) => Some(guard),
+        Err(TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner()),
+        Err(TryLockError::WouldBlock) => None,
+    }
 }

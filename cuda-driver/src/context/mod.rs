@@ -233,18 +233,19 @@ impl Drop for Shared {
         let api = self.device.api;
         if let Ok(_current) = self.enter() {
             self.staging.release(api);
-            if let Some(pool) = self.pool {
-                // A thread that is capturing must not wait for the lock, which it may hold itself.
-                let no_capture = (!is_capturing()).then(|| self.capturing.read());
-                // SAFETY: every buffer held this context, so all are freed or queued to be. If we cannot wait for
-                // those, the driver keeps the pool until they are.
-                unsafe {
-                    if no_capture.is_some() {
-                        let _ = api.cuCtxSynchronize();
-                    }
-                    let _ = api.cuMemPoolDestroy(pool.0);
-                }
+            // A thread that is capturing must not wait for the lock, which it may hold itself.
+            let no_capture = if is_capturing() {
+                capture_lock::try_read(&self.capturing)
+            } else {
+                Some(self.capturing.read().unwrap_or_else(PoisonError::into_inner))
+            };
+            if no_capture.is_some() {
+                // SAFETY: the context is current.
+                let _ = unsafe { api.cuCtxSynchronize() };
             }
+            // SAFETY: every buffer held this context, so all are freed or queued to be. If we could not wait for
+            // those, the driver keeps the pool until they are.
+            let _ = self.pool.map(|pool| unsafe { api.cuMemPoolDestroy(pool.0) });
         }
         // SAFETY: gives up the one reference that this value took, after all its resources.
         let _ = unsafe {

@@ -1,13 +1,12 @@
 //! The context's stream-ordered memory pool, and what happens when memory runs out.
 
 use std::ptr;
-use std::sync::TryLockError;
 
 use cuda_sys::driver::{
     CUmemAllocationType, CUmemLocationType, CUmemPool_attribute, CUmemPoolProps, CUmemoryPool,
 };
 
-use super::{Context, MemoryInfo, Shared};
+use super::{Context, MemoryInfo, Shared, capture_lock};
 use crate::error::Check;
 use crate::graph::is_capturing;
 use crate::handle::Handle;
@@ -96,10 +95,7 @@ impl Context {
         match call() {
             Err(error) if error.kind() == ErrorKind::OutOfMemory && self.has_pool() && !is_capturing() => {
                 // The caller may hold a lock that another thread's capture needs, so that is not waited for.
-                let no_capture = self.0.capturing.try_read();
-                if let Err(TryLockError::WouldBlock) = no_capture {
-                    return Err(error);
-                }
+                let Some(no_capture) = capture_lock::try_read(&self.0.capturing) else { return Err(error) };
                 // SAFETY: the context is current.
                 unsafe { self.api().cuCtxSynchronize() }.check("waiting for the context")?;
                 drop(no_capture);

@@ -51,6 +51,16 @@ pub(super) fn explain(code: CUresult) -> (ErrorKind, Option<&'static str>) {
         CUresult::CUDA_ERROR_ASSERT => (ContextLost, "an assertion failed in a kernel"),
         CUresult::CUDA_ERROR_LAUNCH_TIMEOUT => (ContextLost, "a kernel ran past the display's time limit"),
         CUresult::CUDA_ERROR_HARDWARE_STACK_ERROR => (ContextLost, "a kernel overflowed its stack"),
+        CUresult::CUDA_ERROR_TENSOR_MEMORY_LEAK => {
+            (ContextLost, "a kernel ended without freeing its tensor memory")
+        }
+        CUresult::CUDA_ERROR_CONTAINED => {
+            (ContextLost, "a kernel misused a peer's memory, or the hardware failed")
+        }
+        CUresult::CUDA_ERROR_EXTERNAL_DEVICE => (ContextLost, "a device outside CUDA reported an error"),
+        CUresult::CUDA_ERROR_MPS_CLIENT_TERMINATED => {
+            (ContextLost, "the MPS server has stopped this process's work")
+        }
         CUresult::CUDA_ERROR_LAUNCH_FAILED
         | CUresult::CUDA_ERROR_ILLEGAL_INSTRUCTION
         | CUresult::CUDA_ERROR_INVALID_ADDRESS_SPACE
