@@ -17,6 +17,7 @@ impl Device {
     pub fn can_access_peer(&self, peer: Device) -> Result<bool> {
         let mut can = 0;
         if *self != peer {
+            crate::host::ensure_outside()?;
             // SAFETY: writes one integer.
             unsafe { self.api.cuDeviceCanAccessPeer(&mut can, self.as_raw(), peer.as_raw()) }
                 .check("asking about peer access")?;

@@ -10,15 +10,16 @@ use cuda_sys::driver::{Api, CUdevice};
 pub use limits::Limits;
 
 use crate::error::Check;
+use crate::host::ensure_outside;
 use crate::{Error, ErrorKind, Result};
 
 fn load() -> Result<&'static Api> {
+    ensure_outside()?;
     cuda_sys::driver::api().map_err(|error| Error::new(ErrorKind::NoDriver, error))
 }
 
 /// Loads and initialises the driver. Only the first call takes time.
 pub(crate) fn start() -> Result<&'static Api> {
-    crate::host::ensure_outside()?;
     let api = load()?;
     // SAFETY: the flags must be zero; it may be called any number of times.
     unsafe { api.cuInit(0) }.check("starting the CUDA driver")?;
@@ -118,7 +119,7 @@ impl Device {
     pub fn name(&self) -> Result<String> {
         let mut name = [0u8; 256];
         // SAFETY: writes at most the length given.
-        unsafe { self.api.cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, self.raw) }
+        unsafe { load()?.cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, self.raw) }
             .check("asking for the device's name")?;
         Ok(text_before_nul(&name))
     }
@@ -130,7 +131,7 @@ impl Device {
     pub fn total_memory(&self) -> Result<usize> {
         let mut bytes = 0;
         // SAFETY: writes one size.
-        unsafe { self.api.cuDeviceTotalMem_v2(&mut bytes, self.raw) }
+        unsafe { load()?.cuDeviceTotalMem_v2(&mut bytes, self.raw) }
             .check("asking for the device's memory")?;
         Ok(bytes)
     }
@@ -160,7 +161,7 @@ impl Device {
     pub fn attribute(&self, attribute: Attribute) -> Result<i32> {
         let mut value = 0;
         // SAFETY: writes one integer.
-        unsafe { self.api.cuDeviceGetAttribute(&mut value, attribute, self.raw) }
+        unsafe { load()?.cuDeviceGetAttribute(&mut value, attribute, self.raw) }
             .check(format_args!("asking for {attribute:?}"))?;
         Ok(value)
     }

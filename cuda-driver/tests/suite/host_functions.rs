@@ -44,10 +44,18 @@ fn a_panic_is_an_error_and_the_stream_goes_on() -> Outcome {
 
 #[test]
 fn cuda_is_refused_inside() -> Outcome {
-    let (_gpu, stream) = open();
-    let inner = stream.clone();
+    let (gpu, stream) = open();
+    let (inner, device) = (stream.clone(), gpu.device());
     let task = stream.host_function(move || {
-        [inner.synchronize(), inner.zeros::<u8>(1).map(drop), Context::new(0).map(drop)]
+        [
+            inner.synchronize(),
+            inner.zeros::<u8>(1).map(drop),
+            Context::new(0).map(drop),
+            device.name().map(drop),
+            device.total_memory().map(drop),
+            device.compute_capability().map(drop),
+            cuda_driver::driver_version().map(drop),
+        ]
     })?;
     for outcome in task.wait()? {
         refused(outcome, &["in a host function", "another thread"]);
