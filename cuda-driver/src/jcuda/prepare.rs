@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::nvcc_arguments::configure;
 use super::references::with_references;
 use crate::error::ensure;
-use crate::{Compiled, Compiler, Context, Error, ErrorKind, Program, Result, Target};
+use crate::{Compiler, Context, Error, ErrorKind, Program, Result, Target};
 
 /// The oldest architecture that CUDA 12 and 13 both compile for.
 const PTX_ARCHITECTURE: u32 = 75;
@@ -18,10 +18,10 @@ const PTX_ARCHITECTURE: u32 = 75;
 /// A driver refuses PTX from a newer toolkit than itself; [`Context::compile`] has no such limit.
 ///
 /// # Errors
-/// As [`Program::from_file`] and [`Compiler::compile`]; [`Io`](ErrorKind::Io) if the file cannot be written.
+/// As [`Program::from_file`] and [`Compiler::compile`]; [`Io`](ErrorKind::Io) if the file cannot be written;
+/// [`InvalidInput`](ErrorKind::InvalidInput) if an argument, such as `-dlto`, asks for another kind of output.
 pub fn prepare_ptx_file(source: impl AsRef<Path>, nvcc_arguments: &[&str]) -> Result<PathBuf> {
-    let (path, compiled) = compile(source.as_ref(), "ptx", Target::Ptx(PTX_ARCHITECTURE), nvcc_arguments)?;
-    update(path, compiled.ptx().as_bytes())
+    prepare(source.as_ref(), "ptx", Target::Ptx(PTX_ARCHITECTURE), nvcc_arguments)
 }
 
 /// Like [`prepare_ptx_file`], to `NAME.cubin` for the device of `context`.
@@ -36,28 +36,28 @@ pub fn prepare_cubin_file(
     nvcc_arguments: &[&str],
 ) -> Result<PathBuf> {
     let (major, minor) = context.limits().compute_capability;
-    let (path, compiled) =
-        compile(source.as_ref(), "cubin", Target::Cubin(10 * major + minor), nvcc_arguments)?;
-    update(path, compiled.cubin().expect("the target is a cubin"))
+    prepare(source.as_ref(), "cubin", Target::Cubin(10 * major + minor), nvcc_arguments)
 }
 
-/// The output's path, and what belongs in it.
-fn compile(
-    source: &Path,
-    extension: &str,
-    target: Target,
-    arguments: &[&str],
-) -> Result<(PathBuf, Compiled)> {
+fn prepare(source: &Path, extension: &str, target: Target, arguments: &[&str]) -> Result<PathBuf> {
+    let operation = format_args!("preparing a .{extension} file from {source:?}");
     ensure!(
         !source.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension)),
-        "preparing a .{extension} file from {source:?}: it would replace its source; give the .cu file"
+        "{operation}: it would replace its source; give the .cu file"
     );
     let program = configure(Program::from_file(source)?, arguments)?;
     let compiler = Compiler::new()?;
-    Ok((
-        source.with_extension(extension),
-        with_references(program, |program| compiler.compile(program, target))?,
-    ))
+    let compiled = with_references(program, |program| compiler.compile(program, target))?;
+    let code = if let Target::Cubin(_) = target {
+        compiled.cubin().unwrap_or_default()
+    } else {
+        compiled.ptx().as_bytes()
+    };
+    ensure!(
+        !code.is_empty(),
+        "{operation}: with {arguments:?} NVRTC makes no code of that kind; leave out what asks for another output"
+    );
+    update(source.with_extension(extension), code)
 }
 
 fn update(path: PathBuf, content: &[u8]) -> Result<PathBuf> {

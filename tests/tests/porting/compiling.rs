@@ -131,6 +131,19 @@ fn a_prepared_cubin_runs() -> Outcome {
 
 #[test]
 #[ignore = "needs NVRTC"]
+fn an_argument_that_leaves_no_code_prepares_no_file() -> Outcome {
+    let ((gpu, _), folder) = (open()?, tempfile::tempdir()?);
+    let source = folder.path().join("empty.cu");
+    fs::write(&source, "__global__ void empty() {}")?;
+    for outcome in [prepare_cubin_file(&gpu, &source, &["-dlto"]), prepare_ptx_file(&source, &["-dlto"])] {
+        refused(outcome, ErrorKind::InvalidInput, &["empty.cu", "no code", "-dlto"]);
+    }
+    assert_eq!(fs::read_dir(&folder)?.count(), 1);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
 fn source_with_a_texture_reference_compiles_unchanged_and_is_checked() -> Outcome {
     let ((gpu, stream), folder) = (open()?, tempfile::tempdir()?);
     let source = folder.path().join("sample.cu");
