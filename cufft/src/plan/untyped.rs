@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 use cuda_driver::sys::driver::CUdeviceptr;
-use cuda_driver::{Context, DeviceBuffer, DeviceSlice, DeviceSliceMut, Resource, Stream};
+use cuda_driver::{Context, DeviceBuffer, DeviceSlice, DeviceSliceMut, ErrorKind, Resource, Stream};
 
 use super::handle::{Addresses, Direction, Handle};
 use crate::geometry::{Request, Transform};
@@ -38,8 +38,9 @@ impl UntypedPlan {
                 return Err(error);
             }
             // cuFFT cannot reach memory that the context's pool keeps, and has several codes for lacking it.
-            context.trim_memory()?;
-            Handle::new(context, &transform).map_err(|error| root_cause(context, error))
+            let retried =
+                if context.trim_memory().is_ok() { Handle::new(context, &transform) } else { Err(error) };
+            retried.map_err(|error| root_cause(context, error))
         })?;
         Ok(Self { handle, transform, work_area })
     }
@@ -141,7 +142,10 @@ impl UntypedPlan {
 #[cold]
 fn root_cause(context: &Context, error: Error) -> Error {
     match error {
-        Error::Failed { .. } => context.synchronize().map_or_else(Error::Driver, |()| error),
+        Error::Failed { .. } => match context.synchronize() {
+            Err(lost) if lost.kind() == ErrorKind::ContextLost => Error::Driver(lost),
+            _ => error,
+        },
         _ => error,
     }
 }

@@ -72,6 +72,20 @@ fn planning_trims_the_pool_and_tries_once_more() -> Result<()> {
 }
 
 #[test]
+fn a_failure_during_a_capture_is_told_as_it_is() -> Result<()> {
+    let card = new_card();
+    let gpu = Context::new(card.ordinal())?;
+    let (mut plan, mut data) = (Plan::<f32, C2C>::new(&gpu, 64)?, gpu.stream()?.zeros(64)?);
+    card.fail_call("cufftMakePlanMany64", 0, CUresult::CUDA_ERROR_OUT_OF_MEMORY);
+    let planning = gpu.capture(|_| Plan::<f32, C2C>::new(&gpu, 64).map(drop)).unwrap_err();
+    assert!(planning.is_out_of_memory(), "{planning}");
+    card.fail_call("cufftExecC2C", 0, CUresult::CUDA_ERROR_UNKNOWN);
+    let running = gpu.capture(|stream| plan.forward_in_place(stream, &mut data)).unwrap_err();
+    assert!(running.to_string().starts_with("running an f32 C2C transform"), "{running}");
+    Ok(())
+}
+
+#[test]
 fn a_work_area_that_does_not_fit_keeps_the_data_and_the_plan() -> Result<()> {
     let card = new_card();
     let gpu = Context::new(card.ordinal())?;
