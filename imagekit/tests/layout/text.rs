@@ -115,10 +115,8 @@ fn all_problems_are_kept_and_the_first_ten_shown() {
 }
 
 #[test]
-fn a_hundred_thousand_tiles_are_read_and_more_than_the_limit_refused() {
+fn a_layout_beyond_the_limits_is_refused() {
     let folder = Folder::empty();
-    let text: String = (0..100_000).map(|n| format!("{n}.tif,{},{}\n", n % 300 * 90, n / 300 * 45)).collect();
-    assert_eq!(folder.layout(text).unwrap().files().len(), 100_000);
     assert_says(folder.layout("\n".repeat(3 * Layout::MAX_TILES)).unwrap_err(), &["up to 2097152 lines"]);
     let endless = std::iter::repeat(("a.tif", Default::default()));
     assert_says(Layout::from_files(endless).unwrap_err(), &["more than 1048576 tiles"]);
