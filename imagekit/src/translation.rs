@@ -119,6 +119,12 @@ fn on_cpu<P: Pixel>(
             Cow::Owned(pixels)
         }
     };
+    // Away from the edges each pixel's taps are those of the one before, a step on, so they run in vector lanes.
+    let is_inner =
+        |&x: &usize| taps[0].of(x, width).is_some_and(|mut taps| taps.all(|(x, _)| x > 0 && x + 1 < width));
+    let columns = 0..out.len_of(Axis(2));
+    let inner = columns.clone().find(is_inner).zip(columns.clone().rfind(is_inner));
+    let inner = inner.map_or(0..0, |(first, last)| first..last + 1);
     Zip::indexed(out.rows_mut()).par_for_each(|(z, y), mut row| {
         let (Some(planes), Some(rows)) = (taps[2].of(z, depth), taps[1].of(y, height)) else {
             return row.fill(fill);
@@ -131,10 +137,17 @@ fn on_cpu<P: Pixel>(
                 }
             }
         }
-        for (x, out) in row.iter_mut().enumerate() {
+        let mut sums = vec![0.0_f32; inner.len()];
+        for (first, weight) in taps[0].of(inner.start, width).into_iter().flatten() {
+            sums.iter_mut().zip(&blended[first..]).for_each(|(sum, value)| *sum += weight * value);
+        }
+        Zip::from(row.slice_axis_mut(Axis(0), inner.clone().into()))
+            .and(&sums)
+            .for_each(|out, &sum| *out = P::nearest(sum.into()));
+        for x in (0..inner.start).chain(inner.end..columns.end) {
             let value =
                 taps[0].of(x, width).map(|taps| taps.map(|(x, weight)| weight * blended[x]).sum::<f32>());
-            *out = value.map_or(fill, |value| P::nearest(value.into()));
+            row[x] = value.map_or(fill, |value| P::nearest(value.into()));
         }
     });
     Ok(())

@@ -1,101 +1,147 @@
-//! Real transforms in up to three dimensions, unscaled, laid out as cuFFT lays them out.
+//! Real transforms in up to three dimensions, unscaled.
+//!
+//! Two real rows are transformed together, as the real and imaginary parts of one complex row.
 
-use ndarray::parallel::prelude::*;
-use ndarray::{ArrayViewMut3, Axis};
+use std::collections::HashMap;
+
 use num_complex::Complex;
 use rayon::prelude::*;
-use realfft::RealFftPlanner;
 use rustfft::{FftDirection, FftPlanner};
 
-use super::{Real, half_spectrum, rows};
+use super::columns::{Columns, roots};
+use super::spectra::{parts, parts_mut, row_len};
+use super::{Real, rows, vectorised};
 use crate::backend::Size;
 
-/// How many columns are gathered at once: enough to use whole cache lines.
-const COLUMNS: usize = 16;
-
 pub(super) struct Transforms<T: Real> {
-    real: RealFftPlanner<T>,
-    complex: FftPlanner<T>,
+    rows: FftPlanner<T>,
+    /// The roots of unity for each length of column.
+    roots: HashMap<usize, Vec<Complex<T>>>,
 }
 
 impl<T: Real> Transforms<T> {
     pub fn new() -> Self {
-        Self { real: RealFftPlanner::new(), complex: FftPlanner::new() }
+        Self { rows: FftPlanner::new(), roots: HashMap::new() }
     }
 
-    /// Transforms the canvas whose row `y`, `z` is written by `fill`.
+    /// Transforms the canvas whose row `y`, `z` is written by `fill`. Here and below, its width is even.
     pub fn forward(
         &mut self,
         canvas: Size,
         fill: &(dyn Fn(usize, usize, &mut [T]) + Sync),
-        spectrum: &mut [Complex<T>],
+        spectrum: &mut [T],
     ) {
-        let plan = self.real.plan_fft_forward(canvas[0]);
-        let rows = spectrum.par_chunks_exact_mut(half_spectrum(canvas)[0]).enumerate();
-        rows.with_min_len(rows::per_share(canvas[0])).for_each_init(
-            || (plan.make_input_vec(), plan.make_scratch_vec()),
-            |(pixels, scratch), (number, bins)| {
-                fill(number % canvas[1], number / canvas[1], pixels);
-                plan.process_with_scratch(pixels, bins, scratch).expect("the lengths are the plan's");
+        let ([width, height, _], len) = (canvas, row_len(canvas));
+        let plan = self.rows.plan_fft_forward(width);
+        let pairs = spectrum.par_chunks_mut(2 * len).enumerate();
+        pairs.with_min_len(rows::per_share(2 * width)).for_each_init(
+            || (vec![T::zero(); 2 * width], zeros(width), zeros(plan.get_inplace_scratch_len())),
+            |(pixels, both, scratch), (pair, spectra)| {
+                pixels[spectra.len() / len * width..].fill(T::zero());
+                for (number, row) in
+                    (2 * pair..).zip(pixels.chunks_exact_mut(width)).take(spectra.len() / len)
+                {
+                    fill(number % height, number / height, row);
+                }
+                interleave(pixels, both);
+                plan.process_with_scratch(both, scratch);
+                separate(both, spectra, len);
             },
         );
         self.columns(canvas, spectrum, FftDirection::Forward);
     }
 
-    /// Transforms back, destroying the spectrum. The canvas's width is even.
-    pub fn inverse(&mut self, canvas: Size, spectrum: &mut [Complex<T>], pixels: &mut [T]) {
+    /// Transforms back, destroying the spectrum.
+    pub fn inverse(&mut self, canvas: Size, spectrum: &mut [T], pixels: &mut [T]) {
         self.columns(canvas, spectrum, FftDirection::Inverse);
-        let plan = self.real.plan_fft_inverse(canvas[0]);
-        let rows = spectrum
-            .par_chunks_exact_mut(half_spectrum(canvas)[0])
-            .zip(pixels.par_chunks_exact_mut(canvas[0]));
-        rows.with_min_len(rows::per_share(canvas[0])).for_each_init(
-            || plan.make_scratch_vec(),
-            |scratch, (bins, pixels)| {
-                // These are zero but for rounding, and realfft insists.
-                bins[0].im = T::zero();
-                bins[canvas[0] / 2].im = T::zero();
-                plan.process_with_scratch(bins, pixels, scratch).expect("the lengths are the plan's");
+        let (width, len) = (canvas[0], row_len(canvas));
+        let plan = self.rows.plan_fft_inverse(width);
+        let pairs = spectrum.par_chunks(2 * len).zip(pixels.par_chunks_mut(2 * width));
+        pairs.with_min_len(rows::per_share(2 * width)).for_each_init(
+            || (zeros(width), zeros(plan.get_inplace_scratch_len())),
+            |(both, scratch), (spectra, pixels)| {
+                combine(spectra, len, both);
+                plan.process_with_scratch(both, scratch);
+                deinterleave(both, pixels);
             },
         );
     }
 
     /// Transforms along y and z.
-    fn columns(&mut self, canvas: Size, spectrum: &mut [Complex<T>], direction: FftDirection) {
-        let [bins, height, depth] = half_spectrum(canvas);
-        for shape @ (outer, len, _) in [(depth, height, bins), (1, depth, height * bins)] {
-            if len == 1 {
-                continue;
-            }
-            let plan = self.complex.plan_fft(len, direction);
-            // Padded, so that columns whose length is a power of two do not share cache sets.
-            let stride = len + 8;
-            let zeros = |len| vec![Complex::new(T::zero(), T::zero()); len];
-            let mut data =
-                ArrayViewMut3::from_shape(shape, &mut *spectrum).expect("the shape is the spectrum's");
-            let groups = data.axis_chunks_iter_mut(Axis(2), COLUMNS).into_par_iter();
-            groups.with_min_len(rows::per_share(outer * len * COLUMNS)).for_each_init(
-                || (zeros(stride * COLUMNS), zeros(plan.get_inplace_scratch_len())),
-                |(columns, scratch), mut group| {
-                    for mut plane in group.outer_iter_mut() {
-                        let count = plane.ncols();
-                        let mut rows: Vec<_> =
-                            plane.outer_iter_mut().flat_map(|row| row.into_slice()).collect();
-                        for (at, row) in rows.iter().enumerate() {
-                            columns.chunks_exact_mut(stride).zip(&**row).for_each(|(to, &bin)| to[at] = bin);
-                        }
-                        for column in columns.chunks_exact_mut(stride).take(count) {
-                            plan.process_with_scratch(&mut column[..len], scratch);
-                        }
-                        for (at, row) in rows.iter_mut().enumerate() {
-                            columns
-                                .chunks_exact(stride)
-                                .zip(&mut **row)
-                                .for_each(|(from, bin)| *bin = from[at]);
-                        }
-                    }
-                },
-            );
+    fn columns(&mut self, canvas: Size, spectrum: &mut [T], direction: FftDirection) {
+        let ([_, height, depth], row_len) = (canvas, row_len(canvas));
+        for (len, stride) in [(height, 1), (depth, height)] {
+            let roots = self.roots.entry(len).or_insert_with(|| roots(len));
+            let (columns, block) = (Columns { roots, direction, row_len, stride }, len * stride * row_len);
+            let blocks = spectrum.par_chunks_exact_mut(block).with_min_len(rows::per_share(block));
+            blocks.for_each(|block| columns.transform(block));
         }
     }
+}
+
+fn zeros<T: Real>(len: usize) -> Vec<Complex<T>> {
+    vec![Complex::new(T::zero(), T::zero()); len]
+}
+
+fn interleave<T: Real>(pixels: &[T], both: &mut [Complex<T>]) {
+    let (first, second) = pixels.split_at(both.len());
+    vectorised(
+        #[inline(always)]
+        || both.iter_mut().zip(first).zip(second).for_each(|((both, &re), &im)| *both = Complex::new(re, im)),
+    );
+}
+
+/// The last pair of a canvas may lack its second row, here and below.
+fn deinterleave<T: Real>(both: &[Complex<T>], pixels: &mut [T]) {
+    let (first, second) = pixels.split_at_mut(both.len());
+    vectorised(
+        #[inline(always)]
+        || {
+            first.iter_mut().zip(both).for_each(|(pixel, both)| *pixel = both.re);
+            second.iter_mut().zip(both).for_each(|(pixel, both)| *pixel = both.im);
+        },
+    );
+}
+
+/// Finds the half spectra of two rows, each `len` long, from the spectrum of `first + i second`.
+fn separate<T: Real>(both: &[Complex<T>], spectra: &mut [T], len: usize) {
+    let (half, middle) = (T::of(0.5), both.len() / 2);
+    spectra.chunks_exact_mut(len / 2).for_each(|part| part[middle + 1..].fill(T::zero()));
+    let (first, second) = spectra.split_at_mut(len);
+    let [a_re, a_im] = parts_mut(first, middle + 1);
+    if second.is_empty() {
+        return a_re.iter_mut().zip(a_im).zip(both).for_each(|((re, im), bin)| (*re, *im) = (bin.re, bin.im));
+    }
+    let [b_re, b_im] = parts_mut(second, middle + 1);
+    [a_re[0], a_im[0], b_re[0], b_im[0]] = [both[0].re, T::zero(), both[0].im, T::zero()];
+    vectorised(
+        #[inline(always)]
+        move || {
+            let (a, b) = (a_re[1..].iter_mut().zip(&mut a_im[1..]), b_re[1..].iter_mut().zip(&mut b_im[1..]));
+            for ((a, b), (up, down)) in a.zip(b).zip(both[1..].iter().zip(both[middle..].iter().rev())) {
+                (*a.0, *a.1) = ((up.re + down.re) * half, (up.im - down.im) * half);
+                (*b.0, *b.1) = ((up.im + down.im) * half, (down.re - up.re) * half);
+            }
+        },
+    );
+}
+
+/// The reverse of [`separate`]. A lone row is paired with itself.
+fn combine<T: Real>(spectra: &[T], len: usize, both: &mut [Complex<T>]) {
+    let middle = both.len() / 2;
+    let [a_re, a_im] = parts(&spectra[..len], middle + 1);
+    let [b_re, b_im] = parts(&spectra[spectra.len() - len..], middle + 1);
+    let (ups, downs) = both.split_at_mut(middle);
+    vectorised(
+        #[inline(always)]
+        move || {
+            let (a, b) = (a_re[1..].iter().zip(&a_im[1..]), b_re[1..].iter().zip(&b_im[1..]));
+            for (down, (a, b)) in downs.iter_mut().rev().zip(a.zip(b)) {
+                *down = Complex::new(*a.0 + *b.1, *b.0 - *a.1);
+            }
+            for (up, (a, b)) in ups.iter_mut().zip(a_re.iter().zip(a_im).zip(b_re.iter().zip(b_im))) {
+                *up = Complex::new(*a.0 - *b.1, *a.1 + *b.0);
+            }
+        },
+    );
 }

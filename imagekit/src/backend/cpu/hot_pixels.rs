@@ -36,17 +36,16 @@ fn find<P: Pod + Into<f64> + Send + Sync>(batches: [&Images<'_>; 2], pair: usize
     let margins = batches.map(|batch| HOT.over_roughness * batch.level(pair).roughness);
     let shares = rows::map_shares(volume(size), 1, |share| {
         // Nearly every pixel is ruled out by the one before it.
-        let stands_out = |&index: &usize| {
+        let stands_out = |&(index, x): &(usize, usize)| {
             let before: f64 = images[0][index.saturating_sub(1)].into();
-            images[0][index].into() > before + margins[0]
-                || !before.is_finite()
-                || index.is_multiple_of(size[0])
+            images[0][index].into() > before + margins[0] || !before.is_finite() || x == 0
         };
-        let lowered = |index| {
+        let lowered = |(index, _)| {
             let in_image = |side: usize| replacement(images[side], size, index, margins[side]);
             Some((index, [in_image(0)?, in_image(1)?]))
         };
-        share.filter(stands_out).filter_map(lowered).collect::<Vec<_>>()
+        let columns = (share.start % size[0]..size[0]).chain((0..size[0]).cycle());
+        share.zip(columns).filter(stands_out).filter_map(lowered).collect::<Vec<_>>()
     });
     shares.concat()
 }

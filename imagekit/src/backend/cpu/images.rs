@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 use kernels::Level;
 
-use super::{Real, Scratch, rows};
+use super::{Real, Scratch, rows, vectorised};
 use crate::backend::{Size, volume};
 use crate::pixel::{PixelType, with_pixel_type};
 
@@ -67,10 +67,16 @@ impl<'a> Images<'a> {
 
 fn standardise<P: Copy + Into<f64>, T: Real>(pixels: &[P], level: Level, out: &mut [T]) {
     let (mean, scale) = (T::of(level.mean), T::of(level.scale));
-    for (out, &pixel) in out.iter_mut().zip(pixels) {
-        let value = (T::of(pixel.into()) - mean) * scale;
-        *out = if value.abs() <= T::max_value() { value } else { T::zero() };
-    }
+    vectorised(
+        #[inline(always)]
+        move || {
+            for (out, &pixel) in out.iter_mut().zip(pixels) {
+                let value = (T::of(pixel.into()) - mean) * scale;
+                // Integers are always finite.
+                *out = if size_of::<P>() < 4 || value.abs() <= T::max_value() { value } else { T::zero() };
+            }
+        },
+    );
 }
 
 /// Sums over finite pixels, in lanes.
@@ -115,6 +121,7 @@ trait Summed: Pod + Sync {
 macro_rules! summed_exactly {
     ($($P:ty),*) => {$(
         impl Summed for $P {
+            #[inline(always)]
             fn moments(pixels: &[Self]) -> Moments {
                 // A share holds 2¹⁶ pixels at most, so these sums fit in 32 bits.
                 let sum: u32 = pixels.iter().map(|&pixel| u32::from(pixel)).fold(0, u32::wrapping_add);
@@ -136,26 +143,47 @@ macro_rules! summed_exactly {
 summed_exactly!(u8, u16);
 
 impl<T: Real> Summed for T {
+    #[inline(always)]
     fn moments(pixels: &[Self]) -> Moments {
-        let mut total = Moments::NONE;
-        for pair in pixels.chunks(2) {
-            for &pixel in pair.iter().filter(|pixel| pixel.is_finite()) {
-                let value: f64 = pixel.into();
-                total.count += 1.0;
-                total.sum += value;
-                total.squares += value * value;
-                total.least = if value < total.least { value } else { total.least };
-                total.most = if value > total.most { value } else { total.most };
+        const LANES: usize = 8;
+        let (runs, rest) = pixels.as_chunks::<LANES>();
+        let last = std::array::from_fn(|lane| rest.get(lane).copied().unwrap_or(T::nan()));
+        let ([mut count, mut sum, mut squares], mut steps) = ([[0.0; LANES]; 3], [0.0; LANES / 2]);
+        let [mut least, mut most] = [[f64::INFINITY; LANES], [f64::NEG_INFINITY; LANES]];
+        for run in runs.iter().chain([&last]) {
+            for lane in 0..LANES {
+                let value: f64 = run[lane].into();
+                let is_finite = value.abs() <= f64::MAX;
+                let term = if is_finite { value } else { 0.0 };
+                count[lane] += if is_finite { 1.0 } else { 0.0 };
+                sum[lane] += term;
+                squares[lane] += term * term;
+                least[lane] = if is_finite & (value < least[lane]) { value } else { least[lane] };
+                most[lane] = if is_finite & (value > most[lane]) { value } else { most[lane] };
             }
-            let step = (pair[0].into() - pair[pair.len() - 1].into()).abs();
-            total.steps += if step.is_finite() { step } else { 0.0 };
+            for lane in 0..LANES / 2 {
+                let step = (run[2 * lane].into() - run[2 * lane + 1].into()).abs();
+                steps[lane] += if step <= f64::MAX { step } else { 0.0 };
+            }
         }
-        total
+        Moments {
+            count: count.iter().sum(),
+            sum: sum.iter().sum(),
+            squares: squares.iter().sum(),
+            steps: steps.iter().sum(),
+            least: least.into_iter().fold(f64::INFINITY, f64::min),
+            most: most.into_iter().fold(f64::NEG_INFINITY, f64::max),
+        }
     }
 }
 
 fn level<P: Summed>(pixels: &[P]) -> Level {
-    let shares = rows::map_shares(pixels.len(), 1, |share| P::moments(&pixels[share]));
+    let shares = rows::map_shares(pixels.len(), 1, |share| {
+        vectorised(
+            #[inline(always)]
+            move || P::moments(&pixels[share]),
+        )
+    });
     let total = shares.into_iter().fold(Moments::NONE, Moments::merge);
     if total.most <= total.least {
         return Level { mean: 0.0, scale: 0.0, roughness: 0.0 };

@@ -1,5 +1,6 @@
-//! The CPU backend: rustfft, with rows and columns shared out by rayon.
+//! The CPU backend: loops that compile to vector instructions, shared out by rayon.
 
+mod columns;
 mod fft;
 pub(crate) mod filter;
 mod hot_pixels;
@@ -9,6 +10,7 @@ mod overlap;
 pub(super) mod peaks;
 mod rings;
 mod rows;
+mod spectra;
 mod weights;
 mod window;
 
@@ -16,18 +18,16 @@ use std::convert::Infallible;
 use std::ops::Range;
 
 use bytemuck::Pod;
-use num_complex::Complex;
 use rustfft::FftNum;
 use rustfft::num_traits::{Float, NumAssign};
 
 use self::fft::Transforms;
 pub(crate) use self::images::Images;
 use self::images::Pixels;
+use self::spectra::{Spectra, spectrum_len};
+use self::weights::Table;
 use super::shelf::{Loan, Shelf};
-use super::{
-    Backend, Gains, Overlap, OverlapSums, Peak, RingSums, Size, Surface, Whitening, Window, half_spectrum,
-    volume,
-};
+use super::{Backend, Gains, Overlap, OverlapSums, Peak, RingSums, Size, Surface, Whitening, Window, volume};
 use crate::Result;
 use crate::images::Source;
 use crate::pixel::PixelType;
@@ -59,59 +59,48 @@ impl Real for f64 {
 /// Plans and scratch memory for one worker.
 pub(crate) struct Cpu<T: Real> {
     transforms: Transforms<T>,
+    table: Table<T>,
     shelf: Shelf<Vec<f64>>,
 }
 
 impl<T: Real> Default for Cpu<T> {
     fn default() -> Self {
-        Self { transforms: Transforms::new(), shelf: Shelf::default() }
+        Self { transforms: Transforms::new(), table: Table::new(), shelf: Shelf::default() }
     }
 }
 
-/// Scratch memory, aligned for every element type.
+/// A cache line, in bytes.
+const LINE: usize = 64;
+
+/// Scratch memory that starts at a cache line.
 struct Scratch {
     words: Loan<Vec<f64>>,
-    bytes: usize,
+    bytes: Range<usize>,
 }
 
 impl Scratch {
     fn get<E: Pod>(&self) -> &[E] {
-        bytemuck::cast_slice(&bytemuck::cast_slice::<_, u8>(&self.words)[..self.bytes])
+        bytemuck::cast_slice(&bytemuck::cast_slice::<_, u8>(&self.words)[self.bytes.clone()])
     }
 
     fn get_mut<E: Pod>(&mut self) -> &mut [E] {
-        bytemuck::cast_slice_mut(&mut bytemuck::cast_slice_mut::<_, u8>(&mut self.words)[..self.bytes])
+        bytemuck::cast_slice_mut(&mut bytemuck::cast_slice_mut::<_, u8>(&mut self.words)[self.bytes.clone()])
     }
 }
 
-/// Half spectra, each `[z][y][x / 2 + 1]`.
-pub(crate) struct Spectra {
-    bins: Scratch,
-    canvas: Size,
-    count: usize,
-}
-
-impl Spectra {
-    /// The spectrum that takes part in pair `pair`.
-    fn of_pair<T: Real>(&self, pair: usize) -> &[Complex<T>] {
-        let len = volume(half_spectrum(self.canvas));
-        &self.bins.get()[pair.min(self.count - 1) * len..][..len]
-    }
-
-    fn each_mut<T: Real>(&mut self) -> impl Iterator<Item = &mut [Complex<T>]> {
-        self.bins.get_mut().chunks_exact_mut(volume(half_spectrum(self.canvas)))
-    }
-}
-
-/// The frequency of bin `bin` of `side`, in cycles per pixel from -0.5 to 0.5.
-fn frequency(bin: usize, side: usize) -> f64 {
-    (if 2 * bin > side { bin as f64 - side as f64 } else { bin as f64 }) / side as f64
+/// Runs `work`, compiled for AVX2 if the processor has it. That reaches only the code inlined here, which is why
+/// the closure and what it calls in its loops are `#[inline(always)]`. Results are the same either way.
+#[multiversion::multiversion(targets("x86_64+avx2+bmi2"))]
+pub(crate) fn vectorised<R, F: FnOnce() -> R>(work: F) -> R {
+    work()
 }
 
 impl<T: Real> Cpu<T> {
     fn scratch(&self, bytes: usize) -> Scratch {
-        let Ok(words) = self.shelf.lend(bytes.div_ceil(8), |len| Ok::<_, Infallible>(vec![0.0; len]));
-        Scratch { words, bytes }
+        let Ok(words) =
+            self.shelf.lend((bytes + LINE).div_ceil(8), |len| Ok::<_, Infallible>(vec![0.0; len]));
+        let start = words.as_ptr().addr().wrapping_neg() % LINE;
+        Scratch { words, bytes: start..start + bytes }
     }
 
     /// Transforms `count` canvases. `rows(item)` gives the function that fills row `y`, `z` of one.
@@ -119,7 +108,7 @@ impl<T: Real> Cpu<T> {
     where
         F: Fn(usize, usize, &mut [T]) + Sync,
     {
-        let bins = self.scratch(count * volume(half_spectrum(canvas)) * size_of::<Complex<T>>());
+        let bins = self.scratch(count * spectrum_len(canvas) * size_of::<T>());
         let mut spectra = Spectra { bins, canvas, count };
         for (item, spectrum) in spectra.each_mut().enumerate() {
             self.transforms.forward(canvas, &rows(item), spectrum);
@@ -138,9 +127,9 @@ impl<T: Real> Cpu<T> {
     ) -> Vec<R> {
         let canvas = b.canvas;
         let mut surface = self.scratch(volume(canvas) * size_of::<T>());
-        let of_pair = |(pair, spectrum): (usize, &mut [Complex<T>])| {
+        let of_pair = |(pair, spectrum): (usize, &mut [T])| {
             let gains = &gains[pair.min(gains.len() - 1)];
-            weights::cross_power(a.of_pair(pair), spectrum, canvas, gains, guard);
+            self.table.cross_power(a.of_pair(pair), spectrum, canvas, gains, guard);
             self.transforms.inverse(canvas, spectrum, surface.get_mut());
             map(surface.get(), canvas)
         };
@@ -206,7 +195,7 @@ impl<T: Real> Backend for Cpu<T> {
         let mut pixels = self.scratch(spectra.count * volume(canvas) * size_of::<T>());
         let outputs = pixels.get_mut::<T>().chunks_exact_mut(volume(canvas));
         for ((spectrum, gains), output) in spectra.each_mut().zip(gains).zip(outputs) {
-            weights::filter(spectrum, canvas, gains, destripe);
+            self.table.filter(spectrum, canvas, gains, destripe);
             self.transforms.inverse(canvas, spectrum, output);
         }
         Ok(Images::as_they_are(Pixels::Owned(pixels), T::PIXEL, canvas))

@@ -1,20 +1,18 @@
 //! The highest local maxima of a surface that wraps around.
 
-use super::{Real, rows};
+use super::{Real, rows, vectorised};
 use crate::backend::{PEAKS, Peak, Size, Surface, volume};
 
 /// Elements that are passed over together if none of them is high enough.
-const RUN: usize = 32;
+const RUN: usize = 64;
 
 pub(super) fn find<T: Real>(surface: &[T], size: Size, reach: Size) -> Surface {
     let shares = rows::map_shares(surface.len(), 1, |share| {
         let mut best: Vec<usize> = Vec::with_capacity(PEAKS + 1);
         let mut to_beat = T::neg_infinity();
-        for (run, heights) in surface[share.clone()].chunks(RUN).enumerate() {
-            if !heights.iter().fold(false, |any, &height| any | (height > to_beat)) {
-                continue;
-            }
-            for index in (share.start + run * RUN..).take(heights.len()) {
+        let mut runs = surface[share.clone()].chunks(RUN).zip((share.start..).step_by(RUN));
+        while let Some((heights, first)) = next_above(&mut runs, to_beat) {
+            for index in first..first + heights.len() {
                 if surface[index] > to_beat && is_peak(surface, size, reach, index) {
                     best.insert(best.partition_point(|&other| surface[other] >= surface[index]), index);
                     best.truncate(PEAKS);
@@ -32,6 +30,22 @@ pub(super) fn find<T: Real>(surface: &[T], size: Size, reach: Size) -> Surface {
         peaks: std::array::from_fn(|rank| best.get(rank).map(|&index| peak(surface, size, index))),
         rms: (squares / volume(size) as f64).sqrt(),
     }
+}
+
+/// The next run that has an element above `level`.
+fn next_above<'a, T: Real>(
+    runs: &mut impl Iterator<Item = (&'a [T], usize)>,
+    level: T,
+) -> Option<(&'a [T], usize)> {
+    vectorised(
+        #[inline(always)]
+        move || loop {
+            let run = runs.next()?;
+            if run.0.iter().fold(false, |any, &height| any | (height > level)) {
+                return Some(run);
+            }
+        },
+    )
 }
 
 /// The peaks that have the share `least` of the highest one's height.

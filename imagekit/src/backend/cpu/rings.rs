@@ -4,8 +4,9 @@ use std::f64::consts::TAU;
 
 use num_complex::Complex;
 
-use super::{Real, frequency, half_spectrum, rows};
-use crate::backend::{RINGS_PER_CYCLE, RingSums, Size, ring_count};
+use super::spectra::{bins_of_rows, frequency, parts, row_len};
+use super::{Real, rows, vectorised};
+use crate::backend::{RINGS_PER_CYCLE, RingSums, Size, half_spectrum, ring_count};
 
 /// The first column of ring `ring` in a row whose squared distance from the x axis is `across`.
 /// It is worked out in single precision, as the GPU does, so that both cut the rings alike.
@@ -15,42 +16,34 @@ fn first_column(ring: usize, across: f32, width: usize) -> usize {
     (column.ceil() as usize).min(width / 2 + 1)
 }
 
-pub(super) fn sums<T: Real>(
-    a: &[Complex<T>],
-    b: &[Complex<T>],
-    canvas: Size,
-    shift: [f64; 3],
-) -> Vec<RingSums> {
+pub(super) fn sums<T: Real>(a: &[T], b: &[T], canvas: Size, shift: [f64; 3]) -> Vec<RingSums> {
     let [width, height, depth] = half_spectrum(canvas);
     let phasor = |cycles: f64| {
         let (sin, cos) = (TAU * cycles).sin_cos();
         Complex::new(T::of(cos), T::of(sin))
     };
     // A column stands for its conjugate too, unless it is its own.
-    let column = |x: usize| {
-        let (fx, copies) = (frequency(x, canvas[0]), if x == 0 || 2 * x == canvas[0] { 1.0 } else { 2.0 });
-        (T::of(fx), T::of(copies), phasor(fx * shift[0]) * T::of(copies))
-    };
-    let columns: Vec<_> = (0..width).map(column).collect();
-    let rings = ring_count(canvas);
+    let copies = |x: usize| if x == 0 || 2 * x == canvas[0] { 1.0 } else { 2.0 };
+    let along_x = (0..width).map(|x| frequency(x, canvas[0]));
+    let phasors: Vec<_> = along_x.clone().map(|fx| phasor(fx * shift[0])).collect();
+    let column = |(x, fx): (usize, f64)| [1.0, fx, fx * fx, 0.0].map(|power| T::of(copies(x) * power));
+    let columns: Vec<_> = along_x.enumerate().map(column).collect();
+    let (rings, len, bins_of) = (ring_count(canvas), row_len(canvas), bins_of_rows(canvas));
 
     let shares = rows::map_shares(height * depth, width, |share| {
-        let mut sums = vec![RingSums::default(); rings];
+        let (mut sums, mut terms) = (vec![RingSums::default(); rings], vec![[T::zero(); 4]; width]);
         for number in share {
-            let (fy, fz) = (frequency(number % height, height), frequency(number / height, depth));
+            let [y, z] = bins_of(number);
+            let (fy, fz) = (frequency(y, height), frequency(z, depth));
             let turn = phasor(fy * shift[1] + fz * shift[2]);
             let across = fy as f32 * fy as f32 + fz as f32 * fz as f32;
-            let (a, b) = (&a[number * width..][..width], &b[number * width..][..width]);
+            let [a, b] = [a, b].map(|spectrum| parts(&spectrum[number * len..][..len], width));
+            find_terms(a, b, &phasors, turn, &mut terms);
             let mut start = usize::from(number == 0);
             for (ring, sums) in sums.iter_mut().enumerate() {
                 let end = first_column(ring + 1, across, canvas[0]);
                 if end > start {
-                    add_run(
-                        sums,
-                        run_sums(&a[start..end], &b[start..end], &columns[start..end], turn),
-                        fy,
-                        fz,
-                    );
+                    add_run(sums, run_sums(&terms[start..end], &columns[start..end]), fy, fz);
                     start = end;
                 }
             }
@@ -72,33 +65,43 @@ struct Run {
     squared: [f64; 3],
 }
 
-fn run_sums<T: Real>(
-    a: &[Complex<T>],
-    b: &[Complex<T>],
-    columns: &[(T, T, Complex<T>)],
+/// For each bin of a row, `Re c` and `Im c` of the aligned cross-power, and the power of either image.
+fn find_terms<T: Real>(
+    a: [&[T]; 2],
+    b: [&[T]; 2],
+    phasors: &[Complex<T>],
     turn: Complex<T>,
-) -> Run {
-    let mut sums = [T::zero(); 11];
-    for ((a, b), &(fx, copies, phasor)) in a.iter().zip(b).zip(columns) {
-        let Complex { re, im } = b * a.conj() * (phasor * turn);
-        let (power_a, power_b, squared) = (copies * a.norm_sqr(), copies * b.norm_sqr(), im * im);
-        let terms = [
-            copies,
-            power_a,
-            power_b,
-            re,
-            re * fx,
-            re * fx * fx,
-            im,
-            im * fx,
-            squared,
-            squared * fx,
-            squared * fx * fx,
-        ];
-        sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
+    terms: &mut [[T; 4]],
+) {
+    vectorised(
+        #[inline(always)]
+        move || {
+            let bins = a[0].iter().zip(a[1]).zip(b[0].iter().zip(b[1]));
+            for ((terms, (a, b)), phasor) in terms.iter_mut().zip(bins).zip(phasors) {
+                let (a, b) = (Complex::new(*a.0, *a.1), Complex::new(*b.0, *b.1));
+                let Complex { re, im } = b * a.conj() * (phasor * turn);
+                *terms = [re, im, a.norm_sqr(), b.norm_sqr()];
+            }
+        },
+    );
+}
+
+/// `columns` has 1, fx and fx², each times the number of columns that it stands for.
+fn run_sums<T: Real>(terms: &[[T; 4]], columns: &[[T; 4]]) -> Run {
+    let [mut plain, mut real, mut imaginary, mut squared] = [[T::zero(); 4]; 4];
+    let mut bins = T::zero();
+    for (terms @ &[re, im, ..], column) in terms.iter().zip(columns) {
+        bins += column[0];
+        for lane in 0..4 {
+            plain[lane] += terms[lane] * column[0];
+            real[lane] += re * column[lane];
+            imaginary[lane] += im * column[lane];
+            squared[lane] += im * im * column[0] * column[lane];
+        }
     }
-    let [bins, power_a, power_b, r0, r1, r2, i0, i1, s0, s1, s2] = sums.map(Into::into);
-    Run { bins, power: [power_a, power_b], real: [r0, r1, r2], imaginary: [i0, i1], squared: [s0, s1, s2] }
+    let [[_, _, power @ ..], [real @ .., _], [imaginary @ .., _, _], [squared @ .., _]] =
+        [plain, real, imaginary, squared].map(|sums| sums.map(Into::into));
+    Run { bins: bins.into(), power, real, imaginary, squared }
 }
 
 fn add_run(sums: &mut RingSums, run: Run, fy: f64, fz: f64) {

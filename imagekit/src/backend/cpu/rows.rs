@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::Real;
 
 /// Elements in one thread's share. It does not depend on the number of threads, so neither do sums.
-const SHARE: usize = 1 << 16;
+pub(super) const SHARE: usize = 1 << 16;
 
 /// How many rows of `width` elements make one share.
 pub(super) fn per_share(width: usize) -> usize {

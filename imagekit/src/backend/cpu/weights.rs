@@ -2,70 +2,90 @@
 
 use num_complex::Complex;
 
-use super::{Real, frequency, half_spectrum, rows};
-use crate::backend::{Gains, RINGS_PER_CYCLE, Size};
+use super::spectra::{bins_of_rows, frequency, parts, parts_mut, row_len};
+use super::{Real, rows, vectorised};
+use crate::backend::{Gains, RINGS_PER_CYCLE, Size, volume};
 
-/// Bins whose gains are worked out together, so that each step runs in vector lanes.
-const RUN: usize = 64;
+/// The gain of each bin that has no negative frequency. It is kept for as long as the gains stay the same.
+pub(super) struct Table<T> {
+    gains: Vec<T>,
+    made_for: Option<(Size, Gains)>,
+}
 
-/// Calls `visit` with runs of bins: their first index in the spectrum, the bins and their gains.
-fn for_each_run<T: Real>(
-    spectrum: &mut [Complex<T>],
-    canvas: Size,
-    gains: &Gains,
-    visit: impl Fn(usize, &mut [Complex<T>], &[T]) + Sync,
-) {
-    let in_rings = |bin, axis: usize| (frequency(bin, canvas[axis]) * RINGS_PER_CYCLE as f64).powi(2) as f32;
-    let width = half_spectrum(canvas)[0];
-    let along_x: Vec<f32> = (0..width).map(|x| in_rings(x, 0)).collect();
-    let gains = gains.map(T::of);
-    rows::for_each(spectrum, width, |number, row| {
-        let across = in_rings(number % canvas[1], 1) + in_rings(number / canvas[1], 2);
-        let (mut radii, mut run_gains) = ([0.0; RUN], [T::zero(); RUN]);
-        for (run, (bins, along_x)) in row.chunks_mut(RUN).zip(along_x.chunks(RUN)).enumerate() {
-            radii
-                .iter_mut()
-                .zip(along_x)
-                .for_each(|(radius, &x)| *radius = ((x + across).sqrt() - 0.5).max(0.0));
-            for (gain, &radius) in run_gains.iter_mut().zip(&radii[..bins.len()]) {
+impl<T: Real> Table<T> {
+    pub fn new() -> Self {
+        Self { gains: Vec::new(), made_for: None }
+    }
+
+    fn fill(&mut self, canvas: Size, gains: &Gains) {
+        let in_rings =
+            |bin, axis: usize| (frequency(bin, canvas[axis]) * RINGS_PER_CYCLE as f64).powi(2) as f32;
+        let size @ [width, height, _] = [row_len(canvas) / 2, canvas[1] / 2 + 1, canvas[2] / 2 + 1];
+        let along_x: Vec<f32> = (0..width).map(|x| in_rings(x, 0)).collect();
+        let gains = gains.map(T::of);
+        self.gains.resize(volume(size), T::zero());
+        rows::for_each(&mut self.gains, width, |number, row| {
+            let across = in_rings(number % height, 1) + in_rings(number / height, 2);
+            for (gain, x) in row.iter_mut().zip(&along_x) {
+                let radius = ((x + across).sqrt() - 0.5).max(0.0);
                 let ring = usize::from(radius as u8).min(RINGS_PER_CYCLE - 2);
-                let beyond = T::of((radius - ring as f32).into());
-                *gain = gains[ring] + (gains[ring + 1] - gains[ring]) * beyond;
+                *gain = gains[ring] + (gains[ring + 1] - gains[ring]) * T::of((radius - ring as f32).into());
             }
-            visit(number * width + run * RUN, bins, &run_gains);
-        }
-    });
-}
+        });
+    }
 
-/// Replaces `b` by the weighted cross-power, whitened if there is a `guard`.
-pub(super) fn cross_power<T: Real>(
-    a: &[Complex<T>],
-    b: &mut [Complex<T>],
-    canvas: Size,
-    gains: &Gains,
-    guard: Option<f64>,
-) {
-    for_each_run(b, canvas, gains, |first, bins, gains| {
-        let terms = bins.iter_mut().zip(&a[first..]).zip(gains);
-        match guard.map(T::of) {
-            Some(guard) => terms.for_each(|((b, a), &gain)| {
-                let cross = *b * a.conj();
-                *b = cross * (gain / (cross.norm_sqr().sqrt() + guard));
-            }),
-            None => terms.for_each(|((b, a), &gain)| *b = *b * a.conj() * gain),
+    /// Calls `visit` with each row of bins: its first index in the spectrum, the bins and their gains.
+    fn for_each_row(
+        &mut self,
+        spectrum: &mut [T],
+        canvas: Size,
+        gains: &Gains,
+        visit: impl Fn(usize, &mut [T], &[T]) + Sync,
+    ) {
+        if self.made_for.replace((canvas, *gains)) != Some((canvas, *gains)) {
+            self.fill(canvas, gains);
         }
-    });
-}
+        let ([_, height, depth], len, bins_of) = (canvas, row_len(canvas), bins_of_rows(canvas));
+        rows::for_each(spectrum, len, |number, row| {
+            let [y, z] = bins_of(number);
+            let in_table = z.min(depth - z) * (height / 2 + 1) + y.min(height - y);
+            visit(number * len, row, &self.gains[in_table * len / 2..][..len / 2]);
+        });
+    }
 
-pub(super) fn filter<T: Real>(spectrum: &mut [Complex<T>], canvas: Size, gains: &Gains, destripe: bool) {
-    for_each_run(spectrum, canvas, gains, |_, bins, gains| {
-        bins.iter_mut().zip(gains).for_each(|(bin, &gain)| *bin *= gain);
-    });
-    if destripe {
-        let [width, height, depth] = half_spectrum(canvas);
-        let axes = [(width, 1), (height, width), (depth, width * height)];
-        for (len, stride) in axes {
-            (0..len).for_each(|bin| spectrum[bin * stride] = Complex::new(T::zero(), T::zero()));
+    /// Replaces `b` by the weighted cross-power, whitened if there is a `guard`.
+    pub fn cross_power(&mut self, a: &[T], b: &mut [T], canvas: Size, gains: &Gains, guard: Option<f64>) {
+        self.for_each_row(b, canvas, gains, |first, row, gains| {
+            let ([a_re, a_im], [b_re, b_im]) =
+                (parts(&a[first..][..row.len()], gains.len()), parts_mut(row, gains.len()));
+            vectorised(
+                #[inline(always)]
+                move || {
+                    let guard = guard.map(T::of);
+                    for (((a_re, a_im), (re, im)), &gain) in
+                        a_re.iter().zip(a_im).zip(b_re.iter_mut().zip(b_im)).zip(gains)
+                    {
+                        let cross = Complex::new(*re, *im) * Complex::new(*a_re, *a_im).conj();
+                        let gain = guard.map_or(gain, |guard| gain / (cross.norm_sqr().sqrt() + guard));
+                        (*re, *im) = (cross.re * gain, cross.im * gain);
+                    }
+                },
+            );
+        });
+    }
+
+    pub fn filter(&mut self, spectrum: &mut [T], canvas: Size, gains: &Gains, destripe: bool) {
+        self.for_each_row(spectrum, canvas, gains, |_, row, gains| {
+            for part in parts_mut(row, gains.len()) {
+                part.iter_mut().zip(gains).for_each(|(value, &gain)| *value *= gain);
+            }
+        });
+        if destripe {
+            let ([_, height, depth], len) = (canvas, row_len(canvas));
+            spectrum[..len].fill(T::zero());
+            for row in (0..height).chain((0..depth).map(|z| z * height)) {
+                (spectrum[row * len], spectrum[row * len + len / 2]) = (T::zero(), T::zero());
+            }
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::images::Images;
-use super::{Real, rows};
+use super::{Real, rows, vectorised};
 use crate::backend::{Size, Window};
 
 /// A separable window, sampled at the pixels that it covers.
@@ -91,13 +91,21 @@ fn windowed<'a, T: Real>(
     mean: T,
 ) -> impl Fn(usize, usize, &mut [T]) {
     move |y, z, row| {
-        row.fill(T::zero());
-        if let (Some(along_y), Some(along_z)) = (weights.at(1, y), weights.at(2, z)) {
-            let (pixels, across) = (&mut row[weights.span(0)], along_y * along_z);
-            images.read(image, [weights.first[0], y, z], pixels);
-            for (pixel, &along_x) in pixels.iter_mut().zip(&weights.along[0]) {
-                *pixel = (*pixel - mean) * along_x * across;
-            }
-        }
+        let (Some(along_y), Some(along_z)) = (weights.at(1, y), weights.at(2, z)) else {
+            return row.fill(T::zero());
+        };
+        let (span, across, along_x) = (weights.span(0), along_y * along_z, &weights.along[0][..]);
+        row[..span.start].fill(T::zero());
+        row[span.end..].fill(T::zero());
+        let pixels = &mut row[span];
+        images.read(image, [weights.first[0], y, z], pixels);
+        vectorised(
+            #[inline(always)]
+            move || {
+                for (pixel, &along_x) in pixels.iter_mut().zip(along_x) {
+                    *pixel = (*pixel - mean) * along_x * across;
+                }
+            },
+        );
     }
 }

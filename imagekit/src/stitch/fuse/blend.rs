@@ -7,7 +7,8 @@ use rayon::prelude::*;
 use super::Blend;
 use super::correction::Correction;
 use super::piece::Piece;
-use crate::backend::cpu::filter::{Voxel, vectorised};
+use crate::backend::cpu::filter::Voxel;
+use crate::backend::cpu::vectorised;
 use crate::images::Cuboid;
 
 /// About how many pixels a thread takes at once.

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::Mosaic;
 use super::mosaic::Stack;
 use super::regions::Buffer;
-use crate::backend::cpu::filter::vectorised;
+use crate::backend::cpu::vectorised;
 use crate::images::Cuboid;
 use crate::pixel::with_pixel_type;
 use crate::{Error, Result};

@@ -21,6 +21,7 @@ use self::mean::Mean;
 use self::slab::Slab;
 use self::variance::Variance;
 pub(crate) use self::voxel::Voxel;
+use super::vectorised;
 use crate::pixel::PixelType;
 
 /// A filter for one pixel type. It runs on the current rayon pool.
@@ -82,11 +83,4 @@ impl CpuFilter {
             Statistic::Variance => fold::filter::<P, Variance>(slab, footprint, cast_slice_mut(output)),
         }
     }
-}
-
-/// Runs `work`, compiled for AVX2 if the processor has it. That reaches only the code inlined here, which is why
-/// the closure and what it calls in its loops are `#[inline(always)]`. Results are the same either way.
-#[multiversion::multiversion(targets("x86_64+avx2+bmi2"))]
-pub(crate) fn vectorised<R, F: FnOnce() -> R>(work: F) -> R {
-    work()
 }

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
-use crate::backend::cpu::filter::vectorised;
+use crate::backend::cpu::vectorised;
 use crate::io::SampleType;
 
 /// Halves two rows, of pixels with `samples` samples, into the start of `out`. An odd last column stands alone.
