@@ -19,12 +19,7 @@ fn bad_frames_are_marked_and_stepped_over() {
     frames.slice_mut(s![17, .., ..]).mapv_inplace(|value| 1e3 * value);
     for against in REFERENCES {
         let drift = track(Options::new().against(against), &frames);
-        assert_follows(
-            &drift,
-            &path,
-            if against == Against::Mean { 0.12 } else { 0.05 },
-            &[3, 6, 7, 11, 12, 13, 14, 15],
-        );
+        assert_follows(&drift, &path, 0.05, &[3, 6, 7, 11, 12, 13, 14, 15]);
         assert_eq!([3, 6].map(|t| drift.frames()[t].status()), [Status::NoSignal, Status::Unreliable]);
     }
 }

@@ -12,7 +12,7 @@ use self::start::Start;
 use super::Frame;
 use super::parts::Held;
 use super::session::Session;
-use super::track::{interpolate, is_within, scaled, widened};
+use super::track::{fill_gaps, interpolate, is_within, scaled, widened};
 use crate::backend::Size;
 use crate::images::Source;
 use crate::{Result, Shift};
@@ -38,11 +38,23 @@ pub(super) fn track(session: &mut Session<'_>, movie: &dyn Source) -> Result<Vec
         }
         frames[stretch].iter_mut().for_each(|frame| frame.shift = frame.shift + offset);
     }
-    // A frame without a shift of its own keeps its start, amended as those of its neighbours were.
-    let amended = frames.iter().zip(&start.frames).map(|(frame, start)| Some(frame.trusted()? - start.shift));
-    let shifts = interpolate(amended).into_iter().zip(&start.frames).map(|(by, start)| start.shift + by);
-    frames.iter_mut().zip(shifts).for_each(|(frame, shift)| frame.shift = shift);
+    fill_gaps_along(&start, &mut frames);
     Ok(frames)
+}
+
+/// Frames without a shift of their own follow the start, amended as it was for their neighbours. Gaps that are too
+/// short for its sums to show get a straight line.
+fn fill_gaps_along(start: &Start, frames: &mut [Frame]) {
+    fill_gaps(frames);
+    let runs = frames.chunk_by(|a, b| a.trusted().is_some() == b.trusted().is_some());
+    let settled = runs.flat_map(|run| {
+        let is_short = run.len() + 1 < 2 * start.bin;
+        run.iter().map(move |frame| frame.trusted().or(is_short.then_some(frame.shift)))
+    });
+    let amends = interpolate(settled.zip(&start.frames).map(|(shift, start)| Some(shift? - start.shift)));
+    for ((frame, start), by) in frames.iter_mut().zip(&start.frames).zip(amends) {
+        frame.shift = start.shift + by;
+    }
 }
 
 /// Consecutive ranges of frames, each with the middle of its shifts.
