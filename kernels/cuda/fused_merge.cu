@@ -12,8 +12,8 @@ __device__ inline Overlap overlap_at(int x, int y, Size a, Size b) {
     return {in_a, 0, {in_a.x.first + x, in_a.y.first + y, 0}};
 }
 
-// A block takes the `wanted` peaks and the RMS from each of `parts`, and writes those of the surface. For one surface it
-// can write `overlaps` too: at the highest peak, less the canvas along neither axis, x, y and both; and at no shift.
+// A block takes the `wanted` peaks and the RMS from each of `parts`, and writes those of the surface. For one surface
+// it can write `overlaps` too: at the highest peak, less the canvas along neither axis, x, y and both; and at no shift.
 KERNEL fused_merge(Peak<f32>* out, const Peak<f32>* __restrict__ records, u32 wanted, u32 parts, Overlap* overlaps,
                    Size canvas, Size a, Size b) {
     const u32 count = parts * (wanted + 1);

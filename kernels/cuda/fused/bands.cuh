@@ -29,7 +29,9 @@ struct Band {
     __device__ bool is_peak(u32 x, u32 y, Size reach) const {
         bool highest = within_reach({x, wrapped(y), 0}, size, reach);
 #pragma unroll
-        for (u32 way = 0; way < 9; way++) highest &= !point(step(x, size.x, way % 3), y + way / 3 - 1).beats(point(x, y));
+        for (u32 way = 0; way < 9; way++) {
+            highest &= !point(step(x, size.x, way % 3), y + way / 3 - 1).beats(point(x, y));
+        }
         return highest;
     }
 
@@ -74,8 +76,8 @@ struct Band {
 };
 
 // The bands of a surface are dealt out to `parts` blocks. Each writes the `wanted` peaks of its own, and then a record
-// whose height, in the first, is the surface's RMS. It looks at its bands from the highest down, until none is left that
-// could hold a better peak.
+// whose height, in the first, is the surface's RMS. It looks at its bands from the highest down, until none is left
+// that could hold a better peak.
 template <u32 P>
 __device__ void peaks(Peak<f32>* out, const Crest* __restrict__ crests, const Twin* spectra, Size reach,
                       Columns columns, u32 slabs, u32 wanted, u32 parts) {
