@@ -6,13 +6,15 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
-use anyhow::{Context as _, ensure};
+use anyhow::ensure;
 use imagekit::cuda_driver::Context;
+
+use super::scan::LAYOUT;
 
 /// How often memory is looked at.
 const INTERVAL: Duration = Duration::from_millis(10);
 
-/// `imagekit stitch` on one layout.
+/// `imagekit stitch` on the layout in a folder.
 pub struct Stitch {
     program: PathBuf,
     device: &'static str,
@@ -30,10 +32,11 @@ pub struct Cost {
 }
 
 impl Stitch {
-    pub fn new(device: &'static str, layout: &Path) -> anyhow::Result<Self> {
+    pub fn new(device: &'static str, folder: &Path) -> anyhow::Result<Self> {
         let beside = env::current_exe()?.with_file_name("imagekit");
         let program = env::var_os("IMAGEKIT_BIN").map_or(beside, PathBuf::from);
-        Ok(Self { program, device, layout: layout.into(), positions: layout.with_file_name("positions.txt") })
+        ensure!(program.is_file(), "there is no {}; build it too, or set IMAGEKIT_BIN", program.display());
+        Ok(Self { program, device, layout: folder.join(LAYOUT), positions: folder.join("positions.txt") })
     }
 
     /// Watching a device may slow the run.
@@ -60,9 +63,7 @@ impl Stitch {
     fn run(&self, mut command: Command, watched: Option<&Context>) -> anyhow::Result<Cost> {
         let free = || watched.map_or(Ok(0), |gpu| gpu.memory().map(|memory| memory.free));
         let (free_before, start) = (free()?, Instant::now());
-        let child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().with_context(|| {
-            format!("cannot run {}; build it too, or set IMAGEKIT_BIN", self.program.display())
-        })?;
+        let child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
         let (process, (sender, receiver)) = (child.id(), mpsc::channel());
         thread::spawn(move || sender.send((child.wait_with_output(), start.elapsed())));
         let mut cost = Cost::default();

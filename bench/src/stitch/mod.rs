@@ -13,7 +13,7 @@ use imagekit::cuda_driver::Context;
 
 use self::command::Stitch;
 pub use self::scan::Grid;
-use self::scan::{LAYOUT, Scan};
+use self::scan::Scan;
 use crate::table::Table;
 use crate::{peers, timing};
 
@@ -35,6 +35,7 @@ pub fn write_scan(folder: &Path, grid: Grid) -> anyhow::Result<Scan> {
 /// Places and fuses a scan, and a corner with a tenth of its tiles.
 pub fn run(gpu: &Context, grid: Grid) -> anyhow::Result<()> {
     let folder = tempfile::tempdir()?;
+    let stitch = Stitch::new("gpu", folder.path())?;
     let whole = write_scan(folder.path(), grid)?;
     let [columns, rows] =
         [grid.columns, grid.rows].map(|side| (side as f64 / 10_f64.sqrt()).round().max(1.0) as usize);
@@ -43,7 +44,6 @@ pub fn run(gpu: &Context, grid: Grid) -> anyhow::Result<()> {
         Table::new("`imagekit stitch`, tiles of 1392×1040 u16", scans.iter().map(|scan| scan.grid));
     for (column, scan) in scans.iter().enumerate() {
         scan.write_layout(folder.path())?;
-        let stitch = Stitch::new("gpu", &folder.path().join(LAYOUT))?;
         let placed = stitch.place(Some(gpu))?;
         let seconds =
             timing::middle((0..3).map(|_| Ok(stitch.place(None)?.seconds)).collect::<anyhow::Result<_>>()?);
@@ -65,8 +65,8 @@ pub fn run(gpu: &Context, grid: Grid) -> anyhow::Result<()> {
 /// Places a scan on the CPU, as do the peers.
 pub fn against_peers(python: Option<&str>, grid: Grid) -> anyhow::Result<()> {
     let folder = tempfile::tempdir()?;
+    let stitch = Stitch::new("cpu", folder.path())?;
     let scan = write_scan(folder.path(), grid)?;
-    let stitch = Stitch::new("cpu", &folder.path().join(LAYOUT))?;
     let ours = timing::median(|| stitch.place(None))?;
     let mut runs = vec![("imagekit `--device cpu`".to_owned(), ours, stitch.positions)];
     if let Some(python) = python {

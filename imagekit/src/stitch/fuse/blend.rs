@@ -106,7 +106,7 @@ impl Recipe<'_> {
                 let (weight, pixels) = (along_z * along_y, &piece.row(y, z)[columns.clone()]);
                 let sums = &mut padded[inside.clone()];
                 match self.correction {
-                    None => update(sums, pixels, |sum, pixel| sum + weight * Into::<f32>::into(pixel)),
+                    None => update(sums, pixels, move |sum, pixel| sum + weight * Into::<f32>::into(pixel)),
                     Some(Correction { dark, gain }) => {
                         let [dark, gain] = [dark, gain].map(|image| {
                             &image.row(y).to_slice().expect("in standard layout")[columns.clone()]
@@ -124,7 +124,7 @@ impl Recipe<'_> {
         padded[inside.end..].fill(last);
         reset(values, len, 0.0);
         for (tap, &(_, weight)) in taps.iter().enumerate() {
-            update(values, &padded[tap..], |sum, value| sum + weight * value);
+            update(values, &padded[tap..], move |sum, value| sum + weight * value);
         }
     }
 
@@ -157,7 +157,7 @@ impl Recipe<'_> {
             Blend::Feathered => {
                 let (across, left, right) =
                     (inward(y, size[1]) * inward(z, size[2]), x as i32 + 1, (size[0] - x) as i32);
-                weigh(values, totals, weights, |n| {
+                weigh(values, totals, weights, move |n| {
                     across * left.wrapping_add(n).min(right.wrapping_sub(n)) as f32
                 });
             }
@@ -219,12 +219,12 @@ fn weigh(values: &[f32], totals: &mut [f32], weights: &mut [f32], weight: impl F
     vectorised(
         #[inline(always)]
         move || {
-            for (n, ((total, sum), &value)) in
-                (0..values.len()).zip(totals.iter_mut().zip(weights).zip(values))
-            {
-                let (value, weight) = if value.is_nan() { (0.0, 0.0) } else { (value, weight(n as i32)) };
-                *total += weight * value;
-                *sum += weight;
+            let len = values.len();
+            let (totals, weights) = (&mut totals[..len], &mut weights[..len]);
+            for n in 0..len {
+                let (value, weight) = (values[n], weight(n as i32));
+                totals[n] += if value.is_nan() { 0.0 } else { weight * value };
+                weights[n] += if value.is_nan() { 0.0 } else { weight };
             }
         },
     );
