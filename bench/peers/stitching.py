@@ -14,6 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import dask
 import numpy as np
 import tifffile
 from ashlar import filepattern, reg
@@ -31,7 +32,7 @@ def with_ashlar(folder: Path, filter_sigma: float) -> Any:
 
 
 def with_multiview_stitcher(folder: Path, cells: list[tuple[int, int]]) -> Any:
-    """Its defaults, which register pairs on all cores."""
+    """Its defaults, on a thread for each core. Left alone it starts processes, whose imports would count."""
     views, corners = [], []
     for row, column in cells:
         tile = tifffile.imread(folder / PATTERN.format(row=row, col=column))
@@ -41,7 +42,8 @@ def with_multiview_stitcher(folder: Path, cells: list[tuple[int, int]]) -> Any:
         )
         views.append(msi_utils.get_msim_from_sim(image, scale_factors=[]))
         corners.append((y, x))
-    moves = registration.register(views, reg_channel_index=0, transform_key="stage")
+    with dask.config.set(scheduler="threads"):
+        moves = registration.register(views, reg_channel_index=0, transform_key="stage")
     return np.add(corners, [param_utils.translation_from_affine(move.data[0]) for move in moves])
 
 
