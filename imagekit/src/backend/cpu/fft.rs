@@ -43,6 +43,10 @@ impl<T: Real> Transforms<T> {
                 {
                     fill(number % height, number / height, row);
                 }
+                // Padding, and all that lies outside a window.
+                if pixels.chunks(64).all(|run| run.iter().fold(true, |all, pixel| all & pixel.is_zero())) {
+                    return spectra.fill(T::zero());
+                }
                 interleave(pixels, both);
                 plan.process_with_scratch(both, scratch);
                 separate(both, spectra, len);
