@@ -100,7 +100,8 @@ impl Shelf {
     fn take(&self, context: &Context) -> Result<(Slot, bool)> {
         let mut stock = lock(&self.stock);
         loop {
-            for index in 0..stock.spare.len() {
+            // The last one used may still be in the cache, and fills several times as fast.
+            for index in (0..stock.spare.len()).rev() {
                 let slot = stock.spare[index];
                 // SAFETY: the event is alive.
                 if unsafe { context.api().cuEventQuery(slot.event.0) }.ready("staging a copy")? {

@@ -24,6 +24,15 @@ impl FusedCanvas {
         (depth <= 1).then_some(Self { rows: Lines::holding(width)?, columns: Lines::holding(height)? })
     }
 
+    /// The same canvas with as many threads to a line as can be, which is quicker while the device is idle.
+    pub(super) fn spread_out(self) -> Self {
+        let spread = |lines: Lines| match lines.len() / 64 {
+            slabs @ ..=MOST_SLABS => Lines { points: 8, slabs },
+            _ => lines,
+        };
+        Self { rows: spread(self.rows), columns: spread(self.columns) }
+    }
+
     /// Its size.
     pub fn size(self) -> Size {
         [self.rows.len(), self.columns.len(), 1]

@@ -1,4 +1,4 @@
-use cuda_driver::{DeviceBuffer, DeviceSliceMut, Graph, Result, Stream};
+use cuda_driver::{DeviceBuffer, DeviceSliceMut, Graph, Ownership, PinnedBuffer, Result, Stream};
 
 use super::{FusedCanvas, Record, RowSpectra, Whitening};
 use crate::kernels::WARPS;
@@ -21,8 +21,9 @@ pub struct PairPlan<const K: usize> {
     pixels: [DeviceBuffer<u8>; 2],
     graphs: [Graph; 2],
     canvas: Sides,
-    /// The overlaps' sums, and then the peaks' records, so that one copy brings both.
-    report: DeviceBuffer<f64>,
+    /// The overlaps' sums, and then the peaks' records, which the second graph writes straight to the host. It
+    /// comes after the graphs, since dropping them waits for their replays.
+    report: PinnedBuffer<f64>,
 }
 
 impl<const K: usize> PairPlan<K> {
@@ -52,8 +53,8 @@ impl<const K: usize> PairPlan<K> {
     #[expect(clippy::type_complexity, reason = "the two parts are used apart")]
     pub fn finish(&mut self, stream: &Stream) -> Result<(Surface<K>, [([isize; 3], OverlapSums); 5])> {
         stream.replay(&self.graphs[1])?;
-        let report = stream.to_vec(&self.report)?;
-        let (sums, records) = report.split_at(OVERLAPS * TERMS);
+        stream.synchronize()?;
+        let (sums, records) = self.report.split_at(OVERLAPS * TERMS);
         let surface = surfaces_from::<f32, K>(bytemuck::cast_slice(records), self.canvas)[0];
         let overlap = |number: usize| {
             let at = surface.peaks[0].filter(|_| number < 4).map_or([0; 3], |peak| peak.position);
@@ -83,7 +84,13 @@ impl Kernels {
             [Sides::new(canvas.size())?, Sides::new(sizes[0])?, Sides::new(sizes[1])?];
         let image = |sides: Sides| stream.zeros::<u8>(sides.volume() * size_of::<P>());
         let (pixels, gains) = ([image(a_sides)?, image(b_sides)?], whitening.table(stream)?);
-        let mut report = stream.zeros::<f64>(OVERLAPS * TERMS + (K + 1) * size_of::<Record>() / 8)?;
+        let (context, canvas) = (self.context(), canvas.spread_out());
+        let mut report =
+            PinnedBuffer::<f64>::zeros(context, OVERLAPS * TERMS + (K + 1) * size_of::<Record>() / 8)?;
+        let (address, len) = (report.as_mut_ptr().expose_provenance() as u64, report.len());
+        // SAFETY: the device reaches pinned memory at the host's address. Only the second graph uses it there; the
+        // plan drops that first, and reads the report only after waiting for a replay.
+        let mut mapped = unsafe { DeviceBuffer::<f64>::from_raw(context, address, len, Ownership::Borrowed) };
 
         let images = |side: usize| Images::<P>::new(pixels[side].as_slice().cast()?, sizes[side]);
         let transform = |stream: &Stream, side: usize| -> Result<_> {
@@ -94,11 +101,10 @@ impl Kernels {
             Ok((levels, bins))
         };
         let mut of_first = None;
-        let start =
-            self.context().capture(|stream| transform(stream, 0).map(|made| of_first = Some(made)))?;
+        let start = context.capture(|stream| transform(stream, 0).map(|made| of_first = Some(made)))?;
         let (a_levels, a_bins) = of_first.expect("the capture has run");
 
-        let finish = self.context().capture(|stream| {
+        let finish = context.capture(|stream| {
             let (b_levels, b_bins) = transform(stream, 1)?;
             let spectra = [
                 RowSpectra::new(&a_bins, canvas, sizes[0][1])?,
@@ -113,11 +119,11 @@ impl Kernels {
                 let (mut scratch, mut boxes) = (stream.uninit(canvas.bins())?, stream.uninit(OVERLAPS)?);
                 let (records, _) =
                     self.peaks_by_part::<K>(stream, spectra, whitening, &gains, (&mut scratch).into())?;
-                let merged = report.slice_mut(OVERLAPS * TERMS..)?.cast()?;
+                let merged = mapped.slice_mut(OVERLAPS * TERMS..)?.cast()?;
                 self.merge::<K>(stream, &records, merged, Some(&mut boxes), [sides, a_sides, b_sides])?;
                 self.partial_sums::<P, f32>(stream, pair, &boxes, [WARPS, runs.div_ceil(WARPS)], false)?
             };
-            self.fold_into(stream, &partial, TERMS, report.slice_mut(..OVERLAPS * TERMS)?)
+            self.fold_into(stream, &partial, TERMS, mapped.slice_mut(..OVERLAPS * TERMS)?)
         })?;
         Ok(PairPlan { pixels, graphs: [start, finish], canvas: sides, report })
     }

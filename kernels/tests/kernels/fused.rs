@@ -172,8 +172,8 @@ fn a_peak_is_found_in_every_row_and_at_the_edges() {
 
 #[test]
 fn a_plan_gives_each_pair_its_peaks_and_overlaps() {
-    let ((stream, kernels), sizes) = (open(), [[70, 33, 1], [41, 66, 1]]);
-    let canvas = FusedCanvas::holding([70, 66, 1]).unwrap();
+    let ((stream, kernels), sizes) = (open(), [[200, 33, 1], [41, 66, 1]]);
+    let canvas = FusedCanvas::holding([200, 66, 1]).unwrap();
     let mut plan = kernels.plan_pair::<u16, K>(&stream, sizes, TAPER, canvas, &whitening(1.0, ALL)).unwrap();
     for seed in [0, 2, 4] {
         let pair = [0, 1].map(|side| Batch::<u16>::random(&stream, sizes[side], 1, seed + side as u64));
@@ -185,7 +185,7 @@ fn a_plan_gives_each_pair_its_peaks_and_overlaps() {
         assert_describes(&found, &surface(both, canvas.size(), 1.0), canvas.size(), ALL);
 
         let [x, y, _] = found.peaks[0].unwrap().position.map(|at| at as isize);
-        let shifts = [[x, y, 0], [x - 128, y, 0], [x, y - 128, 0], [x - 128, y - 128, 0], [0; 3]];
+        let shifts = [[x, y, 0], [x - 256, y, 0], [x, y - 128, 0], [x - 256, y - 128, 0], [0; 3]];
         assert_eq!(overlaps.map(|(shift, _)| shift), shifts);
         for (shift, sums) in overlaps {
             let mut expected = [0.0; 2];
