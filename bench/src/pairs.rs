@@ -40,7 +40,8 @@ impl Scene {
     pub fn views(&self, shifts: &[Shift], seed: u64) -> Array3<u16> {
         let mut stack = Array3::zeros((shifts.len(), self.size[1], self.size[0]));
         Zip::indexed(stack.rows_mut()).par_for_each(|(view, y), mut row| {
-            let mut noise = fastrand::Rng::with_seed(seed << 60 | (view as u64) << 30 | y as u64);
+            // Seeds that differ in a few bits give related noise, unless they are forked.
+            let mut noise = fastrand::Rng::with_seed(seed << 60 | (view as u64) << 30 | y as u64).fork();
             let [left, top] = [-shifts[view].x, y as f64 - shifts[view].y].map(|at| at + REACH as f64);
             let [right, down] = [left, top].map(|at| at.fract() as f32);
             let [above, below] = [0, 1].map(|step| self.texture.row(top as usize + step));
