@@ -192,6 +192,18 @@ pub enum Error {
         moving: usize,
     },
 
+    /// Half of a flat image or more is no brighter than the dark image, or than 0.
+    #[error("the flat image is mostly no brighter than {}", if *has_dark {
+        "the dark one; are the two swapped?"
+    } else {
+        "0; give an image of an evenly lit field"
+    })]
+    #[non_exhaustive]
+    UnlitFlat {
+        /// Whether a dark image was given.
+        has_dark: bool,
+    },
+
     /// A channel or a time point does not exist.
     #[error("there is no {what} {number}; choose from 0 to {}", count - 1)]
     #[non_exhaustive]

@@ -36,6 +36,9 @@ pub(super) struct Part {
 }
 
 /// Where a scan's pixels come from. Many threads read at once.
+///
+/// Decoders use rayon, and a thread that waits in one takes up other jobs on the same stack. So loop over reads
+/// with `par_bridge`, which a thread enters only once.
 pub(super) trait Pixels: Send + Sync {
     /// Packs a part, which is within its tile, into `out`, which is aligned for the scan's pixel type.
     fn read(&self, part: &Part, out: &mut [u8]) -> Result<()>;

@@ -4,8 +4,8 @@ use std::process::Command;
 use std::{env, fs};
 
 use cuda_sim::Target;
-use imagekit::io::{ImageFile, PlaneIndex};
-use imagekit::ndarray::{Array2, Array4, s};
+use imagekit::io::{ColorModel, ImageFile, PlaneIndex};
+use imagekit::ndarray::{Array2, Array3, Array4, s};
 use imagekit::stitch::{Layout, Scan};
 
 use crate::{Folder, assert_says, tiles};
@@ -104,6 +104,40 @@ fn a_flat_and_a_dark_field_correct_the_tiles() {
     let mosaic =
         ImageFile::open(folder.join("m.tif")).unwrap().read_plane(PlaneIndex::default()).unwrap().into_f32();
     assert!(mosaic.iter().all(|value| (value - 100.0).abs() < 1e-3), "{mosaic}");
+
+    for (rest, words) in [
+        ("--flat dark.tif --dark flat.tif -o n.tif", "are the two swapped?"),
+        ("--dark dark.tif -o ./dark.tif --overwrite", "dark.tif: this is one of the scan's own files"),
+        ("--flat flat.tif --report flat.tif --overwrite", "flat.tif: this is one of the scan's own files"),
+    ] {
+        assert_says(&folder.run(&format!("stitch layout.txt --no-register {rest}"), 1)[1], &[words]);
+    }
+}
+
+#[test]
+fn a_flat_field_from_few_tiles_is_warned_of() {
+    for (count, warns) in [(23, true), (24, false)] {
+        let folder = Folder::with_tiles((0..count).map(|n| format!("{n}.tif")));
+        let line = format!(
+            "stitch . --pattern {{p}}.tif --grid {count}x1 --overlap 0 --no-register --estimate-flat"
+        );
+        assert_eq!(folder.run(&line, 0)[1].contains("needs dozens of tiles"), warns);
+    }
+}
+
+#[test]
+fn colour_tiles_are_registered_on_green() {
+    let (folder, (_, scene)) = (Folder::empty(), Folder::with_scan());
+    for (n, [left, top]) in TRUTH.into_iter().enumerate() {
+        let tile = Array3::from_shape_fn((3, 96, 128), |(c, y, x)| {
+            (scene[[0, c % 2, top + y, left + x]] / 64 + 128) as u8
+        });
+        folder.save_described(&format!("r{}c{}.tif", n / 2, n % 2), tile.view(), |metadata| {
+            metadata.color = ColorModel::Rgb
+        });
+    }
+    assert_true(&folder.scan(&folder.run(PATTERN, 0)[0]).unwrap());
+    assert!(!folder.run(&format!("{PATTERN} --channel 0"), 0)[1].contains(" 0 doubtful"));
 }
 
 #[test]

@@ -17,8 +17,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use imagekit::Result;
-use imagekit::io::{WriteOptions, write_image};
-use imagekit::ndarray::{Array, ArrayView, Dimension};
+use imagekit::io::{ImageWriter, Metadata, SampleType, Shape, WriteOptions, write_image};
+use imagekit::ndarray::{Array, ArrayView, ArrayView3, Axis, Dimension};
 use imagekit::stitch::{Layout, Scan};
 use tempfile::TempDir;
 
@@ -52,6 +52,18 @@ impl Folder {
 
     fn save<T: imagekit::io::Sample, D: Dimension>(&self, name: &str, image: ArrayView<'_, T, D>) {
         write_image(self.join(name), image, WriteOptions::new().overwrite(true)).unwrap();
+    }
+
+    /// Saves `[c, y, x]` with the metadata that `describe` sets.
+    fn save_described(&self, name: &str, image: ArrayView3<'_, u8>, describe: impl FnOnce(&mut Metadata)) {
+        let (c, y, x) = image.dim();
+        let mut metadata = Metadata::new(Shape { t: 1, z: 1, c, y, x }, SampleType::U8);
+        describe(&mut metadata);
+        let mut writer = ImageWriter::create(self.join(name), &metadata, WriteOptions::new()).unwrap();
+        for plane in metadata.shape.planes() {
+            writer.write_plane(plane, image.index_axis(Axis(0), plane.c)).unwrap();
+        }
+        writer.finish().unwrap();
     }
 
     /// Saves `text` as `layout.txt`, and reads it.

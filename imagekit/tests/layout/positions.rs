@@ -55,7 +55,7 @@ fn what_a_format_cannot_hold_is_refused_before_the_work() {
     let scan =
         Scan::open(&Layout::from_files([(folder.join("a;b.tif"), Position::default())]).unwrap()).unwrap();
     let create = |format| PositionsWriter::create(folder.join("found"), &scan, format, false);
-    assert_says(create(PositionsFormat::Fiji).unwrap_err(), &["a;b.tif", "cannot hold this name"]);
+    assert_says(create(PositionsFormat::Fiji).unwrap_err(), &["a;b.tif", "to a .csv, or rename"]);
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     create(PositionsFormat::Csv).unwrap().write(&scan, &Placement::of_layout(&scan)).unwrap();
     assert_eq!(tiles(&Scan::open(&Layout::read(folder.join("found")).unwrap()).unwrap()), tiles(&scan));

@@ -84,3 +84,34 @@ fn files_are_opened_again_and_a_change_is_noticed() {
         &["it changed after the scan was opened"],
     );
 }
+
+#[test]
+fn reordered_channels_are_refused_and_other_names_and_pixel_sizes_remarked() {
+    let folder = Folder::empty();
+    for (name, channels, size) in [
+        ("a", &["DAPI", "GFP"][..], Some(0.5)),
+        ("close", &["DAPI", "GFP"], Some(0.5001)),
+        ("bare", &[], None),
+        ("turned", &["GFP", "DAPI"], Some(0.5)),
+        ("other", &["DAPI", "RFP"], Some(1.0)),
+    ] {
+        folder.save_described(&format!("{name}.ome.tif"), Array3::zeros((2, 4, 4)).view(), |metadata| {
+            metadata.channel_names = channels.iter().map(|&name| name.into()).collect();
+            (metadata.calibration.x, metadata.calibration.y) = (size, size);
+        });
+    }
+    let layout = |names: [&str; 3]| {
+        folder.layout([0, 1, 2].map(|n| format!("{}.ome.tif,{n},0\n", names[n])).concat()).unwrap()
+    };
+    assert_says(
+        Scan::open(&layout(["turned", "a", "close"])).unwrap_err(),
+        &[r#"line 1: turned.ome.tif has the channels ["GFP", "DAPI"], but other tiles have ["DAPI", "GFP"]"#],
+    );
+    assert!(Scan::open(&layout(["bare", "a", "close"])).unwrap().warnings().is_empty());
+    let mixed = layout(["a", "close", "other"]);
+    assert_says(
+        Scan::open(&mixed).unwrap().warnings().concat(),
+        &[r#"but other.ome.tif has ["DAPI", "RFP"];"#, "a.ome.tif has 0.5 µm, but other.ome.tif has 1 µm;"],
+    );
+    assert_eq!(Scan::open(&mixed.pixel_size(0.5)).unwrap().warnings().len(), 1);
+}

@@ -106,7 +106,8 @@ fn a_set_is_read_once_and_its_tiles_are_named_by_their_files() {
         );
         assert_eq!((top_row(&scan), scan.warnings()), (vec![1, 1, 1, 2, 2, 2, 3, 3, 3], &[][..]));
         let text = PositionsFormat::Fiji.text(&scan, &Placement::of_layout(&scan), folder.path()).unwrap();
-        assert_eq!(top_row(&folder.scan(text).unwrap()), top_row(&scan));
+        let again = folder.scan(text).unwrap();
+        assert_eq!((top_row(&again), again.warnings()), (top_row(&scan), &[][..]));
     }
 }
 

@@ -26,6 +26,8 @@ pub struct Series {
     pub channel_names: Vec<String>,
     pub index: usize,
     pub count: usize,
+    /// Whether the other series all lie in other files.
+    pub is_alone: bool,
     pub warnings: Vec<String>,
 }
 
@@ -64,6 +66,7 @@ impl Series {
             channel_names: Vec::new(),
             index: 0,
             count: 1,
+            is_alone: false,
             warnings: Vec::new(),
         }
     }
@@ -155,7 +158,7 @@ fn open(
     (image.series, image.series_count) = (series.index, series.count);
     (image.file_count, image.block_rows) = (file_count, block_rows);
     image.warnings = series.warnings;
-    if series.count > 1 && options.series.is_none() {
+    if series.count > 1 && !series.is_alone && options.series.is_none() {
         let (index, count) = (series.index, series.count);
         image
             .warnings

@@ -1,13 +1,12 @@
 //! Scans whose tiles are files.
 
+mod agreement;
 mod positions;
 mod reader;
 
-use std::collections::HashMap;
-
 use self::reader::Reader;
 use super::{Layout, Scan, Tile};
-use crate::io::{ImageFile, Metadata, ReadOptions};
+use crate::io::{ColorModel, ImageFile, Metadata, ReadOptions};
 use crate::{Error, Result};
 
 impl Scan<'static> {
@@ -18,7 +17,7 @@ impl Scan<'static> {
     ///
     /// # Errors
     /// [`Error::Layout`] lists each tile that is missing or unreadable, that differs from most in its sample type,
-    /// channels or time points, or that lies absurdly far from the rest.
+    /// channels, their order or time points, or that lies absurdly far from the rest.
     pub fn open(layout: &Layout) -> Result<Self> {
         Self::open_with(layout, ReadOptions::new())
     }
@@ -33,7 +32,10 @@ impl Scan<'static> {
             Ok((image.pixel_type("stitched")?, image.metadata().clone(), image.warnings().to_vec()))
         };
         let headers = reader.inspect(header);
-        check(layout, headers.iter().map(|header| header.as_ref().map(|(_, metadata, _)| metadata)))?;
+        agreement::check(
+            layout,
+            headers.iter().map(|header| header.as_ref().map(|(_, metadata, _)| metadata)),
+        )?;
         let headers: Vec<_> = headers.into_iter().flatten().collect();
 
         let mut warnings = layout.warnings.clone();
@@ -47,6 +49,7 @@ impl Scan<'static> {
         }
         let (pixel_type, mut metadata, _) = headers[0].clone();
         reader.expected = headers.into_iter().map(|(_, metadata, _)| metadata).collect();
+        warnings.extend(agreement::warnings(layout, &reader.expected));
         if let Some(size) = layout.pixel_size {
             if !(size.is_finite() && size > 0.0) {
                 return Err(Error::InvalidValue { what: "the pixel size", value: size, needed: "above 0" });
@@ -70,29 +73,11 @@ impl Scan<'static> {
     }
 }
 
-/// Checks that every tile could be opened, and is of the kind that most are.
-fn check<'a>(
-    layout: &Layout,
-    headers: impl Iterator<Item = Result<&'a Metadata, &'a String>> + Clone,
-) -> Result<()> {
-    let kind = |metadata: &Metadata| (metadata.sample_type, metadata.shape.c, metadata.shape.t);
-    let mut counts = HashMap::<_, usize>::new();
-    headers.clone().flatten().for_each(|metadata| *counts.entry(kind(metadata)).or_default() += 1);
-    let usual = headers.clone().flatten().map(kind).min_by_key(|kind| std::cmp::Reverse(counts[kind]));
-    let show = |(sample_type, c, t)| format!("{sample_type} with c={c} t={t}");
-    let problem = |(header, entry): (Result<&Metadata, &String>, &super::layout::Entry)| {
-        let message = match (header.map(kind), usual) {
-            (Err(error), _) => error.clone(),
-            (Ok(kind), Some(usual)) if kind != usual => format!(
-                "{} is {}, but other tiles are {}; convert it, or leave it out",
-                entry.name(),
-                show(kind),
-                show(usual)
-            ),
-            _ => return None,
-        };
-        Some(layout.remark(entry.line, message))
-    };
-    let problems: Vec<_> = headers.zip(&layout.entries).filter_map(problem).collect();
-    if problems.is_empty() { Ok(()) } else { Err(Error::Layout { problems }) }
+impl Scan<'_> {
+    /// Whether the tiles are files whose first channels are red, green and blue.
+    pub fn is_rgb(&self) -> bool {
+        self.metadata
+            .as_ref()
+            .is_some_and(|metadata| matches!(metadata.color, ColorModel::Rgb | ColorModel::Rgba))
+    }
 }

@@ -44,6 +44,7 @@ impl Correction {
         dark: Option<ArrayView2<'_, f32>>,
     ) -> Result<Self> {
         let [width, height, _] = scan.tiles[0].size;
+        let has_dark = dark.is_some();
         let dark = Array2::from_shape_fn((height, width), |at| {
             dark.map(|dark| dark[at]).filter(|dark| dark.is_finite()).unwrap_or(0.0)
         });
@@ -53,11 +54,7 @@ impl Correction {
         let lit = || gain.iter().filter(|&&light| is_lit(light));
         let count = lit().count();
         if 2 * count <= gain.len() {
-            return Err(Error::InvalidValue {
-                what: "the percentage of the flat image that is brighter than the dark one, or than 0,",
-                value: (100 * count / gain.len()) as f64,
-                needed: "above 50",
-            });
+            return Err(Error::UnlitFlat { has_dark });
         }
         let mean = (lit().map(|&light| f64::from(light)).sum::<f64>() / count as f64) as f32;
         gain.mapv_inplace(|light| if is_lit(light) { mean / light } else { 1.0 });

@@ -37,7 +37,7 @@ pub fn estimate_flat(scan: &Scan<'_>, dark: Option<ArrayView3<'_, f32>>) -> Resu
         if let Some(dark) = dark {
             flat.assign(&channel_of(dark, channel));
         }
-        let planes = chosen_planes(scan, channel).into_par_iter();
+        let planes = chosen_planes(scan, channel).into_iter().par_bridge();
         let planes = planes.map_init(Buffer::default, |memory, part| cells(scan, &part, flat.view(), memory));
         let (mut levels, planes): (Vec<_>, Vec<_>) = planes.collect::<Result<Vec<_>>>()?.into_iter().unzip();
         let typical = Array2::from_shape_fn(planes[0].dim(), |cell| {

@@ -10,6 +10,8 @@ mod options;
 mod piece;
 mod preview;
 mod regions;
+#[cfg(test)]
+mod tests;
 
 pub use estimate::estimate_flat;
 pub use mosaic::Mosaic;

@@ -203,10 +203,7 @@ impl<'a> Mosaic<'a> {
         let mut memory = memory.first(total)?;
         let mut loaded: Vec<_> =
             parts.iter().map(|part| (part, memory.split_off_mut(..bytes(part)).expect("counted"))).collect();
-        loaded
-            .par_iter_mut()
-            .with_max_len(1)
-            .try_for_each(|(part, pixels)| self.scan.pixels.read(part, pixels))?;
+        loaded.iter_mut().par_bridge().try_for_each(|(part, pixels)| self.scan.pixels.read(part, pixels))?;
         match pixel_type {
             PixelType::U8 => self.blend::<u8>(channel, &loaded, region, out),
             PixelType::U16 => self.blend::<u16>(channel, &loaded, region, out),

@@ -78,14 +78,18 @@ impl PositionsFormat {
 
     fn name(self, file: &Path) -> Result<String> {
         let name = file.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-        let breaks_line =
-            |c: char| c.is_control() || "\\\u{fffd}".contains(c) || (c == ';' && self != Self::Csv);
+        let breaks_line = |c: char| c.is_control() || "\\\u{fffd}".contains(c);
         if name.contains(breaks_line) || name.ends_with([' ', '"']) {
             return Err(io::Error::invalid(
                 file,
                 "a file of positions cannot hold this name; rename the tile",
             )
             .into());
+        }
+        if name.contains(';') && self != Self::Csv {
+            let message =
+                "this format cannot hold a semicolon; write the positions to a .csv, or rename the tile";
+            return Err(io::Error::invalid(file, message).into());
         }
         // Such a name would be taken for a comment, or by a spreadsheet for a formula.
         Ok(if name.starts_with(['#', '=', '+', '-', '@', ' ', '"']) { format!("./{name}") } else { name })

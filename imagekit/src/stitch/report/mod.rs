@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Basis, Link, Mosaic, Options, Placement, Verdict};
 use crate::Result;
-use crate::io::{ColorModel, escape};
+use crate::io::escape;
 
 /// The most pixels along a side of the preview.
 const PREVIEW_SIDE: usize = 2048;
@@ -70,13 +70,9 @@ pub fn report(mosaic: &Mosaic<'_>, placement: &Placement, options: &Options) -> 
     placement.check_is_of(scan)?;
     let extent = mosaic.extent();
     let step = extent.width.max(extent.height).div_ceil(PREVIEW_SIDE);
-    let is_rgb = scan
-        .metadata
-        .as_ref()
-        .is_some_and(|metadata| matches!(metadata.color, ColorModel::Rgb | ColorModel::Rgba));
     let preview = mosaic.preview(
         options.time,
-        if is_rgb { 0..3 } else { options.channel..options.channel.saturating_add(1) },
+        if scan.is_rgb() { 0..3 } else { options.channel..options.channel.saturating_add(1) },
         step,
     )?;
 

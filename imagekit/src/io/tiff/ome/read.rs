@@ -85,6 +85,8 @@ pub(super) struct Set<'a> {
     pub images: Vec<Node<'a, 'a>>,
     /// The first image that the opened file has planes of.
     own: Option<usize>,
+    /// Whether all images but that one lie in other files.
+    is_alone: bool,
     /// Whether the XML knows the opened file by another name.
     renamed: bool,
 }
@@ -95,7 +97,7 @@ impl Set<'_> {
         let own = parse(file, xml)?;
         let (text, companion);
         let uuid = own.root_element().attribute("UUID");
-        let mut set = Set { file, uuid, images: Vec::new(), own: None, renamed: false };
+        let mut set = Set { file, uuid, images: Vec::new(), own: None, is_alone: false, renamed: false };
         let mut root = own.root_element();
         if let Some(name) = children(root, "BinaryOnly").find_map(|node| node.attribute("MetadataFile")) {
             text = companion_text(&set.sibling(name)?)?;
@@ -110,11 +112,14 @@ impl Set<'_> {
         let holds =
             |pixels: &Node<'_, '_>| children(*pixels, "TiffData").any(|data| set.other_file(data).is_none());
         let own = images.iter().position(holds);
+        let is_elsewhere =
+            |pixels: &&Node<'_, '_>| children(**pixels, "TiffData").next().is_some() && !holds(pixels);
+        let is_alone = own.is_some() && images.iter().filter(is_elsewhere).count() == images.len() - 1;
         // A renamed file with no UUID of its own is known only by being the one file that is named.
         let mut names =
             images.iter().flat_map(|&pixels| children(pixels, "TiffData")).map(|data| set.other_file(data));
         let renamed = own.is_none() && names.next().is_some_and(|first| names.all(|name| name == first));
-        (set.images, set.own, set.renamed) = (images, own, renamed);
+        (set.images, set.own, set.is_alone, set.renamed) = (images, own, is_alone, renamed);
         Ok(work(&set))
     }
 
@@ -165,6 +170,7 @@ impl Set<'_> {
                 .collect(),
             index,
             count: self.images.len(),
+            is_alone: self.is_alone,
             warnings,
             ..Series::new(Format::OmeTiff, grid, Pages::Listed(pages))
         })

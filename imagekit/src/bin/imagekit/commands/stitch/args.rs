@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use imagekit::stitch::{Corner, Grid, Layout, Options, Order, PositionsFormat};
+use imagekit::stitch::{Corner, Grid, Layout, Options, Order, PositionsFormat, Scan};
 
 use super::fusion::FusionArgs;
 use crate::files::{InputArgs, OutputArgs};
@@ -40,9 +40,9 @@ pub struct Args {
     #[command(flatten)]
     pub writing: OutputArgs,
 
-    /// Register on this channel, from 0. The positions apply to all
-    #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Registration")]
-    channel: usize,
+    /// Register on this channel alone, from 0. The positions apply to all [default: 0, but 1, green, of RGB tiles]
+    #[arg(long, value_name = "N", help_heading = "Registration")]
+    channel: Option<usize>,
 
     /// Register on this time point, from 0. The positions apply to all
     #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Registration")]
@@ -143,8 +143,10 @@ fn grid_size(text: &str) -> Result<[usize; 2], &'static str> {
 }
 
 impl Args {
-    pub fn options(&self) -> Options {
-        let options = Options::new().channel(self.channel).time(self.time);
+    pub fn options(&self, scan: &Scan<'_>) -> Options {
+        // A colour camera has twice as many green sensors as red or blue ones.
+        let channel = self.channel.unwrap_or(if scan.is_rgb() { 1 } else { 0 });
+        let options = Options::new().channel(channel).time(self.time);
         self.max_shift.into_iter().fold(options, Options::max_shift)
     }
 

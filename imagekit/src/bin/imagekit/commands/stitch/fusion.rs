@@ -11,6 +11,9 @@ use imagekit::stitch::{Blend, FuseOptions, Mosaic, Placement, Scan, estimate_fla
 use crate::console;
 use crate::values::{interpolation, one_of};
 
+/// With fewer tiles, their content shows in an estimated flat field.
+const TILES_FOR_FLAT: usize = 24;
+
 #[derive(clap::Args)]
 pub struct FusionArgs {
     /// How tiles are combined where they overlap
@@ -28,7 +31,7 @@ pub struct FusionArgs {
     #[arg(long, value_name = "IMAGE")]
     flat: Option<PathBuf>,
 
-    /// Correct shading by a flat field that is estimated from the tiles
+    /// Correct shading by a flat field that is estimated from the tiles. It needs dozens of them
     #[arg(long, conflicts_with = "flat")]
     estimate_flat: bool,
 
@@ -45,6 +48,10 @@ pub struct Fusion {
 }
 
 impl FusionArgs {
+    pub fn images(&self) -> impl Iterator<Item = &PathBuf> {
+        self.flat.iter().chain(&self.dark)
+    }
+
     pub fn prepare(&self, scan: &Scan<'_>) -> anyhow::Result<Fusion> {
         let unplaced = Placement::of_layout(scan);
         let mut options = FuseOptions::new().blend(self.blend).interpolation(self.interpolation);
@@ -57,6 +64,13 @@ impl FusionArgs {
         };
         let dark = self.dark.as_ref().map(|path| apply(path, FuseOptions::dark)).transpose()?;
         self.flat.as_ref().map(|path| apply(path, FuseOptions::flat)).transpose()?;
+        let count = scan.tiles().len();
+        if self.estimate_flat && count < TILES_FOR_FLAT {
+            console::warn(format_args!(
+                "--estimate-flat needs dozens of tiles, and with {count} it may take the specimen for shading; \
+                 give a measured image with --flat"
+            ));
+        }
         Ok(Fusion { options, estimates_flat: self.estimate_flat, dark })
     }
 }

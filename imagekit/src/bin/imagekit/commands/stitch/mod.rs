@@ -31,7 +31,8 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
         (job, placement)
     } else {
         let (engine, job) = device.start_during(|| Job::new(args))?;
-        let placement = place(&engine, &job.scan, &args.options(), console::fraction_bar("registering").1)?;
+        let placement =
+            place(&engine, &job.scan, &args.options(&job.scan), console::fraction_bar("registering").1)?;
         (job, placement)
     };
     placement.warnings().iter().for_each(console::warn);
@@ -56,7 +57,7 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     let mosaic = fusion.mosaic(&scan, &placement)?;
     if let Some(mut page) = page {
         let _spinner = console::progress("drawing the report", 1);
-        page.append(report(&mosaic, &placement, &args.options())?.as_bytes())?;
+        page.append(report(&mosaic, &placement, &args.options(&scan))?.as_bytes())?;
         page.commit()?;
     }
     if let Some(path) = &args.output {
@@ -103,7 +104,7 @@ impl Job {
     }
 }
 
-/// Refuses outputs that would replace each other or a tile. Only the positions may replace the layout.
+/// Refuses outputs that would replace each other, a tile, or the flat or dark image. Only the positions may replace the layout.
 fn check_names(args: &Args, layout: &Layout) -> anyhow::Result<()> {
     let resolve = |path: &Path| {
         let in_folder =
@@ -118,7 +119,8 @@ fn check_names(args: &Args, layout: &Layout) -> anyhow::Result<()> {
         }
         let layouts = args.inputs.iter().filter(|_| Some(output) != args.positions.as_ref()).cloned();
         let tiles = layout.files().filter(|tile| tile.file_name() == resolved.file_name());
-        if layouts.chain(tiles).any(|input| resolve(&input) == resolved) {
+        if layouts.chain(tiles).chain(args.fusion.images().cloned()).any(|input| resolve(&input) == resolved)
+        {
             bail!("{}: this is one of the scan's own files; choose another name", output.display());
         }
         taken.push(resolved);

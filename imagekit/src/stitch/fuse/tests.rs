@@ -1,0 +1,39 @@
+use std::cell::Cell;
+
+use ndarray::Array2;
+use rayon::ThreadPoolBuilder;
+
+use super::{FuseOptions, Mosaic, estimate_flat};
+use crate::Result;
+use crate::stitch::scan::{Part, Pixels};
+use crate::stitch::{Placement, Position, Scan};
+
+/// Takes up the pool's other jobs during a read, as a decoder does that waits for its strips.
+struct Yielding;
+
+impl Pixels for Yielding {
+    fn read(&self, _: &Part, out: &mut [u8]) -> Result<()> {
+        thread_local!(static IS_READING: Cell<bool> = const { Cell::new(false) });
+        assert!(!IS_READING.replace(true), "a read began within another");
+        rayon::yield_now();
+        IS_READING.set(false);
+        out.fill(7);
+        Ok(())
+    }
+}
+
+#[test]
+fn reads_do_not_pile_up_on_one_stack() {
+    let tile = Array2::<u8>::zeros((2, 2));
+    let mut scan = Scan::from_arrays((0..100).map(|n| (&tile, Position::xy(f64::from(2 * n), 0.0)))).unwrap();
+    scan.pixels = Box::new(Yielding);
+    let mosaic = Mosaic::new(&scan, Placement::of_layout(&scan).positions(), FuseOptions::new()).unwrap();
+    for threads in [1, 4] {
+        ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
+            let mut pixels = Array2::<u8>::zeros((2, 200));
+            mosaic.read(0, 0, [0; 3], pixels.view_mut()).unwrap();
+            assert!(pixels.iter().all(|&value| value == 7));
+            assert!(estimate_flat(&scan, None).unwrap().iter().all(|value| (value - 7.0).abs() < 1e-3));
+        });
+    }
+}
