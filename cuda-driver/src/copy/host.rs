@@ -7,8 +7,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
 use super::pieces::Pieces;
-use super::place::{Pitches, Place, Route};
+use super::place::{CopyBytes, Pitches, Place, Route};
 use super::staging_pool::{LARGE_SLOT, SMALL_SLOT};
+use super::streaming::copy_past_caches;
 use crate::memory::is_pinned;
 use crate::{Result, Stream};
 
@@ -30,10 +31,13 @@ impl Route {
         }
 
         let (pieces, next) = (Pieces::new(self.size, LARGE_SLOT), AtomicUsize::new(0));
+        // A lone piece has no next one behind which its way to the device could hide.
+        let fill: CopyBytes =
+            if pieces.len() == 1 { copy_past_caches } else { std::ptr::copy_nonoverlapping };
         let work = || {
             while let Some((offset, size)) = pieces.get(next.fetch_add(1, Relaxed)) {
                 // SAFETY: the piece lies in the box, fits a slot, and is this thread's alone.
-                unsafe { self.part(offset, size).stage(stream) }?;
+                unsafe { self.part(offset, size).stage(stream, fill) }?;
             }
             Ok(())
         };
@@ -54,18 +58,18 @@ impl Route {
         })
     }
 
-    /// Copies through one slot of pinned memory. An upload does not wait for the stream.
+    /// Copies through one slot of pinned memory. An upload writes it with `fill`, and does not wait for the stream.
     ///
     /// # Safety
     /// As [`copy_with_host`](Self::copy_with_host), and the box fits a slot.
-    unsafe fn stage(self, stream: &Stream) -> Result<()> {
+    unsafe fn stage(self, stream: &Stream, fill: CopyBytes) -> Result<()> {
         let lease = stream.context().staging().lease(stream, self.bytes())?;
         let slot = Place::Host(lease.start(), Pitches::tight(self.size));
         let (inward, outward) = (Self { to: slot, ..self }, Self { from: slot, ..self });
         // SAFETY: the slot is idle and ours, and is marked busy for as long as the device uses it.
         unsafe {
             if let Place::Host(..) = self.from {
-                inward.copy_on_host();
+                inward.copy_rows(fill);
                 outward.queue(stream, None).and(lease.mark_busy())
             } else {
                 inward.queue(stream, None).and(lease.mark_busy())?;

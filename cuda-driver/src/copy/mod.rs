@@ -10,6 +10,7 @@ mod region;
 mod region_mut;
 mod source;
 mod staging_pool;
+mod streaming;
 mod strides;
 mod transfer;
 mod transfer_error;

@@ -5,6 +5,9 @@ use cuda_sys::driver::{CUarray, CUdeviceptr};
 /// A size or an offset: bytes along a row, rows, and planes.
 pub(crate) type Bytes3 = [usize; 3];
 
+/// Copies so many bytes from one host address to another.
+pub(super) type CopyBytes = unsafe fn(*const u8, *mut u8, usize);
+
 /// Where a box of bytes begins, and how its rows and planes follow each other.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Place {
@@ -127,6 +130,13 @@ impl Route {
     /// # Safety
     /// Both hold the box, they do not overlap, and nothing else uses the destination or writes the source.
     pub(super) unsafe fn copy_on_host(self) {
+        // SAFETY: the caller's promise.
+        unsafe { self.copy_rows(std::ptr::copy_nonoverlapping) }
+    }
+
+    /// # Safety
+    /// As [`copy_on_host`](Self::copy_on_host), and `copy` asks no more than `copy_nonoverlapping` does.
+    pub(super) unsafe fn copy_rows(self, copy: CopyBytes) {
         let Self { from: Place::Host(from, from_pitches), to: Place::Host(to, to_pitches), size } =
             self.simplified()
         else {
@@ -136,7 +146,7 @@ impl Route {
             // SAFETY: the row is in the box.
             unsafe {
                 let from = from.add(from_pitches.distance(row));
-                from.copy_to_nonoverlapping(to.add(to_pitches.distance(row)), size[0]);
+                copy(from, to.add(to_pitches.distance(row)), size[0]);
             }
         }
     }

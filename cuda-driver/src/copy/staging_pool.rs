@@ -100,7 +100,7 @@ impl Shelf {
     fn take(&self, context: &Context) -> Result<(Slot, bool)> {
         let mut stock = lock(&self.stock);
         loop {
-            // The last one used may still be in the cache, and fills several times as fast.
+            // The last one used is the likeliest to be warm in the processor's caches.
             for index in (0..stock.spare.len()).rev() {
                 let slot = stock.spare[index];
                 // SAFETY: the event is alive.
