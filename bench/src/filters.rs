@@ -154,20 +154,17 @@ fn time_peers(python: &str, cases: &[Case], noise: &[u16]) -> anyhow::Result<Vec
     Ok(times)
 }
 
-/// Radii that the peers take minutes for, or refuse.
+/// Radii that the peers take minutes for, or refuse. The median has a suite of its own.
 fn large_radii(engine: &Engine, noise: &[u16]) -> anyhow::Result<Table> {
     const SMALL: [usize; 3] = [128; 3];
     const RADII: [f32; 5] = [4.0, 8.0, 12.0, 16.0, 32.0];
     let mut table = Table::new("ms for 128×128×128 u16 on the device, by radius or sigma", RADII);
     let noise = &noise[..SMALL.iter().product()];
-    let (stack, dim) =
-        (Stack::new(engine, noise, SMALL)?, Vec::from_iter(noise.iter().map(|voxel| voxel >> 6)));
-    let dim = Stack::new(engine, &dim, SMALL)?;
+    let stack = Stack::new(engine, noise, SMALL)?;
     for (column, radius) in RADII.into_iter().enumerate() {
-        for kind in STATISTICS.into_iter().chain(GAUSSIAN) {
+        for kind in STATISTICS.into_iter().chain(GAUSSIAN).filter(|&kind| kind != Kind::Median) {
             table.set(&kind.to_string(), column, 1e3 * stack.time(Filter::new(kind, [radius; 3]), false)?);
         }
-        table.set("median of 10-bit noise", column, 1e3 * dim.time(Filter::median([radius; 3]), false)?);
     }
     Ok(table)
 }

@@ -69,8 +69,8 @@ impl LargeMedian {
 /// bytes always does, and one of floats never.
 fn most_for_bits<P>() -> [usize; 2] {
     match size_of::<P>() {
-        1 => [700; 2],
-        2 => [1000, 35_000],
-        _ => [usize::MAX; 2],
+        1 => [520; 2],
+        2 => [600, 35_000],
+        _ => [118_000; 2],
     }
 }

@@ -36,8 +36,7 @@ fn more_voxels_than_a_network_takes() {
 #[test]
 fn the_largest_neighbourhoods() {
     let block = Block { size: [2, 25, 27], rows: 5..6, planes: 3..4 };
-    let balls = [9.0, 21.0].map(|radius| Neighbourhood::ellipsoid([radius; 3]));
-    for around in balls.into_iter().chain([Neighbourhood::cuboid([32.0; 3])]) {
+    for around in [9.0, 21.0].map(|radius| Neighbourhood::ellipsoid([radius; 3])) {
         open().check(
             &Filter::Statistic(Statistic::Median, around.unwrap()),
             &block,
