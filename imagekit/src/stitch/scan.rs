@@ -27,6 +27,7 @@ pub struct Scan<'a> {
 
 /// Some rows of some planes of one channel and time point of a tile.
 #[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "io"), expect(dead_code, reason = "only files have channels and time points"))]
 pub(super) struct Part {
     pub tile: usize,
     pub time: usize,
