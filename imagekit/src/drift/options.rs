@@ -32,12 +32,18 @@ pub enum Against {
 pub struct Options {
     pub(super) against: Against,
     pub(super) pairs: register::Options,
+    pub(super) max_shift: f64,
     pub(super) chunk_bytes: usize,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { against: Against::default(), pairs: register::Options::new(), chunk_bytes: CHUNK_BYTES }
+        Self {
+            against: Against::default(),
+            pairs: register::Options::new(),
+            max_shift: f64::INFINITY,
+            chunk_bytes: CHUNK_BYTES,
+        }
     }
 }
 
@@ -62,9 +68,10 @@ impl Options {
         Self { pairs: self.pairs.precision(precision), ..self }
     }
 
-    /// Looks only at shifts of at most this many pixels along each axis, from what a frame is registered against.
+    /// Looks only at shifts of at most this many pixels along each axis: from one frame to the next, or with
+    /// [`Against::First`] from the first.
     pub fn max_shift(self, pixels: f64) -> Self {
-        Self { pairs: self.pairs.max_shift(pixels), ..self }
+        Self { pairs: self.pairs.max_shift(pixels), max_shift: pixels, ..self }
     }
 
     /// Bounds the scratch memory, in bytes; the default is 4 GiB. A sixteenth as much again holds frames. At

@@ -13,6 +13,7 @@ pub(super) struct Session<'a> {
     pub crew: &'a mut dyn AnyCrew,
     /// The same with no maximum shift.
     pub unbounded: &'a mut dyn AnyCrew,
+    pub max_shift: f64,
     pub chunk_bytes: usize,
     /// Is told how many more frames have been registered.
     pub advance: &'a mut dyn FnMut(usize),

@@ -45,7 +45,7 @@ impl Tracker {
         } else if movie.len() == 0 {
             return Ok(Drift::new(Vec::new(), size));
         }
-        let Options { against, chunk_bytes, .. } = self.options;
+        let Options { against, max_shift, chunk_bytes, .. } = self.options;
         // How many rounds the mean takes is not known beforehand, so its share only approaches 1.
         let mut passes = 0.0;
         let advance = &mut |frames: usize| {
@@ -53,7 +53,7 @@ impl Tracker {
             progress(if against == Against::Mean { 1.0 - f64::exp2(-passes) } else { passes.min(1.0) });
         };
         let (crew, unbounded) = (&mut *self.crew, &mut *self.unbounded);
-        let session = &mut Session { engine: &self.engine, crew, unbounded, chunk_bytes, advance };
+        let session = &mut Session { engine: &self.engine, crew, unbounded, max_shift, chunk_bytes, advance };
         let frames = match against {
             Against::First => first::track(session, movie),
             Against::Previous => chain::track(session, movie),

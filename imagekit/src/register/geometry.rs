@@ -12,6 +12,8 @@ const MIRROR_ROOM: usize = 32;
 /// The fast method takes a canvas up to this many times as large for the sake of the fused kernels. It does
 /// so on either engine, so that their results agree.
 const FUSED_PADDING: f64 = 1.6;
+/// Stacks of fewer slices than this are shallow.
+const SHALLOW: usize = 16;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Geometry {
@@ -109,6 +111,12 @@ impl Geometry {
     /// The axes along which the overlap is long enough to show a fraction of a pixel.
     pub fn thick_axes(&self, shift: [f64; 3]) -> [bool; 3] {
         self.overlap([0; 2], shift).size.map(|side| side >= 4)
+    }
+
+    /// The axes along which a shift must be precise to be trusted. In a shallow stack the window hides much of what
+    /// the content says of z, which is no reason to doubt x and y.
+    pub fn judged_axes(&self) -> [bool; 3] {
+        [true, true, self.reference[2].min(self.moving[2]) >= SHALLOW]
     }
 
     /// Brings a shift within the maximum.

@@ -4,10 +4,10 @@ use std::fs;
 
 use imagekit::Shift;
 use imagekit::io::{ImageWriter, Metadata, SampleType, Shape, WriteOptions};
-use imagekit::ndarray::s;
+use imagekit::ndarray::{Ix2, s};
 
 use crate::folder::Folder;
-use crate::scene::Scene;
+use crate::scene::{Scene, noise};
 use crate::{movie, path};
 
 #[track_caller]
@@ -104,5 +104,22 @@ fn mistakes_are_explained_and_write_nothing() {
         let (_, message) = folder.run(&format!("drift {line}"), status);
         assert!(message.contains(text), "{line}: {message}");
         assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 2);
+    }
+}
+
+#[test]
+fn a_noisy_channel_and_a_fill_that_does_not_fit_are_explained() {
+    let (folder, shape) = (Folder::new(), Shape { t: 3, z: 1, c: 2, y: 24, x: 24 });
+    let metadata = Metadata::new(shape, SampleType::U16);
+    let mut writer = ImageWriter::create(folder.path("movie.tif"), &metadata, WriteOptions::new()).unwrap();
+    for (seed, plane) in (1..).zip(shape.planes()) {
+        let pixels = noise(seed, Ix2(24, 24), 10.0).mapv(|value| (100.0 + value) as u16);
+        writer.write_plane(plane, pixels.view()).unwrap();
+    }
+    writer.finish().unwrap();
+    assert!(folder.run("drift movie.tif", 0).1.contains("choose another with --channel"));
+    for fill in ["65536", "-5", "nan", "0.5"] {
+        let (_, message) = folder.run(&format!("drift movie.tif -o out.tif --fill {fill}"), 2);
+        assert!(message.contains("a whole number from 0 to 65535"), "{message}");
     }
 }

@@ -2,8 +2,8 @@
 
 use imagekit::Shift;
 use imagekit::drift::{Against, Drift, Options};
-use imagekit::ndarray::{Array3, Ix2, s};
-use imagekit::register::Status;
+use imagekit::ndarray::{Array3, Axis, Ix2, s, stack};
+use imagekit::register::{Doubt, Status};
 
 use crate::scene::{Scene, noise};
 use crate::{REFERENCES, assert_follows, movie, path, track};
@@ -98,4 +98,31 @@ fn the_mean_copes_where_single_pairs_fail() {
 fn noise_does_not_match_itself_in_the_mean() {
     let frames = starved(&Array3::ones((8, 48, 48)), 2.0);
     assert_eq!(track(Options::new(), &frames).marked().count(), 8);
+}
+
+#[test]
+fn the_depth_of_a_shallow_stack_does_not_veto_x_and_y() {
+    let (scene, path) = (Scene::solid(1, 50.0), path(3, Shift::xy(1.3, -0.6), 0.0));
+    for depth in [4, 5, 8] {
+        let volumes: Vec<_> = path.iter().map(|&shift| scene.volume([depth, 32, 32], shift)).collect();
+        let frames = stack(Axis(0), &volumes.iter().map(|volume| volume.view()).collect::<Vec<_>>()).unwrap();
+        let frames = &frames + noise(1, frames.raw_dim(), 1.0);
+        let drift = track(Options::new().against(Against::First), &frames);
+        assert_follows(&drift, &path, 0.3, &[]);
+        let miss = drift.frames()[2].shift() - path[2];
+        assert!(miss.x.hypot(miss.y) < 0.05, "{}", drift.to_csv());
+    }
+}
+
+#[test]
+fn the_maximum_shift_bounds_the_steps_towards_a_mean() {
+    let path = path(9, Shift::xy(5.0, 0.0), 0.0);
+    let frames = movie(1, [64, 64], &path);
+    assert_follows(&track(Options::new().max_shift(8.0), &frames), &path, 0.05, &[]);
+    let drift = track(Options::new().max_shift(3.0), &frames);
+    assert!(
+        drift.frames()[1..].iter().all(|frame| frame.doubt() == Some(Doubt::TooFar)),
+        "{}",
+        drift.to_csv()
+    );
 }

@@ -9,23 +9,29 @@ mod start;
 use std::ops::Range;
 
 use self::start::Start;
-use super::Frame;
 use super::parts::Held;
 use super::session::Session;
 use super::track::{fill_gaps, interpolate, is_within, scaled, widened};
+use super::{Frame, chain};
 use crate::backend::Size;
 use crate::images::Source;
 use crate::{Result, Shift};
 
-/// The shifts within a stretch span at most this share of each side.
+/// The shifts within a stretch span at most this share of each side…
 const SPAN: f64 = 1.0 / 3.0;
+/// …and this many times the maximum shift, which keeps every frame within that of the mean.
+const SPAN_OVER_MAXIMUM: f64 = 1.5;
 
 pub(super) fn track(session: &mut Session<'_>, movie: &dyn Source) -> Result<Vec<Frame>> {
+    // Frames that cannot be laid on one another would each find a ghost of a neighbour in their mean.
+    if start::outruns_maximum(session, movie)? {
+        return chain::track(session, movie);
+    }
     let start = start::find(session, movie)?;
     let mut frames = start.frames.clone();
     // The last stretch's mean with its final shift, and what was added to that stretch's shifts.
     let (mut before, mut offset) = (None::<(Held, Shift)>, Shift::ZERO);
-    for (stretch, middle) in stretches(&start, movie.size()) {
+    for (stretch, middle) in stretches(&start, movie.size(), session.max_shift) {
         if let Some((mean, shift)) =
             refine::refine(session, movie, &start, stretch.clone(), middle, &mut frames)?
         {
@@ -58,14 +64,16 @@ fn fill_gaps_along(start: &Start, frames: &mut [Frame]) {
 }
 
 /// Consecutive ranges of frames, each with the middle of its shifts.
-fn stretches(start: &Start, size: Size) -> Vec<(Range<usize>, Shift)> {
+fn stretches(start: &Start, size: Size, max_shift: f64) -> Vec<(Range<usize>, Shift)> {
+    let fits =
+        |span: Shift| is_within(span, SPAN, size) && is_within(span, SPAN_OVER_MAXIMUM * max_shift, [1; 3]);
     // Each stretch's first frame, and its least and greatest shift.
     let mut boxes: Vec<(usize, [Shift; 2])> = Vec::new();
     let count = start.frames.len();
     for t in (0..count / start.bin).map(|sum| sum * start.bin).filter(|&t| start.placed[t]) {
         let shift = start.frames[t].shift;
         match boxes.last_mut().map(|(_, bounds)| (widened(*bounds, shift), bounds)) {
-            Some((wider, bounds)) if is_within(wider[1] - wider[0], SPAN, size) => *bounds = wider,
+            Some((wider, bounds)) if fits(wider[1] - wider[0]) => *bounds = wider,
             Some(_) => boxes.push((t, [shift; 2])),
             None => boxes.push((0, [shift; 2])),
         }

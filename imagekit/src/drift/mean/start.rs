@@ -5,9 +5,10 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::backend::Size;
+use crate::drift::parts::Part;
 use crate::drift::session::Session;
 use crate::drift::sum::{Sum, standardised};
-use crate::drift::track::interpolate;
+use crate::drift::track::{interpolate, is_within};
 use crate::drift::{Frame, chain};
 use crate::images::Source;
 use crate::pixel::PixelType;
@@ -32,7 +33,7 @@ pub(super) fn find(session: &mut Session<'_>, movie: &dyn Source) -> Result<Star
     for bin in (0..=(count / 2).max(1).ilog2()).map(|power| 1 << power) {
         let binned = Binned { movie, bin };
         let links = if bin == 1 { movie } else { &binned };
-        if !mostly_matches(session, links)? {
+        if !most_steps(links, |t| Ok(session.pair(links, t, t + 1)?.shift().is_some()))? {
             continue;
         }
         let chain = chain::track(session, links)?;
@@ -53,14 +54,25 @@ pub(super) fn find(session: &mut Session<'_>, movie: &dyn Source) -> Result<Star
     Ok(best.map_or_else(unmoved, |(_, start)| start))
 }
 
-fn mostly_matches(session: &mut Session<'_>, links: &dyn Source) -> Result<bool> {
+/// Whether most frames match the next at a shift past the maximum, to the nearest pixel.
+pub(super) fn outruns_maximum(session: &mut Session<'_>, movie: &dyn Source) -> Result<bool> {
+    let most = session.max_shift + 0.5;
+    let is_past = |t| {
+        let step = session.unbounded.pairs(&Part::one(movie, t), &Part::one(movie, t + 1))?[0];
+        Ok(step.shift().is_some_and(|step| !is_within(step, most, [1; 3])))
+    };
+    Ok(most.is_finite() && most_steps(movie, is_past)?)
+}
+
+/// Whether something `holds` for at least half of the steps that are probed, each named by its first frame.
+fn most_steps(links: &dyn Source, mut holds: impl FnMut(usize) -> Result<bool>) -> Result<bool> {
     let steps = links.len() - 1;
     let probes = steps.min(PROBES);
-    // How many matched, and how many did not.
+    // How many held, and how many did not.
     let mut tally = [0; 2];
     while 2 * tally[0] < probes && 2 * tally[1] <= probes {
         let before = (2 * (tally[0] + tally[1]) + 1) * steps / (2 * probes);
-        tally[usize::from(session.pair(links, before, before + 1)?.shift().is_none())] += 1;
+        tally[usize::from(!holds(before)?)] += 1;
     }
     Ok(2 * tally[0] >= probes)
 }

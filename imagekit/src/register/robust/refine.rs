@@ -32,7 +32,7 @@ const CREEP: f64 = 4.0;
 pub(super) struct Fit {
     pub pair: usize,
     pub shift: [f64; 3],
-    /// The standard error in pixels; infinite if the shift is not on a summit.
+    /// The standard error in pixels, along the judged axes; infinite if the shift is not on a summit.
     pub error: f64,
     /// The correlation of the whitened overlaps, and its significance.
     pub correlation: f64,
@@ -56,7 +56,7 @@ pub(super) fn refine<B: Backend>(
     pairs: &Pairs<'_, '_, '_, B>,
     fits: &mut [Fit],
 ) -> Result<()> {
-    let geometry = pairs.geometry;
+    let (geometry, judged) = (pairs.geometry, pairs.geometry.judged_axes());
     let mut unsettled: Vec<&mut Fit> = fits.iter_mut().collect();
     for _ in 0..ROUNDS {
         if unsettled.is_empty() {
@@ -81,9 +81,10 @@ pub(super) fn refine<B: Backend>(
         }
         let mut placed = placed.into_iter();
         unsettled.retain_mut(|fit| {
-            let moved = placed.next().map_or(0.0, |placed| distance(placed, fit.shift));
-            fit.error = fit.error.max(CREEP * moved);
-            moved > SETTLED
+            let placed = placed.next().unwrap_or(fit.shift);
+            let judged = [0, 1, 2].map(|axis| if judged[axis] { placed[axis] } else { fit.shift[axis] });
+            fit.error = fit.error.max(CREEP * distance(judged, fit.shift));
+            distance(placed, fit.shift) > SETTLED
         });
     }
     Ok(())
@@ -99,9 +100,9 @@ fn step(fit: &mut Fit, rings: &[RingSums], geometry: &Geometry) -> f64 {
         rings.iter().zip(weights).map(|(ring, weight)| weight.powi(power) * term(ring)).sum()
     };
     let free = geometry.thick_axes(fit.shift);
-    let slope = [0, 1, 2].map(|axis| if free[axis] { total(1, &|ring| ring.slope[axis]) } else { 0.0 });
-    let curvature = matrix(free, 1.0, |term| total(1, &|ring| ring.curvature[term]));
-    let scatter = matrix(free, 0.0, |term| total(2, &|ring| ring.scatter[term]));
+    let judged = [0, 1, 2].map(|axis| free[axis] && geometry.judged_axes()[axis]);
+    let curvature = |axes| matrix(axes, 1.0, |term| total(1, &|ring| ring.curvature[term]));
+    let scatter = matrix(judged, 0.0, |term| total(2, &|ring| ring.scatter[term]));
 
     // The window leaves fewer independent bins than the canvas has.
     let overlap = geometry.overlap([0; 2], fit.shift).size;
@@ -120,8 +121,8 @@ fn step(fit: &mut Fit, rings: &[RingSums], geometry: &Geometry) -> f64 {
     // The windows match each other wherever they are put, so their part of the curvature says nothing
     // of the shift. Along a straight edge it is all there is.
     let height = total(1, &|ring| ring.cross);
-    let mut of_content = curvature;
-    for axis in (0..3).filter(|&axis| free[axis]) {
+    let mut of_content = curvature(judged);
+    for axis in (0..3).filter(|&axis| judged[axis]) {
         of_content[axis][axis] -= height * window_bandwidth(overlap[axis]);
     }
     let of_content = invert(of_content);
@@ -130,7 +131,9 @@ fn step(fit: &mut Fit, rings: &[RingSums], geometry: &Geometry) -> f64 {
         (variance.max(0.0) / independent).sqrt() / TAU
     });
 
-    let Some(inverse) = invert(curvature) else { return 0.0 };
+    let summit = [free, judged].into_iter().find_map(|axes| Some((axes, invert(curvature(axes))?)));
+    let Some((axes, inverse)) = summit else { return 0.0 };
+    let slope = [0, 1, 2].map(|axis| if axes[axis] { total(1, &|ring| ring.slope[axis]) } else { 0.0 });
     let step = inverse.map(|row| -dot(row, slope) / TAU);
     let length = dot(step, step).sqrt();
     let shortening = (LONGEST_STEP / length).min(1.0);

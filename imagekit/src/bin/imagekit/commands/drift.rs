@@ -82,7 +82,7 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
         imagekit::Error::File(error) => error.into(),
         other => anyhow::Error::from(other).context(name()),
     })?;
-    warn_of_marked(args, &drift);
+    warn_of_marked(args, movie.shape().c, &drift);
 
     // The shifts come first, so that they are not lost if the movie cannot be written.
     match table {
@@ -134,6 +134,7 @@ fn prepare(args: &Args) -> anyhow::Result<(ImageFile, Option<OutputFile>)> {
         drop(ImageWriter::create(path, movie.metadata(), args.writing.options())?);
         files::warn_if_inside(path, &args.stack);
         let sample_type = movie.sample_type();
+        check_fill(args.fill, sample_type)?;
         if sample_type.bytes() >= 4
             && sample_type != SampleType::F32
             && args.matching.interpolation != Interpolation::Nearest
@@ -148,7 +149,23 @@ fn prepare(args: &Args) -> anyhow::Result<(ImageFile, Option<OutputFile>)> {
     Ok((movie, table))
 }
 
-fn warn_of_marked(args: &Args, drift: &Drift) {
+/// Refuses a fill that samples of whole numbers cannot hold.
+fn check_fill(fill: f64, sample_type: SampleType) -> Result<(), WrongUsage> {
+    let count = 1_i128 << (8 * sample_type.bytes());
+    let (least, most) = match sample_type {
+        SampleType::F32 | SampleType::F64 => return Ok(()),
+        SampleType::I16 | SampleType::I32 | SampleType::I64 => (-count / 2, count / 2 - 1),
+        _ => (0, count - 1),
+    };
+    if fill.fract() == 0.0 && (least..=most).contains(&(fill as i128)) {
+        return Ok(());
+    }
+    Err(WrongUsage(format!(
+        "--fill {fill} does not fit the movie's {sample_type} samples; give a whole number from {least} to {most}"
+    )))
+}
+
+fn warn_of_marked(args: &Args, channels: usize, drift: &Drift) {
     let (marked, frames): (Vec<_>, _) = (drift.marked().collect(), drift.frames());
     if marked.is_empty() {
         return;
@@ -170,16 +187,18 @@ fn warn_of_marked(args: &Args, drift: &Drift) {
         |holds: fn(&Frame) -> bool| 2 * frames.iter().filter(|frame| holds(frame)).count() >= frames.len();
     let tip = if most(|frame| frame.status() == Status::NoSignal) {
         "the leading channel is blank; choose another with --channel"
+    } else if frames.iter().any(|frame| frame.doubt() == Some(Doubt::TooFar)) {
+        "the drift may be larger than --max-shift; raise it, or leave it out"
     } else if !most(|frame| frame.status() != Status::Ok) {
         return;
-    } else if frames.iter().any(|frame| frame.doubt() == Some(Doubt::TooFar)) {
-        "the drift may be larger than --max-shift"
     } else if args.against != Against::Mean {
         "--against mean copes with noisier frames and longer drift"
     } else if args.matching.method != Method::Robust {
         "--method robust copes with noisier frames"
+    } else if channels > 1 {
+        "the leading channel may be too noisy; choose another with --channel"
     } else {
         "the frames may be too noisy or unrelated; if they are channels or slices, say so with --axes"
     };
-    console::warn(format_args!("most frames are marked: {tip}"));
+    console::warn(format_args!("{}: {tip}", args.stack.display()));
 }
