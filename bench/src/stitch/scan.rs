@@ -112,10 +112,13 @@ impl Scan {
             }))
         };
         let clearings: Vec<_> = empty().map(clearing).collect();
-        self.truth.par_iter().enumerate().try_for_each_init(Camera::new, |camera, (tile, &position)| {
-            let pixels = camera.expose(position, &clearings, tile as u64);
-            io::write_image(folder.join(self.name(tile)), pixels, WriteOptions::new())
-        })?;
+        self.truth.par_iter().enumerate().with_min_len(8).try_for_each_init(
+            Camera::new,
+            |camera, (tile, &position)| {
+                let pixels = camera.expose(position, &clearings, tile as u64);
+                io::write_image(folder.join(self.name(tile)), pixels, WriteOptions::new())
+            },
+        )?;
         let pairs: String = empty().map(|[a, b]| format!("{},{}\n", self.name(a), self.name(b))).collect();
         fs::write(folder.join(EMPTY), pairs)?;
         fs::write(folder.join(TRUTH), self.configuration(|tile| self.truth[tile]))?;

@@ -88,12 +88,12 @@ struct Layer {
     /// For each column of the tile, its first node and the weights of four.
     columns: Vec<(i64, [f32; 4])>,
     /// The latest four rows of the lattice, each with its number, at the tile's columns.
-    lines: [(Option<i64>, [f32; SIZE[0]]); 4],
+    lines: Vec<(Option<i64>, [f32; SIZE[0]])>,
 }
 
 impl Layer {
     fn new(spacing: f64) -> Self {
-        Self { spacing, columns: Vec::new(), lines: [(None, [0.0; SIZE[0]]); 4] }
+        Self { spacing, columns: Vec::new(), lines: vec![(None, [0.0; SIZE[0]]); 4] }
     }
 
     fn start(&mut self, left: f64) {

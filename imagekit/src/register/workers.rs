@@ -49,6 +49,10 @@ impl<T: Real> Workers<Gpu<T>> {
 }
 
 impl<B: Backend> Workers<B> {
+    pub fn len(&self) -> usize {
+        self.backends.len()
+    }
+
     pub fn first(&mut self) -> &mut B {
         &mut self.backends[0]
     }

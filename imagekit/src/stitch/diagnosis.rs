@@ -6,14 +6,22 @@ use super::measure::measure;
 use super::neighbours::Pair;
 use super::solve::Graph;
 use super::{Link, Options, Scan, Verdict};
+use crate::register::Findings;
 use crate::{Engine, Result, Shift};
 
 /// So many pairs along each axis are compared again.
 const SAMPLES: usize = 8;
+/// A match that is this share of a side from the layout's is no error of the stage.
+const FAR: f64 = 0.55;
+
+/// What to check where no mistake is found.
+const USUAL: &str = "the order of the tiles, the size of the grid, the flips and the overlap";
 
 /// A way for a layout to be wrong.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mistake {
+    /// The layout is right, and the maximum shift too low.
+    Limit,
     Reversed,
     Across,
     AcrossReversed,
@@ -22,13 +30,20 @@ enum Mistake {
 }
 
 impl Mistake {
-    const ALL: [Self; 5] =
-        [Self::Reversed, Self::Across, Self::AcrossReversed, Self::MoreOverlap, Self::LessOverlap];
+    const ALL: [Self; 6] = [
+        Self::Limit,
+        Self::Reversed,
+        Self::Across,
+        Self::AcrossReversed,
+        Self::MoreOverlap,
+        Self::LessOverlap,
+    ];
 
     /// Where the second tile would lie, if the layout made this mistake along x or y.
     fn offset(self, nominal: Shift, axis: usize, sides: [f64; 3]) -> Shift {
         let step = nominal.to_array()[axis] / sides[axis];
         let (along, step) = match self {
+            Self::Limit => return nominal,
             Self::Reversed => (axis, -step),
             Self::Across => (1 - axis, step),
             Self::AcrossReversed => (1 - axis, -step),
@@ -42,14 +57,15 @@ impl Mistake {
     fn explain(self, axis: usize, held: f64, overlap: f64) -> String {
         let (name, line) = [("x", "row"), ("y", "column")][axis];
         match self {
-            Self::Reversed if held >= 0.25 => {
+            Self::Limit => "they match beyond the maximum shift: raise it".into(),
+Self::Reversed if held >= 0.25 => {
                 format!("every other {line} seems to run backwards: check the order (snake or comb)")
             }
             Self::Reversed => {
                 format!("{name} seems to run the other way: flip {name}, or check the origin corner")
             }
             Self::Across | Self::AcrossReversed => {
-                "rows and columns seem to be swapped: check the order (by rows or by columns)".into()
+                "rows and columns seem to be swapped: check the order (by rows or by columns), and the size of the grid".into()
             }
             Self::MoreOverlap | Self::LessOverlap => {
                 format!(
@@ -69,37 +85,54 @@ pub(super) fn diagnose(
     links: &[Link],
     options: &Options,
 ) -> Result<Vec<String>> {
-    let mut warnings = Vec::new();
-    for (axis, between) in ["left and right", "upper and lower"].into_iter().enumerate() {
+    // Wide strips find some matches even where the layout has the wrong neighbours.
+    let has_failed = |&link: &usize| {
+        let (Pair { tiles: [tile, _], nominal }, is_used) =
+            (graph.pairs[link], links[link].verdict != Verdict::Rejected);
+        links[link].offset().filter(|_| is_used).is_none_or(|offset| {
+            (0..2).any(|axis| {
+                (offset.to_array()[axis] - nominal.to_array()[axis]).abs()
+                    > FAR * graph.tiles[tile].size[axis] as f64
+            })
+        })
+    };
+    let axes = [0, 1].map(|axis| {
         let along: Vec<_> =
             (0..links.len()).filter(|&link| graph.pairs[link].axis(graph.tiles) == axis).collect();
-        let failed = |&link: &usize| matches!(links[link].verdict, Verdict::Failed | Verdict::Rejected);
-        let failed: Vec<_> = along.iter().copied().filter(failed).collect();
-        if 2 * failed.len() <= along.len() {
+        (along.len(), along.into_iter().filter(has_failed).collect::<Vec<_>>())
+    });
+    let mostly = |(all, failed): &(usize, Vec<usize>)| 2 * failed.len() > *all;
+    let mut warnings = Vec::new();
+    if !axes.iter().any(mostly) {
+        return Ok(warnings);
+    }
+    // The cause may lie along the axis that fails less.
+    for (axis, between) in ["left and right", "upper and lower"].into_iter().enumerate() {
+        let (all, failed) = &axes[axis];
+        if 4 * failed.len() <= *all {
             continue;
         }
-        let with_content: Vec<_> = failed.iter().filter(|&&link| graph.findings[link].has_content).collect();
-        let sampled = with_content
-            .iter()
-            .step_by(with_content.len().div_ceil(SAMPLES).max(1))
-            .map(|&&link| graph.pairs[link]);
-        let held = 1.0 - failed.len() as f64 / along.len() as f64;
+        let has_content =
+            |&link: &usize| graph.findings[link].has_content || !graph.findings[link].matches.is_empty();
+        let with_content: Vec<_> = failed.iter().copied().filter(has_content).collect();
+        let pool = if with_content.len() >= SAMPLES / 2 { &with_content } else { failed };
+        let sampled = pool.iter().step_by(pool.len().div_ceil(SAMPLES)).map(|&link| graph.pairs[link]);
+        let held = 1.0 - failed.len() as f64 / *all as f64;
         let cause = match find_mistake(engine, scan, &sampled.collect::<Vec<_>>(), axis, options)? {
-            Some((mistake, overlap)) => mistake.explain(axis, held, overlap),
-            None if 2 * with_content.len() < failed.len() => {
-                "their overlaps look empty: another channel may have more to go by".into()
+            Some((mistake, overlap)) if mistake != Mistake::Limit || options.max_shift.is_some() => {
+                mistake.explain(axis, held, overlap)
             }
-            None => {
-                let limit = if options.max_shift.is_some() { "the maximum shift, " } else { "" };
-                format!(
-                    "check {limit}the order of the tiles, the size of the grid, the flips and the overlap"
-                )
+            _ if !mostly(&axes[axis]) => continue,
+            _ if 2 * with_content.len() < failed.len() => {
+                let or_channel = if scan.channels > 1 { " try another channel, and" } else { "" };
+                format!("their overlaps look empty:{or_channel} check {USUAL}")
             }
+            _ => format!("check {USUAL}"),
         };
         warnings.push(format!(
-            "{} of the {} links between {between} neighbours failed; {cause}",
+            "{} of the {} links between {between} neighbours failed or fit far from the layout; {cause}",
             failed.len(),
-            along.len()
+            all
         ));
     }
     Ok(warnings)
@@ -121,13 +154,15 @@ fn find_mistake(
     });
     let trials: Vec<_> = trials.collect();
     let found = measure(engine, scan, &trials, &Options { max_shift: None, ..options.clone() }, &mut |_| {})?;
-    let tallies =
-        Mistake::ALL.into_iter().zip(found.chunks(sampled.len().max(1))).filter_map(|(mistake, found)| {
-            let sure = || sampled.iter().zip(found).filter(|(_, found)| found.is_sure);
-            let (pair, first) = sure().next()?;
-            Some((sure().count(), mistake, 1.0 - first.matches[0].shift[axis].abs() / sides(pair)[axis]))
-        });
-    let best =
-        tallies.rev().max_by_key(|&(count, ..)| count).filter(|&(count, ..)| 3 * count >= sampled.len());
-    Ok(best.map(|(_, mistake, overlap)| (mistake, overlap)))
+    // Wide strips also find what another trial is for, so each match counts for the mistake that comes nearest.
+    let explain = |(number, pair): (usize, &Pair)| {
+        let offset = found[number..].iter().step_by(sampled.len()).find_map(Findings::sure)?;
+        let miss = |mistake: &Mistake| (mistake.offset(pair.nominal, axis, sides(pair)) - offset).length();
+        let mistake = Mistake::ALL.into_iter().min_by(|a, b| miss(a).total_cmp(&miss(b)))?;
+        Some((mistake, 1.0 - offset.to_array()[axis].abs() / sides(pair)[axis]))
+    };
+    let explained: Vec<_> = sampled.iter().enumerate().filter_map(explain).collect();
+    let count =
+        |&(mistake, _): &(Mistake, f64)| explained.iter().filter(|(other, _)| *other == mistake).count();
+    Ok(explained.iter().copied().max_by_key(count).filter(|best| 3 * count(best) >= sampled.len()))
 }

@@ -2,6 +2,7 @@
 
 use super::Tile;
 use crate::Shift;
+use crate::backend::volume;
 
 /// Tiles with a gap of up to this share of a side count as touching, since stages err.
 const GAP: f64 = 0.05;
@@ -20,6 +21,11 @@ pub(super) struct Pair {
 }
 
 impl Pair {
+    /// Whether the layout has the stage move in the plane, by more than it could fail to.
+    pub fn has_moved(&self) -> bool {
+        self.nominal.x.hypot(self.nominal.y) >= 6.0
+    }
+
     /// The axis along which the tiles lie side by side.
     pub fn axis(&self, tiles: &[Tile]) -> usize {
         let ([a, b], nominal) = (self.tiles.map(|tile| tiles[tile].size), self.nominal.to_array());
@@ -71,7 +77,9 @@ pub(super) fn pairs(tiles: &[Tile]) -> Vec<Pair> {
     for (a, around) in closest.iter().enumerate() {
         for &(b, direct) in around {
             let is_detour = |&(via, first): &(usize, f64)| {
+                // A large tile that lies under both may be an overview, which matches neither.
                 via != b
+                    && volume(tiles[via].size) <= 2 * volume(tiles[a].size).max(volume(tiles[b].size))
                     && contact(&tiles[via], &tiles[b])
                         .is_some_and(|second| first.min(second) > DETOUR * direct)
             };

@@ -41,6 +41,9 @@ fn run(
             .warnings
             .push("no two tiles touch; check the overlap, and that the positions are in pixels".into());
     }
+    if 2 * pairs.iter().filter(|pair| !pair.has_moved() && pair.nominal.z == 0.0).count() > pairs.len() {
+        placement.warnings.push("the layout has most tiles in one place, where a sensor's pattern matches too; check that the positions are in pixels".into());
+    }
     placement.warnings.extend(diagnose(engine, scan, &graph, &placement.links, options)?);
     for (basis, what) in [
         (Basis::Stage, "no trustworthy link, so placed by the stage model"),

@@ -30,7 +30,6 @@ impl fmt::Display for Basis {
 
 /// Where the tiles of a scan lie, and how far that can be trusted.
 #[derive(Clone, Debug, PartialEq)]
-#[must_use]
 pub struct Placement {
     pub(super) positions: Vec<Position>,
     pub(super) bases: Vec<Basis>,

@@ -8,7 +8,7 @@ use std::f64::consts::TAU;
 use super::TAPER;
 use super::power::{Spectrum, both, likelihood, significance, whitening};
 use crate::Result;
-use crate::backend::{Backend, RingSums, ring_count, volume};
+use crate::backend::{Backend, Gains, RINGS_PER_CYCLE, RingSums, ring_count, volume};
 use crate::register::geometry::Geometry;
 use crate::register::pairs::Pairs;
 
@@ -37,13 +37,24 @@ pub(super) struct Fit {
     /// The correlation of the whitened overlaps, and its significance.
     pub correlation: f64,
     pub significance: f64,
+
     /// The correlation that they would have without their noise.
     pub coherence: f64,
+    /// The squared width of the features that the shift rests on, in pixels.
+    pub width_squared: f64,
 }
 
 impl Fit {
     pub fn starting_at(pair: usize, shift: [f64; 3]) -> Self {
-        Self { pair, shift, error: f64::INFINITY, correlation: 0.0, significance: 0.0, coherence: 0.0 }
+        Self {
+            pair,
+            shift,
+            error: f64::INFINITY,
+            correlation: 0.0,
+            significance: 0.0,
+            coherence: 0.0,
+            width_squared: 0.0,
+        }
     }
 }
 
@@ -118,6 +129,8 @@ fn step(fit: &mut Fit, rings: &[RingSums], geometry: &Geometry) -> f64 {
     let signal = [0, 1].map(|side| sum(&|ring| spectrum.signal(ring, side)));
     fit.coherence = cross / both(signal);
 
+    fit.width_squared = width_squared(rings, &weights);
+
     // The windows match each other wherever they are put, so their part of the curvature says nothing
     // of the shift. Along a straight edge it is all there is.
     let height = total(1, &|ring| ring.cross);
@@ -139,6 +152,21 @@ fn step(fit: &mut Fit, rings: &[RingSums], geometry: &Geometry) -> f64 {
     let shortening = (LONGEST_STEP / length).min(1.0);
     fit.shift = [0, 1, 2].map(|axis| fit.shift[axis] + shortening * step[axis]);
     length
+}
+
+/// The variance of Gaussian spots whose cross-power falls as steeply, over the rings that have weight.
+fn width_squared(rings: &[RingSums], weights: &Gains) -> f64 {
+    let (mut fall, mut height) = (0.0, 0.0);
+    for (number, three) in
+        (1..).zip(rings.windows(3)).filter(|(_, three)| three.iter().all(|ring| ring.bins > 0.0))
+    {
+        let [before, here, after] = [0, 1, 2].map(|at| three[at].cross / three[at].bins);
+        let (frequency, weight) =
+            ((number as f64 + 0.5) / RINGS_PER_CYCLE as f64, weights[number] * three[1].bins);
+        fall += weight * frequency * 0.5 * (before - after) * RINGS_PER_CYCLE as f64;
+        height += weight * frequency * frequency * here;
+    }
+    fall / (2.0 * TAU * TAU * height)
 }
 
 /// The mean squared frequency of a window over `side` pixels, in cycles per pixel.

@@ -48,6 +48,8 @@ pub(super) struct Choice {
     pub doubt: Option<Doubt>,
     /// The significance, as a multiple of what trust needs.
     pub strength: f64,
+    /// Of the whitened overlaps.
+    pub correlation: f64,
 }
 
 /// What is known before the search.
@@ -122,7 +124,7 @@ pub(super) fn search<B: Backend>(
 
 fn choose(candidates: &[Scored], significant: f64, sensor_at_zero: bool) -> Choice {
     let Some(best) = candidates.iter().rev().max_by(|a, b| a.significance.total_cmp(&b.significance)) else {
-        return Choice { shift: [0.0; 3], doubt: Some(Doubt::Weak), strength: 0.0 };
+        return Choice { shift: [0.0; 3], doubt: Some(Doubt::Weak), strength: 0.0, correlation: 0.0 };
     };
     let maybe_the_sensor =
         sensor_at_zero && distance(best.shift, [0.0; 3]) < 1.0 && best.correlation < IDENTICAL;
@@ -135,7 +137,12 @@ fn choose(candidates: &[Scored], significant: f64, sensor_at_zero: bool) -> Choi
     };
     let tests =
         [(best.significance >= significant, Doubt::Weak), (!candidates.iter().any(threatens), Doubt::Rival)];
-    Choice { shift: best.shift, doubt: first_failed(tests), strength: best.significance / significant }
+    Choice {
+        shift: best.shift,
+        doubt: first_failed(tests),
+        strength: best.significance / significant,
+        correlation: best.correlation,
+    }
 }
 
 /// The windowed spectra, and the gains under which each pair's likeliest shift is the highest peak.

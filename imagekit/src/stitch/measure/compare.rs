@@ -16,8 +16,6 @@ use crate::{Result, Shift};
 
 /// Tiles that are less than this many pixels apart in the plane show the same pixels of the sensor.
 const UNMOVED: f64 = 2.0;
-/// A stage that should have moved by this many pixels did move.
-const MOVED: f64 = 6.0;
 
 pub(super) struct Comparer<'a> {
     pub scan: &'a Scan<'a>,
@@ -37,9 +35,10 @@ impl Comparer<'_> {
             let mut batches = BTreeMap::<_, Vec<_>>::new();
             for (number, (pair, found)) in pairs.iter().zip(&findings).enumerate() {
                 // Content that matches nothing suggests that the stage erred. The rest gets a glance at the widest.
-                let is_thorough = width == Width::Expected || (found.has_content && found.matches.len() < 3);
+                let is_thorough = width == Width::Expected || found.has_content;
                 let cut = cut(pair, width);
-                if !found.is_sure
+                if found.sure().is_none()
+                    && !found.repeats()
                     && (is_thorough || width == Width::Widest)
                     && tried[number].replace(cut) != Some(cut)
                 {
@@ -82,19 +81,20 @@ impl Comparer<'_> {
             questions.iter().flat_map(|asked| asked.expected).fold(0.0, |most, along| along.abs().max(most));
         let options = register::Options::new().max_shift(furthest + self.max_shift + 1.0);
         let mut findings = survey(backend, [&reference, &moving], &options, &questions)?;
-        for (found, (_, cut, _)) in findings.iter_mut().zip(batch) {
-            found
-                .matches
-                .iter_mut()
-                .for_each(|found| found.shift = cut.convert(Shift::from_array(found.shift)).to_array());
+        for (found, (pair, cut, _)) in findings.iter_mut().zip(batch) {
+            // Refining may have led a match out of bounds.
+            found.matches.retain_mut(|found| {
+                let offset = cut.convert(Shift::from_array(found.shift));
+                found.shift = offset.to_array();
+                self.is_possible(pair, offset)
+            });
         }
         Ok(findings)
     }
 
     /// Every tile holds the sensor's pattern and the lamp's shading, which match where the stage did not move.
     fn is_possible(&self, pair: &Pair, offset: Shift) -> bool {
-        let is_the_sensor =
-            offset.x.hypot(offset.y) < UNMOVED && pair.nominal.x.hypot(pair.nominal.y) >= MOVED;
+        let is_the_sensor = offset.x.hypot(offset.y) < UNMOVED && pair.has_moved();
         !is_the_sensor
             && (offset - pair.nominal).to_array().iter().all(|error| error.abs() <= self.max_shift + 0.5)
     }

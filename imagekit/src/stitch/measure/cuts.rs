@@ -14,7 +14,7 @@ const NARROWEST: (f64, f64) = (0.05, 12.0);
 const WIDEST: [f64; 2] = [0.3, 0.5];
 /// For the sake of the fused kernels, the first strips may be cropped or widened by these factors.
 const FUSED: [f64; 2] = [0.88, 1.5];
-/// The most voxels in a strip. Larger ones lose the ends of their longest sides.
+/// The most voxels in a strip. Larger ones lose the ends of the sides that span the most of the tile.
 const MOST_VOXELS: usize = 1 << 25;
 
 /// How much more than the expected overlap is looked at.
@@ -60,8 +60,11 @@ impl Cut {
                 fused.filter(fits).unwrap_or_else(|| round_side(wanted).min(tile[axis]))
             });
             while volume(size) > MOST_VOXELS {
-                let longest = size.iter_mut().max().expect("three axes");
-                *longest = round_side(0.6 * *longest as f64);
+                let fullest = (0..3)
+                    .filter(|&axis| size[axis] > 64)
+                    .max_by_key(|&axis| (64 * size[axis] / tile[axis], size[axis]));
+                let axis = fullest.expect("a side of so many voxels is long");
+                size[axis] = round_side(0.6 * size[axis] as f64);
             }
             let origin = [0, 1, 2].map(|axis| {
                 let middle = spans[axis].0 - side as f64 * nominal[axis];

@@ -24,7 +24,7 @@ use crate::register::{self, Findings, Geometry, Workers};
 use crate::{Engine, Error, Result};
 
 /// A wave ends at this many bytes of tiles, or this many tiles.
-const WAVE: (usize, usize) = (256 << 20, 2048);
+const WAVE: (usize, usize) = (384 << 20, 2048);
 /// The scratch memory of the engine.
 const SCRATCH: usize = 1536 << 20;
 
@@ -97,14 +97,21 @@ impl Job<'_> {
             wave.tiles.iter().zip(arrived?).for_each(|(&tile, pixels)| held[tile] = Some(pixels));
             let comparer = Comparer { scan, max_shift: self.max_shift(), held: &held, ferries: &ferries };
             let of_wave: Vec<_> = wave.pairs.iter().map(|&pair| pairs[pair]).collect();
-            let sizes = wave.pairs.iter().flat_map(|&pair| self.cut(pair, Width::Expected).sizes());
-            let largest = sizes.max_by_key(|&size| volume(size)).unwrap_or([1; 3]);
-            let geometry = Geometry::new(largest, largest, settings)?;
+            let geometry = |width| {
+                let sizes = wave.pairs.iter().flat_map(|&pair| self.cut(pair, width).sizes());
+                let largest = sizes.max_by_key(|&size| volume(size)).unwrap_or([1; 3]);
+                Geometry::new(largest, largest, settings)
+            };
+            // Every worker may come to hold one pair of the widest strips.
+            let mut sizing = geometry(Width::Widest)?;
+            if sizing.bytes_per_pair(settings) * workers.len() <= SCRATCH {
+                sizing = geometry(Width::Expected)?;
+            }
 
             arrived = Ok(Vec::new());
             let found = readers.in_place_scope(|scope| {
                 scope.spawn(|_| arrived = read(next));
-                workers.in_parts(of_wave.len(), &geometry, settings, |backend, part| {
+                workers.in_parts(of_wave.len(), &sizing, settings, |backend, part| {
                     comparer.compare(backend, &of_wave[part])
                 })
             })?;

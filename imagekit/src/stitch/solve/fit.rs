@@ -55,7 +55,7 @@ pub(super) fn fit(graph: &Graph<'_>, groups: &[usize], places: &mut [Shift]) -> 
         if round == ROUNDS || (ties.len() == last.len() && ties.iter().zip(&last).all(is_same)) {
             return nearest;
         }
-        relax(places, &ties);
+        relax(places, &graph.sites(), &ties);
         let residuals =
             ties.iter().map(|&Tie { ends: [a, b], offset, .. }| (places[b] - places[a] - offset).length());
         (fading, last) = ((FADES_AT * median(residuals)).max(LEAST_FADING), ties);
@@ -76,8 +76,8 @@ fn nearest(
         .iter()
         .map(|&found| (found, (places[b] - places[a] - Shift::from_array(found.shift)).length()));
     let (found, residual) = residuals.min_by(|a, b| a.1.total_cmp(&b.1))?;
-    let is_used =
-        groups[a] == groups[b] && residual <= if findings.is_sure { REJECTED_AT * fading } else { AGREE };
+    let is_sure = findings.sure().is_some();
+    let is_used = groups[a] == groups[b] && residual <= if is_sure { REJECTED_AT * fading } else { AGREE };
     // A doubtful match that fits nothing was an accident.
-    (is_used || findings.is_sure).then_some(Nearest { found, residual, is_used })
+    (is_used || is_sure).then_some(Nearest { found, residual, is_used })
 }

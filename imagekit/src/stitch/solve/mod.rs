@@ -10,7 +10,7 @@ mod vote;
 use self::fit::{Nearest, fit};
 use self::sparse::{Tie, relax};
 use self::stage::Stage;
-use self::vote::vote;
+use self::vote::{CLEAR, vote};
 use super::link::Found;
 use super::neighbours::Pair;
 use super::{Basis, Link, Placement, Position, Tile, Verdict};
@@ -19,12 +19,26 @@ use crate::register::Findings;
 
 /// Offsets within this many pixels are the same answer.
 const AGREE: f64 = 3.0;
+/// A chosen link with a larger standard error, in pixels, leaves its tiles in doubt.
+const FIRM_ERROR: f64 = 0.35;
 
 /// The tiles, their pairs, and for each pair the offsets that it may have.
 pub(super) struct Graph<'a> {
     pub tiles: &'a [Tile],
     pub pairs: &'a [Pair],
     pub findings: &'a [Findings],
+}
+
+impl Graph<'_> {
+    /// Where the layout puts the tiles.
+    fn sites(&self) -> Vec<Shift> {
+        self.tiles.iter().map(Tile::place).collect()
+    }
+
+    /// For each link that is sure, its pair and offset.
+    fn sure(&self) -> impl Iterator<Item = Option<(&Pair, Shift)>> {
+        self.pairs.iter().zip(self.findings).map(|(pair, found)| Some((pair, found.sure()?)))
+    }
 }
 
 /// The placement has no warnings yet.
@@ -40,9 +54,14 @@ pub(super) fn solve(graph: &Graph<'_>) -> Placement {
     let groups = connect(count, used().map(|link| graph.pairs[link].tiles));
     place_groups(graph, &stage, &groups, &mut places);
 
-    let sure = used().filter(|&link| graph.findings[link].is_sure).map(|link| graph.pairs[link].tiles);
-    let clear = outcome.clear.into_iter().filter(|&[a, b]| groups[a] == groups[b]);
-    let firm = connect(count, sure.chain(clear));
+    let clear = connect(count, outcome.clear.into_iter());
+    let is_firm = |&link: &usize| {
+        let [a, b] = graph.pairs[link].tiles;
+        let is_good = |Nearest { found, .. }: &Nearest| found.error <= FIRM_ERROR && found.evidence >= CLEAR;
+        graph.findings[link].sure().is_some()
+            || (clear[a] == clear[b] && nearest[link].as_ref().is_some_and(is_good))
+    };
+    let firm = connect(count, used().filter(is_firm).map(|link| graph.pairs[link].tiles));
     let (group_sizes, firm_sizes) = (sizes(&groups), sizes(&firm));
     let main = (0..count)
         .rev()
@@ -56,7 +75,7 @@ pub(super) fn solve(graph: &Graph<'_>) -> Placement {
     };
 
     let link = |((pair, findings), nearest): ((&Pair, &Findings), Option<Nearest>)| {
-        let verdict = match (&nearest, findings.is_sure) {
+        let verdict = match (&nearest, findings.sure().is_some()) {
             (None, _) => Verdict::Failed,
             (Some(Nearest { is_used: false, .. }), _) => Verdict::Rejected,
             (Some(_), true) => Verdict::Trusted,
@@ -112,7 +131,7 @@ fn place_groups(graph: &Graph<'_>, stage: &Stage, groups: &[usize], places: &mut
         };
         let mut relaxed = places.to_vec();
         if !between.is_empty() {
-            relax(&mut relaxed, &between.iter().map(tie).collect::<Vec<_>>());
+            relax(&mut relaxed, &graph.sites(), &between.iter().map(tie).collect::<Vec<_>>());
         }
         relaxed.iter().zip(&*places).map(|(&new, &old)| (new - old).to_array()[to]).collect::<Vec<_>>()
     });

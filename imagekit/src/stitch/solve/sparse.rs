@@ -7,6 +7,8 @@ use crate::Shift;
 
 /// Fewer points than this are not cut in two.
 const LEAF: usize = 16;
+/// A point with more ties than this reaches all over, and is eliminated last.
+const HUB: usize = 32;
 
 /// The wish that the second point lie at `offset` from the first.
 #[derive(Clone, Copy, Debug)]
@@ -18,7 +20,8 @@ pub(super) struct Tie {
 }
 
 /// Moves the points so that they fit the ties best. In each connected set, one point stays where it is.
-pub(super) fn relax(points: &mut [Shift], ties: &[Tie]) {
+/// Ties join points whose `sites` are near.
+pub(super) fn relax(points: &mut [Shift], sites: &[Shift], ties: &[Tie]) {
     let count = points.len();
     let mut around = vec![Vec::new(); count];
     let mut pulls = vec![[0.0; 3]; count];
@@ -29,8 +32,9 @@ pub(super) fn relax(points: &mut [Shift], ties: &[Tie]) {
             add(&mut pulls[point], sign, pull);
         }
     }
-    let mut order: Vec<_> = (0..count).collect();
-    dissect(&mut order, points, &around, &mut vec![false; count]);
+    let (mut order, hubs): (Vec<_>, Vec<_>) = (0..count).partition(|&point| around[point].len() <= HUB);
+    dissect(&mut order, sites, &around, &mut vec![false; count]);
+    order.extend(hubs);
     let (columns, pivots) = factorise(&order, &around);
 
     let mut moves: Vec<_> = order.iter().map(|&point| pulls[point]).collect();
@@ -53,11 +57,11 @@ fn add(sum: &mut [f64; 3], factor: f64, term: [f64; 3]) {
 
 /// Puts each half of the points, itself in order, before those that join the halves. `is_far` is false throughout,
 /// before and after.
-fn dissect(order: &mut [usize], points: &[Shift], around: &[Vec<(usize, f64)>], is_far: &mut [bool]) {
+fn dissect(order: &mut [usize], sites: &[Shift], around: &[Vec<(usize, f64)>], is_far: &mut [bool]) {
     if order.len() < LEAF {
         return;
     }
-    let along = |point: usize, axis: usize| points[point].to_array()[axis];
+    let along = |point: usize, axis: usize| sites[point].to_array()[axis];
     let length = |axis| {
         let all = || order.iter().map(|&point| along(point, axis));
         all().fold(f64::MIN, f64::max) - all().fold(f64::MAX, f64::min)
@@ -72,8 +76,8 @@ fn dissect(order: &mut [usize], points: &[Shift], around: &[Vec<(usize, f64)>], 
     near.sort_by_cached_key(joins);
     let inner = near.partition_point(|point| !joins(point));
     far.iter().for_each(|&point| is_far[point] = false);
-    dissect(far, points, around, is_far);
-    dissect(&mut near[..inner], points, around, is_far);
+    dissect(far, sites, around, is_far);
+    dissect(&mut near[..inner], sites, around, is_far);
 }
 
 /// The columns of L below its diagonal, and D, where L D Lᵀ is the ties' matrix in this order. A row at a time.

@@ -20,8 +20,8 @@ pub(super) struct Stage {
 impl Stage {
     pub fn new(graph: &Graph<'_>) -> Self {
         let mut sure: [Vec<(&Pair, Shift)>; 3] = Default::default();
-        for (pair, found) in graph.pairs.iter().zip(graph.findings).filter(|(_, found)| found.is_sure) {
-            sure[pair.axis(graph.tiles)].push((pair, Shift::from_array(found.matches[0].shift)));
+        for (pair, offset) in graph.sure().flatten() {
+            sure[pair.axis(graph.tiles)].push((pair, offset));
         }
         let side = |axis: usize| median(graph.tiles.iter().map(|tile| tile.size[axis] as f64));
         let sides = [0, 1, 2].map(side);

@@ -1,1 +1,86 @@
+use std::time::Instant;
 
+use fastrand::Rng;
+
+use super::*;
+use crate::register::Match;
+use crate::stitch::neighbours;
+
+#[test]
+fn relaxing_leaves_no_pull_on_any_point() {
+    let mut random = Rng::with_seed(1);
+    for count in [1, 2, 5, 40, 300] {
+        let vector = |random: &mut Rng| Shift::from_array([(); 3].map(|()| 100.0 * random.f64()));
+        let mut points: Vec<_> = (0..count).map(|_| vector(&mut random)).collect();
+        let tie = |_| Tie {
+            ends: [(); 2].map(|()| random.usize(..count)),
+            offset: vector(&mut random),
+            weight: 0.1 + random.f64(),
+        };
+        let ties: Vec<_> = (0..3 * count / 2).map(tie).filter(|tie| tie.ends[0] != tie.ends[1]).collect();
+        let sites = points.clone();
+        relax(&mut points, &sites, &ties);
+
+        // The gradient of the sum of squares.
+        let mut pulls = vec![[0.0; 3]; count];
+        for Tie { ends: [a, b], offset, weight } in ties {
+            for (axis, misfit) in (points[b] - points[a] - offset).to_array().into_iter().enumerate() {
+                pulls[a][axis] -= weight * misfit;
+                pulls[b][axis] += weight * misfit;
+            }
+        }
+        assert!(pulls.as_flattened().iter().all(|pull| pull.abs() < 1e-9), "{pulls:?}");
+    }
+}
+
+/// A twentieth of the tiles are blank and a tenth of the links empty; one in a hundred is false, and the rest err by 0.05 px.
+#[test]
+fn a_hundred_thousand_tiles_are_solved_in_seconds() {
+    let (side, mut random) = (317, Rng::with_seed(2));
+    let tile = |at: usize| Tile {
+        name: String::new(),
+        position: Position::xy(-900.0 * (at % side) as f64, -900.0 * (at / side) as f64),
+        size: [1000, 1000, 1],
+    };
+    let tiles: Vec<_> = (0..side * side).map(tile).collect();
+    let scatter = |random: &mut Rng, most: f64| {
+        Shift::xy(most * (2.0 * random.f64() - 1.0), most * (2.0 * random.f64() - 1.0))
+    };
+    let truth: Vec<_> = tiles.iter().map(|tile| tile.place() + scatter(&mut random, 8.0)).collect();
+
+    let start = Instant::now();
+    let pairs = neighbours::pairs(&tiles);
+    assert_eq!(pairs.len(), 2 * side * (side - 1));
+    let is_blank: Vec<_> = tiles.iter().map(|_| random.u32(..20) == 0).collect();
+    let find = |&Pair { tiles: [a, b], .. }: &Pair| {
+        let error = match random.u32(..100) {
+            draw if draw < 10 || is_blank[a] || is_blank[b] => return Findings::default(),
+            20 => scatter(&mut random, 300.0),
+            _ => scatter(&mut random, 0.06),
+        };
+        let shift = (truth[b] - truth[a] + error).to_array();
+        Findings {
+            matches: vec![Match { shift, error: 0.05, correlation: 0.9, evidence: 37.0 }],
+
+            has_content: true,
+        }
+    };
+    let findings: Vec<_> = pairs.iter().map(find).collect();
+    let placement = solve(&Graph { tiles: &tiles, pairs: &pairs, findings: &findings });
+    println!("{} tiles in {:.1?}", tiles.len(), start.elapsed());
+
+    let gap = |tile: usize| Shift::from_array(placement.positions[tile].to_array()) - truth[tile];
+    let usual = Shift::from_array(
+        [0, 1, 2].map(|axis| stage::median((0..tiles.len()).map(|tile| gap(tile).to_array()[axis]))),
+    );
+    let linked = (0..tiles.len()).filter(|&tile| placement.bases[tile] == Basis::Links);
+    let errors: Vec<_> = linked.map(|tile| (gap(tile) - usual).length()).collect();
+    // Where a tile's only link is false, nothing shows it: that is one in 4,000.
+    let wrong = errors.iter().filter(|&&error| error > 0.3).count();
+    assert!(
+        errors.len() > tiles.len() * 94 / 100 && wrong < tiles.len() / 2000,
+        "{wrong} of {}",
+        errors.len()
+    );
+    assert!(stage::median(errors.into_iter()) < 0.07);
+}

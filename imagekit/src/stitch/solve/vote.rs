@@ -9,11 +9,12 @@ use std::mem::take;
 use super::stage::Stage;
 use super::{AGREE, Graph};
 use crate::Shift;
+use crate::stitch::neighbours::Pair;
 
 /// What a sure link gains by closing a loop with others.
 const CLOSES_LOOP: f64 = 20.0;
 /// A vote is clear if the winner leads by this much.
-const CLEAR: f64 = 3.0;
+pub(super) const CLEAR: f64 = 3.0;
 /// So many of the best offsets are put to the vote.
 const MOST_MOTIONS: usize = 48;
 
@@ -48,7 +49,7 @@ pub(super) fn vote(graph: &Graph<'_>, stage: &Stage) -> Outcome {
             let offsets =
                 found.matches.iter().map(|found| (Shift::from_array(found.shift), found.evidence + bonus));
             // The stage cannot talk a sure link down altogether.
-            let least = if found.is_sure { CLEAR } else { f64::MIN };
+            let least = if found.sure().is_some() { CLEAR } else { f64::MIN };
             offsets
                 .map(|(offset, evidence)| {
                     (offset, (evidence - stage.cost(pair.nominal, axis, offset)).max(least))
@@ -58,7 +59,7 @@ pub(super) fn vote(graph: &Graph<'_>, stage: &Stage) -> Outcome {
     let mut assembly = Assembly {
         graph,
         ballots: ballots.collect(),
-        places: graph.tiles.iter().map(|tile| tile.place()).collect(),
+        places: graph.sites(),
         group: (0..count).collect(),
         members: (0..count).map(|tile| vec![tile]).collect(),
         beside: vec![BTreeMap::new(); count],
@@ -146,19 +147,14 @@ fn agree(a: Shift, b: Shift) -> bool {
 
 /// Tells for each link whether it is sure, and two or three other sure links lead around to the same offset.
 fn closing_loops(graph: &Graph<'_>) -> Vec<bool> {
-    let sure = || {
-        graph.pairs.iter().zip(graph.findings).map(|(pair, found)| {
-            found.is_sure.then(|| (pair.tiles, Shift::from_array(found.matches[0].shift)))
-        })
-    };
     let mut steps = vec![Vec::new(); graph.tiles.len()];
-    for ([a, b], offset) in sure().flatten() {
+    for (&Pair { tiles: [a, b], .. }, offset) in graph.sure().flatten() {
         steps[a].push((b, offset));
         steps[b].push((a, -offset));
     }
     // One large tile may have very many small ones on it.
     let from = |tile: usize| steps[tile].iter().take(16);
-    let closes = |([a, b], offset): ([usize; 2], Shift)| {
+    let closes = |(&Pair { tiles: [a, b], .. }, offset): (&Pair, Shift)| {
         from(a).filter(|&&(first, _)| first != b).any(|&(first, out)| {
             from(b).filter(|&&(last, _)| last != a).any(|&(last, back)| {
                 let across = if first == last {
@@ -170,5 +166,5 @@ fn closing_loops(graph: &Graph<'_>) -> Vec<bool> {
             })
         })
     };
-    sure().map(|link| link.is_some_and(closes)).collect()
+    graph.sure().map(|link| link.is_some_and(closes)).collect()
 }

@@ -1,14 +1,18 @@
 //! What a survey finds.
 
+use crate::Shift;
 use crate::register::robust::refine::distance;
 use crate::register::robust::search::SAME;
 
 /// The evidence for each kind of match, as the logarithm of the odds that it is no accident.
 pub(super) mod evidence {
+    /// The one shift that fits, all over the overlap.
     pub const SURE: f64 = 36.0;
+    /// It fits all over, but others may too.
     pub const RIVAL: f64 = 18.0;
-    pub const ONLY_SPOT: f64 = 7.0;
-    pub const ONE_OF_SEVERAL: f64 = 4.0;
+    /// It fits in one spot, or only fairly well.
+    pub const FAIR: f64 = 7.0;
+    /// It counts only close to where it is expected.
     pub const FAINT: f64 = 2.0;
 }
 
@@ -28,26 +32,43 @@ pub(crate) struct Match {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Findings {
     pub matches: Vec<Match>,
-    /// Whether there is one match, beyond doubt.
-    pub is_sure: bool,
+
     /// Whether either image holds more than noise, shading and stripes. Only a thorough search tells.
     pub has_content: bool,
 }
 
 impl Findings {
-    /// Adds what another search found. A sure match stands alone, and of two alike the better one stays.
-    pub fn absorb(&mut self, other: Self) {
-        self.has_content |= other.has_content;
-        if other.is_sure && !self.is_sure {
-            (self.matches, self.is_sure) = (other.matches, true);
-        } else if !self.is_sure {
-            for new in other.matches {
-                match self.matches.iter_mut().find(|old| distance(old.shift, new.shift) <= SAME) {
-                    Some(old) if old.evidence < new.evidence => *old = new,
-                    Some(_) => {}
-                    None => self.matches.push(new),
-                }
+    /// The one match, if it is beyond doubt.
+    pub fn sure(&self) -> Option<Shift> {
+        self.matches
+            .first()
+            .filter(|only| only.evidence >= evidence::SURE)
+            .map(|only| Shift::from_array(only.shift))
+    }
+
+    /// Adds a match that has any evidence. A sure one stands alone, and of two alike the better one stays.
+    pub fn add(&mut self, new: Match) {
+        if new.evidence >= evidence::SURE {
+            if self.matches.iter().all(|old| old.evidence < new.evidence) {
+                self.matches = vec![new];
+            }
+        } else if self.sure().is_none() && new.evidence > 0.0 {
+            match self.matches.iter_mut().find(|old| distance(old.shift, new.shift) <= SAME) {
+                Some(old) if old.evidence < new.evidence => *old = new,
+                Some(_) => {}
+                None => self.matches.push(new),
             }
         }
+    }
+
+    /// Whether the content repeats, so that a search elsewhere would find more of the same.
+    pub fn repeats(&self) -> bool {
+        self.matches.iter().filter(|found| found.evidence > evidence::FAIR).count() > 2
+    }
+
+    /// Adds what another search found.
+    pub fn absorb(&mut self, other: Self) {
+        self.has_content |= other.has_content;
+        other.matches.into_iter().for_each(|new| self.add(new));
     }
 }

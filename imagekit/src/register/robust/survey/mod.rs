@@ -3,16 +3,17 @@
 //! A whitened correlation settles the clear pairs. The others get the thorough [`search`], and where that
 //! finds rivals, all of them are listed.
 
+mod content;
 mod findings;
+mod judge;
 mod look;
-mod plain;
 mod rivals;
+mod shading;
 
-use self::findings::evidence;
+use self::content::have_content;
 pub(crate) use self::findings::{Findings, Match};
-use self::look::Look;
-use self::plain::{FAINT, LARGEST_ERROR, Lead, Plain, destripe};
-use self::rivals::{RIVAL_HEIGHT, RIVALS, rivals};
+use self::judge::{FAINT, Judge, Lead};
+use self::look::{clear_shifts, lone_peak};
 use super::search::{Hints, likeliest, search};
 use crate::Result;
 use crate::backend::Backend;
@@ -23,6 +24,8 @@ use crate::register::{Doubt, Method, Options, fast};
 
 /// The share of each side over which the first look's window tapers.
 const TAPER: f64 = 0.3;
+/// Content that repeats correlates at many shifts, so none is significant, though the best correlates this well.
+const REPEATS: f64 = 0.3;
 
 /// What is known of a pair beforehand.
 pub(crate) struct Question<'a> {
@@ -44,66 +47,75 @@ pub(crate) fn survey<B: Backend>(
     let (reference, moving) = (&load(backend, reference)?, &load(backend, moving)?);
     let pairs = &Pairs::<B> { reference, moving, count: questions.len(), geometry };
     let surfaces = fast::surfaces(backend, &Pairs::<B> { geometry: quick, ..*pairs }, TAPER)?;
-    let looks: Vec<_> =
-        surfaces.iter().zip(questions).map(|(surface, asked)| Look::new(surface, quick, asked)).collect();
+    let clear: Vec<_> =
+        surfaces.iter().zip(questions).map(|(surface, asked)| clear_shifts(surface, quick, asked)).collect();
 
     let mut findings = vec![Findings::default(); pairs.count];
+    let is_thorough = |pair: usize| questions[pair].is_thorough && surfaces[pair].rms > 0.0;
     let picked: Vec<_> =
-        (0..pairs.count).filter(|&pair| looks[pair].is_clear() || questions[pair].is_thorough).collect();
+        (0..pairs.count).filter(|&pair| !clear[pair].is_empty() || is_thorough(pair)).collect();
     if picked.is_empty() {
         return Ok(findings);
     }
-    let [reference, moving] = &destripe(backend, pairs, &picked)?;
-    let plain =
-        Plain { pairs: Pairs::<B> { reference, moving, count: picked.len(), geometry }, picked: &picked };
-    let clear = looks.iter().enumerate().filter(|(_, look)| look.is_clear());
-    let leads = clear
-        .flat_map(|(pair, look)| look.shifts.iter().map(move |&shift| Lead { pair, shift, doubted: None }));
-    plain.follow(backend, &leads.collect::<Vec<_>>(), &mut findings)?;
+    let judge = Judge::new(backend, pairs, picked)?;
+    let follow = |backend: &mut B, leads: Vec<Lead>, findings: &mut [Findings]| -> Result<()> {
+        leads
+            .iter()
+            .zip(judge.judge(backend, &leads)?)
+            .for_each(|(lead, judged)| findings[lead.pair].add(judged.found));
+        Ok(())
+    };
+    // Whitening each bin leaves little of a lattice but the window's own peak, so a second surface must agree.
+    let hopeful: Vec<_> = (0..pairs.count).filter(|&pair| !clear[pair].is_empty()).collect();
+    if !hopeful.is_empty() {
+        let seconded = hopeful
+            .iter()
+            .zip(judge.surfaces(backend, &hopeful)?)
+            .filter(|&(&pair, ref surface)| lone_peak(surface, geometry, &questions[pair]).is_some());
+        let leads = seconded.flat_map(|(&pair, _)| {
+            clear[pair].iter().map(move |&shift| Lead { pair, shift, is_doubted: false })
+        });
+        follow(backend, leads.collect(), &mut findings)?;
+    }
 
-    let open =
-        |&pair: &usize| questions[pair].is_thorough && !findings[pair].is_sure && surfaces[pair].rms > 0.0;
-    let open: Vec<_> = (0..pairs.count).filter(open).collect();
+    let open: Vec<_> =
+        (0..pairs.count).filter(|&pair| is_thorough(pair) && findings[pair].sure().is_none()).collect();
     if open.is_empty() {
         return Ok(findings);
     }
-    plain.note_content(backend, &open, &mut findings)?;
+    let expected: Vec<_> = open.iter().map(|&pair| (pair, questions[pair].expected)).collect();
+    open.iter()
+        .zip(have_content(backend, pairs, &expected)?)
+        .for_each(|(&pair, has)| findings[pair].has_content = has);
     let is_possible = |pair: usize, shift| (questions[pair].is_possible)(shift);
     let hints = Hints { first_look: (&surfaces, quick), is_possible: Some(&is_possible) };
-    let (mut leads, mut rivalled) = (Vec::new(), Vec::new());
+    let (mut leads, mut rivalled, mut choices) = (Vec::new(), Vec::new(), Vec::new());
     for (&pair, choice) in open.iter().zip(search(backend, pairs, &open, &hints)?) {
-        let doubted = match choice.doubt {
-            None => None,
-            Some(Doubt::OneSpot) => Some(evidence::ONE_OF_SEVERAL),
-            Some(Doubt::Rival) => {
-                rivalled.push((pair, choice));
-                continue;
-            }
-            Some(_) if choice.strength >= FAINT => Some(evidence::FAINT),
-            Some(_) => continue,
+        let repeats = match choice.doubt {
+            Some(Doubt::Rival) => choice.correlation >= 0.5 * REPEATS,
+            Some(Doubt::Weak) => choice.correlation >= REPEATS,
+            _ => false,
         };
-        leads.push(Lead { pair, shift: choice.shift, doubted });
-    }
-
-    let mut unrefined = Vec::new();
-    if !rivalled.is_empty() {
-        let ([a, b], gains) =
-            likeliest(backend, pairs, &rivalled.iter().map(|&(pair, _)| pair).collect::<Vec<_>>())?;
-        for ((pair, choice), peaks) in
-            rivalled.iter().zip(backend.high_peaks(&a, b, &gains, RIVAL_HEIGHT[0])?)
-        {
-            let mut rivals = rivals(*pair, choice, &looks[*pair], &peaks, geometry, &questions[*pair]);
-            unrefined.extend(rivals.drain(RIVALS[1].min(rivals.len())..));
-            leads.append(&mut rivals);
+        if repeats {
+            rivalled.push(pair);
+            choices.push(choice.shift);
+        } else if choice.strength >= FAINT {
+            leads.push(Lead { pair, shift: choice.shift, is_doubted: choice.doubt.is_some() });
         }
     }
-    plain.follow(backend, &leads, &mut findings)?;
-    for Lead { pair, shift, doubted } in unrefined {
-        // Rivals are alike, so the first stands for the others' correlation and spread.
-        if let Some(&first) = findings[pair].matches.first() {
-            let evidence = first.evidence.min(doubted.unwrap_or_default());
-            let matches = vec![Match { shift, error: LARGEST_ERROR, evidence, ..first }];
-            findings[pair].absorb(Findings { matches, ..Findings::default() });
+    follow(backend, leads, &mut findings)?;
+
+    if !rivalled.is_empty() {
+        let ([a, b], gains) = likeliest(backend, pairs, &rivalled)?;
+        let peaks = backend.high_peaks(&{ a }, b, &gains, rivals::RIVAL_HEIGHT)?;
+        let leads = rivalled.iter().zip(&choices).zip(&peaks).flat_map(|((&pair, &choice), peaks)| {
+            rivals::leads(pair, choice, (&surfaces[pair], quick), (peaks, geometry), &questions[pair])
+        });
+        let leads: Vec<_> = leads.collect();
+        let mut judged = &judge.judge(backend, &leads)?[..];
+        for of_pair in leads.chunk_by(|a, b| a.pair == b.pair) {
+            findings[of_pair[0].pair]
+                .absorb(rivals::weigh(judged.split_off(..of_pair.len()).expect("one for each lead")));
         }
     }
     Ok(findings)
