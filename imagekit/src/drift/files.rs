@@ -1,5 +1,6 @@
 //! Tracking and correcting from file to file.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use ndarray::{Array3, ArrayViewMut2, Ix3};
@@ -123,12 +124,15 @@ impl Source for InFile<'_> {
 
     fn copy_to_host(&self, range: Range<usize>, out: &mut [u8]) -> Result<()> {
         let depth = self.layout.size[2];
-        Ok(out.par_chunks_mut(self.image_bytes() / depth).enumerate().try_for_each(|(number, out)| {
-            self.read(
-                self.layout.plane(range.start + number / depth, number % depth, self.channels.start),
-                out,
-            )
-        })?)
+        // Decoders use rayon too, and a thread that waits for one enters a bridge no second time.
+        Ok(out.chunks_mut(self.image_bytes() / depth).enumerate().par_bridge().try_for_each(
+            |(number, out)| {
+                self.read(
+                    self.layout.plane(range.start + number / depth, number % depth, self.channels.start),
+                    out,
+                )
+            },
+        )?)
     }
 }
 
@@ -175,8 +179,8 @@ impl Correction<'_> {
         let bytes = volume(canvas.size).max(volume(layout.size)) * sample_type.bytes();
         let items = layout.count * shape.c;
         for chunk in chunks(0..items, (WAITING_BYTES / bytes).max(1)) {
-            let frames: Vec<_> = chunk.clone().into_par_iter().map(corrected).collect::<Result<_>>()?;
-            for (item, frame) in chunk.clone().zip(frames) {
+            let frames = chunk.clone().par_bridge().map(|item| Ok((item, corrected(item)?)));
+            for (item, frame) in frames.collect::<Result<BTreeMap<_, _>>>()? {
                 with_array!(frame, frame => output.write_slab(first_plane(item), frame.view()))?;
             }
             progress(chunk.end as f64 / items as f64);

@@ -3,9 +3,12 @@
 use bytemuck::Pod;
 
 use super::images::{Images, Pixels};
-use super::{Scratch, rows};
+use super::{Scratch, rows, vectorised};
 use crate::backend::{HOT, Size, volume};
 use crate::pixel::with_pixel_type;
+
+/// Pixels that are passed over together if none of them is flagged.
+const RUN: usize = 32;
 
 pub(super) fn remove(
     a: &Images<'_>,
@@ -34,20 +37,42 @@ fn find<P: Pod + Into<f64> + Send + Sync>(batches: [&Images<'_>; 2], pair: usize
     let size = batches[1].size;
     let images = batches.map(|batch| batch.image::<P>(pair));
     let margins = batches.map(|batch| HOT.over_roughness * batch.level(pair).roughness);
-    let shares = rows::map_shares(volume(size), 1, |share| {
-        // Nearly every pixel is ruled out by the one before it.
-        let stands_out = |&(index, x): &(usize, usize)| {
-            let before: f64 = images[0][index.saturating_sub(1)].into();
-            images[0][index].into() > before + margins[0] || !before.is_finite() || x == 0
-        };
-        let lowered = |(index, _)| {
-            let in_image = |side: usize| replacement(images[side], size, index, margins[side]);
-            Some((index, [in_image(0)?, in_image(1)?]))
-        };
-        let columns = (share.start % size[0]..size[0]).chain((0..size[0]).cycle());
-        share.zip(columns).filter(stands_out).filter_map(lowered).collect::<Vec<_>>()
+    let shares = rows::map_shares(size[1] * size[2], size[0], |share| {
+        let (mut hot, mut flags) = (Vec::new(), vec![true; size[0]]);
+        for first in share.map(|row| row * size[0]) {
+            flag_spikes(&images[0][first..][..size[0]], margins[0], &mut flags);
+            let lowered = |index: usize| {
+                let in_image = |side: usize| replacement(images[side], size, index, margins[side]);
+                Some((index, [in_image(0)?, in_image(1)?]))
+            };
+            for (run, flags) in flags
+                .chunks(RUN)
+                .enumerate()
+                .filter(|(_, flags)| flags.iter().fold(false, |any, &flag| any | flag))
+            {
+                let flagged = (first + run * RUN..).zip(flags).filter(|&(_, &flag)| flag);
+                hot.extend(flagged.filter_map(|(index, _)| lowered(index)));
+            }
+        }
+        hot
     });
     shares.concat()
+}
+
+/// Rules out nearly every pixel by the two beside it. The flags at the row's ends stay as they are.
+fn flag_spikes<P: Copy + Into<f64>>(row: &[P], margin: f64, flags: &mut [bool]) {
+    let [before, middle, after] = [0, 1, 2].map(|start: usize| &row[start.min(row.len())..]);
+    vectorised(
+        #[inline(always)]
+        move || {
+            for (((flag, &before), &pixel), &after) in
+                flags[1..].iter_mut().zip(before).zip(middle).zip(after)
+            {
+                let tops = |other: f64| (pixel.into() > other + margin) | !other.is_finite();
+                *flag = tops(before.into()) & tops(after.into());
+            }
+        },
+    );
 }
 
 /// The pixel's brightest finite neighbour, if the pixel is hot.

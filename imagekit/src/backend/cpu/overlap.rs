@@ -10,6 +10,10 @@ use crate::backend::{Overlap, OverlapSums};
 const BAND: usize = 16;
 
 pub(super) fn sums<T: Real>(a: &Images<'_>, b: &Images<'_>, overlap: &Overlap, taper: f64) -> OverlapSums {
+    if overlap.size.contains(&0) {
+        // No pixel is read, wherever the box is.
+        return OverlapSums::default();
+    }
     let end = [0, 1, 2].map(|axis| (overlap.start[axis] + overlap.size[axis]) as f64);
     let weights = Weights::<T>::new(overlap.start.map(|start| start as f64), end, taper);
     let along_x = &weights.along[0];

@@ -117,7 +117,7 @@ impl Source for Binned<'_> {
     }
 
     fn copy_to_host(&self, range: Range<usize>, out: &mut [u8]) -> Result<()> {
-        out.par_chunks_mut(self.image_bytes()).zip(range).try_for_each(|(out, number)| {
+        out.chunks_mut(self.image_bytes()).zip(range).par_bridge().try_for_each(|(out, number)| {
             let mut sum = Sum::new(self.size(), Shift::ZERO)?;
             for t in self.frames(number) {
                 sum.add(&[standardised(self.movie, t)?], &[Some(Shift::ZERO)], 1.0);

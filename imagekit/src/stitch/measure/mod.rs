@@ -82,8 +82,13 @@ impl Job<'_> {
         }
         let waves = self.waves(&needed);
         let reader = Reader { scan, options, shelf: Shelf::default() };
-        let read = |wave: &Wave| -> Result<Vec<Held>> {
-            wave.tiles.par_iter().with_max_len(1).map(|&tile| reader.read(tile, &needed[tile])).collect()
+        let read = |wave: &Wave| -> Result<Vec<(usize, Held)>> {
+            // Decoders use rayon too, and a thread that waits for one enters a bridge no second time.
+            wave.tiles
+                .iter()
+                .par_bridge()
+                .map(|&tile| Ok((tile, reader.read(tile, &needed[tile])?)))
+                .collect()
         };
         // With threads of their own, readers never keep the engine's workers waiting.
         let readers = ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build();
@@ -94,7 +99,7 @@ impl Job<'_> {
         let (mut findings, ferries, mut done) = (vec![Findings::default(); pairs.len()], Shelf::default(), 0);
         let mut arrived = readers.install(|| read(&waves[0]));
         for (wave, next) in waves.iter().zip(&waves[1..]) {
-            wave.tiles.iter().zip(arrived?).for_each(|(&tile, pixels)| held[tile] = Some(pixels));
+            arrived?.into_iter().for_each(|(tile, pixels)| held[tile] = Some(pixels));
             let comparer = Comparer { scan, max_shift: self.max_shift(), held: &held, ferries: &ferries };
             let of_wave: Vec<_> = wave.pairs.iter().map(|&pair| pairs[pair]).collect();
             let geometry = |width| {
