@@ -15,11 +15,11 @@ use crate::images::Source;
 use crate::register::{Doubt, Status};
 use crate::{Result, Shift};
 
-/// How many runs the mean is made of, and the most frames in each.
+/// The most runs that the mean is made of, and the most frames in each.
 const RUNS: usize = 32;
 const RUN_FRAMES: usize = 32;
-/// A run has this many times the frames that must be summed to match, which leaves the mean little noise.
-const RUN_SUMS: usize = 8;
+/// So many runs for each frame that must be summed to match leave the mean little noise.
+const RUNS_PER_SUMMED: usize = 8;
 const MOST_ROUNDS: usize = 10;
 /// The mean has settled when a round moves its trusted frames by less than this RMS, in pixels.
 const SETTLED: f64 = 0.1;
@@ -35,8 +35,8 @@ pub(super) fn refine(
     middle: Shift,
     frames: &mut [Frame],
 ) -> Result<Option<(Held, Shift)>> {
-    let (count, most) =
-        (stretch.len().min(RUNS), RUN_FRAMES.min(RUN_SUMS * start.bin).min(session.chunk(movie)));
+    let count = stretch.len().min(RUNS).min(RUNS_PER_SUMMED * start.bin);
+    let most = RUN_FRAMES.min(session.chunk(movie));
     let edge = |run: usize| stretch.start + run * stretch.len() / count;
     let mut runs: Vec<_> = (0..count)
         .map(|run| {
