@@ -135,3 +135,12 @@ fn stacks_side_by_side_and_on_top_of_one_another() {
     }
     assert_placed(&Microscope { size: [64, 60, 20], ..Microscope::default() }.scan(&stops), 0.1);
 }
+
+#[test]
+fn long_shallow_stacks_of_which_only_the_ends_are_held() {
+    let stops = [
+        (Position::xy(0.0, 0.0), Position::xy(0.0, 0.0)),
+        (Position::xy(182.0, 0.0), Position::new(179.3, 2.4, 0.0)),
+    ];
+    assert_placed(&Microscope { size: [200, 64, 6], ..Microscope::default() }.scan(&stops), 0.15);
+}
