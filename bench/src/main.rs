@@ -77,8 +77,8 @@ fn main() -> anyhow::Result<()> {
         return stitch::write_scan(folder, grid).map(drop);
     }
     let gpu = Context::new(0)?;
-    let (major, minor) = driver_version()?;
-    println!("{}, CUDA {major}.{minor}, cuFFT {}", gpu.device().name()?, imagekit::cufft::version()?);
+    let version = driver_version()?;
+    println!("{}, CUDA {version}, cuFFT {}", gpu.device().name()?, imagekit::cufft::version()?);
     for suite in if cli.suites.is_empty() { Suite::value_variants() } else { &cli.suites } {
         match suite {
             Suite::Drift => drift::run(&gpu)?,

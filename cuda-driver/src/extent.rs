@@ -3,6 +3,7 @@ use std::fmt;
 /// A size along three axes, in elements or threads. Width is the axis that is contiguous in memory.
 ///
 /// `n`, `[width, height]` and `[width, height, depth]` convert to it; a missing axis is 1.
+/// **Width comes first**: the shapes of ndarray and NumPy, and cuFFT's C functions, list it last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Extent {
     /// The size along x.
@@ -57,6 +58,13 @@ impl From<[usize; 3]> for Extent {
     #[inline]
     fn from([width, height, depth]: [usize; 3]) -> Self {
         Self { width, height, depth }
+    }
+}
+
+impl From<Extent> for [usize; 3] {
+    #[inline]
+    fn from(extent: Extent) -> Self {
+        extent.to_array()
     }
 }
 

@@ -25,12 +25,13 @@ pub use array::{
     Array, Array1d, Array2d, Array3d, CubemapArray, LayeredArray1d, LayeredArray2d, LayeredCubemapArray,
     MipmappedArray, Texel, shape,
 };
+pub use bitflags;
 pub use bytemuck::{self, Pod, Zeroable};
 pub use compile::{Compiled, Compiler, Linked, Linker, Program, Target};
 pub use context::{Context, ContextFlags, MemoryInfo};
 pub use copy::{Destination, Region, RegionMut, Source, Strides, Transfer, TransferError};
-pub use cuda_sys as sys;
-pub use device::{Attribute, Device, Limits, driver_version};
+pub use cuda_sys::{self as sys, Version};
+pub use device::{Device, DeviceAttribute, Limits, driver_version};
 pub use error::{Error, ErrorKind, Result};
 pub use extent::Extent;
 pub use graph::Graph;

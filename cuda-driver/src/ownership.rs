@@ -1,5 +1,5 @@
 /// Who releases a raw handle that is given to a `from_raw` function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Ownership {
     /// This crate does, after the last use. If `from_raw` fails, the handle stays the caller's.
     Owned,

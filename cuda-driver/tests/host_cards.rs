@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use cuda_driver::shape::D2;
 use cuda_driver::sys::driver::CUresult;
 use cuda_driver::{
-    Array2d, Array3d, Attribute, Context, ContextFlags, ErrorKind, Grid, Linker, Location, MipmappedArray,
-    Ownership, PinnedBuffer, Region, Result, Sampler, Strides, Surface, Texture,
+    Array2d, Array3d, Context, ContextFlags, DeviceAttribute, ErrorKind, Grid, Linker, Location,
+    MipmappedArray, Ownership, PinnedBuffer, Region, Result, Sampler, Strides, Surface, Texture,
 };
 use cuda_sim::{Card, Usage};
 
@@ -90,7 +90,7 @@ fn the_pool_is_trimmed_when_memory_runs_out() {
 #[test]
 fn a_device_without_pools_allocates_plainly() {
     on_card(
-        |card| card.set_attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 0),
+        |card| card.set_attribute(DeviceAttribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 0),
         |card, gpu| {
             use_the_usual(gpu)?;
             assert!(card.calls("cuMemAlloc_v2") > 0 && card.calls("cuMemAllocFromPoolAsync") == 0);
@@ -194,7 +194,7 @@ fn pinned_memory_is_not_staged() {
 #[test]
 fn rows_further_apart_than_the_driver_takes_are_copied_one_by_one() {
     on_card(
-        |card| card.set_attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_PITCH, 64),
+        |card| card.set_attribute(DeviceAttribute::CU_DEVICE_ATTRIBUTE_MAX_PITCH, 64),
         |_, gpu| {
             let stream = gpu.stream()?;
             let numbers = stream.to_device(&(0..400).collect::<Vec<u32>>())?;
@@ -348,12 +348,12 @@ fn peer_access_lets_kernels_use_the_buffers_of_another_card() -> Result<()> {
 #[test]
 fn managed_memory_follows_what_the_card_can_do() {
     on_card(
-        |card| card.set_attribute(Attribute::CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, 0),
+        |card| card.set_attribute(DeviceAttribute::CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, 0),
         |card, gpu| {
             let stream = gpu.stream()?;
             stream.prefetch(&stream.managed::<u8>(1)?, Location::Host)?;
             assert_eq!(card.calls("cuMemPrefetchAsync"), 0);
-            card.set_attribute(Attribute::CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, 0);
+            card.set_attribute(DeviceAttribute::CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, 0);
             assert_eq!(stream.managed::<u8>(1).unwrap_err().kind(), ErrorKind::Unsupported);
             Ok(())
         },

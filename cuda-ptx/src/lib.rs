@@ -11,7 +11,7 @@ mod signature;
 mod uses;
 
 pub use ast::{Header, Module, Type, Version};
-pub use error::Error;
+pub use error::{Error, Result};
 pub use param::Param;
 pub use signature::Signature;
 pub use uses::{ImageAccess, KernelUse, ParamUse, uses};
@@ -28,7 +28,7 @@ pub const MAX_DEPTH: usize = 100;
 ///
 /// # Errors
 /// If the text is not PTX, or passes [`MAX_TEXT_LEN`] or [`MAX_DEPTH`].
-pub fn parse(text: &str) -> Result<Module<'_>, Error> {
+pub fn parse(text: &str) -> Result<Module<'_>> {
     Parser::new(text, Detail::Full)?.module()
 }
 
@@ -36,7 +36,7 @@ pub fn parse(text: &str) -> Result<Module<'_>, Error> {
 ///
 /// # Errors
 /// If the text does not open with `.version` and `.target`.
-pub fn header(text: &str) -> Result<Header, Error> {
+pub fn header(text: &str) -> Result<Header> {
     Parser::new(text, Detail::Declarations)?.header()
 }
 
@@ -44,7 +44,7 @@ pub fn header(text: &str) -> Result<Header, Error> {
 ///
 /// # Errors
 /// If the text outside function bodies is not PTX, or a body is never closed.
-pub fn signatures(text: &str) -> Result<Vec<Signature>, Error> {
+pub fn signatures(text: &str) -> Result<Vec<Signature>> {
     let module = Parser::new(text, Detail::Declarations)?.module()?;
     module.kernels().map(Signature::of).collect()
 }

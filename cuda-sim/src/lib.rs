@@ -11,7 +11,7 @@ mod target;
 mod usage;
 
 pub use card::Card;
-pub use cuda_sys;
+pub use cuda_sys as sys;
 pub use exec::{Fault, FaultKind};
 pub use finding::Finding;
 pub use simulator::Simulator;

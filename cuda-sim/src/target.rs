@@ -57,7 +57,7 @@ pub fn try_select() -> Result<Target, SelectError> {
 /// Only the first selection of a process counts, so give such tests a binary of their own.
 ///
 /// ```
-/// use cuda_sim::cuda_sys::Version;
+/// use cuda_sim::sys::Version;
 ///
 /// cuda_sim::select_filtered(|symbol| symbol.since() <= Version::CUDA_12_0);
 /// ```

@@ -49,3 +49,10 @@ impl MissingSymbol {
 pub struct AlreadyLoaded {
     pub(crate) library: Library,
 }
+
+impl AlreadyLoaded {
+    /// The library whose table exists.
+    pub fn library(&self) -> Library {
+        self.library
+    }
+}

@@ -3,12 +3,13 @@
 /// A C enum as a newtype with constants, since a library may return values that its header lacks.
 macro_rules! c_enum {
     ($name:ident: $integer:ty { $($constant:ident = $value:expr,)* }) => {
+        #[doc = concat!("C's `", stringify!($name), "`. A library may also return values that have no constant here.")]
         #[repr(transparent)]
         #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
         pub struct $name(pub $integer);
 
         impl $name {
-            $(pub const $constant: Self = Self($value);)*
+            $(#[doc = concat!("The value ", stringify!($value), ".")] pub const $constant: Self = Self($value);)*
 
             /// The name of the first constant with this value.
             pub fn name(self) -> Option<&'static str> {
@@ -32,10 +33,13 @@ macro_rules! c_enum {
 macro_rules! function_table {
     ($([$since:literal] fn $name:ident($($parameter:ident: $type:ty),*) -> $output:ty;)*) => {
         /// Each function's pointer type, against which an implementation can be checked.
-        #[allow(non_camel_case_types, non_snake_case, missing_docs)]
+        #[allow(non_camel_case_types, non_snake_case)]
         pub mod pfn {
             use super::*;
-            $(pub type $name = unsafe extern "C" fn($($parameter: $type),*) -> $output;)*
+            $(
+                #[doc = concat!("A pointer to `", stringify!($name), "`.")]
+                pub type $name = unsafe extern "C" fn($($parameter: $type),*) -> $output;
+            )*
         }
 
         #[allow(non_upper_case_globals)]
@@ -51,13 +55,13 @@ macro_rules! function_table {
         /// The library's functions: a method to call each, and [`has`](Self::has) to ask whether it is there.
         ///
         /// The methods are as unsafe as the C functions, whose contracts are in NVIDIA's documentation.
-        #[allow(non_snake_case, missing_docs)]
+        #[allow(non_snake_case)]
         pub struct Api {
             $($name: Option<pfn::$name>,)*
             source: Box<dyn $crate::SymbolSource>,
         }
 
-        #[allow(non_snake_case, missing_docs, clippy::missing_safety_doc, clippy::too_many_arguments)]
+        #[allow(non_snake_case, clippy::too_many_arguments)]
         impl Api {
             /// Builds a table of one's own from `source`; [`api`] has the one that the process shares.
             pub fn new(source: impl $crate::SymbolSource) -> Self {
@@ -89,6 +93,13 @@ macro_rules! function_table {
             }
 
             $(
+                #[doc = concat!("Calls `", stringify!($name), "`, and gives what it returns.")]
+                ///
+                /// # Errors
+                /// If the library lacks it.
+                ///
+                /// # Safety
+                /// As NVIDIA documents for the C function.
                 #[inline]
                 pub unsafe fn $name(&self, $($parameter: $type),*) -> Result<$output, $crate::MissingSymbol> {
                     match self.$name {

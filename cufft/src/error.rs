@@ -1,92 +1,129 @@
 use std::fmt::{self, Display};
 
-use cuda_driver::ErrorKind;
 use cuda_driver::sys::cufft::cufftResult;
 use cuda_driver::sys::{LoadError, MissingSymbol};
 
-use crate::Refusal;
+use crate::{ErrorKind, Refusal};
 
 /// The result of a call that can fail with an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A failure, displayed as one line: what was being done, the cause and the remedy.
+///
+/// Match on [`kind`](Self::kind) to react to it. `?` turns a [`cuda_driver::Error`] into one.
 #[derive(Clone, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    /// cuFFT is not installed, or does not load.
-    #[error(transparent)]
-    Load(#[from] LoadError),
+#[error(transparent)]
+pub struct Error(Box<Cause>);
 
-    /// The library is older than CUDA 12.0's.
+#[derive(Clone, Debug, thiserror::Error)]
+enum Cause {
     #[error(transparent)]
-    MissingSymbol(#[from] MissingSymbol),
-
-    /// The driver failed, for example because the context is lost.
+    Load(LoadError),
     #[error(transparent)]
-    Driver(#[from] cuda_driver::Error),
-
-    /// A work area could not be allocated.
+    MissingSymbol(MissingSymbol),
+    #[error(transparent)]
+    Driver(cuda_driver::Error),
     #[error("making room for cuFFT's work area: {0}")]
     WorkArea(cuda_driver::Error),
-
-    /// An argument was refused before cuFFT saw it. Nothing was queued.
     #[error("{operation}: {refusal}")]
-    #[non_exhaustive]
-    Refused {
-        /// What was being done, and with which transform.
-        operation: String,
-        /// The rule that was broken.
-        refusal: Refusal,
-    },
-
-    /// cuFFT itself failed.
-    #[error("{operation}: {} ({code:?})", explain(*code))]
-    #[non_exhaustive]
-    Failed {
-        /// What was being done, and with which transform.
-        operation: String,
-        /// cuFFT's result code.
-        code: cufftResult,
-    },
+    Refused { operation: String, refusal: Refusal },
+    #[error("{operation}: {} ({code:?})", explain(*code).1)]
+    Failed { operation: String, code: cufftResult },
 }
 
 impl Error {
-    /// Whether device memory ran out, so that a smaller batch may work.
-    pub fn is_out_of_memory(&self) -> bool {
-        match self {
-            Self::Driver(error) | Self::WorkArea(error) => error.kind() == ErrorKind::OutOfMemory,
-            Self::Failed { code, .. } => *code == cufftResult::CUFFT_ALLOC_FAILED,
-            _ => false,
+    /// What went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        match &*self.0 {
+            Cause::Load(_) => ErrorKind::NoLibrary,
+            Cause::MissingSymbol(_) => ErrorKind::Unsupported,
+            Cause::Driver(error) | Cause::WorkArea(error) => match error.kind() {
+                cuda_driver::ErrorKind::Unsupported => ErrorKind::Unsupported,
+                cuda_driver::ErrorKind::OutOfMemory => ErrorKind::OutOfMemory,
+                cuda_driver::ErrorKind::ContextLost => ErrorKind::ContextLost,
+                cuda_driver::ErrorKind::InvalidInput => ErrorKind::InvalidInput,
+                _ => ErrorKind::Driver,
+            },
+            Cause::Refused { .. } => ErrorKind::InvalidInput,
+            Cause::Failed { code, .. } => explain(*code).0,
+        }
+    }
+
+    /// cuFFT's result code, if it was cuFFT that failed.
+    pub fn code(&self) -> Option<cufftResult> {
+        match *self.0 {
+            Cause::Failed { code, .. } => Some(code),
+            _ => None,
+        }
+    }
+
+    /// The error of [`cuda_driver`], if it was a call of that crate that failed.
+    pub fn driver_error(&self) -> Option<&cuda_driver::Error> {
+        match &*self.0 {
+            Cause::Driver(error) | Cause::WorkArea(error) => Some(error),
+            _ => None,
         }
     }
 
     #[cold]
+    fn new(cause: Cause) -> Self {
+        Self(Box::new(cause))
+    }
+
+    #[cold]
     pub(crate) fn refused(operation: impl Display, refusal: Refusal) -> Self {
-        Self::Refused { operation: operation.to_string(), refusal }
+        Self::new(Cause::Refused { operation: operation.to_string(), refusal })
+    }
+
+    pub(crate) fn of_work_area(error: cuda_driver::Error) -> Self {
+        Self::new(Cause::WorkArea(error))
     }
 }
 
-fn explain(code: cufftResult) -> &'static str {
+impl From<LoadError> for Error {
+    fn from(error: LoadError) -> Self {
+        Self::new(Cause::Load(error))
+    }
+}
+
+impl From<MissingSymbol> for Error {
+    fn from(error: MissingSymbol) -> Self {
+        Self::new(Cause::MissingSymbol(error))
+    }
+}
+
+impl From<cuda_driver::Error> for Error {
+    fn from(error: cuda_driver::Error) -> Self {
+        Self::new(Cause::Driver(error))
+    }
+}
+
+/// The kind of a failure, and its cause and remedy in words.
+fn explain(code: cufftResult) -> (ErrorKind, &'static str) {
     match code {
-        cufftResult::CUFFT_ALLOC_FAILED => {
-            "out of memory; use a smaller batch or shape, or stop other programs that use the GPU"
-        }
+        cufftResult::CUFFT_ALLOC_FAILED => (
+            ErrorKind::OutOfMemory,
+            "out of memory; use a smaller batch or extent, or stop other programs that use the GPU",
+        ),
         cufftResult::CUFFT_INVALID_SIZE
         | cufftResult::CUFFT_NOT_SUPPORTED
-        | cufftResult::CUFFT_NOT_IMPLEMENTED => {
-            "cuFFT does not support this size or layout; use a smaller batch, or pad to `next_fast_len`"
-        }
+        | cufftResult::CUFFT_NOT_IMPLEMENTED => (
+            ErrorKind::Unsupported,
+            "cuFFT does not support this size or layout; use a smaller batch, or pad to `next_fast_len`",
+        ),
         cufftResult::CUFFT_SETUP_FAILED
         | cufftResult::CUFFT_INTERNAL_ERROR
-        | cufftResult::CUFFT_EXEC_FAILED => {
-            "cuFFT failed; check that the GPU has free memory, and that this cuFFT supports the driver and the GPU"
-        }
+        | cufftResult::CUFFT_EXEC_FAILED => (
+            ErrorKind::Cufft,
+            "cuFFT failed; check that the GPU has free memory, and that this cuFFT supports the driver and the GPU",
+        ),
         cufftResult::CUFFT_MISSING_DEPENDENCY
         | cufftResult::CUFFT_NVRTC_FAILURE
-        | cufftResult::CUFFT_NVJITLINK_FAILURE => {
-            "cuFFT cannot compile its kernels; install the NVRTC and nvJitLink of the same CUDA version"
-        }
-        _ => "cuFFT refused the call",
+        | cufftResult::CUFFT_NVJITLINK_FAILURE => (
+            ErrorKind::Cufft,
+            "cuFFT cannot compile its kernels; install the NVRTC and nvJitLink of the same CUDA version",
+        ),
+        _ => (ErrorKind::Cufft, "cuFFT refused the call"),
     }
 }
 
@@ -100,7 +137,7 @@ impl Check for Result<cufftResult, MissingSymbol> {
     fn check(self, operation: impl Display) -> Result<()> {
         match self? {
             cufftResult::CUFFT_SUCCESS => Ok(()),
-            code => Err(Error::Failed { operation: operation.to_string(), code }),
+            code => Err(Error::new(Cause::Failed { operation: operation.to_string(), code })),
         }
     }
 }

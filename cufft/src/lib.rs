@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod error;
+mod error_kind;
 mod fast_len;
 mod geometry;
 mod kind;
@@ -10,15 +11,15 @@ mod precision;
 mod refusal;
 mod work_area;
 
-pub use cuda_driver::sys::Version;
+pub use cuda_driver::{self, Extent, Version, sys};
 pub use error::{Error, Result};
+pub use error_kind::ErrorKind;
 pub use fast_len::{next_fast_len, next_fast_real_len};
-pub use geometry::{Footprint, Layout, MAX_LEN, Shape};
+pub use geometry::{Footprint, Layout, MAX_LEN};
 pub use kind::{C2C, C2R, Kind, R2C};
 pub use library::{load, version};
-pub use num_complex::Complex;
+pub use num_complex::{self, Complex};
 pub use plan::{Plan, PlanBuilder};
 pub use precision::Precision;
-pub use refusal::Refusal;
+use refusal::Refusal;
 pub use work_area::WorkArea;
-pub use {cuda_driver, num_complex};

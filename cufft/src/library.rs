@@ -18,7 +18,7 @@ use crate::{Result, Version};
 /// ```
 ///
 /// # Errors
-/// [`Error::Load`](crate::Error::Load), which names the places tried, if it is not installed.
+/// [`NoLibrary`](crate::ErrorKind::NoLibrary), naming the places tried, if it is not installed.
 pub fn load() -> Result<()> {
     api()?;
     Ok(())

@@ -2,36 +2,30 @@
 ///
 /// In each variant `role` is `"input"`, `"output"`, `"buffer"` (in place), `"stream"` or `"work area"`.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "each variant's message explains its fields")]
-pub enum Refusal {
+pub(crate) enum Refusal {
     /// An axis or the batch has length 0.
     #[error("every axis and the batch must have a length of at least 1")]
     Empty,
 
     /// A buffer or a step would span more than [`MAX_LEN`](crate::MAX_LEN) elements.
-    #[error("the {role} would span more than 2^40 elements; use a smaller shape, batch or layout")]
-    #[non_exhaustive]
+    #[error("the {role} would span more than 2^40 elements; use a smaller extent, batch or layout")]
     TooLarge { role: &'static str },
 
     /// A step of a layout is 0.
     #[error("the {role}'s {step} is 0; it must be at least 1 element")]
-    #[non_exhaustive]
     ZeroStep { role: &'static str, step: &'static str },
 
-    /// A pitch is too short for the axis inside it, or is no multiple of that axis's step.
+    /// A row or plane stride is too short for the axis inside it, or is no multiple of that axis's step.
     #[error(
-        "the {role}'s {pitch} is {elements} elements; it must be at least {at_least} and a multiple of {multiple_of}"
+        "the {role}'s {step} is {elements} elements; it must be at least {at_least} and a multiple of {multiple_of}"
     )]
-    #[non_exhaustive]
-    Pitch { role: &'static str, pitch: &'static str, elements: usize, at_least: usize, multiple_of: usize },
+    UnfitStep { role: &'static str, step: &'static str, elements: usize, at_least: usize, multiple_of: usize },
 
     /// The items of a batch may share elements, in a buffer that the transform writes.
     #[error(
         "the {role} is written, but its items may overlap ({layout}); use a distance that steps over a whole \
-         item, or interleave the items within one stride or pitch"
+         item, or interleave the items within one of the strides"
     )]
-    #[non_exhaustive]
     Overlap { role: &'static str, layout: String },
 
     /// The input and output do not lie on top of each other, so they cannot share a buffer.
@@ -40,12 +34,10 @@ pub enum Refusal {
          must be contiguous and padded to 2 × (width / 2 + 1); build the plan with `in_place()` and set only \
          the complex layout"
     )]
-    #[non_exhaustive]
     NotInPlace { input: String, output: String },
 
     /// A buffer is shorter than the plan needs.
     #[error("the {role} has {len} elements but needs {needed}; allocate it with the plan's `{method}()`")]
-    #[non_exhaustive]
     ShortBuffer { role: &'static str, len: usize, needed: usize, method: &'static str },
 
     /// A buffer does not start where a complex number could.
@@ -53,7 +45,6 @@ pub enum Refusal {
         "the {role} starts at {address:#x}, but cuFFT needs even real data aligned to a complex number \
          ({alignment} bytes); start the slice an even number of reals into its allocation"
     )]
-    #[non_exhaustive]
     Misaligned { role: &'static str, address: u64, alignment: usize },
 
     /// The input and output share memory, as two handles to one variable of a module can.
@@ -64,6 +55,5 @@ pub enum Refusal {
     #[error(
         "the {role} belongs to another context; make the plan, its work area, streams and buffers from the same `Context`"
     )]
-    #[non_exhaustive]
     OtherContext { role: &'static str },
 }

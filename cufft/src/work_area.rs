@@ -17,10 +17,10 @@ use crate::{Error, Refusal, Result};
 /// let area = WorkArea::new(&gpu);
 /// let forward = Plan::<f32, R2C>::builder([1392, 1040]).work_area(&area).build(&gpu)?;
 /// let inverse = Plan::<f32, C2R>::builder([1392, 1040]).work_area(&area).build(&gpu)?;
-/// assert_eq!(area.size(), 0);
+/// assert_eq!(area.bytes(), 0);
 ///
 /// // Optional: run out of memory here, and not in the middle of the work.
-/// area.reserve(&gpu.stream()?, forward.work_size().max(inverse.work_size()))?;
+/// area.reserve(&gpu.stream()?, forward.work_bytes().max(inverse.work_bytes()))?;
 /// # Ok::<(), cufft::Error>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -41,7 +41,7 @@ impl WorkArea {
     }
 
     /// How many bytes are allocated.
-    pub fn size(&self) -> usize {
+    pub fn bytes(&self) -> usize {
         self.lock().as_ref().map_or(0, DeviceBuffer::len)
     }
 
@@ -78,7 +78,7 @@ impl WorkArea {
             // The old memory goes first, so that the new can take its place.
             *memory = None;
             // SAFETY: only cuFFT sees the memory, and it writes its scratch data before reading it.
-            *memory = Some(unsafe { stream.uninit(bytes) }.map_err(Error::WorkArea)?);
+            *memory = Some(unsafe { stream.uninit(bytes) }.map_err(Error::of_work_area)?);
         }
         queue(memory.as_ref())
     }

@@ -234,7 +234,7 @@ impl Error {
     pub fn is_out_of_memory(&self) -> bool {
         match self {
             Self::Driver(error) => error.kind() == ErrorKind::OutOfMemory,
-            Self::Fft(error) => error.is_out_of_memory(),
+            Self::Fft(error) => error.kind() == cufft::ErrorKind::OutOfMemory,
             Self::OutOfMemory { .. } => true,
             _ => false,
         }

@@ -4,7 +4,7 @@
 mod model;
 
 use cuda_sim::{Card, Usage};
-use imagekit::cuda_driver::sys::driver::{CUdevice_attribute as Attribute, CUresult};
+use imagekit::cuda_driver::sys::driver::{CUdevice_attribute as DeviceAttribute, CUresult};
 use imagekit::cuda_driver::{Context, PinnedBuffer};
 use imagekit::image4d::Part;
 use imagekit::register::{Options, Registrar};
@@ -25,9 +25,9 @@ fn on_card(prepare: impl FnOnce(Card), test: impl FnOnce(Card, Context) -> Resul
 #[test]
 fn packing_follows_the_smaller_of_the_texture_and_surface_limits() {
     let prepare = |card: Card| {
-        card.set_attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_WIDTH, 20);
-        card.set_attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_LAYERED_HEIGHT, 13);
-        card.set_attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_LAYERED_LAYERS, 5);
+        card.set_attribute(DeviceAttribute::CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_WIDTH, 20);
+        card.set_attribute(DeviceAttribute::CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_LAYERED_HEIGHT, 13);
+        card.set_attribute(DeviceAttribute::CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_LAYERED_LAYERS, 5);
     };
     on_card(prepare, |_, gpu| {
         // A layer of the array holds 4×4 of these images, and the array 80.

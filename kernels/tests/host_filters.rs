@@ -6,7 +6,7 @@ mod check;
 mod reference;
 
 use cuda_sim::Card;
-use kernels::cuda_driver::{Attribute, Context};
+use kernels::cuda_driver::{Context, DeviceAttribute};
 use kernels::{Block, Kernels};
 
 use crate::check::{Rig, STATISTICS, ellipsoid};
@@ -15,8 +15,8 @@ use crate::check::{Rig, STATISTICS, ellipsoid};
 fn turing_gives_the_same_values() {
     cuda_sim::simulate();
     let card = Card::add();
-    card.set_attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 7);
-    card.set_attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 5);
+    card.set_attribute(DeviceAttribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 7);
+    card.set_attribute(DeviceAttribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 5);
     let gpu = Context::new(card.ordinal()).unwrap();
     let rig = Rig { stream: gpu.stream().unwrap(), kernels: &Kernels::new(&gpu), skew: 0 };
     for statistic in STATISTICS {

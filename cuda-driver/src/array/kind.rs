@@ -8,7 +8,7 @@ use cuda_sys::driver::{
 
 use super::Format;
 use crate::error::ensure;
-use crate::{Attribute as A, Device, Extent, Result};
+use crate::{Device, DeviceAttribute as A, Extent, Result};
 
 pub trait Sealed {
     const KIND: Kind;

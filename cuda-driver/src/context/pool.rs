@@ -10,14 +10,14 @@ use super::{Context, MemoryInfo, Shared, capture_lock};
 use crate::error::Check;
 use crate::graph::is_capturing;
 use crate::handle::Handle;
-use crate::{Attribute, ErrorKind, Result};
+use crate::{DeviceAttribute, ErrorKind, Result};
 
 impl Shared {
     /// Makes a pool of our own, if the device has pools: the device's default pool is shared with other
     /// libraries, and its settings are not ours to change.
     pub(super) fn create_pool(&mut self) -> Result<()> {
         const OPERATION: &str = "creating a memory pool";
-        if self.device.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? == 0 {
+        if self.device.attribute(DeviceAttribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? == 0 {
             return Ok(());
         }
         let _current = self.enter()?;

@@ -1,4 +1,4 @@
-use super::{Attribute, Device};
+use super::{Device, DeviceAttribute};
 use crate::Result;
 
 /// The limits of a device that launches and copies are checked against.
@@ -28,21 +28,21 @@ impl Limits {
         let size = |attribute| device.size_attribute(attribute);
         Ok(Self {
             compute_capability: device.compute_capability()?,
-            multiprocessors: size(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+            multiprocessors: size(DeviceAttribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
             total_memory: device.total_memory()?,
             max_blocks: [
-                size(Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?,
-                size(Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y)?,
-                size(Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)?,
+                size(DeviceAttribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?,
+                size(DeviceAttribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y)?,
+                size(DeviceAttribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)?,
             ],
             max_threads: [
-                size(Attribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X)?,
-                size(Attribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y)?,
-                size(Attribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)?,
+                size(DeviceAttribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X)?,
+                size(DeviceAttribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y)?,
+                size(DeviceAttribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)?,
             ],
-            max_shared_bytes: size(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
-            texture_alignment: size(Attribute::CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT)?.max(1),
-            max_pitch_bytes: size(Attribute::CU_DEVICE_ATTRIBUTE_MAX_PITCH)?,
+            max_shared_bytes: size(DeviceAttribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
+            texture_alignment: size(DeviceAttribute::CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT)?.max(1),
+            max_pitch_bytes: size(DeviceAttribute::CU_DEVICE_ATTRIBUTE_MAX_PITCH)?,
         })
     }
 }

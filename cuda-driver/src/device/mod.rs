@@ -3,9 +3,11 @@
 mod limits;
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
+use cuda_sys::Version;
 /// A property of a device, for [`Device::attribute`].
-pub use cuda_sys::driver::CUdevice_attribute as Attribute;
+pub use cuda_sys::driver::CUdevice_attribute as DeviceAttribute;
 use cuda_sys::driver::{Api, CUdevice};
 pub use limits::Limits;
 
@@ -26,15 +28,15 @@ pub(crate) fn start() -> Result<&'static Api> {
     Ok(api)
 }
 
-/// The newest CUDA version that the installed driver supports, as major and minor.
+/// The newest CUDA version that the installed driver supports.
 ///
 /// # Errors
 /// [`ErrorKind::NoDriver`] if there is no driver.
-pub fn driver_version() -> Result<(u32, u32)> {
+pub fn driver_version() -> Result<Version> {
     let mut version = 0;
     // SAFETY: writes one integer.
     unsafe { load()?.cuDriverGetVersion(&mut version) }.check("asking for the driver's version")?;
-    Ok((version as u32 / 1000, version as u32 % 1000 / 10))
+    Ok(Version::from_raw(version as u32))
 }
 
 /// A GPU. Asking about it needs no [`Context`](crate::Context), and takes none of its memory.
@@ -141,8 +143,8 @@ impl Device {
     /// # Errors
     /// If the driver fails.
     pub fn compute_capability(&self) -> Result<(u32, u32)> {
-        let major = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
-        let minor = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        let major = self.attribute(DeviceAttribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+        let minor = self.attribute(DeviceAttribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
         Ok((major as u32, minor as u32))
     }
 
@@ -158,7 +160,7 @@ impl Device {
     ///
     /// # Errors
     /// If the attribute is newer than the driver.
-    pub fn attribute(&self, attribute: Attribute) -> Result<i32> {
+    pub fn attribute(&self, attribute: DeviceAttribute) -> Result<i32> {
         let mut value = 0;
         // SAFETY: writes one integer.
         unsafe { load()?.cuDeviceGetAttribute(&mut value, attribute, self.raw) }
@@ -166,7 +168,7 @@ impl Device {
         Ok(value)
     }
 
-    pub(crate) fn size_attribute(&self, attribute: Attribute) -> Result<usize> {
+    pub(crate) fn size_attribute(&self, attribute: DeviceAttribute) -> Result<usize> {
         Ok(self.attribute(attribute)?.max(0) as usize)
     }
 }
@@ -183,6 +185,12 @@ impl PartialEq for Device {
 }
 
 impl Eq for Device {}
+
+impl Hash for Device {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.raw.hash(state);
+    }
+}
 
 impl fmt::Debug for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -17,7 +17,21 @@ use crate::{DeviceBuffer, DeviceSlice, DeviceSliceMut, PitchedBuffer, Uses};
 /// | `&surface`, `&mut surface` | `cudaSurfaceObject_t` | a read, a write |
 /// | an `Option` of memory, a texture or a surface | that, or null | |
 ///
-/// Implement it for a struct that holds addresses or handles:
+/// A struct without padding derives [`Pod`]. Unless `bytemuck` is a dependency of yours, tell the macro where it is:
+///
+/// ```
+/// use cuda_driver::{Pod, Zeroable};
+///
+/// #[derive(Clone, Copy, Pod, Zeroable)]
+/// #[bytemuck(crate = "cuda_driver::bytemuck")]
+/// #[repr(C)]
+/// struct Window {
+///     low: f32,
+///     high: f32,
+/// }
+/// ```
+///
+/// Implement this trait for a struct that holds addresses or handles:
 ///
 /// ```
 /// use cuda_driver::{DeviceSlice, KernelArg, Uses};

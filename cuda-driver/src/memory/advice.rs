@@ -3,7 +3,7 @@ use cuda_sys::driver::{CUdevice, CUmem_advise};
 use super::Location;
 
 /// How managed memory will be used, for [`DeviceSlice::advise`](crate::DeviceSlice::advise). It changes only speed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Advice {
     /// Whether it is seldom written, so that each reader should keep a copy.

@@ -3,7 +3,7 @@ use cuda_sys::driver::CUdevice;
 use crate::Device;
 
 /// Where the pages of managed memory can lie.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Location {
     /// In the host's memory.

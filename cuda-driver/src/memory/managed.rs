@@ -8,7 +8,7 @@ use cuda_sys::driver::CUmemAttach_flags;
 
 use super::{Advice, Backing, DeviceBuffer, DeviceSlice, Location, Storage, byte_size};
 use crate::error::{Check, ensure};
-use crate::{Attribute, Device, Error, ErrorKind, Result, Stream};
+use crate::{Device, DeviceAttribute, Error, ErrorKind, Result, Stream};
 
 impl Stream {
     /// Allocates `len` elements of managed memory, all zero. Dropping the buffer waits for its last use.
@@ -34,7 +34,7 @@ impl Stream {
     pub fn managed<T: Pod>(&self, len: usize) -> Result<DeviceBuffer<T>> {
         let (context, bytes, mut address) = (self.context(), byte_size::<T>(len)?, 0);
         let operation = format_args!("allocating {bytes} bytes of managed memory");
-        if context.device().attribute(Attribute::CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY)? == 0 {
+        if context.device().attribute(DeviceAttribute::CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY)? == 0 {
             let message = format!("{operation}: the device has none; use `Stream::zeros`");
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
@@ -76,7 +76,7 @@ impl Stream {
 }
 
 fn moves_pages(device: Device) -> Result<bool> {
-    Ok(device.attribute(Attribute::CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)? != 0)
+    Ok(device.attribute(DeviceAttribute::CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)? != 0)
 }
 
 impl<T: Pod> DeviceSlice<'_, T> {
@@ -141,7 +141,7 @@ impl<T: Pod> DeviceBuffer<T> {
 
     fn idle_on_host(&self) -> Result<*mut T> {
         self.as_slice().ensure_managed("viewing device memory on the host")?;
-        self.resource().tracker.wait()?;
+        self.resource().tracker.synchronize()?;
         let start = NonNull::new(ptr::with_exposed_provenance_mut(self.as_raw() as usize));
         Ok(start.unwrap_or(NonNull::dangling()).as_ptr())
     }

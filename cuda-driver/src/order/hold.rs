@@ -40,7 +40,7 @@ impl Tracker {
     /// Like [`release`](Self::release), for a view of the tracked thing that was `made` later than it.
     pub(crate) fn release_since(&self, made: Moment, destroy: impl FnOnce() + Send + 'static) {
         self.after_captures(made..=self.now(), |tracker| {
-            if has_stopped(&tracker.wait()) {
+            if has_stopped(&tracker.synchronize()) {
                 let _ = tracker.context().with_current(destroy);
             } else {
                 std::mem::forget(destroy);

@@ -95,7 +95,7 @@ impl Tracker {
     /// # Errors
     /// [`ContextLost`](crate::ErrorKind::ContextLost) if a context is lost: its work has stopped, and the other uses
     /// have been waited for. After any other error, a use may still be running.
-    pub fn wait(&self) -> Result<()> {
+    pub fn synchronize(&self) -> Result<()> {
         let pending: Vec<_> =
             lock(&self.0.users).iter().map(|user| (user.stream.clone(), user.used)).collect();
         let mut outcome = Ok(());
@@ -193,6 +193,6 @@ impl Tracker {
         let own = |user: &&User| *user.stream.context() == self.0.context;
         let last = lock(&self.0.users).iter().rfind(own).map(|user| user.stream.clone());
         let stream = last.unwrap_or_else(|| self.0.context.default_stream());
-        (self.prepare(&stream, true).is_ok() || has_stopped(&self.wait())).then_some(stream)
+        (self.prepare(&stream, true).is_ok() || has_stopped(&self.synchronize())).then_some(stream)
     }
 }

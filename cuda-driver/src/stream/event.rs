@@ -50,7 +50,8 @@ impl Event {
         Self(Arc::new(Shared { raw: Handle(raw), context: context.clone(), ownership }))
     }
 
-    pub(crate) fn context(&self) -> &Context {
+    /// The context that the event belongs to.
+    pub fn context(&self) -> &Context {
         &self.0.context
     }
 

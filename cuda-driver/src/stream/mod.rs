@@ -161,7 +161,7 @@ impl Stream {
     ///
     /// # Errors
     /// If the context is lost.
-    pub fn wait(&self, event: &Event) -> Result<()> {
+    pub fn wait_event(&self, event: &Event) -> Result<()> {
         self.refuse_capture("waiting for an event")?;
         let _current = self.context().enter()?;
         // SAFETY: both handles are alive.

@@ -103,7 +103,7 @@ impl Stream {
         if followed.iter().any(|&(id, reached)| id == other.id() && reached >= tick) {
             return Ok(());
         }
-        self.wait(&other.mark_after(tick).map_or_else(|| other.mark(), Ok)?)?;
+        self.wait_event(&other.mark_after(tick).map_or_else(|| other.mark(), Ok)?)?;
         followed.retain(|&(id, _)| id != other.id());
         followed.truncate(FOLLOWED - 1);
         followed.push_front((other.id(), tick));

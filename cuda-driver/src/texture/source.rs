@@ -11,7 +11,7 @@ use crate::error::ensure;
 use crate::memory::Storage;
 use crate::shape::{D2, Linear, Shape};
 use crate::{
-    Array, Attribute, Context, DeviceBuffer, DeviceSlice, MipmappedArray, PitchedBuffer, Result, Texel,
+    Array, Context, DeviceAttribute, DeviceBuffer, DeviceSlice, MipmappedArray, PitchedBuffer, Result, Texel,
 };
 
 /// What a [`Texture`](crate::Texture) of elements `T` and shape `S` can be made of.
@@ -70,14 +70,15 @@ impl<T: Texel> Sealed<T, D2> for &PitchedBuffer<T> {
         let (device, extent, pitch) = (self.context().device(), self.extent(), self.pitch_bytes());
         ensure!(extent.depth == 1, "{operation}: pitched memory of {extent} is not 2D; use an `Array3d`");
         let limits = [
-            Some(Attribute::CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_WIDTH),
-            Some(Attribute::CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_HEIGHT),
+            Some(DeviceAttribute::CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_WIDTH),
+            Some(DeviceAttribute::CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_HEIGHT),
             None,
         ];
         check_axes(device, limits, extent, operation)?;
         check_start(self.context(), self.as_raw(), operation)?;
-        let step = device.size_attribute(Attribute::CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT)?;
-        let most = device.size_attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_PITCH)?;
+        let step = device.size_attribute(DeviceAttribute::CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT)?;
+        let most =
+            device.size_attribute(DeviceAttribute::CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_PITCH)?;
         let least = extent.width * size_of::<T>();
         ensure!(
             pitch.is_multiple_of(step) && (least..=most).contains(&pitch),
@@ -99,7 +100,7 @@ impl<T: Texel> Sealed<T, D2> for &PitchedBuffer<T> {
 
 impl<T: Texel> Sealed<T, Linear> for DeviceSlice<'_, T> {
     fn bind(self, operation: &dyn Display) -> Result<Binding<Linear>> {
-        let limits = [Some(Attribute::CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH), None, None];
+        let limits = [Some(DeviceAttribute::CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH), None, None];
         check_axes(self.context().device(), limits, self.len().into(), operation)?;
         check_start(self.context(), self.as_raw(), operation)?;
         let mut resource = resource(CUresourcetype::CU_RESOURCE_TYPE_LINEAR);

@@ -2,7 +2,8 @@ use std::{ptr, thread};
 
 use cuda_driver::sys::driver::{self, CUcontext};
 use cuda_driver::{
-    Attribute, Context, ContextFlags, Device, ErrorKind, EventFlags, Ownership, Stream, driver_version,
+    Context, ContextFlags, Device, DeviceAttribute, ErrorKind, EventFlags, Ownership, Stream, Version,
+    driver_version,
 };
 
 use super::{Outcome, open, refused};
@@ -20,10 +21,10 @@ fn a_device_describes_itself() -> Outcome {
     let (device, memory) = (gpu.device(), gpu.memory()?);
     assert_eq!(Device::all()?[0], device);
     assert!(!device.name()?.is_empty());
-    assert_eq!(device.attribute(Attribute::CU_DEVICE_ATTRIBUTE_WARP_SIZE)?, 32);
+    assert_eq!(device.attribute(DeviceAttribute::CU_DEVICE_ATTRIBUTE_WARP_SIZE)?, 32);
     assert_eq!(gpu.limits().max_threads, [1024, 1024, 64]);
     assert!(0 < memory.free && memory.free <= memory.total && memory.total == device.total_memory()?);
-    assert!(driver_version()? >= (12, 0));
+    assert!(driver_version()? >= Version::CUDA_12_0);
     Ok(())
 }
 
@@ -69,6 +70,8 @@ fn resources_are_send_and_sync() {
     both::<(Context, Stream, Event, Module, Function, Error, Transfer<u8>, PinnedBuffer<u8>)>();
     both::<(DeviceBuffer<u8>, PitchedBuffer<u8>, Array2d<u8>, MipmappedArray<u8, D2>)>();
     both::<(Texture<u8, D2>, Surface<u8, D2>, DeviceSliceMut<'_, u8>, RegionMut<'_, u8>)>();
+    both::<(Device, Graph, HostTask<u8>, Tracker, TransferError<u8>, jcuda::KernelLauncher)>();
+    both::<(Program, Compiler, Compiled, Linker, Linked)>();
 }
 
 #[test]

@@ -135,7 +135,7 @@ fn what_cannot_be_replayed_is_refused_and_spoils_nothing() -> Outcome {
         refused(stream.is_done(), &[WHY]);
         refused(stream.record(), &["event", WHY]);
         refused(stream.mark(), &[WHY]);
-        refused(stream.wait(&event), &[WHY]);
+        refused(stream.wait_event(&event), &[WHY]);
         refused(stream.host_function(|| ()), &["host function", WHY]);
         refused(stream.prefetch(&managed, Location::Host), &[WHY]);
         refused(stream.replay(&empty), &[WHY]);

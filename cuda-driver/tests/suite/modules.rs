@@ -159,8 +159,9 @@ fn globals_are_ordered_with_kernels_and_hold_their_module() -> Outcome {
 fn occupancy_follows_the_block() -> Outcome {
     let (gpu, _) = open();
     let scale = kernel(&gpu, "scale");
-    let threads =
-        gpu.device().attribute(cuda_driver::Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?;
+    let threads = gpu
+        .device()
+        .attribute(cuda_driver::DeviceAttribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?;
     assert_eq!(scale.blocks_per_multiprocessor(256, 0)?, threads as usize / 256);
     assert_eq!(scale.blocks_per_multiprocessor(256, scale.max_shared_bytes())?, 1);
     let best = scale.best_occupancy(0)?;

@@ -30,5 +30,5 @@ pub struct Guard<'a> {
     /// The predicate register.
     pub predicate: &'a str,
     /// Whether the instruction runs where it is false.
-    pub negated: bool,
+    pub is_negated: bool,
 }

@@ -12,7 +12,7 @@ mod variable;
 pub use function::{Directive, Function};
 pub use header::{Header, Version};
 pub use instruction::{Guard, Instruction};
-pub use module::{Linkage, Module};
+pub use module::{Alias, Linkage, Module, SourceFile};
 pub use operand::{Constant, Operand};
 pub use statement::{Location, Statement};
 pub use ty::Type;

@@ -10,10 +10,10 @@ pub struct Module<'a> {
     pub variables: Vec<Variable<'a>>,
     /// Kernels and device functions. One that is declared before it is defined appears twice.
     pub functions: Vec<Function<'a>>,
-    /// `.alias`: each second name for a function, and the function's own.
-    pub aliases: Vec<(&'a str, &'a str)>,
-    /// `.file`: the index and path of each source file.
-    pub files: Vec<(u32, &'a str)>,
+    /// Second names for functions.
+    pub aliases: Vec<Alias<'a>>,
+    /// The files that it was compiled from.
+    pub files: Vec<SourceFile<'a>>,
 }
 
 impl<'a> Module<'a> {
@@ -21,6 +21,26 @@ impl<'a> Module<'a> {
     pub fn kernels(&self) -> impl Iterator<Item = &Function<'a>> {
         self.functions.iter().filter(|function| function.is_kernel && function.body.is_some())
     }
+}
+
+/// `.alias name, function;`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Alias<'a> {
+    /// The second name.
+    pub name: &'a str,
+    /// The function's own name.
+    pub function: &'a str,
+}
+
+/// `.file index "path"`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SourceFile<'a> {
+    /// The number by which a [`Location`](super::Location) refers to it.
+    pub index: u32,
+    /// Its path, as written between the quotes.
+    pub path: &'a str,
 }
 
 /// Who can see a name.

@@ -18,15 +18,21 @@ pub enum Statement<'a> {
     Pragma(&'a str),
     /// `name: .callprototype …`, as a function of that name with no body.
     Prototype(Box<Function<'a>>),
-    /// `name: .branchtargets …` or `name: .calltargets …`: the name and the list.
-    Targets(&'a str, Vec<&'a str>),
+    /// `name: .branchtargets …` or `name: .calltargets …`.
+    #[non_exhaustive]
+    Targets {
+        /// The name of the list.
+        name: &'a str,
+        /// Its labels or functions.
+        targets: Vec<&'a str>,
+    },
 }
 
 /// A place in the source that the PTX was compiled from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Location {
-    /// An index from [`Module::files`](super::Module::files).
+    /// The [`index`](super::SourceFile::index) of one of the module's files.
     pub file: u32,
     /// The line, counted from 1.
     pub line: u32,

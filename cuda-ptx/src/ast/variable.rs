@@ -16,7 +16,7 @@ pub struct Variable<'a> {
     pub ty: Type,
     /// 2, 4 or 8 for a vector, else 1.
     pub lanes: u8,
-    /// Its `.align`, a power of two.
+    /// Its `.align` as written, a power of two; see [`alignment`](Self::alignment).
     pub align: Option<u32>,
     /// The lengths of an array, outermost first. `None` is a `[]` that no initialiser fills in.
     pub dimensions: Vec<Option<usize>>,
@@ -83,13 +83,14 @@ pub enum Initializer<'a> {
     /// A number.
     Constant(Constant),
     /// The address of a variable or function.
+    #[non_exhaustive]
     Address {
         /// Whose address.
         name: &'a str,
         /// Bytes added to it.
         offset: i64,
         /// Whether it is written `generic(name)`.
-        generic: bool,
+        is_generic: bool,
     },
     /// `0xFF00(value)`: the byte of the value that the mask picks.
     Masked(u64, Box<Initializer<'a>>),

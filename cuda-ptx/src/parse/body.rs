@@ -69,7 +69,7 @@ impl<'a> Parser<'a> {
             }
             Token::Dotted("branchtargets" | "calltargets") => {
                 self.advance()?;
-                Statement::Targets(name, self.list_until(";", Self::name)?)
+                Statement::Targets { name, targets: self.list_until(";", Self::name)? }
             }
             _ => Statement::Label(name),
         })
@@ -77,7 +77,7 @@ impl<'a> Parser<'a> {
 
     fn instruction(&mut self) -> Result<Instruction<'a>> {
         let guard = if self.eat("@")? {
-            Some(Guard { negated: self.eat("!")?, predicate: self.name()? })
+            Some(Guard { is_negated: self.eat("!")?, predicate: self.name()? })
         } else {
             None
         };

@@ -1,7 +1,7 @@
 //! What stands at module scope.
 
 use super::{Detail, Parser, Result};
-use crate::ast::{Directive, Function, Header, Linkage, Module, Variable, Version};
+use crate::ast::{Alias, Directive, Function, Header, Linkage, Module, SourceFile, Variable, Version};
 use crate::lexer::Token;
 
 fn version(token: Token<'_>) -> Option<Version> {
@@ -42,7 +42,7 @@ impl<'a> Parser<'a> {
 
     fn item(&mut self, module: &mut Module<'a>) -> Result<()> {
         if self.eat_dotted("file")? {
-            module.files.push((self.count()?, self.string()?));
+            module.files.push(SourceFile { index: self.count()?, path: self.string()? });
             while self.eat(",")? {
                 self.count::<u64>()?;
             }
@@ -54,7 +54,7 @@ impl<'a> Parser<'a> {
         } else if self.eat_dotted("alias")? {
             let alias = self.name()?;
             self.expect(",")?;
-            module.aliases.push((alias, self.name()?));
+            module.aliases.push(Alias { name: alias, function: self.name()? });
             self.expect(";")?;
         } else if !self.eat(";")? {
             let linkage = self.linkage()?;

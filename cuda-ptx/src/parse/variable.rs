@@ -137,10 +137,10 @@ impl<'a> Parser<'a> {
                 self.advance()?;
                 let name = self.name()?;
                 self.expect(")")?;
-                Ok(Initializer::Address { name, offset: self.offset()?, generic: true })
+                Ok(Initializer::Address { name, offset: self.offset()?, is_generic: true })
             }
             (Token::Name(_), _) => {
-                Ok(Initializer::Address { name: self.name()?, offset: self.offset()?, generic: false })
+                Ok(Initializer::Address { name: self.name()?, offset: self.offset()?, is_generic: false })
             }
             _ => self.constant().map(Initializer::Constant),
         }

@@ -38,8 +38,14 @@ fn variables_keep_their_initialisers_and_attributes() {
     for text in SAMPLES {
         let module = cuda_ptx::parse(text).unwrap();
         let variable = |name| module.variables.iter().find(|variable| variable.name == name).unwrap();
-        let address = Initializer::Address { name: "counters", offset: 4, generic: true };
-        assert_eq!(variable("second_counter").initializer, Some(address));
+        let address = &variable("second_counter").initializer;
+        assert!(
+            matches!(
+                address,
+                Some(Initializer::Address { name: "counters", offset: 4, is_generic: true, .. })
+            ),
+            "{address:?}"
+        );
         assert_eq!(variable("taps").size(), Some(12));
         assert!(variable("managed_total").is_managed);
         assert_eq!((variable("tile").linkage, variable("tile").size()), (Linkage::Extern, None));

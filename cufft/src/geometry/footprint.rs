@@ -1,15 +1,17 @@
 use std::fmt;
 
-use super::{Layout, Shape};
+use cuda_driver::Extent;
+
+use super::Layout;
 use crate::Refusal;
 
 /// The most elements that a plan's input or output, or any step of a [`Layout`], may span: 2⁴⁰.
 pub const MAX_LEN: usize = 1 << 40;
 
-const STEP_NAMES: [&str; 4] = ["stride", "row pitch", "slice pitch", "distance"];
+const STEP_NAMES: [&str; 4] = ["stride", "row stride", "plane stride", "distance"];
 const BATCH: usize = 3;
 
-/// Where the elements of a plan's input or output lie: a shape and a [`Layout`], checked and worked out.
+/// Where the elements of a plan's input or output lie: an extent and a [`Layout`], checked and worked out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Footprint {
     /// Width, height, depth and batch.
@@ -22,11 +24,11 @@ impl Footprint {
     /// Fills in what `layout` leaves open, and checks that cuFFT can express the result.
     pub(super) fn new(
         role: &'static str,
-        shape: Shape,
+        extent: Extent,
         batch: usize,
         layout: Layout,
     ) -> Result<Self, Refusal> {
-        let lengths = [shape.width(), shape.height(), shape.depth(), batch];
+        let lengths = [extent.width, extent.height, extent.depth, batch];
         if lengths.contains(&0) {
             return Err(Refusal::Empty);
         }
@@ -49,9 +51,9 @@ impl Footprint {
             let (elements, multiple_of) = (steps[outer], steps[inner]);
             let at_least = multiple_of * lengths[inner];
             if elements < at_least || !elements.is_multiple_of(multiple_of) {
-                return Err(Refusal::Pitch {
+                return Err(Refusal::UnfitStep {
                     role,
-                    pitch: STEP_NAMES[outer],
+                    step: STEP_NAMES[outer],
                     elements,
                     at_least,
                     multiple_of,
@@ -61,8 +63,8 @@ impl Footprint {
         Ok(footprint)
     }
 
-    /// The shape of one item. The complex side of a real transform has `width / 2 + 1` columns.
-    pub fn shape(&self) -> Shape {
+    /// The extent of one item. The complex side of a real transform has `width / 2 + 1` columns.
+    pub fn extent(&self) -> Extent {
         [self.lengths[0], self.lengths[1], self.lengths[2]].into()
     }
 
@@ -77,12 +79,12 @@ impl Footprint {
     }
 
     /// The step from one row to the next, in elements.
-    pub fn row_pitch(&self) -> usize {
+    pub fn row_stride(&self) -> usize {
         self.steps[1]
     }
 
-    /// The step from one slice of a volume to the next, in elements.
-    pub fn slice_pitch(&self) -> usize {
+    /// The step from one plane of a volume to the next, in elements.
+    pub fn plane_stride(&self) -> usize {
         self.steps[2]
     }
 
@@ -126,7 +128,7 @@ impl Footprint {
     }
 
     pub(crate) fn is_packed(&self) -> bool {
-        Self::new("", self.shape(), self.batch(), Layout::packed()).is_ok_and(|packed| packed == *self)
+        Self::new("", self.extent(), self.batch(), Layout::packed()).is_ok_and(|packed| packed == *self)
     }
 
     /// Whether no two elements share an index, because each axis steps over all that the finer ones span.

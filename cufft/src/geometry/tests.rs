@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::{Footprint, Layout, Shape};
+use cuda_driver::Extent;
+
+use super::{Footprint, Layout};
 
 const BATCH: usize = 3;
 
@@ -12,12 +14,12 @@ fn accepted() -> impl Iterator<Item = Footprint> {
     steps.flat_map(move |steps| {
         shapes
             .into_iter()
-            .filter_map(move |shape| Footprint::new("", shape.into(), BATCH, Layout { steps }).ok())
+            .filter_map(move |extent| Footprint::new("", extent.into(), BATCH, Layout { steps }).ok())
     })
 }
 
 fn indices(footprint: &Footprint) -> Vec<usize> {
-    let [width, height, depth] = footprint.shape().into();
+    let [width, height, depth] = footprint.extent().into();
     let position = |n| [n % width, n / width % height, n / (width * height) % depth];
     let count = width * height * depth;
     (0..count * BATCH).map(|n| footprint.index(position(n), n / count).unwrap()).collect()
@@ -57,7 +59,7 @@ fn what_may_be_written_has_no_index_twice() {
 
 #[test]
 fn a_position_outside_the_shape_or_batch_has_no_index() {
-    let footprint = Footprint::new("", Shape::from([4, 3]), 2, Layout::packed().row_pitch(10)).unwrap();
+    let footprint = Footprint::new("", Extent::from([4, 3]), 2, Layout::packed().row_stride(10)).unwrap();
     assert_eq!(footprint.index([3, 2, 0], 1), Some(53));
     for (position, item) in
         [([4, 0, 0], 0), ([0, 3, 0], 0), ([0, 0, 1], 0), ([0; 3], 2), ([0, usize::MAX, 0], 0)]

@@ -1,6 +1,8 @@
 use std::fmt;
 
-use super::{Footprint, Layout, Shape};
+use cuda_driver::Extent;
+
+use super::{Footprint, Layout};
 use crate::Refusal;
 use crate::kind::KindTag;
 use crate::precision::PrecisionTag;
@@ -10,7 +12,7 @@ use crate::precision::PrecisionTag;
 pub(crate) struct Request {
     pub kind: KindTag,
     pub precision: PrecisionTag,
-    pub shape: Shape,
+    pub extent: Extent,
     pub batch: usize,
     pub input: Option<Layout>,
     pub output: Option<Layout>,
@@ -19,7 +21,7 @@ pub(crate) struct Request {
 
 impl fmt::Display for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {:?} transform of {}", self.precision, self.kind, self.shape)?;
+        write!(f, "{} {:?} transform of {}", self.precision, self.kind, self.extent)?;
         if self.batch != 1 {
             write!(f, " (batch of {})", self.batch)?;
         }
@@ -37,7 +39,7 @@ pub(crate) struct Transform {
 
 impl Transform {
     pub fn new(request: Request) -> Result<Self, Refusal> {
-        let Request { kind, shape, batch, in_place, .. } = request;
+        let Request { kind, extent, batch, in_place, .. } = request;
         let (given_input, given_output) = (("input", request.input), ("output", request.output));
         let ((spectrum_role, mut spectrum_layout), (signal_role, signal_layout)) = match kind {
             KindTag::C2R => (given_input, given_output),
@@ -46,11 +48,12 @@ impl Transform {
         if in_place && kind == KindTag::C2C {
             spectrum_layout = spectrum_layout.or(signal_layout);
         }
-        let spectrum_shape = if kind == KindTag::C2C { shape } else { shape.half_spectrum() };
+        let spectrum_extent =
+            if kind == KindTag::C2C { extent } else { Extent { width: extent.width / 2 + 1, ..extent } };
         let spectrum =
-            Footprint::new(spectrum_role, spectrum_shape, batch, spectrum_layout.unwrap_or_default())?;
+            Footprint::new(spectrum_role, spectrum_extent, batch, spectrum_layout.unwrap_or_default())?;
         let implied = if in_place { spectrum.overlaid(kind.signal_parts()) } else { Layout::packed() };
-        let signal = Footprint::new(signal_role, shape, batch, signal_layout.unwrap_or(implied))?;
+        let signal = Footprint::new(signal_role, extent, batch, signal_layout.unwrap_or(implied))?;
 
         let (input, output) = if kind == KindTag::C2R { (spectrum, signal) } else { (signal, spectrum) };
         if !output.is_nested() {
@@ -66,7 +69,7 @@ impl Transform {
         Ok(transform)
     }
 
-    /// The side that has the transform's own shape, and the side that may be halved.
+    /// The side that has the transform's own extent, and the side that may be halved.
     pub fn signal_and_spectrum(&self) -> (&Footprint, &Footprint) {
         match self.request.kind {
             KindTag::C2R => (&self.output, &self.input),

@@ -5,7 +5,7 @@ use cuda_driver::Context;
 use super::Plan;
 use super::untyped::UntypedPlan;
 use crate::geometry::Request;
-use crate::{Kind, Layout, Precision, Result, Shape, WorkArea};
+use crate::{Extent, Kind, Layout, Precision, Result, WorkArea};
 
 /// The description of a [`Plan`] with a batch, layouts or a shared work area; see [`Plan::builder`].
 ///
@@ -29,10 +29,10 @@ pub struct PlanBuilder<T, K> {
 }
 
 impl<T: Precision, K: Kind> PlanBuilder<T, K> {
-    pub(super) fn new(shape: Shape) -> Self {
+    pub(super) fn new(extent: Extent) -> Self {
         let (kind, precision) = (K::KIND_TAG, T::PRECISION_TAG);
         let request =
-            Request { kind, precision, shape, batch: 1, input: None, output: None, in_place: false };
+            Request { kind, precision, extent, batch: 1, input: None, output: None, in_place: false };
         Self { request, work_area: None, _types: PhantomData }
     }
 
@@ -57,7 +57,7 @@ impl<T: Precision, K: Kind> PlanBuilder<T, K> {
     /// Lays the input and output on top of each other, for the `_in_place` methods.
     ///
     /// Real rows are then **padded** to `2 × (width / 2 + 1)` elements, the room that their spectrum takes;
-    /// [`Plan::input`] and [`Plan::output`] tell the pitches. For another layout, set that of the complex side.
+    /// [`Plan::input`] and [`Plan::output`] tell the strides. For another layout, set that of the complex side.
     /// A complex plan needs this call only to use one layout for both sides.
     pub fn in_place(mut self) -> Self {
         self.request.in_place = true;
@@ -73,8 +73,10 @@ impl<T: Precision, K: Kind> PlanBuilder<T, K> {
     /// Makes the plan. Its work area is not allocated until it first runs.
     ///
     /// # Errors
-    /// If the description breaks a rule (see [`Refusal`](crate::Refusal)), cuFFT is not installed or does not
-    /// support the size, or memory runs out.
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if an axis or the batch is 0, a buffer would pass
+    /// [`MAX_LEN`](crate::MAX_LEN), a layout breaks a rule of [`Layout`] or of [`in_place`](Self::in_place), or the
+    /// work area is of another context. Also if cuFFT is not installed or does not support the size, or memory
+    /// runs out.
     pub fn build(&self, context: &Context) -> Result<Plan<T, K>> {
         let work_area = self.work_area.clone().unwrap_or_else(|| WorkArea::new(context));
         Ok(Plan { untyped: UntypedPlan::new(context, self.request, work_area)?, _types: PhantomData })

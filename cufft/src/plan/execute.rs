@@ -83,7 +83,7 @@ impl<T: Precision> Plan<T, R2C> {
     /// use cufft::{Plan, R2C};
     ///
     /// let mut plan = Plan::<f32, R2C>::builder([4, 2]).in_place().build(&gpu)?;
-    /// assert_eq!((plan.input().row_pitch(), plan.in_place_len()?), (6, 12));
+    /// assert_eq!((plan.input().row_stride(), plan.in_place_len()?), (6, 12));
     /// let padding = f32::NAN;
     /// let mut rows = stream.to_device(&[1., 2., 3., 4., padding, padding, 5., 6., 7., 8., padding, padding])?;
     /// let spectrum = plan.forward_in_place(&stream, &mut rows)?;

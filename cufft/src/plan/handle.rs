@@ -33,7 +33,7 @@ pub(super) struct Addresses {
 pub(super) struct Handle {
     api: &'static Api,
     pub raw: cufftHandle,
-    pub work_size: usize,
+    pub work_bytes: usize,
     /// The streams that run the plan; it also holds the context.
     pub tracker: Tracker,
 }
@@ -62,7 +62,7 @@ impl Handle {
             let mut raw = 0;
             // SAFETY: writes one handle, which `Drop` destroys.
             unsafe { api.cufftCreate(&mut raw) }.check(operation)?;
-            let mut handle = Self { api, raw, work_size: 0, tracker: Tracker::new(context) };
+            let mut handle = Self { api, raw, work_bytes: 0, tracker: Tracker::new(context) };
             // SAFETY: the handle is alive, and the three arrays have one entry for each axis. No number
             // exceeds `MAX_LEN`, so the casts are exact.
             unsafe {
@@ -79,7 +79,7 @@ impl Handle {
                     output.distance() as i64,
                     raw_type,
                     request.batch as i64,
-                    &mut handle.work_size,
+                    &mut handle.work_bytes,
                 )
                 .check(operation)?;
             }

@@ -13,9 +13,9 @@ use cuda_driver::Context;
 use cuda_driver::sys::cufft::cufftHandle;
 use untyped::UntypedPlan;
 
-use crate::{Footprint, Kind, Precision, Result, Shape, WorkArea};
+use crate::{Extent, Footprint, Kind, Precision, Result, WorkArea};
 
-/// A Fourier transform of one shape, in precision `T` and of kind `K`, ready to run on any stream of its context.
+/// A Fourier transform of one extent, in precision `T` and of kind `K`, ready to run on any stream of its context.
 ///
 /// | kind | input | output | methods |
 /// |---|---|---|---|
@@ -45,22 +45,26 @@ pub struct Plan<T, K> {
 }
 
 impl<T: Precision, K: Kind> Plan<T, K> {
-    /// Plans one transform of packed data. For a real plan, `shape` is that of the real data.
+    /// Plans one transform of packed data. For a real plan, `extent` is that of the real data.
+    ///
+    /// It is `width`, `[width, height]` or `[width, height, depth]`. **Width comes first**: it is the axis that is
+    /// contiguous in memory, and that a real transform halves. cuFFT's C functions, NumPy and ndarray list it last.
     ///
     /// # Errors
     /// As [`PlanBuilder::build`].
-    pub fn new(context: &Context, shape: impl Into<Shape>) -> Result<Self> {
-        Self::builder(shape).build(context)
+    pub fn new(context: &Context, extent: impl Into<Extent>) -> Result<Self> {
+        Self::builder(extent).build(context)
     }
 
-    /// Starts the description of a plan with a batch, layouts or a shared work area.
-    pub fn builder(shape: impl Into<Shape>) -> PlanBuilder<T, K> {
-        PlanBuilder::new(shape.into())
+    /// Starts the description of a plan with a batch, layouts or a shared work area. `extent` is as for
+    /// [`new`](Self::new): width first.
+    pub fn builder(extent: impl Into<Extent>) -> PlanBuilder<T, K> {
+        PlanBuilder::new(extent.into())
     }
 
-    /// The shape of one transform. For a real plan, that of the real data.
-    pub fn shape(&self) -> Shape {
-        self.untyped.transform.request.shape
+    /// The extent of one transform. For a real plan, that of the real data.
+    pub fn extent(&self) -> Extent {
+        self.untyped.transform.request.extent
     }
 
     /// How many items one call transforms.
@@ -68,12 +72,12 @@ impl<T: Precision, K: Kind> Plan<T, K> {
         self.untyped.transform.request.batch
     }
 
-    /// The input's shape, and where its elements lie.
+    /// The input's extent, and where its elements lie.
     pub fn input(&self) -> &Footprint {
         &self.untyped.transform.input
     }
 
-    /// The output's shape, and where its elements lie.
+    /// The output's extent, and where its elements lie.
     pub fn output(&self) -> &Footprint {
         &self.untyped.transform.output
     }
@@ -101,12 +105,12 @@ impl<T: Precision, K: Kind> Plan<T, K> {
     ///
     /// No transform applies it. Multiply by it in a kernel that touches the data anyway.
     pub fn inverse_scale(&self) -> T {
-        T::reciprocal_of(<[usize; 3]>::from(self.shape()).iter().product())
+        T::reciprocal_of(self.extent().to_array().iter().product())
     }
 
     /// How many bytes of its work area the plan needs, beyond its input and output.
-    pub fn work_size(&self) -> usize {
-        self.untyped.handle.work_size
+    pub fn work_bytes(&self) -> usize {
+        self.untyped.handle.work_bytes
     }
 
     /// The plan's work area: the one that it was given, or else its own, which later plans may share.

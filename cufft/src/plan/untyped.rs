@@ -34,7 +34,7 @@ impl UntypedPlan {
             return Err(refused(Refusal::OtherContext { role: "work area" }));
         }
         let handle = Handle::new(context, &transform).or_else(|error| {
-            if !matches!(error, Error::Failed { .. }) {
+            if error.code().is_none() {
                 return Err(error);
             }
             // cuFFT cannot reach memory that the context's pool keeps, and has several codes for lacking it.
@@ -64,7 +64,7 @@ impl UntypedPlan {
         let input = self.accept(input, "input", self.transform.input.buffer_len(), "input_len")?;
         let output =
             self.accept(output.into(), "output", self.transform.output.buffer_len(), "output_len")?;
-        // cuFFT takes equal addresses to mean in place, with other pitches.
+        // cuFFT takes equal addresses to mean in place, with other strides.
         if input.address < output.end && output.address < input.end {
             return Err(self.refused(Refusal::SharedMemory));
         }
@@ -117,7 +117,7 @@ impl UntypedPlan {
             return Err(self.refused(Refusal::OtherContext { role: "stream" }));
         }
         let request = &self.transform.request;
-        let queued = self.work_area.lend(stream, self.handle.work_size, |memory| {
+        let queued = self.work_area.lend(stream, self.handle.work_bytes, |memory| {
             let work_area = memory.map_or(0, DeviceBuffer::as_raw);
             let addresses = Addresses { input: input.address, output: output.address, work_area };
             // The plan counts as written, so its executions take turns, on whichever streams.
@@ -141,11 +141,8 @@ impl UntypedPlan {
 /// cuFFT has no code for a lost context, so when it fails the driver is asked.
 #[cold]
 fn root_cause(context: &Context, error: Error) -> Error {
-    match error {
-        Error::Failed { .. } => match context.synchronize() {
-            Err(lost) if lost.kind() == ErrorKind::ContextLost => Error::Driver(lost),
-            _ => error,
-        },
+    match error.code().map(|_| context.synchronize()) {
+        Some(Err(lost)) if lost.kind() == ErrorKind::ContextLost => lost.into(),
         _ => error,
     }
 }

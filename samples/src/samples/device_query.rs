@@ -1,23 +1,22 @@
 //! Lists each device's properties, and asks a kernel whether two of them are true.
 
 use anyhow::Result;
-use cuda_driver::{Attribute, Context, Device, Grid, driver_version};
+use cuda_driver::{Context, Device, DeviceAttribute, Grid, driver_version};
 
 use crate::check;
 
-const ATTRIBUTES: [(&str, Attribute); 7] = [
-    ("clock, kHz", Attribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE),
-    ("memory bus, bits", Attribute::CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH),
-    ("L2 cache, bytes", Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
-    ("constant memory, bytes", Attribute::CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY),
-    ("registers in a block", Attribute::CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK),
-    ("copy engines", Attribute::CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT),
-    ("layers of a 2D texture", Attribute::CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_LAYERS),
+const ATTRIBUTES: [(&str, DeviceAttribute); 7] = [
+    ("clock, kHz", DeviceAttribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE),
+    ("memory bus, bits", DeviceAttribute::CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH),
+    ("L2 cache, bytes", DeviceAttribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
+    ("constant memory, bytes", DeviceAttribute::CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY),
+    ("registers in a block", DeviceAttribute::CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK),
+    ("copy engines", DeviceAttribute::CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT),
+    ("layers of a 2D texture", DeviceAttribute::CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_LAYERS),
 ];
 
 pub fn run(_: &Context) -> Result<()> {
-    let (major, minor) = driver_version()?;
-    println!("the driver is for CUDA {major}.{minor}");
+    println!("the driver is for CUDA {}", driver_version()?);
     for device in Device::all()? {
         describe(device)?;
         probe(device)?;
@@ -45,8 +44,8 @@ fn describe(device: Device) -> Result<()> {
 }
 
 fn probe(device: Device) -> Result<()> {
-    let warp = device.attribute(Attribute::CU_DEVICE_ATTRIBUTE_WARP_SIZE)?;
-    let threads = device.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
+    let warp = device.attribute(DeviceAttribute::CU_DEVICE_ATTRIBUTE_WARP_SIZE)?;
+    let threads = device.attribute(DeviceAttribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
 
     let gpu = Context::new(device.ordinal())?;
     let stream = gpu.stream()?;

@@ -17,7 +17,7 @@ use crate::reference::{Element, assert_close, half_spectrum, noise, transform};
 
 const MARGIN: usize = 64;
 
-/// Gives the stride, row pitch, slice pitch and distance for a width, height, depth and batch.
+/// Gives the stride, row stride, plane stride and distance for a width, height, depth and batch.
 pub type Steps = fn([usize; 4]) -> [usize; 4];
 
 fn packed([width, height, depth, _]: [usize; 4]) -> [usize; 4] {
@@ -35,7 +35,7 @@ impl Side {
     fn new(lengths: [usize; 4], given: Option<Steps>) -> Self {
         let steps = given.unwrap_or(packed)(lengths);
         let [stride, row, slice, distance] = steps;
-        let layout = Layout::packed().stride(stride).row_pitch(row).slice_pitch(slice).distance(distance);
+        let layout = Layout::packed().stride(stride).row_stride(row).plane_stride(slice).distance(distance);
         Self { layout: given.map(|_| layout), ..Self::implied(lengths, steps) }
     }
 
@@ -68,7 +68,7 @@ impl Side {
 
     fn assert_is(&self, footprint: &Footprint, what: &str) {
         let steps =
-            [footprint.stride(), footprint.row_pitch(), footprint.slice_pitch(), footprint.distance()];
+            [footprint.stride(), footprint.row_stride(), footprint.plane_stride(), footprint.distance()];
         assert_eq!((steps, footprint.buffer_len()), (self.steps, self.len()), "{what}");
     }
 }

@@ -1,7 +1,7 @@
 //! Plans in a context that a kernel has broken.
 
 use cufft::cuda_driver::{DeviceBuffer, ErrorKind, Grid, Ownership};
-use cufft::{C2C, Complex, Error, Plan};
+use cufft::{C2C, Complex, Plan};
 use workspace_tests::{is_in_own_process, open};
 
 use crate::Result;
@@ -27,7 +27,8 @@ fn plans_report_the_lost_context_and_drop_quietly() -> Result<()> {
     let running = plan.forward_in_place(&stream, &mut data).unwrap_err();
     let planning = Plan::<f32, C2C>::new(&gpu, [100, 100]).unwrap_err();
     for error in [running, planning] {
-        assert!(matches!(&error, Error::Driver(cause) if cause.kind() == ErrorKind::ContextLost), "{error}");
+        assert_eq!(error.kind(), cufft::ErrorKind::ContextLost, "{error}");
+        assert_eq!(error.driver_error().map(|cause| cause.kind()), Some(ErrorKind::ContextLost));
     }
     Ok(())
 }

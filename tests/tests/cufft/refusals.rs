@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 
 use cufft::cuda_driver::{Context, ContextFlags};
-use cufft::{C2C, C2R, Complex, Error, Layout, Plan, R2C, WorkArea};
+use cufft::{C2C, C2R, Complex, ErrorKind, Layout, Plan, R2C, WorkArea};
 use workspace_tests::open;
 
 use crate::Result;
@@ -12,7 +12,7 @@ use crate::Result;
 fn assert_refused(outcome: Result<impl Debug>, words: &str) {
     let error = outcome.expect_err(words);
     let message = error.to_string();
-    assert!(matches!(error, Error::Refused { .. }), "{error:?}");
+    assert_eq!((error.kind(), error.code()), (ErrorKind::InvalidInput, None), "{error}");
     assert!(message.contains(words) && !message.contains('\n'), "{message}");
 }
 
@@ -126,13 +126,13 @@ fn layouts_that_cufft_cannot_express_are_refused() -> Result<()> {
     for (layout, words) in [
         (packed.stride(0), "input's stride is 0"),
         (packed.distance(0), "input's distance is 0"),
-        (packed.row_pitch(7), "row pitch is 7 elements; it must be at least 8"),
+        (packed.row_stride(7), "row stride is 7 elements; it must be at least 8"),
         (
-            packed.stride(2).row_pitch(17),
-            "row pitch is 17 elements; it must be at least 16 and a multiple of 2",
+            packed.stride(2).row_stride(17),
+            "row stride is 17 elements; it must be at least 16 and a multiple of 2",
         ),
-        (packed.slice_pitch(24), "slice pitch is 24 elements; it must be at least 32"),
-        (packed.slice_pitch(36), "a multiple of 8"),
+        (packed.plane_stride(24), "plane stride is 24 elements; it must be at least 32"),
+        (packed.plane_stride(36), "a multiple of 8"),
     ] {
         assert_refused(Plan::<f32, C2C>::builder([8, 4, 2]).batch(2).input_layout(layout).build(&gpu), words);
     }

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use cufft::{C2C, Complex, Plan, WorkArea};
+use cufft::{C2C, Complex, ErrorKind, Plan, WorkArea};
 use rustfft::FftDirection::Forward;
 use workspace_tests::{open_alone, stall};
 
@@ -14,7 +14,7 @@ const LEN: usize = 20_011;
 
 fn plan_in(area: &WorkArea, batch: usize) -> Result<Plan<f32, C2C>> {
     let plan = Plan::builder(LEN).batch(batch).work_area(area).build(area.context())?;
-    assert!(plan.work_size() > 0);
+    assert!(plan.work_bytes() > 0);
     Ok(plan)
 }
 
@@ -23,8 +23,8 @@ fn an_area_grows_to_the_largest_plan_that_has_run() -> Result<()> {
     let (gpu, stream) = open_alone()?;
     let area = WorkArea::new(&gpu);
     let (mut small, mut large) = (plan_in(&area, 1)?, plan_in(&area, 4)?);
-    assert!(small.work_size() < large.work_size());
-    assert_eq!(area.size(), 0);
+    assert!(small.work_bytes() < large.work_bytes());
+    assert_eq!(area.bytes(), 0);
 
     let signal = noise::<Complex<f32>>(4 * LEN, 1);
     let (input, expected) = (stream.to_device(&signal)?, transform(&signal, [LEN, 1, 1], Forward));
@@ -32,12 +32,12 @@ fn an_area_grows_to_the_largest_plan_that_has_run() -> Result<()> {
     // The area is replaced, and then released, while transforms that use it are still queued.
     stall(&stream)?;
     small.forward(&stream, &input, &mut one)?;
-    assert_eq!(area.size(), small.work_size());
+    assert_eq!(area.bytes(), small.work_bytes());
     large.forward(&gpu.stream()?, &input, &mut four)?;
     small.forward(&stream, &input, &mut again)?;
-    assert_eq!(area.size(), large.work_size());
+    assert_eq!(area.bytes(), large.work_bytes());
     area.release();
-    assert_eq!(small.work_area().size(), 0);
+    assert_eq!(small.work_area().bytes(), 0);
 
     assert_close(&stream.to_vec(&one)?, &expected[..LEN], "before growing");
     assert_close(&stream.to_vec(&four)?, &expected, "the larger plan");
@@ -92,7 +92,7 @@ fn running_out_of_memory_is_told_apart_and_leaves_the_area_usable() -> Result<()
     let error = area.reserve(&stream, 1 << 42).unwrap_err();
     let message = error.to_string();
     assert!(
-        error.is_out_of_memory() && message.contains("work area") && !message.contains('\n'),
+        error.kind() == ErrorKind::OutOfMemory && message.contains("work area") && !message.contains('\n'),
         "{message}"
     );
 

@@ -2,8 +2,9 @@
 
 use cuda_sim::{Card, Usage};
 use cufft::cuda_driver::Context;
-use cufft::cuda_driver::sys::driver::CUresult;
-use cufft::{C2C, C2R, Complex, Plan, R2C, Result, WorkArea};
+use cufft::sys::cufft::cufftResult;
+use cufft::sys::driver::CUresult;
+use cufft::{C2C, C2R, Complex, ErrorKind, Plan, R2C, Result, WorkArea};
 
 fn new_card() -> Card {
     cuda_sim::simulate();
@@ -63,7 +64,7 @@ fn planning_trims_the_pool_and_tries_once_more() -> Result<()> {
     starve();
     card.fail_call("cufftMakePlanMany64", 1, CUresult::CUDA_ERROR_OUT_OF_MEMORY);
     let error = Plan::<f32, C2C>::new(&gpu, 64).unwrap_err();
-    assert!(error.is_out_of_memory());
+    assert_eq!((error.kind(), error.code()), (ErrorKind::OutOfMemory, Some(cufftResult::CUFFT_ALLOC_FAILED)));
     assert!(
         error.to_string().starts_with("planning an f32 C2C transform of 64: out of memory; use a"),
         "{error}"
@@ -78,7 +79,7 @@ fn a_failure_during_a_capture_is_told_as_it_is() -> Result<()> {
     let (mut plan, mut data) = (Plan::<f32, C2C>::new(&gpu, 64)?, gpu.stream()?.zeros(64)?);
     card.fail_call("cufftMakePlanMany64", 0, CUresult::CUDA_ERROR_OUT_OF_MEMORY);
     let planning = gpu.capture(|_| Plan::<f32, C2C>::new(&gpu, 64).map(drop)).unwrap_err();
-    assert!(planning.is_out_of_memory(), "{planning}");
+    assert_eq!(planning.kind(), ErrorKind::OutOfMemory, "{planning}");
     card.fail_call("cufftExecC2C", 0, CUresult::CUDA_ERROR_UNKNOWN);
     let running = gpu.capture(|stream| plan.forward_in_place(stream, &mut data)).unwrap_err();
     assert!(running.to_string().starts_with("running an f32 C2C transform"), "{running}");
@@ -94,7 +95,7 @@ fn a_work_area_that_does_not_fit_keeps_the_data_and_the_plan() -> Result<()> {
     let mut data = stream.full(len, Complex::new(1.0, 0.0))?;
     card.set_memory(12 << 20);
     let error = plan.forward_in_place(&stream, &mut data).unwrap_err();
-    assert!(error.is_out_of_memory(), "{error}");
+    assert_eq!(error.kind(), ErrorKind::OutOfMemory, "{error}");
 
     card.set_memory(1 << 30);
     plan.forward_in_place(&stream, &mut data)?;

@@ -2,7 +2,7 @@
 
 use cuda_sim::Simulator;
 use cufft::cuda_driver::{Context, sys};
-use cufft::{Error, Plan, R2C};
+use cufft::{ErrorKind, Plan, R2C};
 use workspace_tests::is_in_own_process;
 
 #[test]
@@ -16,7 +16,7 @@ fn a_missing_library_gets_a_cause_and_a_remedy_in_one_line() -> cufft::Result<()
     let planning = Plan::<f32, R2C>::new(&gpu, 64).unwrap_err();
     for error in [planning, cufft::load().unwrap_err(), cufft::version().unwrap_err()] {
         let message = error.to_string();
-        assert!(matches!(error, Error::Load(_)) && !message.contains('\n'), "{error:?}");
+        assert!(error.kind() == ErrorKind::NoLibrary && !message.contains('\n'), "{error:?}");
         for words in ["cannot load cuFFT", NOWHERE, "CUFFT_LIBRARY"] {
             assert!(message.contains(words), "{message}");
         }

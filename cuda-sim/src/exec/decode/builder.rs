@@ -134,7 +134,7 @@ impl<'u, 'a> Builder<'u, 'a> {
                     self.labels.push(0);
                     (name, Symbol::Label(self.labels.len() - 1))
                 }
-                Statement::Targets(name, labels) => {
+                Statement::Targets { name, targets: labels, .. } => {
                     self.targets.push(labels);
                     (name, Symbol::Targets(self.targets.len() - 1))
                 }
@@ -175,7 +175,7 @@ impl<'u, 'a> Builder<'u, 'a> {
             if matches!(self.operands.first(), Some(Operand::Pair(..))) {
                 predicate = self.copy(predicate);
             }
-            self.guard = Some((predicate, guard.negated));
+            self.guard = Some((predicate, guard.is_negated));
         }
         self.instruction(instruction.opcode)?;
         if self.modifiers.is_empty() { Ok(()) } else { Err(Problem::Unsupported) }

@@ -117,7 +117,7 @@ pub(super) fn program<'a>(module: &'a Module<'a>) -> std::result::Result<Program
     if module.header.address_size != 64 {
         return Err(Problem::Unsupported.at(1, ".address_size 32"));
     }
-    let files = module.files.iter().map(|&(index, path)| (index, path.to_owned())).collect();
+    let files = module.files.iter().map(|file| (file.index, file.path.to_owned())).collect();
     let mut unit = Unit { frame_align: 16, files, ..Unit::default() };
     declare(&mut unit, module)?;
 
@@ -158,7 +158,7 @@ fn declare<'a>(unit: &mut Unit<'a>, module: &'a Module<'a>) -> std::result::Resu
             }
         }
     }
-    for &(alias, name) in &module.aliases {
+    for &ast::Alias { name: alias, function: name, .. } in &module.aliases {
         let symbol = *unit
             .symbols
             .get(name)

@@ -6,7 +6,7 @@ use std::iter::successors;
 use std::ops::Range;
 
 use cuda_driver::{Context, DeviceSlice, DeviceSliceMut, Stream};
-use cufft::{C2R, Complex, Kind, Plan, Precision, R2C, Shape, WorkArea};
+use cufft::{C2R, Complex, Extent, Kind, Plan, Precision, R2C, WorkArea};
 
 use crate::Result;
 use crate::backend::{Size, half_spectrum, volume};
@@ -83,10 +83,10 @@ fn plan<'a, T: Precision, K: Kind>(
         Entry::Occupied(found) => return Ok(found.into_mut()),
         Entry::Vacant(slot) => slot,
     };
-    let shape: Shape = match canvas {
+    let extent: Extent = match canvas {
         [width, 1, 1] => [width].into(),
         [width, height, 1] | [width, 1, height] => [width, height].into(),
         _ => canvas.into(),
     };
-    Ok(slot.insert(Plan::builder(shape).batch(batch).work_area(work_area).build(work_area.context())?))
+    Ok(slot.insert(Plan::builder(extent).batch(batch).work_area(work_area).build(work_area.context())?))
 }

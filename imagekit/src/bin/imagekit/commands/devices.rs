@@ -38,8 +38,8 @@ fn or_why_not(outcome: anyhow::Result<String>) -> String {
 }
 
 fn driver() -> anyhow::Result<(String, Vec<Device>)> {
-    let ((major, minor), location) = (cuda_driver::driver_version()?, sys::driver::api()?.location());
-    let found = format!("CUDA {major}.{minor}, from {location}");
+    let (version, location) = (cuda_driver::driver_version()?, sys::driver::api()?.location());
+    let found = format!("CUDA {version}, from {location}");
     Ok(match Device::all() {
         Ok(devices) if devices.is_empty() => (format!("{found}; it sees no GPU"), devices),
         Ok(devices) => (found, devices),
