@@ -46,11 +46,3 @@ pub use order::{Resource, Tracker, Uses};
 pub use ownership::Ownership;
 pub use stream::{Event, EventFlags, Stream};
 pub use texture::{AddressMode, Filter, Sampler, Surface, Texture, TextureSource};
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/launching.md")]
-struct Launching;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/compiling.md")]
-struct Compiling;

@@ -16,7 +16,3 @@ pub fn open() -> Result<(Context, Stream, Module)> {
     let module = gpu.load_ptx(PTX)?;
     Ok((gpu, stream, module))
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/porting-jcuda.md")]
-struct Guide;

@@ -4,9 +4,9 @@ use proptest::sample::Index;
 use crate::{module, own_card};
 
 const SAMPLES: [&str; 3] = [
-    include_str!("../../../cuda-ptx/tests/parser/samples/nvrtc11.ptx"),
-    include_str!("../../../cuda-ptx/tests/parser/samples/nvrtc13_lines.ptx"),
-    include_str!("../../../cuda-ptx/tests/parser/samples/nvrtc12_debug.ptx"),
+    include_str!("samples/nvrtc11.ptx"),
+    include_str!("samples/nvrtc13_lines.ptx"),
+    include_str!("samples/nvrtc12_debug.ptx"),
 ];
 
 #[test]

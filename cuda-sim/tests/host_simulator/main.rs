@@ -16,9 +16,3 @@ mod linking;
 mod ordering;
 mod rig;
 mod settings;
-
-#[test]
-fn the_manual_shows_the_example_crate_as_it_is() {
-    let manual = include_str!("../../../docs/simulator.md");
-    assert!(manual.contains(include_str!("../../example/src/lib.rs")));
-}

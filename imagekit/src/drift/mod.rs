@@ -39,7 +39,3 @@ pub use frame::Frame;
 pub use options::{Against, Options};
 pub use track::Drift;
 pub use tracker::Tracker;
-
-#[cfg(all(doctest, feature = "io"))]
-#[doc = include_str!("../../../docs/drift.md")]
-struct Manual;

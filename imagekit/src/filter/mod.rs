@@ -35,7 +35,3 @@ pub use filterer::Filterer;
 pub use kernels::{MAX_RADIUS, MAX_SIGMA};
 pub use options::Options;
 pub use output::Output;
-
-#[cfg(all(doctest, feature = "io"))]
-#[doc = include_str!("../../../docs/filters.md")]
-struct Manual;

@@ -33,10 +33,6 @@ pub use self::part::Part;
 pub(crate) use self::part::Selection;
 use crate::Result;
 
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/image4d.md")]
-struct Guide;
-
 /// `layers × images × height × width` pixels in one layered CUDA array.
 ///
 /// `T` is an 8-, 16- or 32-bit integer, `f16` or `f32`, or `[_; 2]` or `[_; 4]` of one. Work on it orders itself

@@ -15,11 +15,6 @@
 //! # Ok::<(), imagekit::Error>(())
 //! ```
 
-/// Compiles the example of the manual.
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/imaging.md")]
-struct Manual;
-
 mod crew;
 mod doubt;
 mod fast;

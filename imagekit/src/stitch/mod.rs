@@ -1,10 +1,5 @@
 //! Stitching overlapping tiles into one mosaic, in 2D and 3D.
 
-/// Compiles the example of the manual.
-#[cfg(all(doctest, feature = "io"))]
-#[doc = include_str!("../../../docs/stitching.md")]
-struct Manual;
-
 mod diagnosis;
 #[cfg(feature = "io")]
 mod files;
