@@ -6,7 +6,7 @@ use std::time::Duration;
 use imagekit::cuda_driver::{Context, DeviceBuffer};
 use imagekit::filter::{Filter, Filterer, Kind, Options};
 use imagekit::ndarray::{Array3, ArrayView3};
-use imagekit::{Engine, Image, Pixel};
+use imagekit::{Engine, Image, Pixel, Xyz};
 use serde_json::{Value, json};
 
 use crate::table::Table;
@@ -60,7 +60,8 @@ impl Case {
         for (section, Section { filters, radii, is_on_host, .. }) in SECTIONS.iter().enumerate() {
             for &pixel_type in if *is_on_host { &TYPES[..1] } else { &TYPES } {
                 for &kind in *filters {
-                    let filters = radii.iter().map(|&radii| Filter::new(kind, radii)).enumerate();
+                    let filters =
+                        radii.iter().map(|&[x, y, z]| Filter::new(kind, Xyz { x, y, z })).enumerate();
                     cases.extend(filters.map(|(column, filter)| Self {
                         section,
                         column,
@@ -141,7 +142,8 @@ fn time_ours<P: Pixel>(
 /// The peers' names and seconds, for each case.
 fn time_peers(python: &str, cases: &[Case], noise: &[u16]) -> anyhow::Result<Vec<Vec<(String, f64)>>> {
     let describe = |case: &Case| {
-        json!([case.filter.kind().to_string(), case.pixel_type, case.filter.radii(), case.is_on_host()])
+        let Xyz { x, y, z } = case.filter.radii();
+        json!([case.filter.kind().to_string(), case.pixel_type, [x, y, z], case.is_on_host()])
     };
     let list = format!("{}\n", Value::from_iter(cases.iter().map(describe)));
     let (script, inputs) =
@@ -163,7 +165,11 @@ fn large_radii(engine: &Engine, noise: &[u16]) -> anyhow::Result<Table> {
     let stack = Stack::new(engine, noise, SMALL)?;
     for (column, radius) in RADII.into_iter().enumerate() {
         for kind in STATISTICS.into_iter().chain(GAUSSIAN).filter(|&kind| kind != Kind::Median) {
-            table.set(&kind.to_string(), column, 1e3 * stack.time(Filter::new(kind, [radius; 3]), false)?);
+            table.set(
+                &kind.to_string(),
+                column,
+                1e3 * stack.time(Filter::new(kind, Xyz::all(radius)), false)?,
+            );
         }
     }
     Ok(table)
@@ -199,7 +205,7 @@ impl<'a, P: Pixel> Stack<'a, P> {
         let stream = filterer.stream().expect("a GPU").clone();
         let mut out = stream.zeros::<Out>(self.on_device.len())?;
         timing::median_within(BUDGET, || {
-            filterer.apply_into(Image::on_device(&self.on_device, self.size)?, &mut out)?;
+            filterer.apply_into(Image::on_device(&self.on_device, self.size.into())?, &mut out)?;
             Ok(stream.synchronize()?)
         })
     }

@@ -9,7 +9,7 @@ use anyhow::{Context, ensure};
 use cpu_time::ProcessTime;
 use imagekit::filter::{Filter, Filterer, Kind, Options};
 use imagekit::ndarray::Array3;
-use imagekit::{Engine, Pixel};
+use imagekit::{Engine, Pixel, Xyz};
 
 use crate::table::Table;
 
@@ -62,7 +62,8 @@ pub fn run(jar: &Path) -> anyhow::Result<()> {
 fn ours<Q: Pixel + Default + Into<f32>>(kind: Kind, stack: &Array3<u16>) -> anyhow::Result<Outcome> {
     let filter = || -> anyhow::Result<Array3<Q>> {
         let mut result = Array3::from_elem(stack.dim(), Q::default());
-        let mut filterer = Filterer::new(&Engine::cpu(), Filter::new(kind, [RADIUS; 3]), Options::new())?;
+        let mut filterer =
+            Filterer::new(&Engine::cpu(), Filter::new(kind, Xyz::all(RADIUS)), Options::new())?;
         filterer.apply_into(stack, &mut result)?;
         Ok(result)
     };

@@ -1,8 +1,8 @@
 //! The median by fine steps of the radius, which shows any cliff between its methods.
 
-use imagekit::Engine;
 use imagekit::cuda_driver::Context;
 use imagekit::filter::Filter;
+use imagekit::{Engine, Xyz};
 
 use crate::filters::{Stack, noise};
 use crate::table::Table;
@@ -32,7 +32,7 @@ pub fn run(gpu: &Context) -> anyhow::Result<()> {
     };
     let (mut before, mut steepest) = ([f64::INFINITY; 4], [0.0_f64; 4]);
     for (radius, voxels) in balls {
-        let median = Filter::median([radius; 3]);
+        let median = Filter::median(Xyz::all(radius));
         let seconds = [
             bytes.time(median, false)?,
             noise.time(median, false)?,

@@ -105,8 +105,8 @@ fn time_ours(
         let mut registrar = Registrar::new(&engine, Options::new().method(method))?;
         let pixels = ..count * size[0] * size[1];
         let mut register = || {
-            let references = Batch::on_device(references.slice(pixels)?, size)?;
-            registrar.pairs(references, Batch::on_device(moving.slice(pixels)?, size)?)
+            let references = Batch::on_device(references.slice(pixels)?, size.into())?;
+            registrar.pairs(references, Batch::on_device(moving.slice(pixels)?, size.into())?)
         };
         times.set(row, column, 1e6 * timing::median(&mut register)? / count as f64);
 

@@ -1,10 +1,10 @@
 //! Moving pixels between the host and the device.
 
 use anyhow::ensure;
-use imagekit::Image4d;
 use imagekit::cuda_driver::sys::driver::{CUDA_MEMCPY3D, CUmemorytype, CUresult, api};
 use imagekit::cuda_driver::{Context, LayeredArray2d, PinnedBuffer, Stream, Transfer, TransferError};
 use imagekit::image4d::{Extent4d, Part};
+use imagekit::{Image4d, Xyz};
 
 use crate::table::Table;
 use crate::timing;
@@ -102,7 +102,7 @@ fn copy_per_image(
     let time = |upload: bool| {
         timing::median(|| {
             let queued = stream.with_raw(&[], &[array.resource()], |raw| {
-                places.iter().enumerate().try_for_each(|(at, &[x, y, z])| {
+                places.iter().enumerate().try_for_each(|(at, &Xyz { x, y, z })| {
                     let mut copy = CUDA_MEMCPY3D {
                         WidthInBytes: pitch,
                         Height: EXTENT.height,

@@ -2,17 +2,21 @@
 
 use std::fmt;
 
-use cuda_driver::ErrorKind;
-use kernels::MAX_PIXELS;
+use cuda_driver::{ErrorKind, Extent};
+use kernels::{MAX_PIXELS, Size};
 
 /// The result of a call that can fail with an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// A failure, displayed as one line with its cause and remedy. Sizes are `[width, height, depth]`.
+/// A failure, displayed as one line with its cause and remedy.
+///
+/// A message gives sizes as width × height × depth. Where it names a flag of the command, such as `--overwrite`, the
+/// builder method of that name does the same; `--grid` is `Grid::size`.
 #[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The driver is missing or failed, or device memory ran out.
+    /// The driver is missing or failed, or device memory ran out; or, with the kind
+    /// [`InvalidInput`](ErrorKind::InvalidInput), device memory or an [`Image4d`](crate::Image4d) does not fit a call.
     #[error(transparent)]
     Driver(#[from] cuda_driver::Error),
 
@@ -41,7 +45,7 @@ pub enum Error {
     OldDevice {
         /// The GPU's name.
         name: String,
-        /// Its compute capability.
+        /// Its compute capability: major and minor.
         capability: (u32, u32),
     },
 
@@ -49,20 +53,20 @@ pub enum Error {
     #[error(
         "out of device memory: one pair of {} takes up to {} MiB; stop other programs on the GPU, crop the \
          images, or use the CPU",
-        show(size),
+        show(extent),
         bytes.div_ceil(1 << 20)
     )]
     #[non_exhaustive]
-    OutOfMemory {
+    OutOfDeviceMemory {
         /// The size that holds either image.
-        size: [usize; 3],
+        extent: Extent,
         /// An upper estimate of the memory needed.
         bytes: usize,
     },
 
     /// The host has no room for a result or a slab.
     #[error(
-        "out of memory for {} MiB; stop other programs, set a lower memory limit, or work from file to file",
+        "out of memory for {} MiB; stop other programs, set a lower memory limit, or work in parts or from file to file",
         bytes.div_ceil(1 << 20)
     )]
     #[non_exhaustive]
@@ -111,27 +115,17 @@ pub enum Error {
         most: f32,
     },
 
-    /// An output has another pixel type than the filter's result.
-    #[error("the {kind} of {input} is {needed}, not {found}; give `apply_into` an output of {needed}")]
+    /// An output has another pixel type than the result.
+    #[error("{what} is {needed}, not {found}; give `{method}` an output of {needed}")]
     #[non_exhaustive]
     WrongType {
         /// What is computed.
-        kind: crate::filter::Kind,
-        /// The image's type.
-        input: &'static str,
+        what: String,
+        /// The method that takes an output.
+        method: &'static str,
         /// The output's type.
         found: &'static str,
         /// The result's type.
-        needed: &'static str,
-    },
-
-    /// An output has another pixel type than the images that it is made from.
-    #[error("the pixels are {needed}, so the output must be too, not {found}")]
-    #[non_exhaustive]
-    WrongOutputType {
-        /// The output's type.
-        found: &'static str,
-        /// The images' type.
         needed: &'static str,
     },
 
@@ -139,35 +133,35 @@ pub enum Error {
     #[error(
         "a mosaic of {} pixels, from {:?} to {:?}, is too large or nearly all empty; check their positions, and \
          that these are in pixels",
-        show(size),
+        show(extent),
         ends[0],
         ends[1]
     )]
     #[non_exhaustive]
     MosaicTooLarge {
         /// The mosaic's size.
-        size: [usize; 3],
+        extent: Extent,
         /// The names of the tiles at the ends of its longest axis.
         ends: [String; 2],
     },
 
     /// An image has no pixels.
-    #[error("an image of {} is empty; it needs a pixel or more along each axis", show(size))]
+    #[error("an image of {} is empty; it needs a pixel or more along each axis", show(extent))]
     #[non_exhaustive]
     EmptyImage {
         /// The image's size.
-        size: [usize; 3],
+        extent: Extent,
     },
 
     /// An image has more pixels than can be transformed at once.
     #[error(
         "images of {} are too large: with padding the limit is {MAX_PIXELS} pixels; crop or bin them",
-        show(size)
+        show(extent)
     )]
     #[non_exhaustive]
     TooLarge {
         /// The size that holds either image.
-        size: [usize; 3],
+        extent: Extent,
     },
 
     /// An image's size differs from the one needed.
@@ -177,9 +171,9 @@ pub enum Error {
         /// Which image it is.
         what: String,
         /// Its size.
-        found: [usize; 3],
+        found: Extent,
         /// The size that it should have.
-        needed: [usize; 3],
+        needed: Extent,
     },
 
     /// Two batches that are paired item by item differ in length.
@@ -204,11 +198,14 @@ pub enum Error {
         has_dark: bool,
     },
 
-    /// A channel or a time point does not exist.
-    #[error("there is no {what} {number}; choose from 0 to {}", count - 1)]
+    /// A channel, a time point or a frame does not exist.
+    #[error("there is no {what} {number}; {}", match count.checked_sub(1) {
+        Some(last) => format!("choose from 0 to {last}"),
+        None => "there are none".into(),
+    })]
     #[non_exhaustive]
     OutOfRange {
-        /// `channel` or `time point`.
+        /// `channel`, `time point` or `frame`.
         what: &'static str,
         /// The one asked for, from 0.
         number: usize,
@@ -230,18 +227,22 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn wrong_size(what: impl Into<String>, found: Size, needed: Size) -> Self {
+        Self::WrongSize { what: what.into(), found: found.into(), needed: needed.into() }
+    }
+
     /// Whether device memory ran out. The engine is still usable.
-    pub fn is_out_of_memory(&self) -> bool {
+    pub fn is_out_of_device_memory(&self) -> bool {
         match self {
             Self::Driver(error) => error.kind() == ErrorKind::OutOfMemory,
             Self::Fft(error) => error.kind() == cufft::ErrorKind::OutOfMemory,
-            Self::OutOfMemory { .. } => true,
+            Self::OutOfDeviceMemory { .. } => true,
             _ => false,
         }
     }
 }
 
-fn show([width, height, depth]: &[usize; 3]) -> String {
+fn show(Extent { width, height, depth }: &Extent) -> String {
     if *depth == 1 { format!("{width}×{height}") } else { format!("{width}×{height}×{depth}") }
 }
 

@@ -1,21 +1,26 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
+mod axes;
 mod backend;
 pub mod drift;
 mod engine;
 mod error;
 pub mod filter;
+mod host_memory;
 pub mod image4d;
 mod images;
 #[cfg(feature = "io")]
 pub mod io;
 mod pixel;
+mod reader_pool;
 pub mod register;
 mod shift;
 pub mod stitch;
 mod translation;
 
+pub use axes::{Xy, Xyz};
+pub use cuda_driver::Extent;
 pub use engine::Engine;
 pub use error::{Error, Result};
 pub use image4d::Image4d;

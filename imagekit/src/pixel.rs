@@ -1,7 +1,10 @@
 //! The pixel types that images may have.
 
 /// A pixel type that imagekit computes on: `u8`, `u16` or `f32`.
-pub trait Pixel: sealed::Sealed + kernels::Pixel + PartialOrd + std::fmt::Debug {}
+pub trait Pixel:
+    sealed::Sealed + cuda_driver::Pod + Into<f64> + Send + Sync + PartialOrd + std::fmt::Debug
+{
+}
 
 impl Pixel for u8 {}
 impl Pixel for u16 {}
@@ -10,10 +13,12 @@ impl Pixel for f32 {}
 pub(crate) use sealed::PixelType;
 
 mod sealed {
-    pub trait Sealed {
+    pub trait Sealed: kernels::Pixel {
+        #[doc(hidden)]
         const TYPE: PixelType;
 
         /// Integers round half up, and stop at the ends of their range.
+        #[doc(hidden)]
         fn nearest(value: f64) -> Self;
     }
 

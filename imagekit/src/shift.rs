@@ -1,17 +1,25 @@
 //! How far an image's content moved.
 
 use std::fmt;
-use std::ops::{Add, Neg, Sub};
+use std::ops::{Add, Div, Mul, Neg, Sub};
 
 /// How far content moved, in pixels: `moving(p) = reference(p - shift)`.
 ///
 /// x points right, y down and z to later planes. This is OpenCV's sign; scikit-image has the
 /// opposite one.
+///
+/// ```
+/// use imagekit::Shift;
+///
+/// let (before, after) = (Shift::xy(1.0, 0.0), Shift::xy(7.0, -8.0));
+/// assert_eq!((after - before).length(), 10.0);
+/// assert_eq!((after - before) / 2.0, Shift::xy(1.5, -2.0) * 2.0);
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Shift {
-    /// Along rows, the last axis of an array.
+    /// To the right: the last axis of an array.
     pub x: f64,
-    /// Along columns.
+    /// Down: the axis before the last.
     pub y: f64,
     /// Across planes; 0 for 2D images.
     pub z: f64,
@@ -59,6 +67,22 @@ impl Sub for Shift {
 
     fn sub(self, other: Self) -> Self {
         self + -other
+    }
+}
+
+impl Mul<f64> for Shift {
+    type Output = Self;
+
+    fn mul(self, factor: f64) -> Self {
+        Self::from_array(self.to_array().map(|along| along * factor))
+    }
+}
+
+impl Div<f64> for Shift {
+    type Output = Self;
+
+    fn div(self, divisor: f64) -> Self {
+        Self::from_array(self.to_array().map(|along| along / divisor))
     }
 }
 

@@ -3,21 +3,21 @@
 use std::borrow::Cow;
 
 use kernels::{Kernels, MAX_PIXELS, Taps};
-use ndarray::{ArrayView3, ArrayViewMut, ArrayViewMut3, Axis, Zip};
+use ndarray::{Array, ArrayView3, ArrayViewMut, ArrayViewMut3, AsArray, Axis, Zip};
 
 use crate::backend::{Size, volume};
+use crate::host_memory::{array_of_zeros, zeros};
 use crate::images::{Source, as_volume};
 use crate::{Engine, Error, Image, Interpolation, Pixel, Rank, Result, Shift};
 
 /// A movement of an image's content, with how it is resampled.
 ///
 /// ```
-/// use imagekit::ndarray::{Array2, array};
+/// use imagekit::ndarray::array;
 /// use imagekit::{Engine, Shift, Translation};
 ///
 /// let moving = array![[0_u8, 10, 20, 30]];
-/// let mut aligned = Array2::zeros(moving.dim());
-/// Translation::undoing(Shift::xy(1.0, 0.0)).apply(&Engine::cpu(), &moving, aligned.view_mut())?;
+/// let aligned = Translation::undoing(Shift::xy(1.0, 0.0)).apply(&Engine::cpu(), &moving)?;
 /// assert_eq!(aligned, array![[10, 20, 30, 0]]);
 /// # Ok::<(), imagekit::Error>(())
 /// ```
@@ -50,32 +50,47 @@ impl Translation {
         Self { fill: value, ..self }
     }
 
-    /// Writes the moved image to `out`, which may have any size. Integers are rounded and clamped.
+    /// Moves an array, or a view with any strides, indexed `[y, x]` or `[z, y, x]`, into a new array of its size.
     ///
     /// # Errors
-    /// If the shift is not finite, an image is empty or too large, or the GPU fails or has no room.
+    /// As [`apply_into`](Self::apply_into).
     pub fn apply<'a, P: Pixel, D: Rank>(
         &self,
         engine: &Engine,
+        image: impl AsArray<'a, P, D>,
+    ) -> Result<Array<P, D>> {
+        let image = image.into();
+        let mut out = array_of_zeros(image.raw_dim())?;
+        self.apply_into(engine, image, &mut out)?;
+        Ok(out)
+    }
+
+    /// Writes the moved image to `out`, an array or a view of any size. Integers are rounded and clamped.
+    ///
+    /// # Errors
+    /// If the shift is not finite, an image is empty or too large, or the GPU fails or has no room.
+    pub fn apply_into<'a, 'b, P: Pixel, D: Rank>(
+        &self,
+        engine: &Engine,
         image: impl Into<Image<'a, P>>,
-        out: ArrayViewMut<'_, P, D>,
+        out: impl Into<ArrayViewMut<'b, P, D>>,
     ) -> Result<()> {
-        let (image, out, shift) = (image.into(), as_volume(out), self.shift.to_array());
+        let (image, out, shift) = (image.into(), as_volume(out.into()), self.shift.to_array());
         let source = image.source();
         if let Some(value) = shift.into_iter().find(|along| !along.is_finite()) {
             return Err(Error::InvalidValue { what: "a shift", value, needed: "finite" });
         }
         for size in [source.size(), size_of_view(&out)] {
             match volume(size) {
-                0 => return Err(Error::EmptyImage { size }),
+                0 => return Err(Error::EmptyImage { extent: size.into() }),
                 1..=MAX_PIXELS => {}
-                _ => return Err(Error::TooLarge { size }),
+                _ => return Err(Error::TooLarge { extent: size.into() }),
             }
         }
-        let taps = [0, 1, 2].map(|axis| Taps::new(-shift[axis], source.size()[axis], self.interpolation));
+        let fill = P::nearest(self.fill);
         match engine.kernels() {
-            Some(kernels) => on_gpu(kernels, source, taps, P::nearest(self.fill), out),
-            None => on_cpu(source, taps, P::nearest(self.fill), out),
+            Some(kernels) => on_gpu(kernels, source, shift, self.interpolation, fill, out),
+            None => on_cpu(source, Taps::moving(shift, source.size(), self.interpolation), fill, out),
         }
     }
 }
@@ -87,7 +102,8 @@ fn size_of_view<P>(view: &ArrayViewMut3<'_, P>) -> Size {
 fn on_gpu<P: Pixel>(
     kernels: &Kernels,
     source: &dyn Source,
-    taps: [Taps; 3],
+    shift: [f64; 3],
+    interpolation: Interpolation,
     fill: P,
     mut out: ArrayViewMut3<'_, P>,
 ) -> Result<()> {
@@ -95,7 +111,7 @@ fn on_gpu<P: Pixel>(
     let (mut pixels, mut moved) = (stream.zeros::<P>(volume(source.size()))?, stream.zeros::<P>(out.len())?);
     source.copy_to_device(&stream, 0..1, pixels.as_mut_slice().cast()?)?;
     let images = kernels::Images::new(&pixels, source.size())?;
-    kernels.translate(&stream, &images, &[taps], fill, size_of_view(&out), &mut moved)?;
+    kernels.translate(&stream, &images, &[shift], interpolation, fill, size_of_view(&out), &mut moved)?;
     let shape = out.dim();
     match out.as_slice_mut() {
         Some(packed) => stream.copy(&moved, packed)?,
@@ -114,7 +130,7 @@ fn on_cpu<P: Pixel>(
     let pixels: Cow<'_, [P]> = match source.host_bytes(0..1) {
         Some(bytes) => Cow::Borrowed(bytemuck::cast_slice(bytes)),
         None => {
-            let mut pixels = vec![fill; width * height * depth];
+            let mut pixels = zeros::<P>(width * height * depth)?;
             source.copy_to_host(0..1, bytemuck::cast_slice_mut(&mut pixels))?;
             Cow::Owned(pixels)
         }

@@ -11,7 +11,7 @@ use imagekit::cuda_driver::Context;
 use imagekit::filter::{Filter, Filterer, Options};
 use imagekit::io::{ImageFile, ImageWriter, Metadata, PlaneIndex, SampleType, Shape, WriteOptions};
 use imagekit::ndarray::ArrayView2;
-use imagekit::{Engine, Image};
+use imagekit::{Engine, Image, Xyz};
 
 const SIDE: usize = 2048;
 const PLANE: usize = SIDE * SIDE;
@@ -117,8 +117,8 @@ fn a_stack_on_the_device_may_pass_four_billion_voxels() {
     for z in 0..depth {
         stream.copy(plane(z), stack.slice_mut(z * PLANE..(z + 1) * PLANE).unwrap()).unwrap();
     }
-    let mut filterer = Filterer::new(&engine, Filter::minimum([2.0; 3]), Options::new()).unwrap();
-    filterer.apply_into(Image::on_device(&stack, [SIDE, SIDE, depth]).unwrap(), &mut out).unwrap();
+    let mut filterer = Filterer::new(&engine, Filter::minimum(Xyz::all(2.0)), Options::new()).unwrap();
+    filterer.apply_into(Image::on_device(&stack, [SIDE, SIDE, depth].into()).unwrap(), &mut out).unwrap();
     assert_minimum(depth, |z, y, row| {
         let start = z * PLANE + y * SIDE;
         stream.copy(out.slice(start..start + SIDE).unwrap(), row).unwrap();

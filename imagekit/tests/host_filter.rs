@@ -4,7 +4,7 @@ use cuda_sim::{Card, Usage};
 use imagekit::cuda_driver::sys::driver::CUresult;
 use imagekit::filter::{Filter, Filterer, Options};
 use imagekit::ndarray::{Array3, ShapeBuilder, s};
-use imagekit::{Engine, Image};
+use imagekit::{Engine, Image, Xyz};
 
 fn card() -> Card {
     cuda_sim::simulate();
@@ -17,7 +17,7 @@ fn noise(shape: (usize, usize, usize)) -> Array3<u16> {
 }
 
 fn maximum(engine: &Engine, options: Options) -> Filterer {
-    Filterer::new(engine, Filter::maximum([1.0; 3]), options).unwrap()
+    Filterer::new(engine, Filter::maximum(Xyz::all(1.0)), options).unwrap()
 }
 
 #[track_caller]
@@ -41,7 +41,7 @@ fn a_stack_on_the_device_is_neither_copied_nor_waited_for() {
     let mut filterer = maximum(&engine, Options::new());
     let [stack, mut out] = [(); 2].map(|()| filterer.stream().unwrap().zeros::<u16>(16 * 8 * 4).unwrap());
     let mut calls_after_a_run = || {
-        filterer.apply_into(Image::on_device(&stack, [16, 8, 4]).unwrap(), &mut out).unwrap();
+        filterer.apply_into(Image::on_device(&stack, [16, 8, 4].into()).unwrap(), &mut out).unwrap();
         [
             "cuMemGetInfo_v2",
             "cuMemcpy3DAsync_v2",

@@ -100,7 +100,7 @@ fn registration_makes_no_more_trips_to_the_host_than_from_linear_memory() {
         let linear = stream.to_device(&noise::<u8>(&mut fastrand::Rng::with_seed(0), 2 * 32 * 32))?;
         images.copy_from_linear(&stream, Part::All, &linear)?;
         let mut registrar = Registrar::new(&Engine::in_context(&gpu)?, Options::new())?;
-        let batch = || imagekit::Batch::on_device(&linear, [32, 32]);
+        let batch = || imagekit::Batch::on_device(&linear, [32, 32].into());
         let downloads = || card.calls("cuMemcpyDtoHAsync_v2") + card.calls("cuMemcpy3DAsync_v2");
         let start = downloads();
         let (expected, middle) = (registrar.pairs(batch()?, batch()?)?, downloads());

@@ -22,6 +22,7 @@ pub struct HotPixelRule {
     pub over_range: f64,
 }
 
+#[doc(hidden)]
 impl Kernels {
     /// Tells whether any pixel is hot in both images of its pair.
     ///

@@ -13,7 +13,7 @@ pub struct Images<'a, P: Pixel> {
 }
 
 impl<'a, P: Pixel> Images<'a, P> {
-    /// Views `pixels` as images of `size`.
+    /// Views `pixels` as images of `size`: `[width, height, depth]`.
     ///
     /// # Errors
     /// If the size is empty or too large, or the pixels are not a whole number of images.
@@ -27,6 +27,7 @@ impl<'a, P: Pixel> Images<'a, P> {
     ///
     /// # Errors
     /// If there is not one level for each image.
+    #[doc(hidden)]
     pub fn standardised(self, levels: impl Into<DeviceSlice<'a, Level>>) -> Result<Self> {
         let levels = levels.into();
         check_count(levels.len(), self.count, "the levels")?;
@@ -43,7 +44,7 @@ impl<'a, P: Pixel> Images<'a, P> {
         self.count == 0
     }
 
-    /// The size of each image.
+    /// The width, height and depth of each image.
     pub fn size(&self) -> Size {
         self.sides.size()
     }

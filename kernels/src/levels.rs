@@ -24,6 +24,7 @@ pub struct Level {
     pub roughness: f64,
 }
 
+#[doc(hidden)]
 impl Kernels {
     /// Measures each image. The levels stay on the device, for [`Images::standardised`].
     ///

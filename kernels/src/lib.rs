@@ -21,21 +21,30 @@ mod vectors;
 mod weights;
 mod window;
 
-pub use atlas::{Atlas, Extent4d, IMAGE4D_HEADER, Image4dSurface, Image4dTexture, Rows};
+pub use atlas::{Extent4d, IMAGE4D_HEADER, Image4dSurface, Image4dTexture};
+pub use cuda_driver;
 pub use element::{Pixel, Real};
 pub use filter::{FilterPlan, Voxel};
-pub use filter_spec::{Block, Filter, Gaussian, MAX_RADIUS, MAX_SIGMA, Neighbourhood, Run, Statistic};
-pub use fused::{FusedCanvas, PairPlan, RowSpectra, Whitening};
-pub use hot_pixels::HotPixelRule;
+pub use filter_spec::{Block, Filter, Gaussian, MAX_RADIUS, MAX_SIGMA, Neighbourhood, Statistic};
 pub use images::Images;
 pub use kernels::Kernels;
-pub use levels::Level;
-pub use overlap::{Overlap, OverlapSums};
-pub use peaks::{Peak, Surface};
-pub use rings::RingSums;
 pub use size::{MAX_PIXELS, Size};
-pub use spectra::{Gains, RINGS_PER_CYCLE, half_spectrum, ring_count};
-pub use translate::{Interpolation, Taps};
+pub use translate::Interpolation;
 pub use vectors::{InPlace, Operand, Vectors};
-pub use window::Window;
-pub use {cuda_driver, num_complex};
+
+// These serve imagekit of the same version, as do the hidden methods, and may change with it.
+#[doc(hidden)]
+pub use {
+    atlas::{Atlas, Rows},
+    filter_spec::Run,
+    fused::{FusedCanvas, PairPlan, RowSpectra, Whitening},
+    hot_pixels::HotPixelRule,
+    levels::Level,
+    num_complex,
+    overlap::{Overlap, OverlapSums},
+    peaks::{Peak, Surface},
+    rings::RingSums,
+    spectra::{Gains, RINGS_PER_CYCLE, half_spectrum, ring_count},
+    translate::Taps,
+    window::Window,
+};

@@ -8,6 +8,7 @@ use crate::{Images, Kernels, Pixel, Real, Size};
 
 const SOURCE: Source = source!("mirror");
 
+#[doc(hidden)]
 impl Kernels {
     /// Writes each picked image at the origin of a canvas. The rest of the canvas is filled with the
     /// mirror images of its two ends, which fade into one another, so the canvas repeats without an edge.

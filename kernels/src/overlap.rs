@@ -98,6 +98,7 @@ impl Placed {
     }
 }
 
+#[doc(hidden)]
 impl Kernels {
     /// Sums over each overlap in the precision `T`, under a [`Window`] with this `taper`.
     ///

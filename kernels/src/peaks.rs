@@ -51,6 +51,7 @@ pub struct Surface<const K: usize> {
     pub rms: f64,
 }
 
+#[doc(hidden)]
 impl Kernels {
     /// Finds each surface's `K` highest peaks (1 to 31) among the elements at most `reach` from the
     /// origin along each axis. Distances and neighbours wrap around. NaN and -∞ are never peaks.

@@ -35,6 +35,7 @@ pub struct RingSums {
     pub scatter: [f64; 6],
 }
 
+#[doc(hidden)]
 impl Kernels {
     /// Sums each pair of half spectra over each ring, with the cross-power aligned at the pair's
     /// shift. Returns [`ring_count`] entries a pair.

@@ -66,6 +66,11 @@ impl Taps {
         })
     }
 
+    /// The taps along x, y and z that move the content of an image of `size` by `shift`.
+    pub fn moving(shift: [f64; 3], size: Size, interpolation: Interpolation) -> [Self; 3] {
+        [0, 1, 2].map(|axis| Self::new(-shift[axis], size[axis], interpolation))
+    }
+
     /// The pixels, with their weights, that make output pixel `at` from an axis of `side` pixels, or
     /// `None` if it is outside. Pixels past the edge repeat the edge.
     pub fn of(&self, at: usize, side: usize) -> Option<impl Iterator<Item = (usize, f32)> + Clone + use<>> {
@@ -79,24 +84,32 @@ impl Taps {
 }
 
 impl Kernels {
-    /// Resamples each image through its taps for x, y and z, into an image of `out_size`. Pixels from
-    /// outside are `fill`. Integers are rounded, and clamped to their range.
+    /// Moves the content of each image by its shift along `[x, y, z]`, so that `out(p) = image(p - shift)`, into
+    /// an image of `out_size`: `[width, height, depth]`.
+    ///
+    /// Pixels from outside are `fill`, as are all if a shift is not finite. Weights are in single precision.
+    /// Integers are rounded, and clamped to their range.
     ///
     /// # Errors
-    /// If there are not taps and an output for each image.
+    /// If `out_size` is empty or too large, or there is not a shift and an output for each image.
+    #[expect(clippy::too_many_arguments, reason = "each has a type of its own")]
     pub fn translate<'o, P: Pixel>(
         &self,
         stream: &Stream,
         images: &Images<'_, P>,
-        taps: &[[Taps; 3]],
+        shifts: &[[f64; 3]],
+        interpolation: Interpolation,
         fill: P,
         out_size: Size,
         out: impl Into<DeviceSliceMut<'o, P>>,
     ) -> Result<()> {
         let (mut out, out_sides) = (out.into(), Sides::new(out_size)?);
-        check_count(taps.len(), images.len(), "the sets of taps")?;
+        check_count(shifts.len(), images.len(), "the shifts")?;
         out_sides.check_len(out.len(), images.len(), "the moved images")?;
-        let taps: Vec<_> = taps.iter().map(|axes| axes.map(|taps| taps.0)).collect();
+        let taps: Vec<_> = shifts
+            .iter()
+            .map(|&shift| Taps::moving(shift, images.size(), interpolation).map(|taps| taps.0))
+            .collect();
         let (table, parts) = (stream.to_device(&taps)?, out_sides.volume().div_ceil(THREADS));
         let arguments = (&mut out, &images.pixels, &table, fill, images.sides, out_sides, parts as u32);
         // SAFETY: each image has its taps and its output, and the kernel clamps every tap to the image.

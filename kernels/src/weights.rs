@@ -12,6 +12,7 @@ const SOURCE: Source = source!("weights");
 /// Bins in a block's share.
 const SHARE: usize = THREADS * 4;
 
+#[doc(hidden)]
 impl Kernels {
     /// Replaces each half spectrum `b` by `gain · c`, where `c = b · conj(a)`, or with a `guard` by
     /// `gain · c / (|c| + guard)`, which is finite where `c` is 0. There are gains for each pair, or

@@ -85,6 +85,7 @@ impl Spans {
     }
 }
 
+#[doc(hidden)]
 impl Kernels {
     /// Writes each whole image, under a [`Window`], at the origin of a canvas of zeros.
     ///

@@ -2,11 +2,11 @@
 
 use cuda_driver::Extent;
 use ndarray::parallel::prelude::*;
-use ndarray::{Array, ArrayView, ArrayViewMut, Axis, RemoveAxis};
+use ndarray::{Array, ArrayViewMut, AsArray, Axis, RemoveAxis};
 
 use super::Drift;
-use super::parts::zeros;
-use crate::backend::{Size, volume};
+use crate::backend::Size;
+use crate::host_memory::array_of_zeros;
 use crate::images::as_volume;
 use crate::{Engine, Error, Image, Interpolation, Pixel, Rank, Result, Shift, Translation};
 
@@ -69,16 +69,17 @@ impl<'a> Correction<'a> {
         Ok(self.canvas()?.size.into())
     }
 
-    /// Corrects a movie of `[t, y, x]` or `[t, z, y, x]`.
+    /// Corrects an array, or a view with any strides, indexed `[t, y, x]` or `[t, z, y, x]`, into a new array.
     ///
     /// # Errors
     /// As [`extent`](Self::extent); and if the movie has another length or size than the one tracked, or the GPU
     /// fails.
-    pub fn apply<P: Pixel, D: RemoveAxis<Smaller: Rank>>(
+    pub fn apply<'b, P: Pixel, D: RemoveAxis<Smaller: Rank>>(
         &self,
         engine: &Engine,
-        movie: ArrayView<'_, P, D>,
+        movie: impl AsArray<'b, P, D>,
     ) -> Result<Array<P, D>> {
+        let movie = movie.into();
         let (canvas, mut shape) = (self.canvas()?, movie.raw_dim());
         let sides = &movie.shape()[1..];
         self.check_movie(
@@ -86,10 +87,9 @@ impl<'a> Correction<'a> {
             std::array::from_fn(|axis| sides.iter().rev().nth(axis).map_or(1, |&side| side)),
         )?;
         shape.slice_mut()[1..].iter_mut().rev().zip(canvas.size).for_each(|(side, new)| *side = new);
-        let pixels = zeros(shape[0].saturating_mul(volume(canvas.size)))?;
-        let mut corrected = Array::from_shape_vec(shape, pixels).expect("of that size");
+        let mut corrected = array_of_zeros(shape)?;
         corrected.axis_iter_mut(Axis(0)).into_par_iter().enumerate().try_for_each(|(t, out)| {
-            self.undoing(t, canvas).apply(engine, movie.index_axis(Axis(0), t), out)
+            self.undoing(t, canvas).apply_into(engine, movie.index_axis(Axis(0), t), out)
         })?;
         Ok(corrected)
     }
@@ -98,21 +98,21 @@ impl<'a> Correction<'a> {
     ///
     /// # Errors
     /// As [`apply`](Self::apply), and if there is no such frame or `out` has another size.
-    pub fn apply_to_frame<'b, P: Pixel, D: Rank>(
+    pub fn apply_frame_into<'b, 'c, P: Pixel, D: Rank>(
         &self,
         engine: &Engine,
         t: usize,
         frame: impl Into<Image<'b, P>>,
-        out: ArrayViewMut<'_, P, D>,
+        out: impl Into<ArrayViewMut<'c, P, D>>,
     ) -> Result<()> {
-        let (canvas, frame, out) = (self.canvas()?, frame.into(), as_volume(out));
-        if t >= self.drift.frames().len() {
-            let needed = "less than the number that were tracked";
-            return Err(Error::InvalidValue { what: "the frame's number", value: t as f64, needed });
+        let (canvas, frame, out) = (self.canvas()?, frame.into(), as_volume(out.into()));
+        let count = self.drift.frames().len();
+        if t >= count {
+            return Err(Error::OutOfRange { what: "frame", number: t, count });
         }
         check_size("a frame", frame.source().size(), self.drift.size)?;
         check_size("the output", [2, 1, 0].map(|axis| out.len_of(Axis(axis))), canvas.size)?;
-        self.undoing(t, canvas).apply(engine, frame, out)
+        self.undoing(t, canvas).apply_into(engine, frame, out)
     }
 
     pub(super) fn check_movie(&self, count: usize, size: Size) -> Result<()> {
@@ -152,12 +152,12 @@ impl<'a> Correction<'a> {
             };
         }
         if size.into_iter().fold(1, usize::saturating_mul) > kernels::MAX_PIXELS {
-            return Err(Error::TooLarge { size });
+            return Err(Error::TooLarge { extent: size.into() });
         }
         Ok(Canvas { origin: Shift::from_array(origin), size })
     }
 }
 
 fn check_size(what: &str, found: Size, needed: Size) -> Result<()> {
-    if found == needed { Ok(()) } else { Err(Error::WrongSize { what: what.into(), found, needed }) }
+    if found == needed { Ok(()) } else { Err(Error::wrong_size(what, found, needed)) }
 }

@@ -8,9 +8,10 @@ use rayon::prelude::*;
 use rustfft::num_traits::AsPrimitive;
 
 use super::correction::Canvas;
-use super::parts::{chunks, zeros};
+use super::parts::chunks;
 use super::{Correction, Drift, Tracker};
 use crate::backend::{Size, volume};
+use crate::host_memory::array_of_zeros;
 use crate::images::{Cuboid, Source};
 use crate::io::{
     self, ColorModel, ImageFile, ImageWriter, Metadata, PlaneIndex, Sample, SampleType, Samples, Shape,
@@ -56,7 +57,7 @@ impl Tracker {
         &mut self,
         input: &ImageFile,
         channel: Option<usize>,
-        mut progress: impl FnMut(f64),
+        mut progress: impl FnMut(f64) + Send,
     ) -> Result<Drift> {
         let channels = match (channel, input.shape().c) {
             (Some(c), count) if c >= count => {
@@ -165,7 +166,7 @@ impl Correction<'_> {
         engine: &Engine,
         input: &ImageFile,
         output: &mut ImageWriter,
-        mut progress: impl FnMut(f64),
+        mut progress: impl FnMut(f64) + Send,
     ) -> Result<()> {
         let Metadata { shape, sample_type, .. } = self.output_metadata(input)?;
         output.check_holds(shape, sample_type)?;
@@ -220,7 +221,7 @@ impl Correction<'_> {
         frame: &Array3<P>,
     ) -> Result<Array3<P>> {
         let mut moved = canvas.zeros()?;
-        self.undoing(t, canvas).apply(engine, frame, moved.view_mut())?;
+        self.undoing(t, canvas).apply_into(engine, frame, moved.view_mut())?;
         Ok(moved)
     }
 
@@ -239,7 +240,7 @@ impl Correction<'_> {
 impl Canvas {
     fn zeros<T: bytemuck::Pod>(&self) -> Result<Array3<T>> {
         let [width, height, depth] = self.size;
-        Ok(Array3::from_shape_vec((depth, height, width), zeros(volume(self.size))?).expect("of that size"))
+        array_of_zeros((depth, height, width))
     }
 }
 
@@ -248,5 +249,6 @@ fn nearest<T: Sample>(value: f64) -> T
 where
     f64: AsPrimitive<T>,
 {
-    if matches!(T::TYPE, SampleType::F32 | SampleType::F64) { value } else { (value + 0.5).floor() }.as_()
+    if matches!(T::SAMPLE_TYPE, SampleType::F32 | SampleType::F64) { value } else { (value + 0.5).floor() }
+        .as_()
 }

@@ -15,7 +15,7 @@
 //! let drift = Tracker::new(&engine, Options::new())?.track(&movie)?;
 //! assert!((drift.frames()[4].shift().x + 8.0).abs() < 0.05);
 //!
-//! let still = Correction::new(&drift).edges(Edges::Crop).apply(&engine, movie.view())?;
+//! let still = Correction::new(&drift).edges(Edges::Crop).apply(&engine, &movie)?;
 //! assert_eq!(still.dim(), (5, 64, 56));
 //! # Ok::<(), imagekit::Error>(())
 //! ```

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use cuda_driver::{Context, DeviceSlice, DeviceSliceMut, Stream};
 
+use crate::Result;
 use crate::backend::{Size, volume};
+use crate::host_memory::zeros;
 use crate::images::Source;
 use crate::pixel::PixelType;
-use crate::{Error, Result};
 
 /// Consecutive frames, left where they are.
 pub(super) struct Part<'a>(pub &'a dyn Source, pub Range<usize>);
@@ -112,12 +113,6 @@ impl Source for Held {
         out.copy_from_slice(self.bytes(range));
         Ok(())
     }
-}
-
-/// Zeros, or an error where `vec!` would abort.
-pub(super) fn zeros<T: bytemuck::Pod>(len: usize) -> Result<Vec<T>> {
-    bytemuck::try_zeroed_vec(len)
-        .map_err(|()| Error::OutOfHostMemory { bytes: len.saturating_mul(size_of::<T>()) })
 }
 
 /// Cuts a range into pieces of at most `most`.

@@ -2,10 +2,10 @@
 
 use rayon::prelude::*;
 
-use super::parts::{Held, zeros};
-use super::track::scaled;
+use super::parts::Held;
 use crate::backend::cpu::{Cpu, Images};
 use crate::backend::{Backend, Size, volume};
+use crate::host_memory::zeros;
 use crate::images::{Cuboid, Source};
 use crate::pixel::{PixelType, with_pixel_type};
 use crate::{Result, Shift};
@@ -57,7 +57,7 @@ impl Sum {
         {
             let whole = (shift - self.aim).to_array().map(f64::round);
             self.count += f64::from(sign);
-            self.shifts = self.shifts + scaled(shift - Shift::from_array(whole), sign.into());
+            self.shifts = self.shifts + (shift - Shift::from_array(whole)) * f64::from(sign);
             moves.push((frame, Cuboid::shared(self.size, self.size, whole.map(|along| along as isize))));
         }
         let [width, height, _] = self.size;
@@ -106,6 +106,6 @@ impl Sum {
                 pixels.iter_mut().zip(means).for_each(|(pixel, mean)| *pixel = ((mean - least) * gain + 0.5) as P);
             });
         });
-        Ok(Some((image, scaled(self.shifts, self.count.recip()))))
+        Ok(Some((image, self.shifts * self.count.recip())))
     }
 }

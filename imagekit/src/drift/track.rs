@@ -47,10 +47,6 @@ impl Drift {
     }
 }
 
-pub(super) fn scaled(shift: Shift, factor: f64) -> Shift {
-    Shift::from_array(shift.to_array().map(|along| along * factor))
-}
-
 /// The least and greatest shifts along each axis, with one more.
 pub(super) fn widened([least, most]: [Shift; 2], Shift { x, y, z }: Shift) -> [Shift; 2] {
     [
@@ -71,7 +67,7 @@ pub(super) fn interpolate(known: impl IntoIterator<Item = Option<Shift>>) -> Vec
         gap += 1;
         if let Some(shift) = shift {
             let rise = shifts.last().map_or(Shift::ZERO, |&before| shift - before);
-            shifts.extend((0..gap).rev().map(|left| shift - scaled(rise, f64::from(left) / f64::from(gap))));
+            shifts.extend((0..gap).rev().map(|left| shift - rise * (f64::from(left) / f64::from(gap))));
             gap = 0;
         }
     }

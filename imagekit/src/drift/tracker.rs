@@ -41,7 +41,7 @@ impl Tracker {
     pub(super) fn run(&mut self, movie: &dyn Source, progress: &mut dyn FnMut(f64)) -> Result<Drift> {
         let size = movie.size();
         if volume(size) == 0 {
-            return Err(Error::EmptyImage { size });
+            return Err(Error::EmptyImage { extent: size.into() });
         } else if movie.len() == 0 {
             return Ok(Drift::new(Vec::new(), size));
         }

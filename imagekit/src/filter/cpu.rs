@@ -6,9 +6,10 @@ use super::job::{Reader, Writer};
 use super::pipeline;
 use super::plan::Plan;
 use super::station::{Buffers, Station};
+use crate::Result;
 use crate::backend::cpu::filter::CpuFilter;
+use crate::host_memory::zeros;
 use crate::pixel::PixelType;
-use crate::{Error, Result};
 
 pub(super) struct CpuStation {
     filter: CpuFilter,
@@ -48,9 +49,7 @@ impl Station for CpuStation {
             }
             return Ok(());
         }
-        let allocate = |bytes: usize| {
-            bytemuck::try_zeroed_vec(bytes.div_ceil(4)).map_err(|()| Error::OutOfHostMemory { bytes })
-        };
+        let allocate = |bytes: usize| zeros(bytes.div_ceil(4));
         pipeline::run(
             plan,
             self.buffers.lend(plan, allocate)?,

@@ -2,10 +2,16 @@
 
 use std::fmt;
 
-use kernels::{Gaussian, MAX_RADIUS, MAX_SIGMA, Statistic};
+use kernels::{Gaussian, Statistic};
 
 use crate::pixel::PixelType;
-use crate::{Error, Result};
+use crate::{Error, Result, Xyz};
+
+/// The largest radius of a [`Filter`], in voxels.
+pub const MAX_RADIUS: f32 = kernels::MAX_RADIUS;
+
+/// The largest sigma of a [Gaussian](Filter::gaussian), in voxels.
+pub const MAX_SIGMA: f32 = kernels::MAX_SIGMA;
 
 /// What is computed of the voxels around each voxel. Integer results round half up.
 ///
@@ -54,15 +60,16 @@ pub enum Neighbourhood {
 
 /// A kind of filter and its size, for a [`Filterer`](super::Filterer).
 ///
-/// Radii are `[x, y, z]`, in voxels, from 0 to [`MAX_RADIUS`]. They may be fractional and unequal, and 0 leaves
+/// Radii are in voxels, from 0 to [`MAX_RADIUS`]. They may be fractional and unequal, and 0 leaves
 /// an axis out. A Gaussian has sigmas instead, from 0 to [`MAX_SIGMA`].
 ///
 /// ```
+/// use imagekit::Xyz;
 /// use imagekit::filter::{Filter, Neighbourhood};
 ///
-/// let three_by_three = Filter::median([1.0, 1.0, 0.0]).neighbourhood(Neighbourhood::Box);
-/// let blur = Filter::gaussian([0.65; 3]).in_micrometres([0.325, 0.325, 1.3]);
-/// assert_eq!(blur.radii(), [2.0, 2.0, 0.5]);
+/// let three_by_three = Filter::median(Xyz::xy(1.0, 1.0)).neighbourhood(Neighbourhood::Box);
+/// let blur = Filter::gaussian(Xyz::all(0.65)).in_micrometres(Xyz { x: 0.325, y: 0.325, z: 1.3 });
+/// assert_eq!(blur.radii(), Xyz { x: 2.0, y: 2.0, z: 0.5 });
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
@@ -74,37 +81,37 @@ pub struct Filter {
 
 impl Filter {
     /// A filter of any kind, with these radii or sigmas.
-    pub fn new(kind: Kind, radii: [f32; 3]) -> Self {
-        Self { kind, radii, neighbourhood: Neighbourhood::default() }
+    pub fn new(kind: Kind, radii: Xyz<f32>) -> Self {
+        Self { kind, radii: radii.to_array(), neighbourhood: Neighbourhood::default() }
     }
 
     /// The [minimum](Kind::Minimum), or grey erosion.
-    pub fn minimum(radii: [f32; 3]) -> Self {
+    pub fn minimum(radii: Xyz<f32>) -> Self {
         Self::new(Kind::Minimum, radii)
     }
 
     /// The [maximum](Kind::Maximum), or grey dilation.
-    pub fn maximum(radii: [f32; 3]) -> Self {
+    pub fn maximum(radii: Xyz<f32>) -> Self {
         Self::new(Kind::Maximum, radii)
     }
 
     /// The [mean](Kind::Mean).
-    pub fn mean(radii: [f32; 3]) -> Self {
+    pub fn mean(radii: Xyz<f32>) -> Self {
         Self::new(Kind::Mean, radii)
     }
 
     /// The [median](Kind::Median).
-    pub fn median(radii: [f32; 3]) -> Self {
+    pub fn median(radii: Xyz<f32>) -> Self {
         Self::new(Kind::Median, radii)
     }
 
     /// The [variance](Kind::Variance), whose result is `f32`.
-    pub fn variance(radii: [f32; 3]) -> Self {
+    pub fn variance(radii: Xyz<f32>) -> Self {
         Self::new(Kind::Variance, radii)
     }
 
     /// A [Gaussian blur](Kind::Gaussian).
-    pub fn gaussian(sigmas: [f32; 3]) -> Self {
+    pub fn gaussian(sigmas: Xyz<f32>) -> Self {
         Self::new(Kind::Gaussian, sigmas)
     }
 
@@ -113,11 +120,12 @@ impl Filter {
         Self { neighbourhood, ..self }
     }
 
-    /// Takes the radii as µm, and turns them into voxels that measure `voxel_size` µm along x, y and z.
+    /// Takes the radii as µm, and turns them into voxels that measure `voxel_size` µm.
     ///
     /// They are rounded to 0.001 voxel: files store voxel sizes inexactly, and a radius of 2.9999 has other
     /// neighbours than 3.
-    pub fn in_micrometres(self, voxel_size: [f64; 3]) -> Self {
+    pub fn in_micrometres(self, voxel_size: Xyz<f64>) -> Self {
+        let voxel_size = voxel_size.to_array();
         let in_voxels = |axis: usize| (f64::from(self.radii[axis]) / voxel_size[axis] * 1e3).round() / 1e3;
         Self { radii: [0, 1, 2].map(|axis| in_voxels(axis) as f32), ..self }
     }
@@ -127,9 +135,9 @@ impl Filter {
         self.kind
     }
 
-    /// The radii or sigmas along x, y and z, in voxels.
-    pub fn radii(&self) -> [f32; 3] {
-        self.radii
+    /// The radii or sigmas, in voxels.
+    pub fn radii(&self) -> Xyz<f32> {
+        Xyz::from_array(self.radii)
     }
 
     pub(super) fn output_type(&self, input: PixelType) -> PixelType {

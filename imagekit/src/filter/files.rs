@@ -3,17 +3,17 @@
 use std::ops::Range;
 
 use ndarray::ArrayView2;
+use rayon::ThreadPool;
 use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::job::{Job, Reader, Writer};
 use super::piece::Piece;
 use super::{Filter, Filterer, Kind};
+use crate::Result;
 use crate::backend::volume;
-use crate::io::{
-    self, ErrorKind, ImageFile, ImageWriter, Metadata, PlaneIndex, Sample, SampleType, Shape, flip_signs,
-};
-use crate::{Error, Result};
+use crate::host_memory::zeros;
+use crate::io::{self, ImageFile, ImageWriter, Metadata, PlaneIndex, Sample, SampleType, Shape, flip_signs};
+use crate::reader_pool::reader_pool;
 
 /// About how much is read or decoded at once, all threads together, beside the slabs.
 const READING_BYTES: usize = 32 << 20;
@@ -86,11 +86,7 @@ impl<'a> FileReader<'a> {
         let band_rows = (READING_BYTES / READERS / row_bytes).max(1).next_multiple_of(file.block_rows());
         let threads =
             (READING_BYTES / (band_rows * row_bytes)).clamp(1, READERS).min(rayon::current_num_threads());
-        let pool = ThreadPoolBuilder::new().num_threads(threads).build().map_err(|error| {
-            let message = format!("no thread to read it with: {error}; stop other programs");
-            io::Error::new(file.path(), ErrorKind::System(std::io::ErrorKind::Other), message)
-        })?;
-        Ok(Self { file, band_rows, pool })
+        Ok(Self { file, band_rows, pool: reader_pool(threads)? })
     }
 
     fn read_as<T: Sample>(&self, piece: &Piece, out: &mut [u8]) -> io::Result<()> {
@@ -163,8 +159,7 @@ impl<F> FileWriter<'_, F> {
         if columns < width {
             let bytes = volume([width, height, depth]) * size_of::<T>();
             if self.gathered.len() * 4 < bytes {
-                self.gathered = bytemuck::try_zeroed_vec(bytes.div_ceil(4))
-                    .map_err(|()| Error::OutOfHostMemory { bytes })?;
+                self.gathered = zeros(bytes.div_ceil(4))?;
             }
             let gathered =
                 &mut bytemuck::cast_slice_mut::<_, T>(&mut self.gathered)[..bytes / size_of::<T>()];

@@ -10,6 +10,7 @@ use super::plan::{Plan, Planner};
 use super::station::Station;
 use super::{Filter, Options, Output};
 use crate::backend::volume;
+use crate::host_memory::array_of_zeros;
 use crate::pixel::PixelType;
 use crate::{Engine, Error, Image, Pixel, Rank, Result};
 
@@ -63,9 +64,7 @@ impl Filterer {
     /// As [`apply_into`](Self::apply_into), which is the one to use for the variance of integers.
     pub fn apply<'a, P: Pixel, D: Rank>(&mut self, image: impl AsArray<'a, P, D>) -> Result<Array<P, D>> {
         let image = image.into();
-        let bytes = image.len().saturating_mul(size_of::<P>());
-        let zeros = bytemuck::try_zeroed_vec(image.len()).map_err(|()| Error::OutOfHostMemory { bytes })?;
-        let mut out = Array::from_shape_vec(image.raw_dim(), zeros).expect("as many as the image has");
+        let mut out = array_of_zeros(image.raw_dim())?;
         self.apply_into(image, &mut out)?;
         Ok(out)
     }
@@ -87,9 +86,10 @@ impl Filterer {
         let (size, output) = (image.source().size(), self.filter.output_type(P::TYPE));
         if Q::TYPE != output {
             let [input, found, needed] = [P::TYPE, Q::TYPE, output].map(PixelType::name);
-            return Err(Error::WrongType { kind: self.filter.kind(), input, found, needed });
+            let what = format!("the {} of {input}", self.filter.kind());
+            return Err(Error::WrongType { what, method: "apply_into", found, needed });
         } else if volume(size) == 0 {
-            return Err(Error::EmptyImage { size });
+            return Err(Error::EmptyImage { extent: size.into() });
         }
         let job = Job { size, stacks: 1, input: P::TYPE, output, file_rows: None };
         self.run(job, &image.source(), &mut out.into().writer(size)?)

@@ -4,14 +4,15 @@
 //! files of any size.
 //!
 //! ```
-//! use imagekit::Engine;
 //! use imagekit::filter::{Filter, Filterer, Options};
 //! use imagekit::ndarray::Array3;
+//! use imagekit::{Engine, Xyz};
 //!
 //! let mut stack = Array3::from_elem((5, 20, 30), 100_u16);
 //! stack[[2, 10, 10]] = 4095;
 //!
-//! let mut median = Filterer::new(&Engine::auto(), Filter::median([2.0, 2.0, 1.0]), Options::new())?;
+//! let filter = Filter::median(Xyz { x: 2.0, y: 2.0, z: 1.0 });
+//! let mut median = Filterer::new(&Engine::auto(), filter, Options::new())?;
 //! assert_eq!(median.apply(&stack)?[[2, 10, 10]], 100);
 //! # Ok::<(), imagekit::Error>(())
 //! ```
@@ -30,8 +31,7 @@ mod pipeline;
 mod plan;
 mod station;
 
-pub use definition::{Filter, Kind, Neighbourhood};
+pub use definition::{Filter, Kind, MAX_RADIUS, MAX_SIGMA, Neighbourhood};
 pub use filterer::Filterer;
-pub use kernels::{MAX_RADIUS, MAX_SIGMA};
 pub use options::Options;
 pub use output::Output;

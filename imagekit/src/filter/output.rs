@@ -29,7 +29,7 @@ impl<'a, P: Pixel> Output<'a, P> {
             Memory::Device(slice) => [slice.len(), 1, 1],
         };
         if found != size {
-            return Err(Error::WrongSize { what: "the output".into(), found, needed: size });
+            return Err(Error::wrong_size("the output", found, size));
         }
         Ok(Stack { memory: self.0, size })
     }

@@ -87,7 +87,7 @@ impl<S: Pixel + Texel> Image4d<S> {
         if count == 0 {
             return Ok(());
         } else if found != needed {
-            return Err(Error::WrongSize { what: "each crop".into(), found, needed });
+            return Err(Error::wrong_size("each crop", found, needed));
         } else if !count.is_multiple_of(images) {
             return Err(Error::Driver(cuda_driver::Error::invalid_input(format_args!(
                 "{count} crops cannot be paired with {images} stacks; give a crop for each stack, or several such sets"

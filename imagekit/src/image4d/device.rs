@@ -3,7 +3,7 @@
 use cuda_driver::{DeviceSlice, DeviceSliceMut, Stream, Texel};
 
 use super::{Image4d, Part};
-use crate::Result;
+use crate::{Error, Extent, Result, Xy};
 
 impl<T: Texel> Image4d<T> {
     /// Sets every pixel to zero.
@@ -53,9 +53,9 @@ impl<T: Texel> Image4d<T> {
         Ok(self.kernels.gather(stream, &self.atlas, &rows, pixels)?)
     }
 
-    /// Fills a part with crops of a tightly packed frame of `[width, height]` in device memory.
+    /// Fills a part with crops of a tightly packed frame in device memory, whose depth is 1.
     ///
-    /// Each image has an origin: the `[x, y]` in the frame of its first pixel. A crop may reach past the frame's
+    /// Each image has an origin: where its first pixel lies in the frame. A crop may reach past the frame's
     /// edge, which it then repeats.
     ///
     /// # Errors
@@ -65,10 +65,15 @@ impl<T: Texel> Image4d<T> {
         stream: &Stream,
         part: Part,
         frame: impl Into<DeviceSlice<'a, T>>,
-        frame_size: [usize; 2],
-        origins: &[[i32; 2]],
+        frame_extent: Extent,
+        origins: &[Xy<i32>],
     ) -> Result<()> {
         let rows = self.select(part)?.rows();
-        Ok(self.kernels.crop(stream, frame, frame_size, origins, &mut self.atlas, &rows)?)
+        let Extent { width, height, depth } = frame_extent;
+        if depth != 1 {
+            return Err(Error::wrong_size("the frame", frame_extent.to_array(), [width, height, 1]));
+        }
+        let origins: Vec<_> = origins.iter().map(|origin| origin.to_array()).collect();
+        Ok(self.kernels.crop(stream, frame, [width, height], &origins, &mut self.atlas, &rows)?)
     }
 }

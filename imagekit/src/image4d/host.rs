@@ -4,6 +4,7 @@ use cuda_driver::{PinnedBuffer, Stream, Texel, Transfer, TransferError};
 use ndarray::{ArrayD, ArrayView, ArrayViewMut, ArrayViewMut1, AsArray, Dimension, aview1};
 
 use super::{Image4d, Part};
+use crate::host_memory::zeros;
 use crate::{Error, Result};
 
 /// The rows of a strided view are packed on the host this many bytes at a time.
@@ -85,12 +86,7 @@ impl<T: Texel> Image4d<T> {
     /// # Errors
     /// If there is no such part, or the host has no room for it.
     pub fn to_vec(&self, stream: &Stream, part: Part) -> Result<Vec<T>> {
-        let mut pixels = bytemuck::try_zeroed_vec(self.select(part)?.pixels()).map_err(|()| {
-            cuda_driver::Error::invalid_input(format_args!(
-                "the host has no room for {part} of {}; download a layer at a time",
-                self.extent()
-            ))
-        })?;
+        let mut pixels = zeros(self.select(part)?.pixels())?;
         self.download(stream, part, &mut pixels)?;
         Ok(pixels)
     }

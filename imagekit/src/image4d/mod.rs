@@ -31,7 +31,7 @@ pub use kernels::{Extent4d, IMAGE4D_HEADER as HEADER, Image4dSurface, Image4dTex
 pub use self::best_layer::BestLayer;
 pub use self::part::Part;
 pub(crate) use self::part::Selection;
-use crate::Result;
+use crate::{Result, Xyz};
 
 /// `layers × images × height × width` pixels in one layered CUDA array.
 ///
@@ -67,12 +67,12 @@ impl<T: Texel> Image4d<T> {
         self.atlas.array()
     }
 
-    /// The x, y and layer of an image's first pixel in the [`array`](Self::array).
+    /// Where an image's first pixel lies in the [`array`](Self::array), whose layers count as z.
     ///
     /// # Errors
     /// If there is no such image.
-    pub fn place(&self, image: usize, layer: usize) -> Result<[usize; 3]> {
-        Ok(self.atlas.place(image, layer)?)
+    pub fn place(&self, image: usize, layer: usize) -> Result<Xyz<usize>> {
+        Ok(Xyz::from_array(self.atlas.place(image, layer)?))
     }
 
     /// The argument for a kernel's `Image4dTexture<T>`, which reads and interpolates; see [`HEADER`].

@@ -23,29 +23,27 @@ impl<'a, P: Pixel> Batch<'a, P> {
         Self { source: Box::new(source), pixel: PhantomData }
     }
 
-    /// Images in arrays of their own, all 2D or all 3D.
+    /// Images in arrays of their own, all `[y, x]` or all `[z, y, x]`.
     ///
     /// # Errors
     /// If their sizes differ.
-    pub fn list<D: Rank>(images: impl IntoIterator<Item = impl AsArray<'a, P, D>>) -> Result<Self> {
+    pub fn from_arrays<D: Rank>(images: impl IntoIterator<Item = impl AsArray<'a, P, D>>) -> Result<Self> {
         let images: Vec<_> = images.into_iter().map(|image| as_volume::<_, D>(image.into())).collect();
         let size_of = |image: &ArrayView3<'_, P>| [2, 1, 0].map(|axis| image.len_of(Axis(axis)));
         let size = images.first().map_or([1; 3], size_of);
         match images.iter().map(size_of).enumerate().find(|&(_, found)| found != size) {
-            Some((at, found)) => {
-                Err(Error::WrongSize { what: format!("image {at} of the list"), found, needed: size })
-            }
+            Some((at, found)) => Err(Error::wrong_size(format!("image {at} of the list"), found, size)),
             None => Ok(Self::new(List { images, size })),
         }
     }
 
-    /// Images that lie back to back in device memory, each `[width, height]` or `[width, height,
-    /// depth]`. An engine in the same context reads them in place, after any work queued on them.
+    /// Images that lie back to back in device memory, with a depth of 1 if they are planes. An engine in the same
+    /// context reads them in place, after any work queued on them.
     ///
     /// # Errors
     /// If the pixels are not a whole number of such images.
-    pub fn on_device(pixels: impl Into<DeviceSlice<'a, P>>, each: impl Into<Extent>) -> Result<Self> {
-        Ok(Self::new(OnDevice::new(pixels.into(), each.into())?))
+    pub fn on_device(pixels: impl Into<DeviceSlice<'a, P>>, each: Extent) -> Result<Self> {
+        Ok(Self::new(OnDevice::new(pixels.into(), each)?))
     }
 
     /// How many images there are.

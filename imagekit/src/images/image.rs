@@ -12,12 +12,12 @@ use crate::{Error, Pixel, Result};
 pub struct Image<'a, P: Pixel>(pub(crate) Batch<'a, P>);
 
 impl<'a, P: Pixel> Image<'a, P> {
-    /// An image of `[width, height]` or `[width, height, depth]` that is tightly packed in device
-    /// memory. An engine in the same context reads it in place, after any work queued on it.
+    /// An image that is tightly packed in device memory, with a depth of 1 if it is a plane. An engine in the same
+    /// context reads it in place, after any work queued on it.
     ///
     /// # Errors
     /// If the number of pixels is not the extent's.
-    pub fn on_device(pixels: impl Into<DeviceSlice<'a, P>>, extent: impl Into<Extent>) -> Result<Self> {
+    pub fn on_device(pixels: impl Into<DeviceSlice<'a, P>>, extent: Extent) -> Result<Self> {
         match Batch::on_device(pixels, extent)? {
             batch if batch.len() == 1 => Ok(Self(batch)),
             batch => Err(Error::InvalidValue {

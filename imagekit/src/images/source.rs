@@ -7,6 +7,7 @@ use super::Cuboid;
 use super::host::pack;
 use crate::Result;
 use crate::backend::{Size, volume};
+use crate::host_memory::zeros;
 use crate::pixel::PixelType;
 
 /// Images of one size and pixel type, from which an engine takes a range at a time, tightly packed.
@@ -36,7 +37,7 @@ pub(crate) trait Source: Send + Sync {
 
     /// Packs a box of one image into `out`, which is aligned for the pixel type.
     fn copy_part_to_host(&self, image: usize, part: Cuboid, out: &mut [u8]) -> Result<()> {
-        let mut words = vec![0_u64; self.image_bytes().div_ceil(8)];
+        let mut words = zeros::<u64>(self.image_bytes().div_ceil(8))?;
         let whole = &mut bytemuck::cast_slice_mut(&mut words)[..self.image_bytes()];
         self.copy_to_host(image..image + 1, whole)?;
         let ([width, height, depth], bytes) = (self.size(), self.pixel_type().bytes());
@@ -68,7 +69,7 @@ pub(crate) fn upload(
     if let Some(bytes) = source.host_bytes(range.clone()) {
         return Ok(stream.copy(bytes, &mut out)?);
     }
-    let mut words = vec![0_u64; out.len().div_ceil(8)];
+    let mut words = zeros::<u64>(out.len().div_ceil(8))?;
     let bytes = &mut bytemuck::cast_slice_mut::<_, u8>(&mut words)[..out.len()];
     source.copy_to_host(range, bytes)?;
     Ok(stream.copy(&*bytes, &mut out)?)

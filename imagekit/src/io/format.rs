@@ -5,7 +5,7 @@ use super::input_file::{InputFile, not_an_image};
 use super::{Error, Result};
 
 /// How an image is stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Format {
     /// TIFF or BigTIFF with neither ImageJ's description nor OME's.

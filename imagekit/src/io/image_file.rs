@@ -33,8 +33,9 @@ pub(super) trait Source: Send + Sync {
     fn read(&self, plane: PlaneIndex, rows: Range<usize>, out: &mut [u8]) -> Result<()>;
 }
 
-/// Choices for [`ImageFile::open_with`].
-#[derive(Clone, Copy, Debug, Default)]
+/// Settings for [`ImageFile::open_with`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[must_use]
 pub struct ReadOptions {
     pub(super) series: Option<usize>,
     pub(super) ignore_description: bool,
@@ -49,19 +50,16 @@ impl ReadOptions {
 
     /// Which image to read, from 0, where a file holds several. The default is the first that an OME-TIFF
     /// file has planes of, and the largest of a plain TIFF file.
-    #[must_use]
     pub fn series(self, series: usize) -> Self {
         Self { series: Some(series), ..self }
     }
 
     /// Whether to take a TIFF file's pages as a z stack whatever its description says.
-    #[must_use]
     pub fn ignore_description(self, ignore_description: bool) -> Self {
         Self { ignore_description, ..self }
     }
 
     /// States how the planes divide among t, z and c, as ImageJ's Stack to Hyperstack does.
-    #[must_use]
     pub fn axes(self, axes: Axes) -> Self {
         Self { axes: Some(axes), ..self }
     }
@@ -217,7 +215,7 @@ impl ImageFile {
         &self.warnings
     }
 
-    /// Reads one plane, as (y, x).
+    /// Reads one plane, as `[y, x]`.
     ///
     /// # Errors
     /// If there is no such plane, it cannot be decoded, or it does not fit in memory.
@@ -225,7 +223,7 @@ impl ImageFile {
         self.read_rows(plane, 0..self.shape().y)
     }
 
-    /// Reads some rows of a plane, as (y, x).
+    /// Reads some rows of a plane, as `[y, x]`.
     ///
     /// # Errors
     /// As [`read_plane`](Self::read_plane), and if the rows are out of range.
@@ -250,18 +248,18 @@ impl ImageFile {
     ) -> Result<()> {
         self.shape().check_rows(&self.path, plane, rows.start, rows.len())?;
         let (count, sample_type) = (rows.len() * self.shape().x, self.sample_type());
-        if (out.len(), T::TYPE) != (count, sample_type) {
+        if (out.len(), T::SAMPLE_TYPE) != (count, sample_type) {
             let message = format!(
                 "these rows need a buffer of {count} {sample_type}, not of {} {}",
                 out.len(),
-                T::TYPE
+                T::SAMPLE_TYPE
             );
             return Err(Error::invalid(&self.path, message));
         }
         if rows.is_empty() { Ok(()) } else { self.source.read(plane, rows, bytemuck::cast_slice_mut(out)) }
     }
 
-    /// Reads every slice of time point `t` and channel `c`, as (z, y, x).
+    /// Reads every slice of time point `t` and channel `c`, as `[z, y, x]`.
     ///
     /// # Errors
     /// As [`read_plane`](Self::read_plane).
@@ -269,7 +267,7 @@ impl ImageFile {
         self.read_slab(t, c, 0..self.shape().z)
     }
 
-    /// Reads some slices of time point `t` and channel `c`, as (z, y, x).
+    /// Reads some slices of time point `t` and channel `c`, as `[z, y, x]`.
     ///
     /// # Errors
     /// As [`read_plane`](Self::read_plane).

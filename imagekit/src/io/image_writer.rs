@@ -1,7 +1,7 @@
 use std::fmt;
 use std::path::Path;
 
-use ndarray::{ArrayView, ArrayView2, ArrayView3, Axis, Dimension, Ix2, Ix5};
+use ndarray::{AsArray, Axis, Dimension, Ix2, Ix3, Ix5};
 
 use super::calibration::positive;
 use super::samples::with_array;
@@ -28,7 +28,7 @@ use super::{
 ///
 /// let mut writer = ImageWriter::create(&path, &metadata, WriteOptions::new())?;
 /// for plane in shape.planes() {
-///     writer.write_plane(plane, Array2::from_elem((30, 40), plane.t as u16).view())?;
+///     writer.write_plane(plane, &Array2::from_elem((30, 40), plane.t as u16))?;
 /// }
 /// writer.finish()?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
@@ -55,15 +55,16 @@ pub(super) trait Sink: Send + Sync {
     fn finish(&mut self, output: &OutputFile) -> Result<()>;
 }
 
-/// Choices for [`ImageWriter::create`].
-#[derive(Clone, Copy, Debug, Default)]
+/// Settings for [`ImageWriter::create`], and for every other output.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[must_use]
 pub struct WriteOptions {
     pub(super) overwrite: bool,
     pub(super) tiff_layout: TiffLayout,
 }
 
 /// How a TIFF file addresses its planes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum TiffLayout {
     /// Classic TIFF below 4 GiB, and BigTIFF from there on.
@@ -83,13 +84,11 @@ impl WriteOptions {
     }
 
     /// Whether an existing file may be replaced.
-    #[must_use]
     pub fn overwrite(self, overwrite: bool) -> Self {
         Self { overwrite, ..self }
     }
 
     /// How a TIFF file addresses its planes.
-    #[must_use]
     pub fn tiff_layout(self, tiff_layout: TiffLayout) -> Self {
         Self { tiff_layout, ..self }
     }
@@ -104,7 +103,7 @@ impl ImageWriter {
     pub fn create(path: impl AsRef<Path>, metadata: &Metadata, options: WriteOptions) -> Result<Self> {
         let path = path.as_ref();
         let metadata = checked(path, metadata.clone())?;
-        let output = OutputFile::create(path, options.overwrite)?;
+        let output = OutputFile::create(path, options)?;
         let sink: Box<dyn Sink> = match Format::from_name(path) {
             Some(format @ (Format::ImageJTiff | Format::OmeTiff)) => {
                 Box::new(tiff::Writer::new(&output, &metadata, format, options.tiff_layout)?)
@@ -137,12 +136,16 @@ impl ImageWriter {
         Err(Error::invalid(self.output.path(), message))
     }
 
-    /// Writes one plane, given as (y, x).
+    /// Writes one plane, given as `[y, x]`.
     ///
     /// # Errors
     /// If the plane does not exist, has been written, or has another size or type; or if the disk is full.
-    pub fn write_plane<T: Sample>(&mut self, plane: PlaneIndex, pixels: ArrayView2<'_, T>) -> Result<()> {
-        let height = self.metadata.shape.y;
+    pub fn write_plane<'a, T: Sample>(
+        &mut self,
+        plane: PlaneIndex,
+        pixels: impl AsArray<'a, T, Ix2>,
+    ) -> Result<()> {
+        let (pixels, height) = (pixels.into(), self.metadata.shape.y);
         if pixels.nrows() != height {
             let message = format!("a plane has {height} rows, not {}", pixels.nrows());
             return Err(Error::invalid(self.output.path(), message));
@@ -150,30 +153,37 @@ impl ImageWriter {
         self.write_rows(plane, 0, pixels)
     }
 
-    /// Writes slices of one time point and channel, given as (z, y, x), from the plane `first` on.
+    /// Writes slices of one time point and channel, given as `[z, y, x]`, from the plane `first` on.
     ///
     /// # Errors
     /// As [`write_plane`](Self::write_plane).
-    pub fn write_slab<T: Sample>(&mut self, first: PlaneIndex, slab: ArrayView3<'_, T>) -> Result<()> {
-        slab.outer_iter()
+    pub fn write_slab<'a, T: Sample>(
+        &mut self,
+        first: PlaneIndex,
+        slab: impl AsArray<'a, T, Ix3>,
+    ) -> Result<()> {
+        slab.into()
+            .outer_iter()
             .enumerate()
             .try_for_each(|(n, pixels)| self.write_plane(PlaneIndex { z: first.z + n, ..first }, pixels))
     }
 
-    /// Writes the next rows of a plane, given as (y, x).
+    /// Writes the next rows of a plane, given as `[y, x]`.
     ///
     /// # Errors
     /// As [`write_plane`](Self::write_plane), and if `first_row` is not the plane's first unwritten row.
-    pub fn write_rows<T: Sample>(
+    pub fn write_rows<'a, T: Sample>(
         &mut self,
         plane: PlaneIndex,
         first_row: usize,
-        rows: ArrayView2<'_, T>,
+        rows: impl AsArray<'a, T, Ix2>,
     ) -> Result<()> {
+        let rows = rows.into();
         let (path, Metadata { shape, sample_type, .. }) = (self.output.path(), &self.metadata);
         shape.check_rows(path, plane, first_row, rows.nrows())?;
-        if (rows.ncols(), T::TYPE) != (shape.x, *sample_type) {
-            let message = format!("a row has {} {sample_type}, not {} {}", shape.x, rows.ncols(), T::TYPE);
+        if (rows.ncols(), T::SAMPLE_TYPE) != (shape.x, *sample_type) {
+            let message =
+                format!("a row has {} {sample_type}, not {} {}", shape.x, rows.ncols(), T::SAMPLE_TYPE);
             return Err(Error::invalid(path, message));
         }
         let written = &mut self.rows_written[shape.position(plane)];
@@ -204,7 +214,7 @@ impl ImageWriter {
     /// Completes the file and gives it its name.
     ///
     /// # Errors
-    /// If some rows were never written, or as [`OutputFile::commit`].
+    /// If some rows were never written, or as [`OutputFile::finish`].
     pub fn finish(mut self) -> Result<()> {
         let shape = self.metadata.shape;
         if let Some((plane, rows)) = shape.planes().zip(&self.rows_written).find(|(_, rows)| **rows < shape.y)
@@ -214,7 +224,7 @@ impl ImageWriter {
             return Err(Error::invalid(self.output.path(), message));
         }
         self.sink.finish(&self.output)?;
-        self.output.commit()
+        self.output.finish()
     }
 }
 
@@ -267,16 +277,16 @@ pub(super) fn checked(path: &Path, mut metadata: Metadata) -> Result<Metadata> {
     Ok(metadata)
 }
 
-/// Writes an uncalibrated array of the axes (y, x), (z, y, x), (z, c, y, x) or (t, z, c, y, x).
+/// Writes an uncalibrated array of the axes `[y, x]`, `[z, y, x]`, `[z, c, y, x]` or `[t, z, c, y, x]`.
 ///
 /// # Errors
 /// As [`ImageWriter::create`], and for another number of axes.
-pub fn write_image<T: Sample, D: Dimension>(
+pub fn write_image<'a, T: Sample, D: Dimension>(
     path: impl AsRef<Path>,
-    image: ArrayView<'_, T, D>,
+    image: impl AsArray<'a, T, D>,
     options: WriteOptions,
 ) -> Result<()> {
-    let (path, image) = (path.as_ref(), image.into_dyn());
+    let (path, image) = (path.as_ref(), image.into().into_dyn());
     let missing_axes: &[usize] = match image.ndim() {
         2 => &[0, 1, 2],
         3 => &[0, 2],
@@ -288,7 +298,7 @@ pub fn write_image<T: Sample, D: Dimension>(
     let image = image.into_dimensionality::<Ix5>().expect("five axes");
     let (t, z, c, y, x) = image.dim();
     let shape = Shape { t, z, c, y, x };
-    let mut writer = ImageWriter::create(path, &Metadata::new(shape, T::TYPE), options)?;
+    let mut writer = ImageWriter::create(path, &Metadata::new(shape, T::SAMPLE_TYPE), options)?;
     for plane in shape.planes() {
         let at_time = image.index_axis(Axis(0), plane.t);
         writer.write_plane(

@@ -18,7 +18,7 @@ pub struct Metadata {
 }
 
 /// What an image's channels are.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ColorModel {
     /// Any number of independent measurements.

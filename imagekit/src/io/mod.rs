@@ -1,6 +1,6 @@
 //! Reading and writing image files.
 //!
-//! Every image has five axes, (t, z, c, y, x). [`ImageFile`] reads TIFF (plain, ImageJ and OME), PNG, JPEG
+//! Every image has five axes, `[t, z, c, y, x]`. [`ImageFile`] reads TIFF (plain, ImageJ and OME), PNG, JPEG
 //! and folders of planes, a part at a time. [`ImageWriter`] writes TIFF and PNG, whole or not at all.
 //!
 //! ```
@@ -10,7 +10,7 @@
 //! # let folder = tempfile::tempdir()?;
 //! # let path = folder.path().join("stack.tif");
 //! let stack = Array3::from_shape_fn((4, 30, 40), |(z, y, x)| (z * y + x) as u16);
-//! io::write_image(&path, stack.view(), WriteOptions::new())?;
+//! io::write_image(&path, &stack, WriteOptions::new())?;
 //!
 //! let file = ImageFile::open(&path)?;
 //! assert_eq!(file.shape().z, 4);

@@ -5,20 +5,22 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::TempPath;
 
-use super::{Error, ErrorKind, Result};
+use super::{Error, ErrorKind, Result, WriteOptions};
 
 /// A file of any kind that appears whole or not at all.
 ///
-/// It is written under a hidden name beside its destination, and renamed by [`commit`](Self::commit). Dropping
+/// It is written under a hidden name beside its destination, and renamed by [`finish`](Self::finish). Dropping
 /// it removes it, and leaves an earlier file of that name as it was.
 ///
 /// ```
+/// use imagekit::io::{OutputFile, WriteOptions};
+///
 /// # let folder = tempfile::tempdir()?;
 /// # let path = folder.path().join("shifts.csv");
-/// let mut table = imagekit::io::OutputFile::create(&path, false)?;
+/// let mut table = OutputFile::create(&path, WriteOptions::new())?;
 /// table.append(b"x,y\n")?;
 /// assert!(!path.exists());
-/// table.commit()?;
+/// table.finish()?;
 /// assert!(path.exists());
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
@@ -69,10 +71,10 @@ impl OutputFile {
     /// Starts the file `path`. Create outputs before long work, so that a bad path fails at once.
     ///
     /// # Errors
-    /// If `path` exists and `overwrite` is false, if it is not a regular file, or if its folder cannot be
+    /// If `path` exists and may not be [replaced](WriteOptions::overwrite), if it is not a regular file, or if its folder cannot be
     /// written.
-    pub fn create(path: impl AsRef<Path>, overwrite: bool) -> Result<Self> {
-        let path = path.as_ref();
+    pub fn create(path: impl AsRef<Path>, options: WriteOptions) -> Result<Self> {
+        let (path, overwrite) = (path.as_ref(), options.overwrite);
         let failed = |error| Error::writing(path, error);
         let earlier = path.metadata().ok();
         if earlier.as_ref().is_some_and(|earlier| !earlier.is_file()) {
@@ -118,7 +120,7 @@ impl OutputFile {
     ///
     /// # Errors
     /// If the disk is full or fails, or if a file of that name has appeared and may not be replaced.
-    pub fn commit(self) -> Result<()> {
+    pub fn finish(self) -> Result<()> {
         let Self { path, destination, overwrite, file, draft } = self;
         file.sync_all().map_err(|error| Error::writing(&path, error))?;
         drop(file);

@@ -1,9 +1,9 @@
 use std::fmt;
 
 /// A Rust type that a file's samples can have.
-pub trait Sample: sealed::Sealed + bytemuck::Pod + Send + Sync + fmt::Debug {
+pub trait Sample: sealed::Sealed + cuda_driver::Pod + Send + Sync + fmt::Debug {
     /// This type as a value.
-    const TYPE: SampleType;
+    const SAMPLE_TYPE: SampleType;
 }
 
 mod sealed {
@@ -39,7 +39,7 @@ macro_rules! sample_types {
         $(
             impl sealed::Sealed for $rust {}
             impl Sample for $rust {
-                const TYPE: SampleType = SampleType::$variant;
+                const SAMPLE_TYPE: SampleType = SampleType::$variant;
             }
         )*
     };

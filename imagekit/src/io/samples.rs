@@ -2,19 +2,27 @@ use ndarray::{Array, Dimension};
 
 use super::{Sample, SampleType};
 
-/// An array of whichever sample type a file has: (y, x) for a plane, (z, y, x) for a stack.
+/// An array of whichever sample type a file has: `[y, x]` for a plane, `[z, y, x]` for a stack.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-#[expect(missing_docs, reason = "each variant is named after its type")]
 pub enum Samples<D: Dimension> {
+    /// Samples of `u8`.
     U8(Array<u8, D>),
+    /// Samples of `u16`.
     U16(Array<u16, D>),
+    /// Samples of `u32`.
     U32(Array<u32, D>),
+    /// Samples of `u64`.
     U64(Array<u64, D>),
+    /// Samples of `i16`.
     I16(Array<i16, D>),
+    /// Samples of `i32`.
     I32(Array<i32, D>),
+    /// Samples of `i64`.
     I64(Array<i64, D>),
+    /// Samples of `f32`.
     F32(Array<f32, D>),
+    /// Samples of `f64`.
     F64(Array<f64, D>),
 }
 
@@ -40,7 +48,7 @@ impl<D: Dimension> Samples<D> {
     /// The type of the samples.
     pub fn sample_type(&self) -> SampleType {
         fn of<T: Sample, D>(_: &Array<T, D>) -> SampleType {
-            T::TYPE
+            T::SAMPLE_TYPE
         }
         with_array!(self, array => of(array))
     }

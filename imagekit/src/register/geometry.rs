@@ -29,10 +29,10 @@ pub(crate) struct Geometry {
 impl Geometry {
     pub fn new(reference: Size, moving: Size, options: &Options) -> Result<Self> {
         if let Some(&size) = [reference, moving].iter().find(|size| size.contains(&0)) {
-            return Err(Error::EmptyImage { size });
+            return Err(Error::EmptyImage { extent: size.into() });
         }
         let both = [0, 1, 2].map(|axis| reference[axis].max(moving[axis]));
-        let too_large = || Error::TooLarge { size: both };
+        let too_large = || Error::TooLarge { extent: both.into() };
         let canvas = fast_canvas(both).ok_or_else(too_large)?;
         let [canvas, wide_canvas] = match options.method {
             Method::Fast => {

@@ -74,11 +74,13 @@ impl<B: Backend> Workers<B> {
             let rounds = count.div_ceil(workers * (at_once / workers).min(self.most_in_part));
             let part = count.div_ceil(workers * rounds);
             match self.share_out(workers, &mut results, part, &work) {
-                Err(error) if error.is_out_of_memory() => {
+                Err(error) if error.is_out_of_device_memory() => {
                     // What was kept from other sizes may be all that is in the way.
                     self.backends.iter_mut().for_each(B::release);
                     match workers * part {
-                        1 if released => return Err(Error::OutOfMemory { size: geometry.either(), bytes }),
+                        1 if released => {
+                            return Err(Error::OutOfDeviceMemory { extent: geometry.either().into(), bytes });
+                        }
                         1 => released = true,
                         tried => self.memory = tried / 2 * bytes,
                     }

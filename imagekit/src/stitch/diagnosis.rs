@@ -5,7 +5,7 @@
 use super::measure::measure;
 use super::neighbours::Pair;
 use super::solve::Graph;
-use super::{Link, Options, Scan, Verdict};
+use super::{Link, PlaceOptions, Scan, Verdict};
 use crate::register::Findings;
 use crate::{Engine, Result, Shift};
 
@@ -83,7 +83,7 @@ pub(super) fn diagnose(
     scan: &Scan<'_>,
     graph: &Graph<'_>,
     links: &[Link],
-    options: &Options,
+    options: &PlaceOptions,
 ) -> Result<Vec<String>> {
     // Wide strips find some matches even where the layout has the wrong neighbours.
     let has_failed = |&link: &usize| {
@@ -144,7 +144,7 @@ fn find_mistake(
     scan: &Scan<'_>,
     sampled: &[Pair],
     axis: usize,
-    options: &Options,
+    options: &PlaceOptions,
 ) -> Result<Option<(Mistake, f64)>> {
     let sides = |pair: &Pair| scan.tiles[pair.tiles[0]].size.map(|side| side as f64);
     let trials = Mistake::ALL.into_iter().flat_map(|mistake| {
@@ -153,10 +153,11 @@ fn find_mistake(
             .map(move |pair| Pair { nominal: mistake.offset(pair.nominal, axis, sides(pair)), ..*pair })
     });
     let trials: Vec<_> = trials.collect();
-    let found = measure(engine, scan, &trials, &Options { max_shift: None, ..options.clone() }, &mut |_| {})?;
+    let found =
+        measure(engine, scan, &trials, &PlaceOptions { max_shift: None, ..options.clone() }, &mut |_| {})?;
     // Wide strips also find what another trial is for, so each match counts for the mistake that comes nearest.
     let explain = |(number, pair): (usize, &Pair)| {
-        let offset = found[number..].iter().step_by(sampled.len()).find_map(Findings::sure)?;
+        let offset = found[number..].iter().step_by(sampled.len()).find_map(Findings::sure)?.offset();
         let miss = |mistake: &Mistake| (mistake.offset(pair.nominal, axis, sides(pair)) - offset).length();
         let mistake = Mistake::ALL.into_iter().min_by(|a, b| miss(a).total_cmp(&miss(b)))?;
         Some((mistake, 1.0 - offset.to_array()[axis].abs() / sides(pair)[axis]))

@@ -61,6 +61,8 @@ impl Link {
     }
 
     /// Where the overlap puts the second tile, if the first is at the origin. `None` if the link failed.
+    ///
+    /// It is the opposite of the [`Shift`](crate::Shift) of their content.
     pub fn offset(&self) -> Option<Position> {
         self.found.map(|found| found.offset)
     }

@@ -1,4 +1,21 @@
 //! Stitching overlapping tiles into one mosaic, in 2D and 3D.
+//!
+//! A [`Scan`] has tiles and their rough positions. [`place()`] finds where they truly lie, and a [`Mosaic`] fuses them.
+//!
+//! ```
+//! use imagekit::Engine;
+//! use imagekit::ndarray::{Array2, s};
+//! use imagekit::stitch::{FuseOptions, Mosaic, PlaceOptions, Position, Scan, place};
+//!
+//! let scene = Array2::from_shape_fn((64, 100), |(y, x)| ((x * x * 31 + y * y * 17 + x * y * y) % 251) as u8);
+//! let (left, right) = (scene.slice(s![.., ..64]), scene.slice(s![.., 36..]));
+//! let scan = Scan::from_arrays([(left, Position::xy(0.0, 0.0)), (right, Position::xy(33.0, 2.0))])?;
+//!
+//! let placement = place(&Engine::auto(), &scan, PlaceOptions::new(), |_share| ())?;
+//! assert!((placement.positions()[1].x - 36.0).abs() < 0.05);
+//! assert_eq!(Mosaic::new(&scan, placement.positions(), FuseOptions::new())?.extent().width, 100);
+//! # Ok::<(), imagekit::Error>(())
+//! ```
 
 mod diagnosis;
 #[cfg(feature = "io")]
@@ -23,7 +40,7 @@ pub use fuse::{Blend, FuseOptions, Mosaic, estimate_flat};
 #[cfg(feature = "io")]
 pub use layout::{Corner, Grid, Layout, Order, PositionsFormat, PositionsWriter};
 pub use link::{Link, Verdict};
-pub use options::Options;
+pub use options::PlaceOptions;
 pub use place::place;
 pub use placement::{Basis, Placement};
 pub use position::Position;

@@ -1,16 +1,16 @@
 use super::Scan;
-use crate::{Error, Result, register};
+use crate::{Result, register};
 
-/// Settings for [`place`](super::place).
+/// Settings for [`place`](super::place()).
 #[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
-pub struct Options {
+pub struct PlaceOptions {
     pub(super) channel: usize,
     pub(super) time: usize,
     pub(super) max_shift: Option<f64>,
 }
 
-impl Options {
+impl PlaceOptions {
     /// The first channel and time point, with no bound on the stage's error.
     pub fn new() -> Self {
         Self::default()
@@ -33,13 +33,7 @@ impl Options {
     }
 
     pub(super) fn check(&self, scan: &Scan<'_>) -> Result<()> {
-        for (what, number, count) in
-            [("channel", self.channel, scan.channels), ("time point", self.time, scan.times)]
-        {
-            if number >= count {
-                return Err(Error::OutOfRange { what, number, count });
-            }
-        }
+        scan.check_has(self.time, self.channel)?;
         self.max_shift.map_or(Ok(()), |pixels| register::Options::new().max_shift(pixels).check())
     }
 }

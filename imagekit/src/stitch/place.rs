@@ -1,7 +1,7 @@
 use super::diagnosis::diagnose;
 use super::measure::measure;
 use super::solve::{Graph, solve};
-use super::{Basis, Options, Placement, Scan, neighbours};
+use super::{Basis, PlaceOptions, Placement, Scan, neighbours};
 use crate::{Engine, Result};
 
 /// A warning names at most this many tiles.
@@ -18,16 +18,16 @@ const MOST_NAMES: usize = 100;
 pub fn place(
     engine: &Engine,
     scan: &Scan<'_>,
-    options: &Options,
+    options: PlaceOptions,
     mut progress: impl FnMut(f64) + Send,
 ) -> Result<Placement> {
-    run(engine, scan, options, &mut progress)
+    run(engine, scan, &options, &mut progress)
 }
 
 fn run(
     engine: &Engine,
     scan: &Scan<'_>,
-    options: &Options,
+    options: &PlaceOptions,
     progress: &mut dyn FnMut(f64),
 ) -> Result<Placement> {
     options.check(scan)?;

@@ -69,15 +69,6 @@ impl Placement {
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
-
-    #[cfg(feature = "io")]
-    pub(super) fn check_is_of(&self, scan: &Scan<'_>) -> crate::Result<()> {
-        if self.positions.len() == scan.tiles.len() {
-            return Ok(());
-        }
-        let (what, value) = ("the number of positions", self.positions.len() as f64);
-        Err(crate::Error::InvalidValue { what, value, needed: "that of the scan's tiles" })
-    }
 }
 
 /// Prints a line that sums it up, such as `4 tiles, 0 doubtful; 4 of 4 links used, which agree to 0.02 px RMS`.

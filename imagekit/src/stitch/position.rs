@@ -1,13 +1,13 @@
 use std::fmt;
 
-use crate::Shift;
+use crate::{Error, Result, Shift};
 
 /// Where a tile's first pixel lies, in pixels. x points right, y down and z to later planes.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Position {
-    /// Along rows, the last axis of an array.
+    /// To the right: the last axis of an array.
     pub x: f64,
-    /// Along columns.
+    /// Down: the axis before the last.
     pub y: f64,
     /// Across planes; 0 for 2D tiles.
     pub z: f64,
@@ -15,7 +15,7 @@ pub struct Position {
 
 impl Position {
     /// The largest coordinate, in either direction.
-    pub const MAX: f64 = 1e9;
+    pub const MAX_COORDINATE: f64 = 1e9;
 
     /// A position in three dimensions.
     pub const fn new(x: f64, y: f64, z: f64) -> Self {
@@ -36,9 +36,20 @@ impl Position {
         [self.x, self.y, self.z]
     }
 
-    /// The first coordinate that is not a number within [`MAX`](Self::MAX).
+    /// The first coordinate that is not a number within [`MAX_COORDINATE`](Self::MAX_COORDINATE).
     pub(crate) fn absurd(self) -> Option<f64> {
-        self.to_array().into_iter().find(|along| !(-Self::MAX..=Self::MAX).contains(along))
+        self.to_array()
+            .into_iter()
+            .find(|along| !(-Self::MAX_COORDINATE..=Self::MAX_COORDINATE).contains(along))
+    }
+
+    pub(super) fn check(self) -> Result<()> {
+        match self.absurd() {
+            Some(value) => {
+                Err(Error::InvalidValue { what: "a tile's position", value, needed: "within ±1e9" })
+            }
+            None => Ok(()),
+        }
     }
 }
 

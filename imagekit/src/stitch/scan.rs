@@ -49,7 +49,7 @@ impl<'a> Scan<'a> {
     /// Tiles in arrays, all `[y, x]` or all `[z, y, x]`, each with its rough position.
     ///
     /// # Errors
-    /// If there is no tile, one is empty, or a position is beyond [`Position::MAX`].
+    /// If there is no tile, one is empty, or a position is beyond [`Position::MAX_COORDINATE`].
     pub fn from_arrays<P: Pixel, D: Rank>(
         tiles: impl IntoIterator<Item = (impl AsArray<'a, P, D>, Position)>,
     ) -> Result<Self> {
@@ -59,11 +59,9 @@ impl<'a> Scan<'a> {
             let (depth, height, width) = array.dim();
             let size = [width, height, depth];
             if size.contains(&0) {
-                return Err(Error::EmptyImage { size });
+                return Err(Error::EmptyImage { extent: size.into() });
             }
-            if let Some(value) = position.absurd() {
-                return Err(Error::InvalidValue { what: "a tile's position", value, needed: "within ±1e9" });
-            }
+            position.check()?;
             described.push(Tile { name: format!("tile {number}"), position, size });
             arrays.push(array);
         }
@@ -90,18 +88,36 @@ impl<'a> Scan<'a> {
     }
 
     /// How many channels each tile has.
-    pub fn channels(&self) -> usize {
+    pub fn channel_count(&self) -> usize {
         self.channels
     }
 
     /// How many time points each tile has.
-    pub fn times(&self) -> usize {
+    pub fn time_point_count(&self) -> usize {
         self.times
     }
 
     /// What a user should know about how the layout and the tiles were understood, a line each.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
+    }
+
+    pub(super) fn check_has(&self, time: usize, channel: usize) -> Result<()> {
+        for (what, number, count) in [("channel", channel, self.channels), ("time point", time, self.times)] {
+            if number >= count {
+                return Err(Error::OutOfRange { what, number, count });
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses any number of positions but one for each tile.
+    pub(super) fn check_placed_by(&self, positions: &[Position]) -> Result<()> {
+        if positions.len() == self.tiles.len() {
+            return Ok(());
+        }
+        let (what, value) = ("the number of positions", positions.len() as f64);
+        Err(Error::InvalidValue { what, value, needed: "that of the tiles" })
     }
 }
 

@@ -38,7 +38,7 @@ fn frames_lie_on_one_canvas() {
         }
         let (mut last, cpu) = (Array2::zeros(shape), &Engine::cpu());
         let correction = correction.fill(0.0);
-        correction.apply_to_frame(cpu, 2, movie.slice(s![2, .., ..]), last.view_mut()).unwrap();
+        correction.apply_frame_into(cpu, 2, movie.slice(s![2, .., ..]), last.view_mut()).unwrap();
         assert_eq!(last, correction.apply(cpu, movie.view()).unwrap().slice(s![2, .., ..]));
     }
 }
@@ -52,8 +52,11 @@ fn refusals() {
     for (error, text) in [
         (correction.apply(cpu, movie.slice(s![..2, .., ..])).unwrap_err(), "that were tracked, not 2"),
         (correction.apply(cpu, movie.slice(s![.., ..40, ..])).unwrap_err(), "a frame is 56×40, but 56×48"),
-        (correction.apply_to_frame(cpu, 3, first, out.view_mut()).unwrap_err(), "that were tracked, not 3"),
-        (correction.apply_to_frame(cpu, 0, first, out.view_mut()).unwrap_err(), "the output is 50×48"),
+        (
+            correction.apply_frame_into(cpu, 3, first, out.view_mut()).unwrap_err(),
+            "no frame 3; choose from 0 to 2",
+        ),
+        (correction.apply_frame_into(cpu, 0, first, out.view_mut()).unwrap_err(), "the output is 50×48"),
     ] {
         assert!(error.to_string().contains(text), "{error}");
     }

@@ -36,7 +36,7 @@ fn the_gpu_agrees_with_the_cpu_from_the_host_and_the_device() {
         assert_follows(&on_cpu, &path, 0.15, &[]);
         let shifts: Vec<_> = on_cpu.frames().iter().map(|frame| frame.shift()).collect();
         let mut tracker = Tracker::new(&gpu, options).unwrap();
-        for batch in [Batch::from(&movie), Batch::on_device(&pixels, [64, 64]).unwrap()] {
+        for batch in [Batch::from(&movie), Batch::on_device(&pixels, [64, 64].into()).unwrap()] {
             assert_follows(&tracker.track(batch).unwrap(), &shifts, 0.005, &[]);
         }
     }

@@ -200,22 +200,26 @@ fn an_image_larger_than_the_disk_fails_before_it_is_written() {
 fn an_existing_file_is_replaced_only_when_asked_and_only_at_the_end() {
     let folder = tempdir().unwrap();
     let path = folder.path().join("a.csv");
-    let overtaken = OutputFile::create(&path, false).unwrap();
+    let overtaken = OutputFile::create(&path, WriteOptions::new()).unwrap();
     fs::write(&path, "old").unwrap();
-    assert_fails(overtaken.commit(), ErrorKind::Exists, "--overwrite");
-    assert_fails(OutputFile::create(&path, false), ErrorKind::Exists, "--overwrite");
+    assert_fails(overtaken.finish(), ErrorKind::Exists, "--overwrite");
+    assert_fails(OutputFile::create(&path, WriteOptions::new()), ErrorKind::Exists, "--overwrite");
 
-    OutputFile::create(&path, true).unwrap().append(b"dropped").unwrap();
-    let mut output = OutputFile::create(&path, true).unwrap();
+    OutputFile::create(&path, WriteOptions::new().overwrite(true)).unwrap().append(b"dropped").unwrap();
+    let mut output = OutputFile::create(&path, WriteOptions::new().overwrite(true)).unwrap();
     output.append(b"new").unwrap();
     assert_eq!(fs::read(&path).unwrap(), b"old");
-    output.commit().unwrap();
+    output.finish().unwrap();
     assert_eq!(fs::read(&path).unwrap(), b"new");
     assert_eq!(listing(folder.path()), ["a.csv"]);
 
-    assert_fails(OutputFile::create(folder.path(), true), ErrorKind::InvalidRequest, "folder");
     assert_fails(
-        OutputFile::create(folder.path().join("no/a.csv"), true),
+        OutputFile::create(folder.path(), WriteOptions::new().overwrite(true)),
+        ErrorKind::InvalidRequest,
+        "folder",
+    );
+    assert_fails(
+        OutputFile::create(folder.path().join("no/a.csv"), WriteOptions::new().overwrite(true)),
         ErrorKind::System(NotFound),
         "its folder",
     );
@@ -230,12 +234,12 @@ fn links_and_permissions_are_kept() {
     let [target, link, new] = ["target", "link", "new"].map(|name| folder.path().join(name));
     let mode = |path: &Path| path.metadata().unwrap().permissions().mode() & 0o777;
     fs::write(&target, "old").unwrap();
-    OutputFile::create(&new, false).unwrap().commit().unwrap();
+    OutputFile::create(&new, WriteOptions::new()).unwrap().finish().unwrap();
     assert_eq!(mode(&new), mode(&target));
 
     fs::set_permissions(&target, fs::Permissions::from_mode(0o640)).unwrap();
     symlink(&target, &link).unwrap();
-    OutputFile::create(&link, true).unwrap().commit().unwrap();
+    OutputFile::create(&link, WriteOptions::new().overwrite(true)).unwrap().finish().unwrap();
     assert!(link.is_symlink() && fs::read(&target).unwrap().is_empty());
     assert_eq!(mode(&target), 0o640);
 }

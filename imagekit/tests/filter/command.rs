@@ -49,7 +49,7 @@ fn every_filter_runs_on_the_cpu_and_on_what_auto_takes() {
         ("min --radius 2 --device cpu", Case::new(Kind::Minimum, [2.0; 3])),
         ("max --radius 2.5,1,0 --device cpu", Case::new(Kind::Maximum, [2.5, 1.0, 0.0])),
         ("mean --radius 1 --box --device cpu", Case { kind: Kind::Mean, radii: [1.0; 3], is_box: true }),
-        ("median --radius 1.5 --memory 0.5G", Case::new(Kind::Median, [1.5; 3])),
+        ("median --radius 1.5 --memory-limit 0.5G", Case::new(Kind::Median, [1.5; 3])),
         ("variance --radius 1 --device cpu", Case::new(Kind::Variance, [1.0; 3])),
         ("gaussian --sigma 1,1,0.5 --device cpu", Case::new(Kind::Gaussian, [1.0, 1.0, 0.5])),
     ] {
@@ -109,7 +109,7 @@ fn wrong_usage_exits_2() {
         ("mean --radius 1,1,33 --device gpu:99", "along z is 33 voxels; give a --radius of at most 32"),
         ("gaussian --sigma 65", "--sigma of at most 64"),
         ("mean --radius nan", "0 or more"),
-        ("mean --radius 1 --memory 500", "as in 500M"),
+        ("mean --radius 1 --memory-limit 500", "as in 500M"),
     ] {
         let output = imagekit(folder.path(), &format!("filter {arguments} in.tif out.tif")).output().unwrap();
         assert_ends(output, 2, words);
@@ -137,7 +137,7 @@ fn a_failure_exits_1_and_leaves_no_output() {
         ("rotten.tif out.tif", "rotten.tif: the file is damaged"),
         ("wide.tif out.tif", "wide.tif: float64 samples"),
         ("in.tif in.tif", "in.tif: the file exists"),
-        ("in.tif out.tif --memory 0.1K", "give --memory 1M or more"),
+        ("in.tif out.tif --memory-limit 0.1K", "give --memory-limit 1M or more"),
     ] {
         let arguments = format!("--device cpu filter median --radius 2 {arguments}");
         // The memory that is asked for grows with the number of threads.
@@ -209,11 +209,11 @@ fn the_memory_that_is_suggested_works() {
     let (folder, shape) = (tempdir().unwrap(), Shape { t: 1, z: 16, c: 1, y: 256, x: 256 });
     write_noise(&folder.path().join("in.tif"), shape, ColorModel::Channels, |noise| noise);
     let run = |memory: &str| {
-        let arguments = format!("--device cpu filter max in.tif out.tif --radius 1 --memory {memory}");
+        let arguments = format!("--device cpu filter max in.tif out.tif --radius 1 --memory-limit {memory}");
         imagekit(folder.path(), &arguments).output().unwrap()
     };
     let said = String::from_utf8(run("1K").stderr).unwrap();
-    let suggested = said.split_once("give --memory ").unwrap().1.split(' ').next().unwrap();
+    let suggested = said.split_once("give --memory-limit ").unwrap().1.split(' ').next().unwrap();
     assert_ends(run(suggested), 0, "");
 }
 

@@ -23,12 +23,12 @@ pub fn write_noise<T: Sample>(
     color: ColorModel,
     sample: fn(u16) -> T,
 ) -> ImageFile {
-    let mut metadata = Metadata::new(shape, T::TYPE);
+    let mut metadata = Metadata::new(shape, T::SAMPLE_TYPE);
     metadata.color = color;
     let calibration = &mut metadata.calibration;
     [calibration.x, calibration.y, calibration.z, calibration.t] = [0.325, 0.325, 1.3, 2.5].map(Some);
     calibration.values =
-        (T::TYPE == SampleType::U16).then(|| ValueScale { offset: 3.0, slope: 2.0, unit: "e".into() });
+        (T::SAMPLE_TYPE == SampleType::U16).then(|| ValueScale { offset: 3.0, slope: 2.0, unit: "e".into() });
     let mut writer = ImageWriter::create(path, &metadata, WriteOptions::new()).unwrap();
     for n in 0..shape.t * shape.c {
         let noise = stack([shape.x, shape.y, shape.z], Values::Noise, n as u64).mapv(sample);

@@ -14,7 +14,7 @@ use std::sync::LazyLock;
 
 use imagekit::filter::{Filter, Filterer, Kind, Neighbourhood, Options};
 use imagekit::ndarray::{Array3, ArrayView3};
-use imagekit::{Engine, Error, Pixel, Result};
+use imagekit::{Engine, Error, Pixel, Result, Xyz};
 
 const KINDS: [Kind; 6] =
     [Kind::Minimum, Kind::Maximum, Kind::Mean, Kind::Median, Kind::Variance, Kind::Gaussian];
@@ -45,7 +45,8 @@ impl Case {
 
     fn filterer(self, engine: &Engine, options: Options) -> Filterer {
         let neighbourhood = if self.is_box { Neighbourhood::Box } else { Neighbourhood::Ellipsoid };
-        Filterer::new(engine, Filter::new(self.kind, self.radii).neighbourhood(neighbourhood), options)
+        let [x, y, z] = self.radii;
+        Filterer::new(engine, Filter::new(self.kind, Xyz { x, y, z }).neighbourhood(neighbourhood), options)
             .unwrap()
     }
 

@@ -30,7 +30,8 @@ fn either_end_may_be_on_a_device() {
             .flat_map(|spare| [(spare, true, true), (spare, true, false), (spare, false, true)])
         {
             let found = in_little_memory(spare, |options| {
-                let image = if from_device { Image::on_device(&pixels, SIZE)? } else { Image::from(&stack) };
+                let image =
+                    if from_device { Image::on_device(&pixels, SIZE.into())? } else { Image::from(&stack) };
                 let (mut filterer, mut out) =
                     (MEAN.filterer(engine, options), Array3::<u16>::zeros(stack.dim()));
                 if to_device {
@@ -90,7 +91,9 @@ fn an_image_on_the_device_may_start_at_any_element() {
     let stream = filterer.stream().unwrap().clone();
     let [mut pixels, mut out] = [1, 0].map(|skipped| stream.zeros::<u16>(skipped + stack.len()).unwrap());
     stream.copy(stack.as_slice().unwrap(), pixels.slice_mut(1..).unwrap()).unwrap();
-    filterer.apply_into(Image::on_device(pixels.slice(1..).unwrap(), [8, 6, 5]).unwrap(), &mut out).unwrap();
+    filterer
+        .apply_into(Image::on_device(pixels.slice(1..).unwrap(), [8, 6, 5].into()).unwrap(), &mut out)
+        .unwrap();
     assert_mean(&stack, &Array3::from_shape_vec(stack.dim(), stream.to_vec(&out).unwrap()).unwrap());
 }
 
@@ -102,7 +105,7 @@ fn filters_chain_on_the_device_without_waiting() {
     let [mut eroded, mut opened] = [(); 2].map(|()| stream.zeros::<u16>(stack.len()).unwrap());
     let [mut erode, mut dilate] = opening.map(|case| case.filterer(&engine, Options::new()));
     erode.apply_into(&stack, &mut eroded).unwrap();
-    dilate.apply_into(Image::on_device(&eroded, SIZE).unwrap(), &mut opened).unwrap();
+    dilate.apply_into(Image::on_device(&eroded, SIZE.into()).unwrap(), &mut opened).unwrap();
 
     let on_cpu = |stack, case: Case| case.filterer(&Engine::cpu(), Options::new()).apply(&stack).unwrap();
     assert_eq!(stream.to_vec(&opened).unwrap(), opening.into_iter().fold(stack, on_cpu).as_slice().unwrap());

@@ -2,7 +2,7 @@
 
 use imagekit::filter::{Filter, Filterer, Kind, Options};
 use imagekit::ndarray::{Array3, s};
-use imagekit::{Engine, Result};
+use imagekit::{Engine, Result, Xyz};
 
 use crate::{Case, engines, gpu};
 
@@ -16,15 +16,15 @@ fn assert_says<T: std::fmt::Debug>(outcome: Result<T>, words: &str) {
 fn a_size_out_of_range_names_its_axis_and_the_limit() {
     let new = |filter| Filterer::new(&Engine::cpu(), filter, Options::new());
     assert_says(
-        new(Filter::median([1.0, 1.0, 32.5])),
+        new(Filter::median(Xyz::new(1.0, 1.0, 32.5))),
         "the radius along z is 32.5 voxels; give one from 0 to 32",
     );
-    assert_says(new(Filter::mean([-1.0, 1.0, 1.0])), "the radius along x is -1 voxels");
+    assert_says(new(Filter::mean(Xyz::new(-1.0, 1.0, 1.0))), "the radius along x is -1 voxels");
     assert_says(
-        new(Filter::gaussian([1.0, f32::NAN, 1.0])),
+        new(Filter::gaussian(Xyz::new(1.0, f32::NAN, 1.0))),
         "the sigma along y is NaN voxels; give one from 0 to 64",
     );
-    assert_says(new(Filter::mean([1.0; 3]).in_micrometres([0.5, 0.0, 0.5])), "along y is inf");
+    assert_says(new(Filter::mean(Xyz::all(1.0)).in_micrometres(Xyz::new(0.5, 0.0, 0.5))), "along y is inf");
 }
 
 #[test]

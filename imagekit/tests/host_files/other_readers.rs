@@ -31,7 +31,7 @@ fn write<T: Sample + From<u8>>(
     layout: TiffLayout,
 ) -> Value {
     let shape = Shape { t, z, c, y: 5, x: 7 };
-    let mut metadata = Metadata::new(shape, T::TYPE);
+    let mut metadata = Metadata::new(shape, T::SAMPLE_TYPE);
     metadata.color = color;
     let calibration = &mut metadata.calibration;
     [calibration.x, calibration.y, calibration.z, calibration.t] = [0.325, 0.5, 1.5, 2.5].map(Some);
@@ -96,7 +96,7 @@ fn check_mosaic<T: Sample + Default>(
     value: fn(u16) -> T,
 ) {
     let (folder, shape) = (tempdir().unwrap(), Shape { t, z, c, y: 37, x: 61 });
-    let mut metadata = Metadata::new(shape, T::TYPE);
+    let mut metadata = Metadata::new(shape, T::SAMPLE_TYPE);
     metadata.color = color;
     [metadata.calibration.x, metadata.calibration.y] = [Some(0.325), Some(0.5)];
     let corners = [[0, 0], [far[0] / 2, far[1]], [far[0], far[1] / 2]];

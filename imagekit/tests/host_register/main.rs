@@ -48,7 +48,7 @@ fn a_pair_larger_than_the_device_gets_a_cause_and_a_remedy() {
     let card = card();
     card.set_memory(30_000);
     let error = register(card, Method::Robust, &movie(3)).unwrap_err();
-    assert!(error.is_out_of_memory());
+    assert!(error.is_out_of_device_memory());
     let message = error.to_string();
     assert!(
         message.starts_with("out of device memory: one pair of 64×64") && message.contains("use the CPU"),

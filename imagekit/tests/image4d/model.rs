@@ -4,7 +4,7 @@ use bytemuck::cast_slice;
 use imagekit::cuda_driver::{Context, PinnedBuffer, Texel};
 use imagekit::image4d::{Extent4d, Part};
 use imagekit::ndarray::{Array4, ArrayD, ArrayViewMutD, Axis, IxDyn, ShapeBuilder, s};
-use imagekit::{Image4d, Result};
+use imagekit::{Image4d, Result, Xy, Xyz};
 
 pub fn extent([width, height, images, layers]: [usize; 4]) -> Extent4d {
     Extent4d { width, height, images, layers }
@@ -73,11 +73,11 @@ pub fn exercise<T: Texel>(gpu: &Context, extent: Extent4d, seed: u64) -> Result<
                 let mut coordinate =
                     || [i32::MIN, i32::MAX].get(random.usize(..20)).copied().unwrap_or(random.i32(-8..30));
                 let origins: Vec<_> =
-                    (0..view.len() / (width * height)).map(|_| [coordinate(), coordinate()]).collect();
-                subject.cut_crops(stream, part, &stream.to_device(&frame)?, size, &origins)?;
+                    (0..view.len() / (width * height)).map(|_| Xy::new(coordinate(), coordinate())).collect();
+                subject.cut_crops(stream, part, &stream.to_device(&frame)?, size.into(), &origins)?;
                 for (at, pixel) in pixels.iter_mut().enumerate() {
-                    let (origin, within) =
-                        (origins[at / (width * height)], [at % width, at / width % height]);
+                    let Xy { x: left, y: top } = origins[at / (width * height)];
+                    let (origin, within) = ([left, top], [at % width, at / width % height]);
                     let [x, y] = [0, 1].map(|axis| {
                         (i64::from(origin[axis]) + within[axis] as i64).clamp(0, size[axis] as i64 - 1)
                             as usize
@@ -130,7 +130,7 @@ fn packed<T: Texel>(subject: &Image4d<T>, model: &Array4<T>) -> Result<Vec<T>> {
     let size = subject.array().extent();
     let mut pixels = vec![T::zeroed(); size.volume().unwrap()];
     for ((layer, image, y, x), &pixel) in model.indexed_iter() {
-        let [left, top, z] = subject.place(image, layer)?;
+        let Xyz { x: left, y: top, z } = subject.place(image, layer)?;
         pixels[(z * size.height + top + y) * size.width + left + x] = pixel;
     }
     Ok(pixels)

@@ -3,7 +3,7 @@ use std::fmt::{Debug, Display};
 use imagekit::cuda_driver::{Context, ContextFlags, PinnedBuffer};
 use imagekit::image4d::Part;
 use imagekit::ndarray::Array3;
-use imagekit::{Image4d, Result};
+use imagekit::{Image4d, Result, Xy};
 
 use crate::model::extent;
 use crate::open;
@@ -24,7 +24,7 @@ fn impossible_extents_name_the_limit() {
     refused(new([usize::MAX, 1, 1, 1]), "allows images of 32768×32768");
     refused(new([20000, 20000, 3, 1000]), "holds 2048 such images");
     refused(new([1, 1, usize::MAX, 2]), "holds 2147483647 such images");
-    assert!(new([16384, 16384, 4, 1024]).unwrap_err().is_out_of_memory());
+    assert!(new([16384, 16384, 4, 1024]).unwrap_err().is_out_of_device_memory());
 }
 
 #[test]
@@ -43,8 +43,18 @@ fn wrong_parts_and_sizes_change_nothing() -> Result<()> {
     let mut transposed = Array3::ones((2, 4, 3));
     refused(images.upload_array(&stream, layer, &transposed), "shape [2, 3, 4], but the array has [2, 4, 3]");
     refused(images.download_array(&stream, layer, &mut transposed), "axes end in [y, x]");
-    refused(images.cut_crops(&stream, layer, &linear, [5, 5], &[[0, 0]]), "number 1, but 2 are needed");
-    refused(images.cut_crops(&stream, layer, &linear, [6, 5], &[[0, 0]; 2]), "number 25, but 30 are needed");
+    refused(
+        images.cut_crops(&stream, layer, &linear, [5, 5].into(), &[Xy::all(0)]),
+        "number 1, but 2 are needed",
+    );
+    refused(
+        images.cut_crops(&stream, layer, &linear, [5, 1, 5].into(), &[Xy::all(0); 2]),
+        "the frame is 5×1×5",
+    );
+    refused(
+        images.cut_crops(&stream, layer, &linear, [6, 5].into(), &[Xy::all(0); 2]),
+        "number 25, but 30 are needed",
+    );
     refused(images.best_layers(&stream, &transposed), "each crop is 3×4, but 4×3 is needed");
     refused(
         images.best_layers(&stream, &Array3::<u8>::ones((3, 3, 4))),

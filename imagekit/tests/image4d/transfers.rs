@@ -2,7 +2,7 @@ use imagekit::cuda_driver::PinnedBuffer;
 use imagekit::cuda_driver::half::f16;
 use imagekit::image4d::Part;
 use imagekit::ndarray::{Array2, Array4};
-use imagekit::{Image4d, Result};
+use imagekit::{Image4d, Result, Xyz};
 use proptest::prelude::*;
 
 use crate::model::{exercise, extent, noise};
@@ -50,7 +50,7 @@ fn images_as_wide_or_as_tall_as_the_device_allows() -> Result<()> {
 fn a_layer_is_a_layer_of_the_array() -> Result<()> {
     let images = Image4d::<u8>::new(&open().0, extent([8, 8, 16, 3]))?;
     assert_eq!(images.array().extent().to_array(), [32, 32, 3]);
-    assert_eq!(images.place(6, 2)?, [16, 8, 2]);
+    assert_eq!(images.place(6, 2)?, Xyz::new(16, 8, 2));
     assert_eq!(images.extent(), extent([8, 8, 16, 3]));
     Ok(())
 }

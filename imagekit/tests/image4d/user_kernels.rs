@@ -3,7 +3,7 @@
 use imagekit::cuda_driver::{Function, Grid, Pod, Texel};
 use imagekit::image4d::{HEADER, Part};
 use imagekit::ndarray::Array4;
-use imagekit::{Image4d, Result};
+use imagekit::{Image4d, Result, Xyz};
 
 use crate::model::extent;
 use crate::open;
@@ -98,7 +98,7 @@ fn sampling_at_or_past_an_edge_never_touches_a_neighbour() -> Result<()> {
     let model =
         Array4::from_shape_fn((3, 9, 4, 4), |(l, i, ..)| if (l, i) == (1, 4) { 1.0 } else { f32::NAN });
     let images = load(&model)?;
-    assert_eq!(images.place(4, 1)?, [4, 4, 1], "it has neighbours on every side");
+    assert_eq!(images.place(4, 1)?, Xyz::new(4, 4, 1), "it has neighbours on every side");
     let edge = [
         f32::NAN,
         f32::NEG_INFINITY,

@@ -1,7 +1,7 @@
 //! Layouts from name patterns.
 
-use imagekit::Result;
 use imagekit::stitch::{Corner, Grid, Layout, Order, Scan};
+use imagekit::{Result, Xy};
 
 use crate::{Folder, assert_says, assert_tiles, tiles};
 
@@ -21,9 +21,11 @@ fn a_running_number_goes_from_any_corner_in_any_order() {
         (Corner::BottomLeft, Order::SnakeRows, ["654", "123"]),
         (Corner::BottomRight, Order::SnakeColumns, ["632", "541"]),
     ] {
-        let scan =
-            open(&folder, &Grid::new("t{pp}.tif", [10.0, 20.0]).size(3, 2).origin(origin).order(order))
-                .unwrap();
+        let scan = open(
+            &folder,
+            &Grid::new("t{pp}.tif", Xy::new(10.0, 20.0)).size(3, 2).origin(origin).order(order),
+        )
+        .unwrap();
         assert!(scan.warnings().is_empty() && scan.tiles().len() == 6);
         for (name, [x, y, _]) in tiles(&scan) {
             assert!(x % 90.0 == 0.0 && y % 40.0 == 0.0, "{x}, {y}");
@@ -40,7 +42,7 @@ fn a_running_number_goes_from_any_corner_in_any_order() {
 fn rows_and_columns_show_the_size_and_the_gaps() {
     let folder =
         Folder::with_tiles(["r9/c1_r9.tif", "r9/c2_r9.tif", "r10/c2_r10.tif", "r10/c1_r9.tif", "r11"]);
-    let scan = open(&folder, &Grid::new("r{r}/c{c}_r{r}.tif", [10.0; 2])).unwrap();
+    let scan = open(&folder, &Grid::new("r{r}/c{c}_r{r}.tif", Xy::all(10.0))).unwrap();
     let expected = [
         ("r9/c1_r9.tif", [0.0; 3]),
         ("r9/c2_r9.tif", [90.0, 0.0, 0.0]),
@@ -50,13 +52,13 @@ fn rows_and_columns_show_the_size_and_the_gaps() {
     assert_says(scan.warnings().concat(), &["2 columns and 2 rows lacks r10/c1_r10.tif"]);
 
     let folder = Folder::with_tiles(["0000.tif", "0100.tif"]);
-    let scan = open(&folder, &Grid::new("{yy}{xx}.tif", [0.0; 2]).origin(Corner::BottomLeft)).unwrap();
+    let scan = open(&folder, &Grid::new("{yy}{xx}.tif", Xy::all(0.0)).origin(Corner::BottomLeft)).unwrap();
     assert_tiles(&scan, &[("0000.tif", [0.0, 50.0, 0.0]), ("0100.tif", [0.0; 3])]);
 }
 
 #[test]
 fn the_first_index_is_seen_or_stated() {
-    let grid = Grid::new("{i}.tif", [0.0; 2]).size(2, 2);
+    let grid = Grid::new("{i}.tif", Xy::all(0.0)).size(2, 2);
     for (numbers, grid, first, warning) in [
         (0..4, grid.clone(), [0.0, 0.0], ""),
         (101..105, grid.clone(), [0.0, 0.0], ""),
@@ -64,7 +66,7 @@ fn the_first_index_is_seen_or_stated() {
         (1..4, grid.clone(), [0.0, 0.0], "lacks 4.tif"),
         (1..4, grid.clone().first_index(0), [100.0, 0.0], "lacks 0.tif"),
         (1..6, grid.clone(), [0.0, 0.0], "no place for 5.tif"),
-        (1..5, Grid::new("{i}.tif", [0.0; 2]), [0.0, 0.0], "taken as a square"),
+        (1..5, Grid::new("{i}.tif", Xy::all(0.0)), [0.0, 0.0], "taken as a square"),
     ] {
         let scan = open(&Folder::with_tiles(numbers.map(|n| format!("{n}.tif"))), &grid).unwrap();
         assert_eq!(
@@ -79,7 +81,7 @@ fn the_first_index_is_seen_or_stated() {
 fn a_grid_that_cannot_be_says_why() {
     let folder =
         Folder::with_tiles(["a1.tif", "a2.tif", "b1.tif", "b01.tif", "c0_0.tif", "c99999_99999.tif"]);
-    let grid = |pattern| Grid::new(pattern, [10.0; 2]);
+    let grid = |pattern| Grid::new(pattern, Xy::all(10.0));
     for (grid, words) in [
         (grid("a{p}.tif"), "as in --grid 2x1"),
         (grid("a{pp}.tif"), "no file matches 'a{pp}.tif'; compare it with a name there, such as a1.tif"),
@@ -92,7 +94,7 @@ fn a_grid_that_cannot_be_says_why() {
         (grid("a{p}.tif").size(usize::MAX, 2), "a grid has 1 to 1048576 cells"),
         (grid("a{p}.tif").size(0, 2), "a grid has 1 to"),
         (grid("a{p}.tif").size(2, 1).first_index(usize::MAX), "no place for a1.tif, a2.tif"),
-        (Grid::new("a{c}.tif", [100.0, f64::NAN]), "the overlap must be"),
+        (Grid::new("a{c}.tif", Xy::new(100.0, f64::NAN)), "the overlap must be"),
     ] {
         assert_says(open(&folder, &grid).unwrap_err(), &[words]);
     }
@@ -105,7 +107,7 @@ fn a_random_pattern_is_matched_or_refused() {
     let pieces = ["{r}", "{c}", "{p}", "{cc}", "{", "}", "/", "1", "_", "µ", "{}", "{µ}"];
     let mut pattern = || (0..random.usize(..5)).map(|_| random.choice(pieces).unwrap()).collect::<String>();
     let found = (0..1000)
-        .filter(|_| Layout::from_grid(folder.path(), &Grid::new(pattern(), [10.0; 2])).is_ok())
+        .filter(|_| Layout::from_grid(folder.path(), &Grid::new(pattern(), Xy::all(10.0))).is_ok())
         .count();
     assert!((10..990).contains(&found), "{found}");
 }

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use imagekit::io::WriteOptions;
 use imagekit::stitch::{Layout, Placement, Position, PositionsFormat, PositionsWriter, Scan};
 
 use crate::{Folder, assert_says, tiles};
@@ -37,7 +38,7 @@ fn odd_names_stay_names_and_read_back_from_any_folder() {
     for (place, way) in [("tiles", ""), ("", "tiles/"), ("out/deep", "../../tiles/")] {
         for format in FORMATS {
             let path = folder.join(place).join("found");
-            PositionsWriter::create(&path, &scan, format, true)
+            PositionsWriter::create(&path, &scan, format, WriteOptions::new().overwrite(true))
                 .unwrap()
                 .write(&scan, &Placement::of_layout(&scan))
                 .unwrap();
@@ -54,7 +55,7 @@ fn what_a_format_cannot_hold_is_refused_before_the_work() {
     let folder = Folder::with_tiles(["a;b.tif"]);
     let scan =
         Scan::open(&Layout::from_files([(folder.join("a;b.tif"), Position::default())]).unwrap()).unwrap();
-    let create = |format| PositionsWriter::create(folder.join("found"), &scan, format, false);
+    let create = |format| PositionsWriter::create(folder.join("found"), &scan, format, WriteOptions::new());
     assert_says(create(PositionsFormat::Fiji).unwrap_err(), &["a;b.tif", "to a .csv, or rename"]);
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     create(PositionsFormat::Csv).unwrap().write(&scan, &Placement::of_layout(&scan)).unwrap();

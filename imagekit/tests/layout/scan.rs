@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use imagekit::Xyz;
 use imagekit::ndarray::{Array2, Array3, Array5, s};
 use imagekit::stitch::{Blend, FuseOptions, Layout, Mosaic, Placement, Position, Scan};
 
@@ -53,9 +54,9 @@ fn each_channel_time_and_slice_of_unequal_tiles_is_read() {
     folder.save("a.tif", whole.slice(s![.., .., .., .., ..5]));
     folder.save("b.ome.tif", whole.slice(s![.., 1.., .., 2.., 4..]));
     let scan = folder.scan("dim = 3\na.tif; ; (0, 0, 0)\nb.ome.tif; ; (4, 2, 1)").unwrap();
-    assert_eq!((scan.times(), scan.channels()), (2, 2));
+    assert_eq!((scan.time_point_count(), scan.channel_count()), (2, 2));
     let mut part = Array3::<u16>::zeros((2, 3, 9));
-    mosaic(&scan).read(1, 1, [0, 3, 1], part.view_mut()).unwrap();
+    mosaic(&scan).read_into(1, 1, Xyz { x: 0, y: 3, z: 1 }, &mut part).unwrap();
     assert_eq!(part, whole.slice(s![1, 1.., 1, 3.., ..]));
 }
 
@@ -66,7 +67,7 @@ fn files_are_opened_again_and_a_change_is_noticed() {
     let at = |(n, name)| (folder.join(name), Position::xy(n as f64 * 100.0, 0.0));
     let scan = Scan::open(&Layout::from_files(names.iter().enumerate().map(at)).unwrap()).unwrap();
     let mut row = Array2::<u8>::ones((1, 60_000));
-    mosaic(&scan).read(0, 0, [0; 3], row.view_mut()).unwrap();
+    mosaic(&scan).read_into(0, 0, Xyz::all(0), &mut row).unwrap();
     assert!(row.iter().all(|&value| value == 0));
     #[cfg(target_os = "linux")]
     {
@@ -80,7 +81,7 @@ fn files_are_opened_again_and_a_change_is_noticed() {
         fs::copy(folder.join("small.tif"), folder.join(name)).unwrap();
     }
     assert_says(
-        mosaic(&scan).read(0, 0, [0; 3], row.view_mut()).unwrap_err(),
+        mosaic(&scan).read_into(0, 0, Xyz::all(0), &mut row).unwrap_err(),
         &["it changed after the scan was opened"],
     );
 }

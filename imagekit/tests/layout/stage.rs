@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use imagekit::Xyz;
 use imagekit::ndarray::Array2;
 use imagekit::stitch::{FuseOptions, Layout, Mosaic, Placement, PositionsFormat, Scan};
 
@@ -32,7 +33,7 @@ fn ome(images: &str) -> String {
 fn top_row(scan: &Scan<'_>) -> Vec<u8> {
     let mosaic = Mosaic::new(scan, Placement::of_layout(scan).positions(), FuseOptions::new()).unwrap();
     let mut row = Array2::zeros((1, mosaic.extent().width));
-    mosaic.read(0, 0, [0; 3], row.view_mut()).unwrap();
+    mosaic.read_into(0, 0, Xyz::all(0), row.view_mut()).unwrap();
     row.into_iter().collect()
 }
 

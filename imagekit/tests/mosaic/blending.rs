@@ -1,6 +1,6 @@
 use imagekit::ndarray::{Array2, Array3, s};
 use imagekit::stitch::{Blend, FuseOptions, Mosaic, Position, Scan};
-use imagekit::{Interpolation, Pixel};
+use imagekit::{Interpolation, Pixel, Xyz};
 
 use crate::{Tiles, fused, model, noise, whole, with_mosaic};
 
@@ -71,11 +71,11 @@ fn any_region_is_that_part_of_the_whole() {
                 start..random.usize(start..=all.shape()[axis])
             });
             let mut region = Array3::<u16>::ones((z.len(), y.len(), x.len()));
-            mosaic.read(0, 0, [x.start, y.start, z.start], region.view_mut())?;
+            mosaic.read_into(0, 0, Xyz::new(x.start, y.start, z.start), region.view_mut())?;
             assert_eq!(region, all.slice(s![z, y, x]));
         }
         let mut transposed = Array2::<u16>::ones((5, 3));
-        mosaic.read(0, 0, [2, 1, 1], transposed.view_mut().reversed_axes())?;
+        mosaic.read_into(0, 0, Xyz::new(2, 1, 1), transposed.view_mut().reversed_axes())?;
         assert_eq!(transposed.t(), all.slice(s![1, 1..4, 2..7]));
         Ok(())
     })
@@ -90,6 +90,6 @@ fn a_region_whose_tiles_outgrow_memory_is_fused_in_parts() {
     let scan = Scan::from_arrays(positions.iter().map(|&at| (&tile, at))).unwrap();
     let mosaic = Mosaic::new(&scan, &positions, FuseOptions::new()).unwrap();
     let mut column = Array3::<u16>::zeros((2, 50, 4));
-    mosaic.read(0, 0, [9, 0, 0], column.view_mut()).unwrap();
+    mosaic.read_into(0, 0, Xyz::new(9, 0, 0), column.view_mut()).unwrap();
     assert_eq!(column, tile.slice(s![.., .., 9..13]));
 }

@@ -98,7 +98,7 @@ fn axes_calibration_names_and_colour_are_kept() {
         [(ColorModel::Channels, vec!["DAPI", "<GFP>", "Cy5"]), (ColorModel::Rgb, Vec::new())]
     {
         let (folder, shape) = (tempdir().unwrap(), Shape { t: 2, z: 2, c: 3, y: 1, x: 2 });
-        let mut metadata = Metadata::new(shape, u8::TYPE);
+        let mut metadata = Metadata::new(shape, u8::SAMPLE_TYPE);
         (metadata.color, metadata.channel_names) = (color, names.into_iter().map(String::from).collect());
         let calibration = &mut metadata.calibration;
         [calibration.x, calibration.y, calibration.z, calibration.t] = [0.325, 0.5, 1.5, 2.5].map(Some);
@@ -121,7 +121,7 @@ fn axes_calibration_names_and_colour_are_kept() {
 #[test]
 fn signed_samples_are_corrected_about_zero_and_stay_signed() {
     let folder = tempdir().unwrap();
-    let metadata = Metadata::new(Shape { t: 1, z: 1, c: 1, y: 1, x: 2 }, i16::TYPE);
+    let metadata = Metadata::new(Shape { t: 1, z: 1, c: 1, y: 1, x: 2 }, i16::SAMPLE_TYPE);
     let (scan, positions) = open_pair(folder.path(), &metadata, |_| -300_i16);
     let mosaic = Mosaic::new(&scan, &positions, FuseOptions::new().flat(array![[[1.0, 3.0]]])).unwrap();
     let wanted = array![[[-600_i16, -200, 0, -600, -200]]];

@@ -8,9 +8,9 @@ mod model;
 mod preview;
 mod refusals;
 
-use imagekit::Pixel;
 use imagekit::ndarray::Array3;
 use imagekit::stitch::{FuseOptions, Mosaic, Position, Scan};
+use imagekit::{Pixel, Xyz};
 
 /// Tiles as `[z, y, x]`, with their positions.
 type Tiles<P> = Vec<(Array3<P>, Position)>;
@@ -27,7 +27,7 @@ fn with_mosaic<P: Pixel, R>(
 fn whole<P: Pixel>(mosaic: &Mosaic<'_>, time: usize, channel: usize) -> imagekit::Result<Array3<P>> {
     let extent = mosaic.extent();
     let mut pixels = Array3::from_elem((extent.depth, extent.height, extent.width), P::zeroed());
-    mosaic.read(time, channel, [0; 3], pixels.view_mut())?;
+    mosaic.read_into(time, channel, Xyz::all(0), pixels.view_mut())?;
     Ok(pixels)
 }
 

@@ -1,5 +1,6 @@
 use std::fmt::Debug;
 
+use imagekit::Xyz;
 use imagekit::ndarray::{Array2, Array3};
 use imagekit::stitch::{FuseOptions, Mosaic, Position, Scan, estimate_flat};
 
@@ -47,13 +48,17 @@ fn flat_and_dark_images_must_fit_every_tile() {
 fn reads_must_fit_the_mosaic() {
     with_scan([6; 3], |scan| {
         let mosaic = Mosaic::new(scan, &[HOME; 3], FuseOptions::new()).unwrap();
-        let read =
-            |time, channel, start| mosaic.read(time, channel, start, Array2::<u8>::ones((2, 2)).view_mut());
-        assert_refused(read(1, 0, [0; 3]), "the time point must be");
-        assert_refused(read(0, 1, [0; 3]), "the channel must be");
-        assert_refused(read(0, 0, [0, 3, 0]), "within its height, not 5");
-        assert_refused(read(0, 0, [usize::MAX, 0, 0]), "within its width");
-        assert_refused(mosaic.read(0, 0, [0; 3], Array2::<f32>::ones((2, 2)).view_mut()), "are u8");
+        let read = |time, channel, start| {
+            mosaic.read_into(time, channel, start, Array2::<u8>::ones((2, 2)).view_mut())
+        };
+        assert_refused(read(1, 0, Xyz::all(0)), "there is no time point 1");
+        assert_refused(read(0, 1, Xyz::all(0)), "there is no channel 1");
+        assert_refused(read(0, 0, Xyz::new(0, 3, 0)), "within its height, not 5");
+        assert_refused(read(0, 0, Xyz::new(usize::MAX, 0, 0)), "within its width");
+        assert_refused(
+            mosaic.read_into(0, 0, Xyz::all(0), Array2::<f32>::ones((2, 2)).view_mut()),
+            "the mosaic is u8, not f32",
+        );
         assert_refused(mosaic.preview(0, 0..1, 0), "step");
     });
 }

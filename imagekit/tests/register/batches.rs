@@ -54,7 +54,7 @@ fn every_way_of_asking_gives_the_same() {
         for found in [
             registrar.pairs(firsts, &movie).unwrap(),
             registrar.against(first, &movie).unwrap(),
-            registrar.against(first, Batch::list(movie.outer_iter()).unwrap()).unwrap(),
+            registrar.against(first, Batch::from_arrays(movie.outer_iter()).unwrap()).unwrap(),
             kept.register_all(&movie).unwrap(),
             in_parts(1 << 20).pairs(firsts, &movie).unwrap(),
             in_parts(0).against(first, &movie).unwrap(),
@@ -94,9 +94,9 @@ fn images_on_the_device_serve_both_engines() {
     stream.copy(movie.as_slice().unwrap(), padded.slice_mut(1..).unwrap()).unwrap();
     let (pixels, extent) = (padded.slice(1..).unwrap(), [SHAPE[1], SHAPE[0]]);
     for engine in engines() {
-        let first = Image::on_device(pixels.slice(..SHAPE[0] * SHAPE[1]).unwrap(), extent).unwrap();
+        let first = Image::on_device(pixels.slice(..SHAPE[0] * SHAPE[1]).unwrap(), extent.into()).unwrap();
         let mut registrar = Registrar::new(&engine, Options::new()).unwrap();
-        check(&registrar.against(first, Batch::on_device(pixels, extent).unwrap()).unwrap());
+        check(&registrar.against(first, Batch::on_device(pixels, extent.into()).unwrap()).unwrap());
     }
 }
 
@@ -142,7 +142,7 @@ fn an_empty_batch_has_no_results() {
 fn a_batch_large_enough_for_several_streams() {
     let scene = Scene::flat(0, 600.0);
     let frames: Vec<_> = (0..5).map(|frame| scene.plane([512, 512], shift(frame))).collect();
-    let batch = || Batch::list((0..131).map(|frame| &frames[frame % 5])).unwrap();
+    let batch = || Batch::from_arrays((0..131).map(|frame| &frames[frame % 5])).unwrap();
     for method in METHODS {
         let found =
             Registrar::new(&gpu(), Options::new().method(method)).unwrap().against(&frames[0], batch());

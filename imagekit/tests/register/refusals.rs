@@ -26,14 +26,17 @@ fn bad_images() {
         let (two, three) = (Array3::<u8>::zeros((2, 4, 5)), Array3::zeros((3, 4, 5)));
         refused(registrar.pairs(&two, &three), "2 references cannot be paired with 3");
     }
-    refused(Batch::list([&image, &Array2::zeros((5, 4))]), "image 1 of the list is 4×5, but 5×4 is needed");
+    refused(
+        Batch::from_arrays([&image, &Array2::zeros((5, 4))]),
+        "image 1 of the list is 4×5, but 5×4 is needed",
+    );
 }
 
 #[test]
 fn a_device_buffer_of_the_wrong_length() {
     let pixels = gpu().context().unwrap().stream().unwrap().zeros::<u16>(40).unwrap();
-    refused(Batch::on_device(&pixels, [3, 5]), "40 elements");
-    refused(Image::on_device(&pixels, [4, 5]), "must be 1");
+    refused(Batch::on_device(&pixels, [3, 5].into()), "40 elements");
+    refused(Image::on_device(&pixels, [4, 5].into()), "must be 1");
 }
 
 #[test]

@@ -19,7 +19,7 @@ fn a_whole_shift_copies_pixels_exactly() {
             let mut moved = Array3::zeros(expected.dim());
             let translation =
                 Translation::by(Shift::new(3.0, -2.0, 1.0)).interpolation(interpolation).fill(-7.0);
-            translation.apply(&engine, &volume, moved.view_mut()).unwrap();
+            translation.apply_into(&engine, &volume, moved.view_mut()).unwrap();
             assert_eq!(moved, expected);
         }
     }
@@ -36,7 +36,7 @@ fn polynomials_are_reproduced_up_to_the_interpolations_degree() {
             let mut moved = Array2::zeros((14, 12)).reversed_axes();
             Translation::by(shift)
                 .interpolation(interpolation)
-                .apply(&engine, &image, moved.view_mut())
+                .apply_into(&engine, &image, moved.view_mut())
                 .unwrap();
             for ((y, x), value) in moved.slice(s![3..9, 3..11]).indexed_iter() {
                 assert!((value - surface((x + 3) as f64 - shift.x, (y + 3) as f64 - shift.y)).abs() < 1e-4);
@@ -50,7 +50,7 @@ fn integers_are_rounded_and_clamped() {
     let step = array![[0_u8, 0, 0, 255, 255, 255]];
     for engine in engines() {
         let mut moved = Array2::ones(step.dim());
-        Translation::by(Shift::xy(0.5, 0.0)).apply(&engine, &step, moved.view_mut()).unwrap();
+        Translation::by(Shift::xy(0.5, 0.0)).apply_into(&engine, &step, moved.view_mut()).unwrap();
         assert_eq!(moved, array![[0, 0, 0, 128, 255, 255]]);
     }
 }
@@ -61,11 +61,15 @@ fn a_shift_past_the_image_leaves_the_fill_and_nan_is_refused() {
     for engine in engines() {
         let mut moved = image.clone();
         for far in [2.0, -1e9, 1e300] {
-            Translation::by(Shift::xy(far, 0.0)).fill(9.0).apply(&engine, &image, moved.view_mut()).unwrap();
+            Translation::by(Shift::xy(far, 0.0))
+                .fill(9.0)
+                .apply_into(&engine, &image, moved.view_mut())
+                .unwrap();
             assert_eq!(moved, array![[9, 9], [9, 9]]);
         }
-        let error =
-            Translation::by(Shift::xy(0.0, f64::NAN)).apply(&engine, &image, moved.view_mut()).unwrap_err();
+        let error = Translation::by(Shift::xy(0.0, f64::NAN))
+            .apply_into(&engine, &image, moved.view_mut())
+            .unwrap_err();
         assert_eq!(error.to_string(), "a shift must be finite, not NaN");
     }
 }

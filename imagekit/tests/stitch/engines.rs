@@ -1,7 +1,7 @@
 //! The two engines agree.
 
 use imagekit::Engine;
-use imagekit::stitch::Options;
+use imagekit::stitch::PlaceOptions;
 
 use crate::scene::{Microscope, grid};
 use crate::{errors, stitch_on};
@@ -16,8 +16,8 @@ fn clear_empty_and_repeating_overlaps_come_out_the_same() {
     };
     let shots = microscope.scan(&grid([4, 1], [47.0, 0.0], 1.5, 1));
     cuda_sim::select();
-    let [cpu, gpu] =
-        [Engine::cpu(), Engine::gpu(0).unwrap()].map(|engine| stitch_on(&engine, &shots, &Options::new()));
+    let [cpu, gpu] = [Engine::cpu(), Engine::gpu(0).unwrap()]
+        .map(|engine| stitch_on(&engine, &shots, PlaceOptions::new()));
     let verdicts = [&cpu, &gpu]
         .map(|placement| placement.links().iter().map(|link| link.verdict().to_string()).collect::<Vec<_>>());
     assert_eq!(verdicts, [["trusted", "failed", "chosen"]; 2]);

@@ -1,7 +1,7 @@
 //! Arrangements of tiles, and stages that err.
 
 use fastrand::Rng;
-use imagekit::stitch::{Basis, Options, Position, Verdict};
+use imagekit::stitch::{Basis, PlaceOptions, Position, Verdict};
 
 use crate::scene::{Microscope, grid};
 use crate::{assert_placed, assert_within, stitch, stitch_on};
@@ -107,7 +107,7 @@ fn the_maximum_shift_keeps_out_what_lies_beyond() {
     let mut stops = grid([3, 1], [160.0, 0.0], 2.0, 7);
     stops[2].1.y += 30.0;
     let shots = Microscope::default().scan(&stops);
-    let placement = stitch_on(&imagekit::Engine::cpu(), &shots, &Options::new().max_shift(10.0));
+    let placement = stitch_on(&imagekit::Engine::cpu(), &shots, PlaceOptions::new().max_shift(10.0));
     assert_eq!(placement.bases(), [Basis::Links, Basis::Links, Basis::Stage]);
     assert_placed(&shots, 0.1);
 }

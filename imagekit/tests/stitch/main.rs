@@ -9,7 +9,7 @@ mod real_data;
 mod scene;
 
 use imagekit::Engine;
-use imagekit::stitch::{Basis, Options, Placement, Position, Scan, place};
+use imagekit::stitch::{Basis, PlaceOptions, Placement, Position, Scan, place};
 
 use scene::Shot;
 
@@ -17,10 +17,10 @@ use scene::Shot;
 fn stitch(shots: &[Shot]) -> Placement {
     let engine =
         if cuda_sim::select() == cuda_sim::Target::Gpu { Engine::gpu(0).unwrap() } else { Engine::cpu() };
-    stitch_on(&engine, shots, &Options::new())
+    stitch_on(&engine, shots, PlaceOptions::new())
 }
 
-fn stitch_on(engine: &Engine, shots: &[Shot], options: &Options) -> Placement {
+fn stitch_on(engine: &Engine, shots: &[Shot], options: PlaceOptions) -> Placement {
     let scan = Scan::from_arrays(shots.iter().map(|shot| (&shot.pixels, shot.nominal))).unwrap();
     place(engine, &scan, options, |_| {}).unwrap()
 }

@@ -2,7 +2,7 @@
 
 use imagekit::Engine;
 use imagekit::ndarray::Array2;
-use imagekit::stitch::{Options, Position, Scan, place};
+use imagekit::stitch::{PlaceOptions, Position, Scan, place};
 
 use crate::scene::{Microscope, grid};
 use crate::stitch;
@@ -47,7 +47,7 @@ fn a_far_wider_overlap_is_measured() {
 #[test]
 fn a_maximum_shift_that_is_too_low_is_named() {
     let shots = Microscope::default().scan(&grid([3, 3], [170.0, 136.0], 6.0, 1));
-    let placement = crate::stitch_on(&Engine::cpu(), &shots, &Options::new().max_shift(0.5));
+    let placement = crate::stitch_on(&Engine::cpu(), &shots, PlaceOptions::new().max_shift(0.5));
     assert_says(&placement.warnings().join("\n"), "beyond the maximum shift");
 }
 
@@ -65,10 +65,11 @@ fn positions_in_the_wrong_unit_are_suspected() {
 fn what_is_out_of_range_is_refused() {
     let tile = Array2::<u8>::zeros((8, 8));
     let scan = Scan::from_arrays([(&tile, Position::default())]).unwrap();
-    let refusal = |options: Options| place(&Engine::cpu(), &scan, &options, |_| {}).unwrap_err().to_string();
-    assert_eq!(refusal(Options::new().channel(1)), "there is no channel 1; choose from 0 to 0");
-    assert_eq!(refusal(Options::new().time(3)), "there is no time point 3; choose from 0 to 0");
-    assert!(refusal(Options::new().max_shift(f64::NAN)).contains("maximum shift"));
+    let refusal =
+        |options: PlaceOptions| place(&Engine::cpu(), &scan, options, |_| {}).unwrap_err().to_string();
+    assert_eq!(refusal(PlaceOptions::new().channel(1)), "there is no channel 1; choose from 0 to 0");
+    assert_eq!(refusal(PlaceOptions::new().time(3)), "there is no time point 3; choose from 0 to 0");
+    assert!(refusal(PlaceOptions::new().max_shift(f64::NAN)).contains("maximum shift"));
     assert!(
         Scan::from_arrays([(&tile, Position::xy(f64::NAN, 0.0))])
             .unwrap_err()
@@ -95,7 +96,7 @@ fn tiny_tiles_and_heaps_of_them_get_finite_positions() {
             tiles.iter().map(|tile| (tile, Position::xy(reach * random.f64(), reach * random.f64()))),
         )
         .unwrap();
-        let placement = place(&Engine::cpu(), &scan, &Options::new(), |_| {}).unwrap();
+        let placement = place(&Engine::cpu(), &scan, PlaceOptions::new(), |_| {}).unwrap();
         assert_eq!(placement.positions().iter().filter(|at| (at.x + at.y + at.z).abs() < 1e3).count(), count);
     }
 }

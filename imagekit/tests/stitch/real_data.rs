@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use imagekit::Engine;
-use imagekit::stitch::{Layout, Options, Placement, Position, Scan, place};
+use imagekit::stitch::{Layout, PlaceOptions, Placement, Position, Scan, place};
 
 use crate::errors;
 
@@ -14,7 +14,7 @@ fn read(path: &str) -> Layout {
 
 fn stitch(set: &str) -> Placement {
     let scan = Scan::open(&read(&format!("{set}/TileConfiguration.txt"))).unwrap();
-    place(&Engine::auto(), &scan, &Options::new(), |_| {}).unwrap()
+    place(&Engine::auto(), &scan, PlaceOptions::new(), |_| {}).unwrap()
 }
 
 #[test]

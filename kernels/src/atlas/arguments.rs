@@ -7,11 +7,11 @@ use super::{Atlas, Layout};
 /// The text of `image4d.cuh`, which declares `Image4dTexture<T>` and `Image4dSurface<T>` for kernels.
 pub const IMAGE4D_HEADER: &str = include_str!("../../cuda/image4d.cuh");
 
-/// The argument for a kernel's `Image4dTexture<T>` parameter, ordered as a read.
+/// The argument for a kernel's `Image4dTexture<T>` parameter, ordered as a read. imagekit's `Image4d` gives it.
 #[derive(Clone, Copy, Debug)]
 pub struct Image4dTexture<'a, T>(&'a Atlas<T>);
 
-/// The argument for a kernel's `Image4dSurface<T>` parameter, ordered as a write.
+/// The argument for a kernel's `Image4dSurface<T>` parameter, ordered as a write. imagekit's `Image4d` gives it.
 #[derive(Debug)]
 pub struct Image4dSurface<'a, T>(&'a mut Atlas<T>);
 

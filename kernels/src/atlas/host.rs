@@ -15,6 +15,7 @@ use crate::Kernels;
 
 const SCRATCH_BYTES: usize = 64 << 20;
 
+#[doc(hidden)]
 impl Kernels {
     /// Copies tightly packed pixels from the host into rows of an atlas, and returns when they have been read.
     ///

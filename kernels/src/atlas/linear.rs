@@ -23,6 +23,7 @@ fn bytes<T>() -> String {
     size_of::<T>().to_string()
 }
 
+#[doc(hidden)]
 impl Kernels {
     /// Copies tightly packed pixels into rows of an atlas.
     ///

@@ -25,6 +25,7 @@ pub struct Atlas<T> {
     layout: Layout,
 }
 
+#[doc(hidden)]
 impl Kernels {
     /// Makes an atlas, all zero, packed to suit the device's limits.
     ///

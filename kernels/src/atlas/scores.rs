@@ -8,6 +8,7 @@ use crate::{Images, Kernels, Pixel};
 
 const SOURCE: Source = Source { name: "layer_scores", ptx: include_str!("../../ptx/layer_scores.ptx") };
 
+#[doc(hidden)]
 impl Kernels {
     /// The correlation coefficient of each crop with each layer of its stack, crop by crop. Crop `i` belongs to image
     /// `(first_stack + i) % images`. A pixel that is not finite counts as its image's mean, and a score is NaN if

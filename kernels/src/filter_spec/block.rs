@@ -6,7 +6,7 @@ use crate::Size;
 /// wanted. The rest is the halo. The result is tightly packed too, in rows of the whole width.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Block {
-    /// The size of the input.
+    /// The width, height and depth of the input.
     pub size: Size,
     /// The rows wanted, of each plane wanted.
     pub rows: Range<usize>,
@@ -15,12 +15,12 @@ pub struct Block {
 }
 
 impl Block {
-    /// An image whose whole result is wanted.
+    /// An image of `[width, height, depth]` whose whole result is wanted.
     pub fn whole(size: Size) -> Self {
         Self { size, rows: 0..size[1], planes: 0..size[2] }
     }
 
-    /// The size of the result.
+    /// The width, height and depth of the result.
     pub fn output_size(&self) -> Size {
         [self.size[0], self.rows.len(), self.planes.len()]
     }

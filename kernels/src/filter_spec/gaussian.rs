@@ -29,6 +29,7 @@ impl Gaussian {
     }
 
     /// The weights at distances 0, 1, 2… along an axis, each above 0. With their mirror image they sum to 1.
+    #[doc(hidden)]
     pub fn weights(&self, axis: usize) -> &[f32] {
         &self.weights[axis]
     }

@@ -11,6 +11,7 @@ pub use neighbourhood::{MAX_RADIUS, Neighbourhood, Run};
 /// A filter. Its result for a voxel depends on the values within its reach alone, to the last bit, so a
 /// stack may be filtered in [`Block`]s.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Filter {
     /// A statistic of the `n` voxels of the neighbourhood that lie in the image.
     Statistic(Statistic, Neighbourhood),
@@ -20,6 +21,7 @@ pub enum Filter {
 
 /// What is computed of a neighbourhood. Integer results round half up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Statistic {
     /// The least value that is not NaN, or NaN if there is none.
     Minimum,

@@ -66,6 +66,7 @@ impl Neighbourhood {
     }
 
     /// The offsets as runs along x, in order of `dz`, then `dy`.
+    #[doc(hidden)]
     pub fn runs(&self) -> &[Run] {
         &self.runs
     }
@@ -81,6 +82,7 @@ impl Neighbourhood {
     }
 
     /// Whether every offset within the reach is inside, so that the axes can be taken one by one.
+    #[doc(hidden)]
     pub fn is_cuboid(&self) -> bool {
         self.count() == self.reach.iter().map(|reach| 2 * reach + 1).product()
     }

@@ -29,6 +29,7 @@ const FEW: usize = 4;
 /// `Peak` in `cuda/ranking.cuh`.
 type Record = [f32; 8];
 
+#[doc(hidden)]
 impl Kernels {
     /// Puts each image on the canvas as [`window`](Self::window) does, and transforms its rows, for
     /// [`fused_peaks`](Self::fused_peaks).

@@ -66,6 +66,7 @@ impl<const K: usize> PairPlan<K> {
     }
 }
 
+#[doc(hidden)]
 impl Kernels {
     /// Records [`levels`](Self::levels), [`row_spectra`](Self::row_spectra), [`fused_peaks`](Self::fused_peaks) and
     /// [`overlap_sums`](Self::overlap_sums) for two standardised images of these sizes and of type `P`.

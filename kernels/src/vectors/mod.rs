@@ -5,7 +5,7 @@ mod maths;
 mod operand;
 mod reductions;
 
-use cuda_driver::{DeviceSliceMut, Result, Stream};
+use cuda_driver::{DeviceSliceMut, KernelArgs, Result, Stream};
 use operand::Input;
 pub use operand::{InPlace, Operand};
 
@@ -51,6 +51,22 @@ impl Kernels {
 }
 
 impl Vectors<'_> {
+    /// Launches an element-wise kernel over `len` elements.
+    ///
+    /// # Safety
+    /// As [`Kernels::launch`].
+    unsafe fn launch<T: Real, Kinds>(
+        &self,
+        source: &Source,
+        name: &str,
+        len: usize,
+        arguments: impl KernelArgs<Kinds>,
+    ) -> Result<()> {
+        let (words, blocks) = (["vector", name, T::NAME], len.div_ceil(SHARE));
+        // SAFETY: the caller's promise.
+        unsafe { self.kernels.launch(self.stream, (source, &words), [blocks, 1], arguments) }
+    }
+
     fn unary<T: Real>(
         &self,
         source: &Source,
@@ -62,14 +78,7 @@ impl Vectors<'_> {
         x.check_len(name, "x", len)?;
         let arguments = (result, len as u64, x.vector, x.scalar, u32::from(x.in_place));
         // SAFETY: the kernel stays within the first `len` elements of each vector.
-        unsafe {
-            self.kernels.launch(
-                self.stream,
-                (source, &["vector", name, T::NAME]),
-                [len.div_ceil(SHARE), 1],
-                arguments,
-            )
-        }
+        unsafe { self.launch::<T, _>(source, name, len, arguments) }
     }
 
     fn binary<T: Real>(
@@ -85,14 +94,7 @@ impl Vectors<'_> {
         let in_place = u32::from(x.in_place) | u32::from(y.in_place) << 1;
         let arguments = (result, len as u64, x.vector, x.scalar, y.vector, y.scalar, in_place);
         // SAFETY: the kernel stays within the first `len` elements of each vector.
-        unsafe {
-            self.kernels.launch(
-                self.stream,
-                (source, &["vector", name, T::NAME]),
-                [len.div_ceil(SHARE), 1],
-                arguments,
-            )
-        }
+        unsafe { self.launch::<T, _>(source, name, len, arguments) }
     }
 }
 

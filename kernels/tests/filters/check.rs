@@ -102,6 +102,7 @@ impl Rig<'_> {
                 Filter::Statistic(Statistic::Mean, _) if is_float => (exact, 1e-7 * exact.abs() + 1e-10),
                 Filter::Statistic(..) => (P::of(exact).into(), 0.0),
                 Filter::Gaussian(_) => (exact, 4e-6 * P::RANGE[1] + if is_float { 0.0 } else { 0.5 }),
+                _ => panic!("{filter:?} has no margin"),
             };
             let is_near = expected.is_finite() && (found - expected).abs() <= margin;
             assert!(

@@ -16,6 +16,7 @@ pub fn filtered(filter: &Filter, block: &Block, voxels: &[f64]) -> Vec<f64> {
                 (0..3).fold(voxels.to_vec(), |voxels, axis| blur(gaussian, axis, block.size, &voxels));
             wanted.map(|[x, y, z]| blurred[(z * height + y) * width + x]).collect()
         }
+        _ => panic!("{filter:?} has no reference"),
     }
 }
 
@@ -54,6 +55,7 @@ fn statistic_of(statistic: Statistic, mut values: Vec<f64>) -> f64 {
             };
             (ranked((n - 1) / 2) + ranked(n / 2)) / 2.0
         }
+        _ => panic!("{statistic:?} has no reference"),
     }
 }
 

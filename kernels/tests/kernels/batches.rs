@@ -2,7 +2,7 @@
 
 use kernels::cuda_driver::{Context, ContextFlags};
 use kernels::num_complex::Complex;
-use kernels::{HotPixelRule, Images, Level, MAX_PIXELS};
+use kernels::{HotPixelRule, Images, Interpolation, Level, MAX_PIXELS};
 
 use crate::batch::Batch;
 use crate::compare::{assert_close, assert_refused};
@@ -37,7 +37,7 @@ fn empty_batches_of_any_size_do_nothing() {
         kernels.window(&stream, &images, 0.5, size, &mut out).unwrap();
         kernels.window_centred(&stream, &images, &[], 0.5, size, &mut out).unwrap();
         kernels.mirror(&stream, &images, &[], size, &mut out).unwrap();
-        kernels.translate(&stream, &images, &[], 0.0, size, &mut out).unwrap();
+        kernels.translate(&stream, &images, &[], Interpolation::Cubic, 0.0, size, &mut out).unwrap();
         kernels.cross_power(&stream, &a, &mut b, size, &[], None).unwrap();
         kernels.filter_spectra(&stream, &mut b, size, &[], true).unwrap();
         assert_eq!(kernels.ring_sums(&stream, &a, &b, size, &[]).unwrap(), []);

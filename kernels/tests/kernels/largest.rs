@@ -1,7 +1,7 @@
 //! Indices at the far end of the largest images, and of batches past 2³² elements.
 
 use kernels::cuda_driver::{DeviceBuffer, Result, Stream};
-use kernels::{HotPixelRule, Images, Interpolation, MAX_PIXELS, Overlap, Taps};
+use kernels::{HotPixelRule, Images, Interpolation, MAX_PIXELS, Overlap};
 
 use crate::compare::assert_close;
 use crate::rig::open;
@@ -29,10 +29,9 @@ fn check(side: usize) -> Result<()> {
     let sums = kernels.overlap_sums::<_, f32>(&stream, [&images; 2], &[whole], 0.0)?;
     assert_eq!(sums[0].squares, [len as f64, len as f64 + 80.0]);
 
-    let offsets = [side as f64 - 2.0, side as f64 - 1.0, 0.0];
-    let taps = [0, 1, 2].map(|axis| Taps::new(offsets[axis], size[axis], Interpolation::Cubic));
+    let shift = [2.0 - side as f64, 1.0 - side as f64, 0.0];
     let mut corners = stream.zeros(9)?;
-    kernels.translate(&stream, &images, &[taps; 3], 0, [3, 1, 1], &mut corners)?;
+    kernels.translate(&stream, &images, &[shift; 3], Interpolation::Cubic, 0, [3, 1, 1], &mut corners)?;
     assert_eq!(stream.to_vec(&corners)?, [1, 1, 0, 1, 1, 0, 1, 9, 0]);
 
     let mut canvas = stream.zeros::<f32>(len)?;

@@ -32,11 +32,9 @@ fn moved<P: Sample>(
     out_size: Size,
 ) -> Vec<P> {
     let (stream, kernels) = open();
-    let taps =
-        |offset: &[f64; 3]| [0, 1, 2].map(|axis| Taps::new(offset[axis], batch.size[axis], interpolation));
-    let taps: Vec<_> = offsets.iter().map(taps).collect();
+    let shifts: Vec<_> = offsets.iter().map(|offset| offset.map(|along| -along)).collect();
     written(&stream, offsets.len() * volume(out_size), |out| {
-        kernels.translate(&stream, &batch.images(false), &taps, P::of(9.0), out_size, out)
+        kernels.translate(&stream, &batch.images(false), &shifts, interpolation, P::of(9.0), out_size, out)
     })
 }
 
@@ -113,26 +111,21 @@ fn far_offsets_leave_only_the_fill() {
 }
 
 #[test]
-fn taps_made_for_a_longer_axis_repeat_the_edge() {
-    let (stream, kernels) = open();
-    let batch = Batch::<u8>::new(&stream, [2, 1, 1], 0, [1.0, 2.0]);
+fn taps_of_the_longest_axis_do_not_overflow() {
     let taps = Taps::new(2e9, usize::MAX, Interpolation::Cubic);
-    let found = written(&stream, 3, |out| {
-        kernels.translate(&stream, &batch.images(false), &[[taps; 3]], 0, [3, 1, 1], out)
-    });
-    assert_eq!(found, [2; 3]);
     assert_eq!(taps.of(1, usize::MAX).unwrap().collect::<Vec<_>>(), [(2_000_000_001, 1.0)]);
     assert!(taps.of(usize::MAX, 2).is_none() && taps.of(0, 0).is_none());
 }
 
 #[test]
-fn missing_taps_and_outputs_are_refused() {
+fn missing_shifts_and_outputs_are_refused() {
     let (stream, kernels) = open();
     let batch = Batch::<u8>::random(&stream, [3, 1, 1], 2, 0);
-    let (taps, mut out) = ([[Taps::new(0.0, 3, Interpolation::default()); 3]; 2], stream.zeros(6).unwrap());
-    let mut translate =
-        |taps, size| kernels.translate(&stream, &batch.images(false), taps, 0, size, &mut out);
-    assert_refused(translate(&taps[..1], [3, 1, 1]), "the sets of taps number 1");
-    assert_refused(translate(&taps, [6, 1, 1]), "the moved images number 1");
-    assert_refused(translate(&taps, [3, 0, 1]), "it must have from 1 to");
+    let (shifts, mut out) = ([[0.0; 3]; 2], stream.zeros(6).unwrap());
+    let mut translate = |shifts, size| {
+        kernels.translate(&stream, &batch.images(false), shifts, Interpolation::Cubic, 0, size, &mut out)
+    };
+    assert_refused(translate(&shifts[..1], [3, 1, 1]), "the shifts number 1");
+    assert_refused(translate(&shifts, [6, 1, 1]), "the moved images number 1");
+    assert_refused(translate(&shifts, [3, 0, 1]), "it must have from 1 to");
 }

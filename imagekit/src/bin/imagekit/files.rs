@@ -42,7 +42,7 @@ impl InputArgs {
 pub struct OutputArgs {
     /// Replace outputs that exist
     #[arg(long)]
-    pub overwrite: bool,
+    overwrite: bool,
 
     /// Write BigTIFF even below 4 GiB
     #[arg(long)]

@@ -11,7 +11,7 @@ use std::ops::Range;
 use self::start::Start;
 use super::parts::Held;
 use super::session::Session;
-use super::track::{fill_gaps, interpolate, is_within, scaled, widened};
+use super::track::{fill_gaps, interpolate, is_within, widened};
 use super::{Frame, chain};
 use crate::backend::Size;
 use crate::images::Source;
@@ -79,9 +79,5 @@ fn stretches(start: &Start, size: Size, max_shift: f64) -> Vec<(Range<usize>, Sh
         }
     }
     let ends = boxes.iter().skip(1).map(|&(first, _)| first).chain([count]);
-    boxes
-        .iter()
-        .zip(ends)
-        .map(|(&(first, [least, most]), end)| (first..end, scaled(least + most, 0.5)))
-        .collect()
+    boxes.iter().zip(ends).map(|(&(first, [least, most]), end)| (first..end, (least + most) * 0.5)).collect()
 }

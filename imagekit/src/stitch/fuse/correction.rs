@@ -76,11 +76,11 @@ pub(super) fn check_fits(
         });
     }
     match scan.tiles.iter().find(|tile| tile.size[..2] != [width, height]) {
-        Some(tile) => Err(Error::WrongSize {
-            what: format!("{what} for {}", tile.name),
-            found: [width, height, 1],
-            needed: [tile.size[0], tile.size[1], 1],
-        }),
+        Some(tile) => Err(Error::wrong_size(
+            format!("{what} for {}", tile.name),
+            [width, height, 1],
+            [tile.size[0], tile.size[1], 1],
+        )),
         None => Ok(()),
     }
 }

@@ -51,7 +51,7 @@ impl Mosaic<'_> {
         &self,
         path: impl AsRef<Path>,
         options: WriteOptions,
-        mut progress: impl FnMut(f64),
+        mut progress: impl FnMut(f64) + Send,
     ) -> Result<()> {
         let metadata = self.metadata();
         match self.create(path.as_ref(), &metadata, options)? {

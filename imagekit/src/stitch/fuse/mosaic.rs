@@ -16,7 +16,7 @@ use crate::images::{Cuboid, as_volume};
 use crate::pixel::PixelType;
 use crate::stitch::scan::Part;
 use crate::stitch::{Position, Scan, Tile};
-use crate::{Error, Pixel, Rank, Result};
+use crate::{Error, Pixel, Rank, Result, Xyz};
 
 /// A region is halved until the rows of tiles that it needs take no more than this.
 const PIECES_BYTES: usize = 3 * REGION_BYTES;
@@ -29,6 +29,7 @@ const MOST_GROWTH: f64 = 1000.0;
 /// current rayon pool. Where there is no tile, it is 0.
 ///
 /// ```
+/// use imagekit::Xyz;
 /// use imagekit::ndarray::{Array2, array};
 /// use imagekit::stitch::{Blend, FuseOptions, Mosaic, Position, Scan};
 ///
@@ -38,7 +39,7 @@ const MOST_GROWTH: f64 = 1000.0;
 ///
 /// let mosaic = Mosaic::new(&scan, &positions, FuseOptions::new().blend(Blend::Average))?;
 /// let mut pixels = Array2::<u8>::zeros((1, 5));
-/// mosaic.read(0, 0, [0, 0, 0], pixels.view_mut())?;
+/// mosaic.read_into(0, 0, Xyz::all(0), &mut pixels)?;
 /// assert_eq!(pixels, array![[10, 10, 15, 20, 20]]);
 /// # Ok::<(), imagekit::Error>(())
 /// ```
@@ -69,13 +70,8 @@ impl<'a> Mosaic<'a> {
     /// or if the mosaic is beyond [`MAX_SIDE`](Self::MAX_SIDE), or has over 2³⁶ pixels and over 1000 times as
     /// many as its tiles.
     pub fn new(scan: &'a Scan<'a>, positions: &[Position], options: FuseOptions) -> Result<Self> {
-        if positions.len() != scan.tiles.len() {
-            let (what, value) = ("the number of positions", positions.len() as f64);
-            return Err(Error::InvalidValue { what, value, needed: "that of the tiles" });
-        }
-        if let Some(value) = positions.iter().find_map(|position| position.absurd()) {
-            return Err(Error::InvalidValue { what: "a tile's position", value, needed: "within ±1e9" });
-        }
+        scan.check_placed_by(positions)?;
+        positions.iter().try_for_each(|position| position.check())?;
         let origin = [0, 1, 2]
             .map(|axis| positions.iter().map(|position| position.to_array()[axis]).fold(f64::MAX, f64::min));
         let place = |(position, tile): (&Position, &Tile)| {
@@ -109,22 +105,25 @@ impl<'a> Mosaic<'a> {
         self.origin
     }
 
-    /// Fuses a region of one time point and channel into `out`, from the pixel `[x, y, z]` on.
+    /// Fuses a region of one time point and channel into `out`, from the mosaic's pixel `start` on.
     ///
-    /// `out` has the tiles' type. Files of `i16` are read as `u16` with 32768 added.
+    /// `out` is an array or a view, `[y, x]` or `[z, y, x]`, of the tiles' type.
+    /// Files of `i16` are read as `u16` with 32768 added.
     ///
     /// # Errors
     /// If the mosaic has no such region, `out` has another type, or a tile cannot be read.
-    pub fn read<P: Pixel, D: Rank>(
+    pub fn read_into<'b, P: Pixel, D: Rank>(
         &self,
         time: usize,
         channel: usize,
-        start: [usize; 3],
-        out: ArrayViewMut<'_, P, D>,
+        start: Xyz<usize>,
+        out: impl Into<ArrayViewMut<'b, P, D>>,
     ) -> Result<()> {
-        let (stack, mut out) = (self.stack(time, channel)?, as_volume(out));
+        let (stack, start, mut out) = (self.stack(time, channel)?, start.to_array(), as_volume(out.into()));
         if P::TYPE != self.scan.pixel_type {
-            return Err(Error::WrongOutputType {
+            return Err(Error::WrongType {
+                what: "the mosaic".into(),
+                method: "read_into",
                 found: P::TYPE.name(),
                 needed: self.scan.pixel_type.name(),
             });
@@ -156,15 +155,7 @@ impl<'a> Mosaic<'a> {
     }
 
     pub(super) fn stack(&self, time: usize, channel: usize) -> Result<Stack> {
-        let absent = |what, value| {
-            Err(Error::InvalidValue { what, value: value as f64, needed: "one that the tiles have, from 0" })
-        };
-        if time >= self.scan.times {
-            return absent("the time point", time);
-        }
-        if channel >= self.scan.channels {
-            return absent("the channel", channel);
-        }
+        self.scan.check_has(time, channel)?;
         Ok(Stack { time, channel })
     }
 
@@ -240,7 +231,10 @@ fn check_size(scan: &Scan<'_>, tiles: &[Placed], size: Size) -> Result<()> {
     let longest = (0..3).max_by_key(|&axis| size[axis]).expect("three axes");
     let mut order: Vec<_> = tiles.iter().map(|tile| tile.cover.origin[longest]).zip(&scan.tiles).collect();
     order.sort_by_key(|&(along, _)| along);
-    Err(Error::MosaicTooLarge { size, ends: [0, order.len() - 1].map(|end| order[end].1.name.clone()) })
+    Err(Error::MosaicTooLarge {
+        extent: size.into(),
+        ends: [0, order.len() - 1].map(|end| order[end].1.name.clone()),
+    })
 }
 
 impl fmt::Debug for Mosaic<'_> {

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::Mosaic;
+use crate::Result;
 use crate::backend::Size;
+use crate::host_memory::zeros;
 use crate::images::Cuboid;
-use crate::{Error, Result};
 
 /// About how much of a mosaic is fused at once. Only the tiles on a region's border are read twice.
 pub(super) const REGION_BYTES: usize = 128 << 20;
@@ -59,8 +60,7 @@ impl Buffer {
         if size_of_val(&self.0[..]) < bytes {
             self.0 = Vec::new();
             // With half as much again to spare, which costs nothing until it is used.
-            self.0 = bytemuck::try_zeroed_vec(bytes.div_ceil(4) * 3 / 2)
-                .map_err(|()| Error::OutOfHostMemory { bytes })?;
+            self.0 = zeros(bytes.div_ceil(4) * 3 / 2)?;
         }
         Ok(&mut bytemuck::cast_slice_mut(&mut self.0)[..bytes])
     }

@@ -4,9 +4,9 @@ use ndarray::Array2;
 use rayon::ThreadPoolBuilder;
 
 use super::{FuseOptions, Mosaic, estimate_flat};
-use crate::Result;
 use crate::stitch::scan::{Part, Pixels};
 use crate::stitch::{Placement, Position, Scan};
+use crate::{Result, Xyz};
 
 /// Takes up the pool's other jobs during a read, as a decoder does that waits for its strips.
 struct Yielding;
@@ -31,7 +31,7 @@ fn reads_do_not_pile_up_on_one_stack() {
     for threads in [1, 4] {
         ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
             let mut pixels = Array2::<u8>::zeros((2, 200));
-            mosaic.read(0, 0, [0; 3], pixels.view_mut()).unwrap();
+            mosaic.read_into(0, 0, Xyz::all(0), pixels.view_mut()).unwrap();
             assert!(pixels.iter().all(|&value| value == 7));
             assert!(estimate_flat(&scan, None).unwrap().iter().all(|value| (value - 7.0).abs() < 1e-3));
         });

@@ -3,21 +3,24 @@ use std::path::Path;
 
 use super::pattern::{Numbers, Pattern};
 use super::{Draft, Entry, Layout, Unit, some_of};
-use crate::{Error, Result};
+use crate::{Error, Result, Xy};
 
 /// The corner where a [`Grid`]'s numbers start.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[expect(missing_docs, reason = "the names say it")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Corner {
+    /// Columns count rightward, and rows downward.
     #[default]
     TopLeft,
+    /// Columns count leftward, and rows downward.
     TopRight,
+    /// Columns count rightward, and rows upward.
     BottomLeft,
+    /// Columns count leftward, and rows upward.
     BottomRight,
 }
 
 /// How a running number goes through a [`Grid`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Order {
     /// Row by row, each in the same direction, like a comb.
@@ -44,13 +47,20 @@ pub struct Grid {
 }
 
 impl Grid {
-    /// Tiles that overlap by these percentages of their width and height.
+    /// Tiles that overlap by these percentages of their width (x) and height (y).
     ///
     /// In the pattern, `{r}` or `{y}` stands for the row and `{c}` or `{x}` for the column; or `{p}` or `{i}`
     /// for a running number. Repeated letters pad with zeros, as in `img_r{rr}_c{cc}.tif`.
-    pub fn new(pattern: impl Into<String>, overlap: [f64; 2]) -> Self {
+    pub fn new(pattern: impl Into<String>, overlap: Xy<f64>) -> Self {
         let (origin, order) = Default::default();
-        Self { pattern: pattern.into(), overlap, size: None, origin, order, first_index: None }
+        Self {
+            pattern: pattern.into(),
+            overlap: overlap.to_array(),
+            size: None,
+            origin,
+            order,
+            first_index: None,
+        }
     }
 
     /// How many columns and rows there are. The default is what the names show, and for a running number a

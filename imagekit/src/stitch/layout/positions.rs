@@ -3,12 +3,12 @@
 use std::path::{Component, Path, PathBuf};
 
 use super::{fiji, mist, table};
-use crate::io::{self, OutputFile};
+use crate::io::{self, OutputFile, WriteOptions};
 use crate::stitch::{Basis, Placement, Scan};
 use crate::{Error, Result};
 
 /// A text format for the positions of tiles. [`Layout::read`](super::Layout::read) reads each.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum PositionsFormat {
     /// Fiji's `TileConfiguration.txt`, with fractions of a pixel.
@@ -43,7 +43,7 @@ impl Row {
 
 impl PositionsFormat {
     /// CSV for a name that ends in `.csv`, and else Fiji's.
-    pub fn of_name(path: impl AsRef<Path>) -> Self {
+    pub fn from_name(path: impl AsRef<Path>) -> Self {
         let is_csv = path.as_ref().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv"));
         if is_csv { Self::Csv } else { Self::Fiji }
     }
@@ -97,7 +97,7 @@ impl PositionsFormat {
 }
 
 fn rows(scan: &Scan<'_>, placement: &Placement) -> Result<Vec<Row>> {
-    placement.check_is_of(scan)?;
+    scan.check_placed_by(&placement.positions)?;
     let row = |n: usize| Row {
         name: scan.tiles[n].name.clone(),
         series: None,
@@ -147,9 +147,9 @@ impl PositionsWriter {
         path: impl AsRef<Path>,
         scan: &Scan<'_>,
         format: PositionsFormat,
-        overwrite: bool,
+        options: WriteOptions,
     ) -> Result<Self> {
-        let writer = Self { output: OutputFile::create(path, overwrite)?, format };
+        let writer = Self { output: OutputFile::create(path, options)?, format };
         writer.text(scan, &Placement::of_layout(scan))?;
         Ok(writer)
     }
@@ -160,7 +160,7 @@ impl PositionsWriter {
     /// If the placement is another scan's, or the disk is full or fails.
     pub fn write(mut self, scan: &Scan<'_>, placement: &Placement) -> Result<()> {
         self.output.append(self.text(scan, placement)?.as_bytes())?;
-        Ok(self.output.commit()?)
+        Ok(self.output.finish()?)
     }
 
     fn text(&self, scan: &Scan<'_>, placement: &Placement) -> Result<String> {

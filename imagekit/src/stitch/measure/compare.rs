@@ -25,7 +25,7 @@ pub(super) struct Comparer<'a> {
 }
 
 impl Comparer<'_> {
-    /// The offsets that each pair may have. No batch has more voxels than the first strips of all the pairs.
+    /// The matches between the whole tiles of each pair. No batch has more voxels than the first strips of all the pairs.
     pub fn compare<B: Backend>(&self, backend: &mut B, pairs: &[Pair]) -> Result<Vec<Findings>> {
         let cut = |pair, width| Cut::new(&self.scan.tiles, pair, width, self.max_shift);
         let voxels = |[a, b]: [_; 2]| volume(a).max(volume(b));
@@ -82,10 +82,10 @@ impl Comparer<'_> {
         let options = register::Options::new().max_shift(furthest + self.max_shift + 1.0);
         let mut findings = survey(backend, [&reference, &moving], &options, &questions)?;
         for (found, (pair, cut, _)) in findings.iter_mut().zip(batch) {
-            // Refining may have led a match out of bounds.
+            // Shifts between strips become shifts between tiles. Refining may have led one out of bounds.
             found.matches.retain_mut(|found| {
                 let offset = cut.convert(Shift::from_array(found.shift));
-                found.shift = offset.to_array();
+                found.shift = (-offset).to_array();
                 self.is_possible(pair, offset)
             });
         }

@@ -7,33 +7,33 @@ mod cuts;
 mod held;
 mod strips;
 
-use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 
 use self::compare::Comparer;
 use self::cuts::{Cut, Width};
 use self::held::{Held, Reader};
 use super::neighbours::{Pair, sweep};
-use super::{Options, Scan};
+use super::{PlaceOptions, Scan};
 use crate::backend::cpu::Cpu;
 use crate::backend::gpu::Gpu;
 use crate::backend::shelf::Shelf;
 use crate::backend::{Backend, volume};
 use crate::images::Cuboid;
+use crate::reader_pool::reader_pool;
 use crate::register::{self, Findings, Geometry, Workers};
-use crate::{Engine, Error, Result};
+use crate::{Engine, Result};
 
 /// A wave ends at this many bytes of tiles, or this many tiles.
 const WAVE: (usize, usize) = (384 << 20, 2048);
 /// The scratch memory of the engine.
 const SCRATCH: usize = 1536 << 20;
 
-/// What each pair's overlap shows, with offsets in place of shifts. `progress` is told the share that is done.
+/// What each pair's overlap shows, as shifts between whole tiles. `progress` is told the share that is done.
 pub(super) fn measure(
     engine: &Engine,
     scan: &Scan<'_>,
     pairs: &[Pair],
-    options: &Options,
+    options: &PlaceOptions,
     progress: &mut dyn FnMut(f64),
 ) -> Result<Vec<Findings>> {
     let settings = register::Options::new().memory_limit(SCRATCH);
@@ -47,7 +47,7 @@ pub(super) fn measure(
 struct Job<'a> {
     scan: &'a Scan<'a>,
     pairs: &'a [Pair],
-    options: &'a Options,
+    options: &'a PlaceOptions,
     settings: &'a register::Options,
 }
 
@@ -90,9 +90,7 @@ impl Job<'_> {
                 .map(|&tile| Ok((tile, reader.read(tile, &needed[tile])?)))
                 .collect()
         };
-        // With threads of their own, readers never keep the engine's workers waiting.
-        let readers = ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build();
-        let readers = readers.map_err(|error| Error::NoThreads { reason: error.to_string() })?;
+        let readers = reader_pool(rayon::current_num_threads())?;
 
         let mut held: Vec<Option<Held>> = scan.tiles.iter().map(|_| None).collect();
         let mut waiting: Vec<usize> = needed.iter().map(Vec::len).collect();

@@ -6,7 +6,7 @@ use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
-use super::{Basis, Link, Mosaic, Options, Placement, Verdict};
+use super::{Basis, Link, Mosaic, PlaceOptions, Placement, Verdict};
 use crate::Result;
 use crate::io::escape;
 
@@ -65,9 +65,9 @@ fn quality(link: &Link) -> usize {
 ///
 /// # Errors
 /// If the placement is another scan's, the scan lacks the channel or time point, or a tile cannot be read.
-pub fn report(mosaic: &Mosaic<'_>, placement: &Placement, options: &Options) -> Result<String> {
+pub fn report(mosaic: &Mosaic<'_>, placement: &Placement, options: PlaceOptions) -> Result<String> {
     let scan = mosaic.scan;
-    placement.check_is_of(scan)?;
+    scan.check_placed_by(&placement.positions)?;
     let extent = mosaic.extent();
     let step = extent.width.max(extent.height).div_ceil(PREVIEW_SIDE);
     let preview = mosaic.preview(

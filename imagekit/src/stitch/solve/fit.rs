@@ -30,7 +30,8 @@ pub(super) struct Nearest {
 pub(super) fn fit(graph: &Graph<'_>, groups: &[usize], places: &mut [Shift]) -> Vec<Option<Nearest>> {
     // The vote's places follow some links exactly, and leave all the misfit to the others.
     let (mut fading, mut last) = (2.0 * AGREE, Vec::new());
-    for round in 0.. {
+    let (sites, mut round) = (graph.sites(), 0);
+    loop {
         let nearest: Vec<_> =
             (0..graph.pairs.len()).map(|link| nearest(graph, link, groups, places, fading)).collect();
         let used = || {
@@ -43,7 +44,7 @@ pub(super) fn fit(graph: &Graph<'_>, groups: &[usize], places: &mut [Shift]) -> 
                 let trust = (1.0 + (residual / fading).powi(2)).powi(-2);
                 Tie {
                     ends: pair.tiles,
-                    offset: Shift::from_array(found.shift),
+                    offset: found.offset(),
                     weight: trust / (found.error.powi(2) + LEAST_ERROR.powi(2)),
                 }
             })
@@ -55,12 +56,11 @@ pub(super) fn fit(graph: &Graph<'_>, groups: &[usize], places: &mut [Shift]) -> 
         if round == ROUNDS || (ties.len() == last.len() && ties.iter().zip(&last).all(is_same)) {
             return nearest;
         }
-        relax(places, &graph.sites(), &ties);
+        relax(places, &sites, &ties);
         let residuals =
             ties.iter().map(|&Tie { ends: [a, b], offset, .. }| (places[b] - places[a] - offset).length());
-        (fading, last) = ((FADES_AT * median(residuals)).max(LEAST_FADING), ties);
+        (fading, last, round) = ((FADES_AT * median(residuals)).max(LEAST_FADING), ties, round + 1);
     }
-    unreachable!("the last round returns")
 }
 
 fn nearest(
@@ -71,10 +71,8 @@ fn nearest(
     fading: f64,
 ) -> Option<Nearest> {
     let ([a, b], findings) = (graph.pairs[link].tiles, &graph.findings[link]);
-    let residuals = findings
-        .matches
-        .iter()
-        .map(|&found| (found, (places[b] - places[a] - Shift::from_array(found.shift)).length()));
+    let residuals =
+        findings.matches.iter().map(|&found| (found, (places[b] - places[a] - found.offset()).length()));
     let (found, residual) = residuals.min_by(|a, b| a.1.total_cmp(&b.1))?;
     let is_sure = findings.sure().is_some();
     let is_used = groups[a] == groups[b] && residual <= if is_sure { REJECTED_AT * fading } else { AGREE };

@@ -37,7 +37,7 @@ impl Graph<'_> {
 
     /// For each link that is sure, its pair and offset.
     fn sure(&self) -> impl Iterator<Item = Option<(&Pair, Shift)>> {
-        self.pairs.iter().zip(self.findings).map(|(pair, found)| Some((pair, found.sure()?)))
+        self.pairs.iter().zip(self.findings).map(|(pair, found)| Some((pair, found.sure()?.offset())))
     }
 }
 
@@ -82,7 +82,7 @@ pub(super) fn solve(graph: &Graph<'_>) -> Placement {
             (Some(_), false) => Verdict::Chosen,
         };
         let found = nearest.map(|Nearest { found, residual, .. }| Found {
-            offset: Position::from_array(found.shift),
+            offset: Position::from_array(found.offset().to_array()),
             correlation: found.correlation,
             residual,
         });
@@ -110,7 +110,7 @@ fn place_groups(graph: &Graph<'_>, stage: &Stage, groups: &[usize], places: &mut
                 gaps[sets[number]] + stage.predict(tile.place() - graph.tiles[0].place()) - places[number];
         }
         for (place, &set) in places.iter_mut().zip(sets) {
-            *place = *place + Shift::from_array(gaps[set].to_array().map(|sum| sum / sizes[set] as f64));
+            *place = *place + gaps[set] / sizes[set] as f64;
         }
     };
     to_layout(groups, places);
@@ -118,6 +118,7 @@ fn place_groups(graph: &Graph<'_>, stage: &Stage, groups: &[usize], places: &mut
     let between: Vec<_> =
         graph.pairs.iter().filter(|Pair { tiles: [a, b], .. }| groups[*a] != groups[*b]).collect();
     // A step may be steady in one direction and not in another, so each has its own weights.
+    let sites = graph.sites();
     let relaxed = [0, 1, 2].map(|to| {
         let tie = |pair: &&Pair| {
             let [a, b] = pair.tiles;
@@ -131,7 +132,7 @@ fn place_groups(graph: &Graph<'_>, stage: &Stage, groups: &[usize], places: &mut
         };
         let mut relaxed = places.to_vec();
         if !between.is_empty() {
-            relax(&mut relaxed, &graph.sites(), &between.iter().map(tie).collect::<Vec<_>>());
+            relax(&mut relaxed, &sites, &between.iter().map(tie).collect::<Vec<_>>());
         }
         relaxed.iter().zip(&*places).map(|(&new, &old)| (new - old).to_array()[to]).collect::<Vec<_>>()
     });

@@ -58,7 +58,7 @@ fn a_hundred_thousand_tiles_are_solved_in_seconds() {
             20 => scatter(&mut random, 300.0),
             _ => scatter(&mut random, 0.06),
         };
-        let shift = (truth[b] - truth[a] + error).to_array();
+        let shift = (truth[a] - truth[b] - error).to_array();
         Findings {
             matches: vec![Match { shift, error: 0.05, correlation: 0.9, evidence: 37.0 }],
 

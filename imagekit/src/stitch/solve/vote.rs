@@ -46,8 +46,7 @@ pub(super) fn vote(graph: &Graph<'_>, stage: &Stage) -> Outcome {
     let ballots =
         graph.pairs.iter().zip(graph.findings).zip(closing_loops(graph)).map(|((pair, found), closes)| {
             let (axis, bonus) = (pair.axis(graph.tiles), if closes { CLOSES_LOOP } else { 0.0 });
-            let offsets =
-                found.matches.iter().map(|found| (Shift::from_array(found.shift), found.evidence + bonus));
+            let offsets = found.matches.iter().map(|found| (found.offset(), found.evidence + bonus));
             // The stage cannot talk a sure link down altogether.
             let least = if found.sure().is_some() { CLEAR } else { f64::MIN };
             offsets

@@ -44,7 +44,7 @@ impl CpuFilter {
             Filter::Statistic(Statistic::Variance, _) => {
                 fold::scratch_bytes(size, reach, 3 * size_of::<f64>())
             }
-            Filter::Statistic(..) => fold::scratch_bytes(size, reach, size_of::<f64>()),
+            _ => fold::scratch_bytes(size, reach, size_of::<f64>()),
         };
         each * rayon::current_num_threads() + slab::scratch_bytes(block)
     }
@@ -67,6 +67,7 @@ impl CpuFilter {
         let (statistic, footprint) = match &self.filter {
             Filter::Gaussian(blur) => return gaussian::filter(slab, blur, cast_slice_mut(output)),
             Filter::Statistic(statistic, around) => (statistic, &Footprint::new(around, block.size)),
+            _ => unreachable!("imagekit makes no other filter"),
         };
         match statistic {
             Statistic::Minimum => {
@@ -81,6 +82,7 @@ impl CpuFilter {
             Statistic::Mean => fold::filter::<P, Mean<f64>>(slab, footprint, cast_slice_mut(output)),
             Statistic::Median => median::filter(slab, footprint, cast_slice_mut(output)),
             Statistic::Variance => fold::filter::<P, Variance>(slab, footprint, cast_slice_mut(output)),
+            _ => unreachable!("imagekit makes no other statistic"),
         }
     }
 }

@@ -42,6 +42,7 @@ fn model(statistic: Statistic, mut values: Vec<f64>) -> f64 {
         }
         Statistic::Variance if n == 1 => 0.0,
         Statistic::Variance => values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0),
+        _ => panic!("{statistic:?} has no reference"),
     }
 }
 

@@ -89,7 +89,7 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
         None => console::print(drift.to_csv().trim_end())?,
         Some(mut table) => {
             table.append(drift.to_csv().as_bytes())?;
-            table.commit()?;
+            table.finish()?;
             let (count, marked) = (drift.frames().len(), drift.marked().count());
             let furthest = drift.frames().iter().map(Frame::shift).map(Shift::length).fold(0.0, f64::max);
             console::print(format_args!(
@@ -145,7 +145,7 @@ fn prepare(args: &Args) -> anyhow::Result<(ImageFile, Option<OutputFile>)> {
         }
     }
     let table =
-        args.shifts.as_ref().map(|path| OutputFile::create(path, args.writing.overwrite)).transpose()?;
+        args.shifts.as_ref().map(|path| OutputFile::create(path, args.writing.options())).transpose()?;
     Ok((movie, table))
 }
 

@@ -83,7 +83,7 @@ impl PyramidWriter {
             ));
         }
         let mut writer = Self {
-            output: OutputFile::create(path, options.overwrite)?,
+            output: OutputFile::create(path, options)?,
             cursor: Mutex::default(),
             description: ome::description(path, &metadata, samples)?,
             metadata,
@@ -134,7 +134,7 @@ impl PyramidWriter {
     pub fn finish(self) -> Result<()> {
         (self.write_upper_levels().and_then(|()| self.write_directories()))
             .map_err(|error| Error::writing(self.output.path(), error))?;
-        self.output.commit()
+        self.output.finish()
     }
 
     fn pages(&self) -> usize {

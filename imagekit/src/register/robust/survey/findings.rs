@@ -28,6 +28,13 @@ pub(crate) struct Match {
     pub evidence: f64,
 }
 
+impl Match {
+    /// Where the moving image lies if the reference is at the origin: the opposite of how its content moved.
+    pub fn offset(&self) -> Shift {
+        -Shift::from_array(self.shift)
+    }
+}
+
 /// The matches of a pair.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Findings {
@@ -39,11 +46,8 @@ pub(crate) struct Findings {
 
 impl Findings {
     /// The one match, if it is beyond doubt.
-    pub fn sure(&self) -> Option<Shift> {
-        self.matches
-            .first()
-            .filter(|only| only.evidence >= evidence::SURE)
-            .map(|only| Shift::from_array(only.shift))
+    pub fn sure(&self) -> Option<&Match> {
+        self.matches.first().filter(|only| only.evidence >= evidence::SURE)
     }
 
     /// Adds a match that has any evidence. A sure one stands alone, and of two alike the better one stays.

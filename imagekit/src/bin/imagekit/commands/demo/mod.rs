@@ -8,13 +8,13 @@ use std::time::Instant;
 
 use anyhow::Context;
 use fastrand::Rng;
-use imagekit::Interpolation;
 use imagekit::io::{ColorModel, ImageWriter, Metadata, OutputFile, SampleType, Shape};
 use imagekit::ndarray::Axis;
 use imagekit::stitch::{
-    FuseOptions, Grid, Layout, Mosaic, Options, Placement, Position, PositionsFormat, PositionsWriter, Scan,
-    place, report,
+    FuseOptions, Grid, Layout, Mosaic, PlaceOptions, Placement, Position, PositionsFormat, PositionsWriter,
+    Scan, place, report,
 };
+use imagekit::{Interpolation, Xy};
 use rayon::prelude::*;
 
 use self::scene::{Scene, normal};
@@ -48,22 +48,22 @@ pub struct Args {
 
 pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     let folder = args.out.clone().unwrap_or_else(unused_folder);
-    let overwrite = args.writing.overwrite;
+    let writing = args.writing.options();
     let (engine, (scan, truth)) = device.start_during(|| make_scan(&folder, &args.writing))?;
 
     let start = Instant::now();
-    let placement = place(&engine, &scan, &Options::new(), |_| {})?;
+    let placement = place(&engine, &scan, PlaceOptions::new(), |_| {})?;
     let seconds = start.elapsed().as_secs_f64();
     placement.warnings().iter().for_each(console::warn);
 
-    PositionsWriter::create(folder.join(POSITIONS), &scan, PositionsFormat::Fiji, overwrite)?
+    PositionsWriter::create(folder.join(POSITIONS), &scan, PositionsFormat::Fiji, writing)?
         .write(&scan, &placement)?;
     let mosaic =
         Mosaic::new(&scan, placement.positions(), FuseOptions::new().interpolation(Interpolation::Cubic))?;
-    mosaic.write(folder.join(MOSAIC), args.writing.options(), |_| {})?;
-    let mut page = OutputFile::create(folder.join(REPORT), overwrite)?;
-    page.append(report(&mosaic, &placement, &Options::new())?.as_bytes())?;
-    page.commit()?;
+    mosaic.write(folder.join(MOSAIC), writing, |_| {})?;
+    let mut page = OutputFile::create(folder.join(REPORT), writing)?;
+    page.append(report(&mosaic, &placement, PlaceOptions::new())?.as_bytes())?;
+    page.finish()?;
 
     let ([columns, rows], [width, height]) = (GRID, TILE);
     console::print(format_args!(
@@ -89,7 +89,7 @@ fn unused_folder() -> PathBuf {
 fn make_scan(folder: &Path, writing: &OutputArgs) -> anyhow::Result<(Scan<'static>, Vec<[f64; 2]>)> {
     fs::create_dir_all(folder).with_context(|| format!("{}: cannot make the folder", folder.display()))?;
     for name in [LAYOUT, POSITIONS, MOSAIC, REPORT] {
-        OutputFile::create(folder.join(name), writing.overwrite)?;
+        OutputFile::create(folder.join(name), writing.options())?;
     }
     let steps = TILE.map(|side| side as f64 * (1.0 - OVERLAP / 100.0));
     let scene = Scene::new([0, 1].map(|axis| GRID[axis] as f64 * steps[axis]), &mut Rng::with_seed(0));
@@ -110,9 +110,9 @@ fn make_scan(folder: &Path, writing: &OutputArgs) -> anyhow::Result<(Scan<'stati
     };
     let truth = (0..GRID[0] * GRID[1]).into_par_iter().map(photograph).collect::<Result<_, _>>()?;
 
-    let grid = Grid::new("tile_r{r}_c{c}.tif", [OVERLAP; 2]).size(GRID[0], GRID[1]);
+    let grid = Grid::new("tile_r{r}_c{c}.tif", Xy::all(OVERLAP)).size(GRID[0], GRID[1]);
     let scan = Scan::open(&Layout::from_grid(folder, &grid)?)?;
-    PositionsWriter::create(folder.join(LAYOUT), &scan, PositionsFormat::Fiji, writing.overwrite)?
+    PositionsWriter::create(folder.join(LAYOUT), &scan, PositionsFormat::Fiji, writing.options())?
         .write(&scan, &Placement::of_layout(&scan))?;
     Ok((scan, truth))
 }

@@ -71,7 +71,7 @@ struct CommonArgs {
     /// The memory for slabs, on the host and on the GPU each, such as 500M or 2G [default: 256M, or up to 4G
     /// for wide filters]
     #[arg(long, value_name = "SIZE", value_parser = memory)]
-    memory: Option<usize>,
+    memory_limit: Option<usize>,
 
     #[command(flatten)]
     reading: InputArgs,
@@ -130,13 +130,13 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
         sizes::warn_of_idle_axes(asked, filter, &image);
         Ok((image, writer))
     })?;
-    let options = args.memory.map_or_else(Options::new, |bytes| Options::new().memory_limit(bytes));
+    let options = args.memory_limit.map_or_else(Options::new, |bytes| Options::new().memory_limit(bytes));
     let mut filterer = Filterer::new(&engine, filter, options)?;
 
     let (bar, progress) = console::fraction_bar("filtering");
     filterer
         .apply_to_file(&image, &mut writer, progress)
-        .map_err(|error| naming_the_option(error, args.memory))?;
+        .map_err(|error| naming_the_option(error, args.memory_limit))?;
     bar.set_message("saving");
     writer.finish()?;
     Ok(Outcome::Done)
@@ -147,10 +147,12 @@ fn naming_the_option(error: imagekit::Error, given: Option<usize>) -> anyhow::Er
     let imagekit::Error::MemoryLimit { workable, limit, .. } = error else { return error.into() };
     let workable = workable.div_ceil(1 << 20);
     if given == Some(limit) {
-        anyhow::anyhow!("--memory is too low for this filter and image; give --memory {workable}M or more")
+        anyhow::anyhow!(
+            "--memory-limit is too low for this filter and image; give --memory-limit {workable}M or more"
+        )
     } else {
         anyhow::anyhow!(
-            "only {} KiB of memory are allowed or free, and this filter works well with --memory {workable}M; stop \
+            "only {} KiB of memory are allowed or free, and this filter works well with --memory-limit {workable}M; stop \
              other programs on the GPU, use --device cpu, or take a smaller filter",
             limit >> 10
         )

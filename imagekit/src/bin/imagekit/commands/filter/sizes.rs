@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use anyhow::Context;
+use imagekit::Xyz;
 use imagekit::filter::{Filter, Kind, MAX_RADIUS, MAX_SIGMA};
 use imagekit::io::ImageFile;
 
@@ -17,7 +18,7 @@ const LEAST_SIGMA: f32 = 0.25;
 /// The value of `--radius` or `--sigma`.
 #[derive(Clone, Copy)]
 pub struct Sizes {
-    pub values: [f32; 3],
+    pub values: Xyz<f32>,
     /// One number stands for whichever axes the image has.
     is_single: bool,
 }
@@ -32,8 +33,8 @@ impl FromStr for Sizes {
             return Err("expected numbers of 0 or more, as in 2 or 2,2,1; for µm, add --unit um".into());
         };
         match sizes[..] {
-            [all] => Ok(Self { values: [all; 3], is_single: true }),
-            [x, y, z] => Ok(Self { values: [x, y, z], is_single: false }),
+            [all] => Ok(Self { values: Xyz::all(all), is_single: true }),
+            [x, y, z] => Ok(Self { values: Xyz { x, y, z }, is_single: false }),
             [_, _] => Err(format!(
                 "expected one number or three, as in 2 or 2,2,1; {}for each plane alone, give X,Y,0; for µm, add \
                  --unit um",
@@ -42,6 +43,11 @@ impl FromStr for Sizes {
             _ => Err("expected one number or three, as in 2.5 or 2.5,2.5,1; for µm, add --unit um".into()),
         }
     }
+}
+
+/// In the order of [`AXES`].
+fn along_axes(Xyz { x, y, z }: Xyz<f32>) -> [f32; 3] {
+    [x, y, z]
 }
 
 /// What the filter's size is called, the least that has an effect, and the most that is allowed.
@@ -56,7 +62,7 @@ fn bounds(filter: Filter) -> (&'static str, f32, f32) {
 /// Refuses a filter, in voxels, that is past the limit.
 pub fn check_limit(filter: Filter) -> Result<(), WrongUsage> {
     let (what, _, most) = bounds(filter);
-    match AXES.into_iter().zip(filter.radii()).find(|&(_, size)| size > most) {
+    match AXES.into_iter().zip(along_axes(filter.radii())).find(|&(_, size)| size > most) {
         Some((axis, size)) => Err(WrongUsage(format!(
             "the {what} along {axis} is {size} voxels; give a --{what} of at most {most} voxels"
         ))),
@@ -67,9 +73,10 @@ pub fn check_limit(filter: Filter) -> Result<(), WrongUsage> {
 /// Warns of each axis that was asked for and that `filter`, in voxels, leaves out.
 pub fn warn_of_idle_axes(asked: Sizes, filter: Filter, image: &ImageFile) {
     let ((what, least, _), shape) = (bounds(filter), image.shape());
-    let (lengths, sizes) = ([shape.x, shape.y, shape.z], filter.radii());
+    let (lengths, sizes) = ([shape.x, shape.y, shape.z], along_axes(filter.radii()));
     let not = if filter.kind() == Kind::Gaussian { "hardly" } else { "not" };
-    for (axis, name) in AXES.into_iter().enumerate().filter(|&(axis, _)| asked.values[axis] > 0.0) {
+    for (axis, name) in AXES.into_iter().enumerate().filter(|&(axis, _)| along_axes(asked.values)[axis] > 0.0)
+    {
         if lengths[axis] == 1 && !asked.is_single {
             console::warn(format_args!("the image has {name}=1, so the {what} along {name} has no effect"));
         } else if lengths[axis] > 1 && sizes[axis] < least {
@@ -103,13 +110,13 @@ pub fn in_voxels(filter: Filter, image: &ImageFile) -> anyhow::Result<Filter> {
             )
         })
     };
-    let [x, y, z] = filter.radii();
-    let filter = filter.in_micrometres([
-        step('x', calibration.x, shape.x, x)?,
-        step('y', calibration.y, shape.y, y)?,
-        step('z', calibration.z, shape.z, z)?,
-    ]);
-    let ([x, y, z], (what, ..)) = (filter.radii(), bounds(filter));
+    let Xyz { x, y, z } = filter.radii();
+    let filter = filter.in_micrometres(Xyz {
+        x: step('x', calibration.x, shape.x, x)?,
+        y: step('y', calibration.y, shape.y, y)?,
+        z: step('z', calibration.z, shape.z, z)?,
+    });
+    let (Xyz { x, y, z }, (what, ..)) = (filter.radii(), bounds(filter));
     console::note(format_args!("the {what} is {x},{y},{z} voxels"));
     Ok(filter)
 }

@@ -73,7 +73,7 @@ impl<'a> Aligned<'a> {
         depth: usize,
     ) -> anyhow::Result<()> {
         let mut moved = zeros((depth, self.shape.y, self.shape.x))?;
-        translation.apply(engine, pixels, moved.view_mut())?;
+        translation.apply_into(engine, pixels, moved.view_mut())?;
         Ok(self.writer.write_slab(first, moved.view())?)
     }
 

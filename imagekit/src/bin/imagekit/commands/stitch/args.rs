@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use imagekit::stitch::{Corner, Grid, Layout, Options, Order, PositionsFormat, Scan};
+use imagekit::Xy;
+use imagekit::stitch::{Corner, Grid, Layout, Order, PlaceOptions, PositionsFormat, Scan};
 
 use super::fusion::FusionArgs;
 use crate::files::{InputArgs, OutputArgs};
@@ -75,7 +76,7 @@ struct LayoutArgs {
 
     /// How much neighbours overlap: one percentage, or one for x and one for y
     #[arg(long, value_name = "PERCENT[,Y]", requires = "pattern", value_parser = overlap, allow_hyphen_values = true)]
-    overlap: Option<[f64; 2]>,
+    overlap: Option<Xy<f64>>,
 
     /// The grid's size [default: what the names show]
     #[arg(long, value_name = "COLSxROWS", requires = "pattern", value_parser = grid_size)]
@@ -120,7 +121,7 @@ struct LayoutArgs {
     pixel_size: Option<f64>,
 }
 
-fn overlap(text: &str) -> Result<[f64; 2], &'static str> {
+fn overlap(text: &str) -> Result<Xy<f64>, &'static str> {
     let percent = |text: &str| {
         let percent = text.trim().trim_end_matches('%').trim_end().parse().ok();
         match percent.filter(|percent| (0.0..100.0).contains(percent)) {
@@ -131,7 +132,7 @@ fn overlap(text: &str) -> Result<[f64; 2], &'static str> {
         }
     };
     let (x, y) = text.split_once(',').unwrap_or((text, text));
-    Ok([percent(x)?, percent(y)?])
+    Ok(Xy { x: percent(x)?, y: percent(y)? })
 }
 
 fn grid_size(text: &str) -> Result<[usize; 2], &'static str> {
@@ -143,15 +144,15 @@ fn grid_size(text: &str) -> Result<[usize; 2], &'static str> {
 }
 
 impl Args {
-    pub fn options(&self, scan: &Scan<'_>) -> Options {
+    pub fn options(&self, scan: &Scan<'_>) -> PlaceOptions {
         // A colour camera has twice as many green sensors as red or blue ones.
         let channel = self.channel.unwrap_or(if scan.is_rgb() { 1 } else { 0 });
-        let options = Options::new().channel(channel).time(self.time);
-        self.max_shift.into_iter().fold(options, Options::max_shift)
+        let options = PlaceOptions::new().channel(channel).time(self.time);
+        self.max_shift.into_iter().fold(options, PlaceOptions::max_shift)
     }
 
     pub fn positions_format(&self) -> PositionsFormat {
-        self.positions_format.or(self.positions.as_ref().map(PositionsFormat::of_name)).unwrap_or_default()
+        self.positions_format.or(self.positions.as_ref().map(PositionsFormat::from_name)).unwrap_or_default()
     }
 
     pub fn layout(&self) -> anyhow::Result<Layout> {

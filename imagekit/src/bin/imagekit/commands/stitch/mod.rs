@@ -32,7 +32,7 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     } else {
         let (engine, job) = device.start_during(|| Job::new(args))?;
         let placement =
-            place(&engine, &job.scan, &args.options(&job.scan), console::fraction_bar("registering").1)?;
+            place(&engine, &job.scan, args.options(&job.scan), console::fraction_bar("registering").1)?;
         (job, placement)
     };
     placement.warnings().iter().for_each(console::warn);
@@ -57,8 +57,8 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     let mosaic = fusion.mosaic(&scan, &placement)?;
     if let Some(mut page) = page {
         let _spinner = console::progress("drawing the report", 1);
-        page.append(report(&mosaic, &placement, &args.options(&scan))?.as_bytes())?;
-        page.commit()?;
+        page.append(report(&mosaic, &placement, args.options(&scan))?.as_bytes())?;
+        page.finish()?;
     }
     if let Some(path) = &args.output {
         mosaic.write(path, args.writing.options(), console::fraction_bar("fusing").1)?;
@@ -80,11 +80,11 @@ impl Job {
         let scan = Scan::open_with(&layout, args.reading.options())?;
         scan.warnings().iter().for_each(console::warn);
 
-        let (overwrite, format, unplaced) =
-            (args.writing.overwrite, args.positions_format(), Placement::of_layout(&scan));
+        let (writing, format, unplaced) =
+            (args.writing.options(), args.positions_format(), Placement::of_layout(&scan));
         if let Some(path) = &args.output {
             let mosaic = Mosaic::new(&scan, unplaced.positions(), FuseOptions::new())?;
-            for warning in mosaic.check_output(path, args.writing.options())? {
+            for warning in mosaic.check_output(path, writing)? {
                 console::warn(format_args!("{}: {warning}", path.display()));
             }
         }
@@ -96,9 +96,9 @@ impl Job {
             positions: args
                 .positions
                 .as_ref()
-                .map(|path| PositionsWriter::create(path, &scan, format, overwrite))
+                .map(|path| PositionsWriter::create(path, &scan, format, writing))
                 .transpose()?,
-            report: args.report.as_ref().map(|path| OutputFile::create(path, overwrite)).transpose()?,
+            report: args.report.as_ref().map(|path| OutputFile::create(path, writing)).transpose()?,
             scan,
         })
     }
