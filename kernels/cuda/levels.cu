@@ -1,9 +1,6 @@
 // The mean, spread and roughness of each image's finite pixels.
 #include "reduce.cuh"
 
-// Pixels in a block's share. It is even, and small enough for a warp's 16-bit sums to fit 32 bits.
-constexpr u32 SHARE = 32768;
-
 struct Moments {
     f64 count = 0, sum = 0, squares = 0, steps = 0, least = infinity(), most = -infinity();
 
@@ -45,17 +42,23 @@ template <typename P> struct Sums<P, false> : Moments {
     }
 };
 
-template <typename P> __device__ void moments(Moments* out, const P* __restrict__ pixels, u32 len, u32 parts) {
+// A block takes `per_part` pixels: an even number, and at most 2^15, so that a warp's 16-bit sums fit 32 bits. It
+// writes them to `copy` too, if there is one.
+template <typename P>
+__device__ void moments(Moments* out, P* __restrict__ copy, const P* __restrict__ pixels, u32 len, u32 per_part,
+                        u32 parts) {
     constexpr u32 N = 16 / sizeof(P);
     const Share share(parts);
-    pixels += (u64)share.item * len + share.part * SHARE;
-    len = min(len - share.part * SHARE, SHARE);
+    const u64 first = (u64)share.item * len + share.part * per_part;
+    pixels += first, copy += copy ? first : 0;
+    len = min(len - share.part * per_part, per_part);
 
     Sums<P> sums;
-    const u32 vectors = is_aligned<Vector<P, N>>(pixels) ? len / N : 0;
+    const u32 vectors = is_aligned<Vector<P, N>>(pixels) && is_aligned<Vector<P, N>>(copy) ? len / N : 0;
 #pragma unroll 4
     for (u32 at = threadIdx.x; at < vectors; at += THREADS) {
         const Vector<P, N> vector = reinterpret_cast<const Vector<P, N>*>(pixels)[at];
+        if (copy) reinterpret_cast<Vector<P, N>*>(copy)[at] = vector;
 #pragma unroll
         for (u32 i = 0; i < N; i += 2) {
             sums.add(vector.at[i]), sums.add(vector.at[i + 1]), sums.add_step(vector.at[i], vector.at[i + 1]);
@@ -65,6 +68,8 @@ template <typename P> __device__ void moments(Moments* out, const P* __restrict_
     for (u32 at = vectors * N + 2 * threadIdx.x; at < len; at += 2 * THREADS) {
         sums.add(pixels[at]);
         if (at + 1 < len) sums.add(pixels[at + 1]), sums.add_step(pixels[at], pixels[at + 1]);
+        if (copy) copy[at] = pixels[at];
+        if (copy && at + 1 < len) copy[at + 1] = pixels[at + 1];
     }
 
     __shared__ Vector<f64, 6> storage[WARPS];
@@ -79,8 +84,10 @@ template <typename P> __device__ void moments(Moments* out, const P* __restrict_
     }
 }
 
-#define MOMENTS(P) \
-    KERNEL moments_##P(Moments* out, const P* pixels, u32 len, u32 parts) { moments(out, pixels, len, parts); }
+#define MOMENTS(P)                                                                                 \
+    KERNEL moments_##P(Moments* out, P* copy, const P* pixels, u32 len, u32 per_part, u32 parts) { \
+        moments(out, copy, pixels, len, per_part, parts);                                          \
+    }
 FOR_PIXELS(MOMENTS)
 
 // A warp finishes one image.

@@ -1,15 +1,19 @@
 //! The mean, spread and roughness of images.
 
 use bytemuck::{Pod, Zeroable};
-use cuda_driver::{DeviceBuffer, Result, Stream};
+use cuda_driver::{DeviceBuffer, DeviceSliceMut, Result, Stream};
 
 use crate::kernels::{Source, WARPS, blocks, source};
+use crate::size::check_count;
 use crate::{Images, Kernels, Pixel};
 
 const SOURCE: Source = source!("levels");
 
 /// Pixels in a block's share.
 const SHARE: usize = 32768;
+const LEAST_SHARE: usize = 2048;
+/// About how many blocks share a lone image.
+const LONE_PARTS: usize = 64;
 
 /// Statistics of an image's finite pixels. All are 0 if those are all equal, or there is none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
@@ -31,13 +35,35 @@ impl Kernels {
     /// # Errors
     /// If the driver fails.
     pub fn levels<P: Pixel>(&self, stream: &Stream, images: &Images<'_, P>) -> Result<DeviceBuffer<Level>> {
+        self.levels_in_shares(stream, images, SHARE, None)
+    }
+
+    /// Measures a lone image in small shares, which keep more of the device busy, and copies it on the way.
+    pub(crate) fn copy_with_level<P: Pixel>(
+        &self,
+        stream: &Stream,
+        image: &Images<'_, P>,
+        copy: DeviceSliceMut<'_, P>,
+    ) -> Result<DeviceBuffer<Level>> {
+        check_count(copy.len(), image.pixels.len(), "the copy's pixels")?;
+        let share = (image.sides.volume() / LONE_PARTS).next_power_of_two().clamp(LEAST_SHARE, SHARE);
+        self.levels_in_shares(stream, image, share, Some(copy))
+    }
+
+    fn levels_in_shares<P: Pixel>(
+        &self,
+        stream: &Stream,
+        images: &Images<'_, P>,
+        share: usize,
+        copy: Option<DeviceSliceMut<'_, P>>,
+    ) -> Result<DeviceBuffer<Level>> {
         let (count, len) = (images.len(), images.sides.volume());
-        let parts = len.div_ceil(SHARE);
-        // SAFETY: each block reads its share of one image and writes its six moments; then a warp for
-        // each image reads that image's moments and writes its level.
+        let parts = len.div_ceil(share);
+        // SAFETY: each block reads its share of one image, and writes that of the copy, which is as long, and its six
+        // moments; then a warp for each image reads that image's moments and writes its level.
         unsafe {
             let mut moments = stream.uninit::<[f64; 6]>(blocks(count, parts)?)?;
-            let arguments = (&mut moments, &images.pixels, len as u32, parts as u32);
+            let arguments = (&mut moments, copy, &images.pixels, len as u32, share as u32, parts as u32);
             self.launch(stream, (&SOURCE, &["moments", P::NAME]), [count, parts], arguments)?;
             let mut levels = stream.uninit(count)?;
             let arguments = (&mut levels, &moments, count as u32, parts as u32);

@@ -89,7 +89,7 @@ impl Stream {
                 (Some(_), Some(_)) => route.queue(self, peers.map(|ends| ends.map(|end| end.as_raw()))),
                 (Some(_), None) | (None, Some(_)) => route.copy_with_host(self),
                 (None, None) => {
-                    route.copy_on_host();
+                    route.copy_within_host();
                     Ok(())
                 }
             }

@@ -1,4 +1,5 @@
-use cuda_driver::{DeviceBuffer, DeviceSliceMut, Graph, Ownership, PinnedBuffer, Result, Stream};
+use bytemuck::Pod;
+use cuda_driver::{DeviceBuffer, DeviceSliceMut, Error, Graph, Ownership, PinnedBuffer, Result, Stream};
 
 use super::{FusedCanvas, Record, RowSpectra, Whitening};
 use crate::kernels::WARPS;
@@ -13,46 +14,56 @@ const TERMS: usize = 6;
 
 /// The fused correlation of one pair of images after another, recorded so that each takes two calls to the driver
 /// and one wait. [`Kernels::plan_pair`] makes it.
-///
-/// Write the [`first`](Self::first) image and [`start`](Self::start); then, while the device works, write the
-/// [`second`](Self::second) and [`finish`](Self::finish). A first image serves until the next start.
 #[derive(Debug)]
 pub struct PairPlan<const K: usize> {
-    pixels: [DeviceBuffer<u8>; 2],
     graphs: [Graph; 2],
     canvas: Sides,
-    /// The overlaps' sums, and then the peaks' records, which the second graph writes straight to the host. It
-    /// comes after the graphs, since dropping them waits for their replays.
+    // The graphs reach the pinned memory below by its address. They come first, since dropping them waits for
+    // their replays.
+    inboxes: [Inbox; 2],
+    /// The overlaps' sums, and then the peaks' records.
     report: PinnedBuffer<f64>,
 }
 
+/// Where an image is put for the first kernel to fetch it.
+#[derive(Debug)]
+enum Inbox {
+    /// Fetching from here is sooner done than a copy by the driver, which the kernels would have to wait for.
+    Host(PinnedBuffer<u8>),
+    Device(DeviceBuffer<u8>),
+}
+
+/// The memory that takes the bytes of one image of a [`PairPlan`].
+#[derive(Debug)]
+pub enum PairInput<'a> {
+    /// Pinned memory.
+    Host(&'a mut [u8]),
+    /// Device memory.
+    Device(DeviceSliceMut<'a, u8>),
+}
+
 impl<const K: usize> PairPlan<K> {
-    /// The first image's bytes.
-    pub fn first(&mut self) -> DeviceSliceMut<'_, u8> {
-        (&mut self.pixels[0]).into()
-    }
-
-    /// The second image's bytes.
-    pub fn second(&mut self) -> DeviceSliceMut<'_, u8> {
-        (&mut self.pixels[1]).into()
-    }
-
-    /// Queues the work on the first image.
+    /// Has `write` put the image 0 and then, while the device works on that, the image 1, and correlates them.
+    ///
+    /// Beside the surface come shifts, with the untapered sums over the images' whole overlap at each: the four that
+    /// the highest peak can stand for, since the surface wraps around, and last that of zero.
     ///
     /// # Errors
-    /// If the stream belongs to another context, or the driver fails.
-    pub fn start(&mut self, stream: &Stream) -> Result<()> {
-        stream.replay(&self.graphs[0])
-    }
-
-    /// Does the rest. Beside the surface come shifts, with the untapered sums over the images' whole overlap at each:
-    /// the four that the highest peak can stand for, since the surface wraps around, and last that of zero.
-    ///
-    /// # Errors
-    /// As [`start`](Self::start).
+    /// Those of `write`; and if the stream belongs to another context, or the driver fails.
     #[expect(clippy::type_complexity, reason = "the two parts are used apart")]
-    pub fn finish(&mut self, stream: &Stream) -> Result<(Surface<K>, [([isize; 3], OverlapSums); 5])> {
-        stream.replay(&self.graphs[1])?;
+    pub fn run<E: From<Error>>(
+        &mut self,
+        stream: &Stream,
+        mut write: impl FnMut(usize, PairInput<'_>) -> Result<(), E>,
+    ) -> Result<(Surface<K>, [([isize; 3], OverlapSums); 5]), E> {
+        for (side, (inbox, graph)) in self.inboxes.iter_mut().zip(&self.graphs).enumerate() {
+            let input = match inbox {
+                Inbox::Host(bytes) => PairInput::Host(bytes),
+                Inbox::Device(bytes) => PairInput::Device(bytes.into()),
+            };
+            write(side, input)?;
+            stream.replay(graph)?;
+        }
         stream.synchronize()?;
         let (sums, records) = self.report.split_at(OVERLAPS * TERMS);
         let surface = surfaces_from::<f32, K>(bytemuck::cast_slice(records), self.canvas)[0];
@@ -69,7 +80,8 @@ impl<const K: usize> PairPlan<K> {
 #[doc(hidden)]
 impl Kernels {
     /// Records [`levels`](Self::levels), [`row_spectra`](Self::row_spectra), [`fused_peaks`](Self::fused_peaks) and
-    /// [`overlap_sums`](Self::overlap_sums) for two standardised images of these sizes and of type `P`.
+    /// [`overlap_sums`](Self::overlap_sums) for two standardised images of these sizes and of type `P`. Those that
+    /// are `on_host` get a [`PairInput::Host`].
     ///
     /// # Errors
     /// Those of the four.
@@ -77,41 +89,63 @@ impl Kernels {
         &self,
         stream: &Stream,
         sizes: [Size; 2],
+        on_host: [bool; 2],
         taper: f64,
         canvas: FusedCanvas,
         whitening: &Whitening,
     ) -> Result<PairPlan<K>> {
         let [sides, a_sides, b_sides] =
             [Sides::new(canvas.size())?, Sides::new(sizes[0])?, Sides::new(sizes[1])?];
-        let image = |sides: Sides| stream.zeros::<u8>(sides.volume() * size_of::<P>());
-        let (pixels, gains) = ([image(a_sides)?, image(b_sides)?], whitening.table(stream)?);
-        let (context, canvas) = (self.context(), canvas.spread_out());
+        let (context, canvas, gains) = (self.context(), canvas.spread_out(), whitening.table(stream)?);
+        let inbox = |side: usize, sides: Sides| {
+            let bytes = sides.volume() * size_of::<P>();
+            if on_host[side] {
+                PinnedBuffer::zeros(context, bytes).map(Inbox::Host)
+            } else {
+                stream.zeros(bytes).map(Inbox::Device)
+            }
+        };
+        let mut inboxes = [inbox(0, a_sides)?, inbox(1, b_sides)?];
         let mut report =
             PinnedBuffer::<f64>::zeros(context, OVERLAPS * TERMS + (K + 1) * size_of::<Record>() / 8)?;
-        let (address, len) = (report.as_mut_ptr().expose_provenance() as u64, report.len());
-        // SAFETY: the device reaches pinned memory at the host's address. Only the second graph uses it there; the
-        // plan drops that first, and reads the report only after waiting for a replay.
-        let mut mapped = unsafe { DeviceBuffer::<f64>::from_raw(context, address, len, Ownership::Borrowed) };
+        // SAFETY: only the second graph uses it; the plan drops that first, and reads the report only after waiting
+        // for a replay.
+        let mut mapped = unsafe { from_device(&mut report) };
 
-        let images = |side: usize| Images::<P>::new(pixels[side].as_slice().cast()?, sizes[side]);
-        let transform = |stream: &Stream, side: usize| -> Result<_> {
-            // SAFETY: the kernels that follow read only the bins that are written here.
-            let (levels, mut bins) =
-                (self.levels(stream, &images(side)?)?, unsafe { stream.uninit(canvas.bins()) }?);
-            self.row_spectra(stream, &images(side)?.standardised(&levels)?, taper, canvas, &mut bins)?;
-            Ok((levels, bins))
+        let mut transform = |stream: &Stream, side: usize| -> Result<_> {
+            let mapped;
+            let bytes = match &mut inboxes[side] {
+                Inbox::Device(bytes) => &*bytes,
+                Inbox::Host(bytes) => {
+                    // SAFETY: the plan drops the graphs first. They only read it, and what they read while the host
+                    // writes, after a run that failed half-way, the next replay replaces.
+                    mapped = unsafe { from_device(bytes) };
+                    &mapped
+                }
+            };
+            let given = Images::<P>::new(bytes.as_slice().cast()?, sizes[side])?;
+            // SAFETY: the kernels that follow read only the pixels and bins that are written here.
+            let (mut pixels, mut bins) =
+                unsafe { (stream.uninit::<P>(given.pixels.len())?, stream.uninit(canvas.bins())?) };
+            let levels = self.copy_with_level(stream, &given, (&mut pixels).into())?;
+            let image = Images::new(&pixels, sizes[side])?.standardised(&levels)?;
+            self.row_spectra(stream, &image, taper, canvas, &mut bins)?;
+            Ok((pixels, levels, bins))
         };
         let mut of_first = None;
         let start = context.capture(|stream| transform(stream, 0).map(|made| of_first = Some(made)))?;
-        let (a_levels, a_bins) = of_first.expect("the capture has run");
+        let (a_pixels, a_levels, a_bins) = of_first.expect("the capture has run");
 
         let finish = context.capture(|stream| {
-            let (b_levels, b_bins) = transform(stream, 1)?;
+            let (b_pixels, b_levels, b_bins) = transform(stream, 1)?;
             let spectra = [
                 RowSpectra::new(&a_bins, canvas, sizes[0][1])?,
                 RowSpectra::new(&b_bins, canvas, sizes[1][1])?,
             ];
-            let pair = [&images(0)?.standardised(&a_levels)?, &images(1)?.standardised(&b_levels)?];
+            let pair = [
+                &Images::new(&a_pixels, sizes[0])?.standardised(&a_levels)?,
+                &Images::new(&b_pixels, sizes[1])?.standardised(&b_levels)?,
+            ];
             // A warp for each run.
             let runs = sizes[0][0].div_ceil(RUN) * sizes[0][1];
             // SAFETY: the scratch and the boxes are written before they are read. The report has room for the merged
@@ -126,6 +160,16 @@ impl Kernels {
             };
             self.fold_into(stream, &partial, TERMS, mapped.slice_mut(..OVERLAPS * TERMS)?)
         })?;
-        Ok(PairPlan { pixels, graphs: [start, finish], canvas: sides, report })
+        Ok(PairPlan { graphs: [start, finish], canvas: sides, inboxes, report })
     }
+}
+
+/// Pinned memory as the device sees it, which is at the host's address.
+///
+/// # Safety
+/// Work that uses the result ends before the memory is freed, and before the host reads what it writes.
+unsafe fn from_device<T: Pod>(pinned: &mut PinnedBuffer<T>) -> DeviceBuffer<T> {
+    let (address, len) = (pinned.as_mut_ptr().expose_provenance() as u64, pinned.len());
+    // SAFETY: the caller's promise.
+    unsafe { DeviceBuffer::from_raw(pinned.context(), address, len, Ownership::Borrowed) }
 }

@@ -2,7 +2,7 @@
 
 use kernels::cuda_driver::{DeviceBuffer, ErrorKind, Stream};
 use kernels::num_complex::Complex;
-use kernels::{FusedCanvas, Kernels, RowSpectra, Size, Surface, Whitening};
+use kernels::{FusedCanvas, Kernels, PairInput, RowSpectra, Size, Surface, Whitening};
 use rustfft::{FftDirection, FftPlanner};
 
 use crate::batch::{Batch, Sample, frequency, index, noise, positions, volume};
@@ -174,13 +174,19 @@ fn a_peak_is_found_in_every_row_and_at_the_edges() {
 fn a_plan_gives_each_pair_its_peaks_and_overlaps() {
     let ((stream, kernels), sizes) = (open(), [[200, 33, 1], [41, 66, 1]]);
     let canvas = FusedCanvas::holding([200, 66, 1]).unwrap();
-    let mut plan = kernels.plan_pair::<u16, K>(&stream, sizes, TAPER, canvas, &whitening(1.0, ALL)).unwrap();
-    for seed in [0, 2, 4] {
+    let plan =
+        |on_host| kernels.plan_pair::<u16, K>(&stream, sizes, on_host, TAPER, canvas, &whitening(1.0, ALL));
+    let mut plans = [[true, false], [false, true]].map(|on_host| plan(on_host).unwrap());
+    for (seed, plan) in [(0, 0), (2, 1), (4, 0), (6, 1)] {
         let pair = [0, 1].map(|side| Batch::<u16>::random(&stream, sizes[side], 1, seed + side as u64));
-        stream.copy(bytemuck::cast_slice::<_, u8>(&pair[0].pixels), plan.first()).unwrap();
-        plan.start(&stream).unwrap();
-        stream.copy(bytemuck::cast_slice::<_, u8>(&pair[1].pixels), plan.second()).unwrap();
-        let (found, overlaps) = plan.finish(&stream).unwrap();
+        let write = |side: usize, input: PairInput<'_>| {
+            let bytes: &[u8] = bytemuck::cast_slice(&pair[side].pixels);
+            match input {
+                PairInput::Host(out) => stream.copy(bytes, out),
+                PairInput::Device(out) => stream.copy(bytes, out),
+            }
+        };
+        let (found, overlaps) = plans[plan].run(&stream, write).unwrap();
         let both = pair.each_ref().map(|batch| spectrum(batch, 0, canvas.size()));
         assert_describes(&found, &surface(both, canvas.size(), 1.0), canvas.size(), ALL);
 

@@ -10,13 +10,14 @@ use num_complex::Complex;
 use rayon::prelude::*;
 use rustfft::FftDirection;
 
+use super::bundles::Rows;
 use super::spectra::parts_mut;
 use super::{Real, rows};
 
 const RADICES: [usize; 5] = [7, 5, 3, 4, 2];
 const MOST: usize = RADICES[0];
 
-fn radix(len: usize) -> usize {
+pub(super) fn radix(len: usize) -> usize {
     RADICES.into_iter().find(|&radix| len.is_multiple_of(radix)).expect("a canvas has no larger factor")
 }
 
@@ -67,6 +68,32 @@ impl<T: Real> Columns<'_, T> {
         }
         if self.direction == FftDirection::Inverse {
             stage(block);
+        }
+    }
+
+    /// Does the outer stages of a transform of `len` points for a bundle, which has the same rows of each block.
+    pub fn across(&self, bundle: &mut [Rows<'_, T>], len: usize) {
+        if bundle.len() == 1 {
+            return;
+        }
+        let (radix, part) = (radix(len), bundle.len() / radix(len));
+        let stage = |bundle: &mut [Rows<'_, T>]| {
+            for start in 0..part {
+                let first = bundle[start].first % (len / radix);
+                let mut parts = bundle[start..].iter_mut().step_by(part).map(|rows| &mut *rows.data);
+                self.stage(
+                    &mut from_fn::<_, MOST, _>(|_| parts.next().unwrap_or_default())[..radix],
+                    len,
+                    first,
+                );
+            }
+        };
+        if self.direction == FftDirection::Forward {
+            stage(bundle);
+        }
+        bundle.chunks_exact_mut(part).for_each(|part| self.across(part, len / radix));
+        if self.direction == FftDirection::Inverse {
+            stage(bundle);
         }
     }
 

@@ -8,6 +8,7 @@ use num_complex::Complex;
 use rayon::prelude::*;
 use rustfft::{FftDirection, FftPlanner};
 
+use super::bundles::{Cut, Rows};
 use super::columns::{Columns, roots};
 use super::spectra::{parts, parts_mut, row_len};
 use super::{Real, rows, vectorised};
@@ -31,55 +32,89 @@ impl<T: Real> Transforms<T> {
         fill: &(dyn Fn(usize, usize, &mut [T]) + Sync),
         spectrum: &mut [T],
     ) {
-        let ([width, height, _], len) = (canvas, row_len(canvas));
+        let ([width, height, _], len, cut) = (canvas, row_len(canvas), Cut::new::<T>(canvas));
         let plan = self.rows.plan_fft_forward(width);
-        let pairs = spectrum.par_chunks_mut(2 * len).enumerate();
-        pairs.with_min_len(rows::per_share(2 * width)).for_each_init(
-            || (vec![T::zero(); 2 * width], zeros(width), zeros(plan.get_inplace_scratch_len())),
-            |(pixels, both, scratch), (pair, spectra)| {
-                pixels[spectra.len() / len * width..].fill(T::zero());
-                for (number, row) in
-                    (2 * pair..).zip(pixels.chunks_exact_mut(width)).take(spectra.len() / len)
-                {
-                    fill(number % height, number / height, row);
-                }
-                // Padding, and all that lies outside a window.
-                if pixels.chunks(64).all(|run| run.iter().fold(true, |all, pixel| all & pixel.is_zero())) {
-                    return spectra.fill(T::zero());
-                }
-                interleave(pixels, both);
-                plan.process_with_scratch(both, scratch);
-                separate(both, spectra, len);
-            },
-        );
-        self.columns(canvas, spectrum, FftDirection::Forward);
+        let [along_y, along_z] = self.columns(canvas, FftDirection::Forward);
+        let mut bundles = cut.bundles(spectrum, len);
+        bundles
+            .par_chunks_mut(cut.blocks)
+            .with_min_len(rows::per_share(2 * width * cut.blocks))
+            .for_each_init(
+                || (vec![T::zero(); 2 * width], zeros(width), zeros(plan.get_inplace_scratch_len())),
+                |(pixels, both, scratch), bundle| {
+                    for Rows { first, data: spectra } in &mut *bundle {
+                        let count = spectra.len() / len;
+                        pixels[count * width..].fill(T::zero());
+                        for (number, row) in (*first..).zip(pixels.chunks_exact_mut(width)).take(count) {
+                            fill(number % height, number / height, row);
+                        }
+                        // Padding, and all that lies outside a window.
+                        if pixels
+                            .chunks(64)
+                            .all(|run| run.iter().fold(true, |all, pixel| all & pixel.is_zero()))
+                        {
+                            spectra.fill(T::zero());
+                            continue;
+                        }
+                        interleave(pixels, both);
+                        plan.process_with_scratch(both, scratch);
+                        separate(both, spectra, len);
+                    }
+                    along_y.across(bundle, height);
+                },
+            );
+        rows::for_each(spectrum, cut.rows * len, |_, block| along_y.transform(block));
+        along_z.transform(spectrum);
     }
 
-    /// Transforms back, destroying the spectrum.
-    pub fn inverse(&mut self, canvas: Size, spectrum: &mut [T], pixels: &mut [T]) {
-        self.columns(canvas, spectrum, FftDirection::Inverse);
-        let (width, len) = (canvas[0], row_len(canvas));
+    /// Transforms back, destroying the spectrum. First `weigh` gets each row of bins, and its number.
+    pub fn inverse(
+        &mut self,
+        canvas: Size,
+        spectrum: &mut [T],
+        weigh: &(dyn Fn(usize, &mut [T]) + Sync),
+        pixels: &mut [T],
+    ) {
+        let ([width, height, depth], len, cut) = (canvas, row_len(canvas), Cut::new::<T>(canvas));
         let plan = self.rows.plan_fft_inverse(width);
-        let pairs = spectrum.par_chunks(2 * len).zip(pixels.par_chunks_mut(2 * width));
-        pairs.with_min_len(rows::per_share(2 * width)).for_each_init(
+        let [along_y, along_z] = self.columns(canvas, FftDirection::Inverse);
+        if depth > 1 {
+            rows::for_each(spectrum, len, weigh);
+            along_z.transform(spectrum);
+        }
+        rows::for_each(spectrum, cut.rows * len, |number, block| {
+            if depth == 1 {
+                rows::for_each(block, len, |row, bins| weigh(number * cut.rows + row, bins));
+            }
+            along_y.transform(block);
+        });
+        let (mut spectra, mut pixels) = (cut.bundles(spectrum, len), cut.bundles(pixels, width));
+        let bundles = spectra.par_chunks_mut(cut.blocks).zip(pixels.par_chunks_mut(cut.blocks));
+        bundles.with_min_len(rows::per_share(2 * width * cut.blocks)).for_each_init(
             || (zeros(width), zeros(plan.get_inplace_scratch_len())),
             |(both, scratch), (spectra, pixels)| {
-                combine(spectra, len, both);
-                plan.process_with_scratch(both, scratch);
-                deinterleave(both, pixels);
+                along_y.across(spectra, height);
+                for (spectra, pixels) in spectra.iter().zip(pixels) {
+                    combine(spectra.data, len, both);
+                    plan.process_with_scratch(both, scratch);
+                    deinterleave(both, pixels.data);
+                }
             },
         );
     }
 
-    /// Transforms along y and z.
-    fn columns(&mut self, canvas: Size, spectrum: &mut [T], direction: FftDirection) {
+    /// The transforms along y and z.
+    fn columns(&mut self, canvas: Size, direction: FftDirection) -> [Columns<'_, T>; 2] {
         let ([_, height, depth], row_len) = (canvas, row_len(canvas));
-        for (len, stride) in [(height, 1), (depth, height)] {
-            let roots = self.roots.entry(len).or_insert_with(|| roots(len));
-            let (columns, block) = (Columns { roots, direction, row_len, stride }, len * stride * row_len);
-            let blocks = spectrum.par_chunks_exact_mut(block).with_min_len(rows::per_share(block));
-            blocks.for_each(|block| columns.transform(block));
+        for len in [height, depth] {
+            self.roots.entry(len).or_insert_with(|| roots(len));
         }
+        [(height, 1), (depth, height)].map(|(len, stride)| Columns {
+            roots: &self.roots[&len],
+            direction,
+            row_len,
+            stride,
+        })
     }
 }
 

@@ -1,5 +1,6 @@
 //! The CPU backend: loops that compile to vector instructions, shared out by rayon.
 
+mod bundles;
 mod columns;
 mod fft;
 pub(crate) mod filter;
@@ -129,8 +130,8 @@ impl<T: Real> Cpu<T> {
         let mut surface = self.scratch(volume(canvas) * size_of::<T>());
         let of_pair = |(pair, spectrum): (usize, &mut [T])| {
             let gains = &gains[pair.min(gains.len() - 1)];
-            self.table.cross_power(a.of_pair(pair), spectrum, canvas, gains, guard);
-            self.transforms.inverse(canvas, spectrum, surface.get_mut());
+            let weigh = self.table.cross_power(a.of_pair(pair), canvas, gains, guard);
+            self.transforms.inverse(canvas, spectrum, &weigh, surface.get_mut());
             map(surface.get(), canvas)
         };
         b.each_mut().enumerate().map(of_pair).collect()
@@ -195,8 +196,7 @@ impl<T: Real> Backend for Cpu<T> {
         let mut pixels = self.scratch(spectra.count * volume(canvas) * size_of::<T>());
         let outputs = pixels.get_mut::<T>().chunks_exact_mut(volume(canvas));
         for ((spectrum, gains), output) in spectra.each_mut().zip(gains).zip(outputs) {
-            self.table.filter(spectrum, canvas, gains, destripe);
-            self.transforms.inverse(canvas, spectrum, output);
+            self.transforms.inverse(canvas, spectrum, &self.table.filter(canvas, gains, destripe), output);
         }
         Ok(Images::as_they_are(Pixels::Owned(pixels), T::PIXEL, canvas))
     }

@@ -34,30 +34,32 @@ impl<T: Real> Table<T> {
         });
     }
 
-    /// Calls `visit` with each row of bins: its first index in the spectrum, the bins and their gains.
-    fn for_each_row(
-        &mut self,
-        spectrum: &mut [T],
-        canvas: Size,
-        gains: &Gains,
-        visit: impl Fn(usize, &mut [T], &[T]) + Sync,
-    ) {
+    /// Gives the gains of a row of bins, by its number.
+    fn of_rows<'a>(&'a mut self, canvas: Size, gains: &Gains) -> impl Fn(usize) -> &'a [T] + use<'a, T> {
         if self.made_for.replace((canvas, *gains)) != Some((canvas, *gains)) {
             self.fill(canvas, gains);
         }
-        let ([_, height, depth], len, bins_of) = (canvas, row_len(canvas), bins_of_rows(canvas));
-        rows::for_each(spectrum, len, |number, row| {
+        let ([_, height, depth], len, bins_of) = (canvas, row_len(canvas) / 2, bins_of_rows(canvas));
+        let table = &self.gains[..];
+        move |number| {
             let [y, z] = bins_of(number);
-            let in_table = z.min(depth - z) * (height / 2 + 1) + y.min(height - y);
-            visit(number * len, row, &self.gains[in_table * len / 2..][..len / 2]);
-        });
+            &table[(z.min(depth - z) * (height / 2 + 1) + y.min(height - y)) * len..][..len]
+        }
     }
 
-    /// Replaces `b` by the weighted cross-power, whitened if there is a `guard`.
-    pub fn cross_power(&mut self, a: &[T], b: &mut [T], canvas: Size, gains: &Gains, guard: Option<f64>) {
-        self.for_each_row(b, canvas, gains, |first, row, gains| {
+    /// Replaces a row of bins by its weighted cross-power with that of `a`, whitened if there is a `guard`.
+    pub fn cross_power(
+        &mut self,
+        a: &[T],
+        canvas: Size,
+        gains: &Gains,
+        guard: Option<f64>,
+    ) -> impl Fn(usize, &mut [T]) + Sync {
+        let gains_of = self.of_rows(canvas, gains);
+        move |number, row| {
+            let gains = gains_of(number);
             let ([a_re, a_im], [b_re, b_im]) =
-                (parts(&a[first..][..row.len()], gains.len()), parts_mut(row, gains.len()));
+                (parts(&a[number * row.len()..][..row.len()], gains.len()), parts_mut(row, gains.len()));
             vectorised(
                 #[inline(always)]
                 move || {
@@ -71,20 +73,21 @@ impl<T: Real> Table<T> {
                     }
                 },
             );
-        });
+        }
     }
 
-    pub fn filter(&mut self, spectrum: &mut [T], canvas: Size, gains: &Gains, destripe: bool) {
-        self.for_each_row(spectrum, canvas, gains, |_, row, gains| {
+    /// Weighs a row of bins, and clears those on the axes if `destripe`.
+    pub fn filter(&mut self, canvas: Size, gains: &Gains, destripe: bool) -> impl Fn(usize, &mut [T]) + Sync {
+        let (gains_of, height) = (self.of_rows(canvas, gains), canvas[1]);
+        move |number, row| {
+            let gains = gains_of(number);
             for part in parts_mut(row, gains.len()) {
                 part.iter_mut().zip(gains).for_each(|(value, &gain)| *value *= gain);
-            }
-        });
-        if destripe {
-            let ([_, height, depth], len) = (canvas, row_len(canvas));
-            spectrum[..len].fill(T::zero());
-            for row in (0..height).chain((0..depth).map(|z| z * height)) {
-                (spectrum[row * len], spectrum[row * len + len / 2]) = (T::zero(), T::zero());
+                if destripe && number == 0 {
+                    part.fill(T::zero());
+                } else if destripe && (number < height || number.is_multiple_of(height)) {
+                    part[0] = T::zero();
+                }
             }
         }
     }

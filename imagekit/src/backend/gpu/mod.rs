@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use cuda_driver::{DeviceBuffer, DeviceSliceMut, Stream};
 use cufft::{Complex, Precision};
-use kernels::{FusedCanvas, Kernels, RowSpectra};
+use kernels::{FusedCanvas, Kernels, PairInput, RowSpectra};
 use rayon::prelude::*;
 
 use self::memory::{Images, Pixels, Scratch, Spectra, Tapered};
@@ -228,19 +228,22 @@ impl<T: Real> Backend for Gpu<T> {
 
     fn whitened_pair(
         &mut self,
-        [a, b]: [&dyn Source; 2],
+        pair: [&dyn Source; 2],
         taper: f64,
         canvas: Size,
         &whitening: &Whitening,
     ) -> Result<Option<(Surface, Measured)>> {
         let Some(canvas) = Self::fused(canvas) else { return Ok(None) };
-        let job = Job { pixel_type: b.pixel_type(), sizes: [a.size(), b.size()], taper, canvas, whitening };
+        let (sizes, packed) = (pair.map(Source::size), pair.map(|image| image.host_bytes(0..1)));
+        let on_host = packed.map(|bytes| bytes.is_some());
+        let job = Job { pixel_type: pair[1].pixel_type(), sizes, on_host, taper, canvas, whitening };
         let stream = &self.stream;
         let Some(plan) = self.repeats.plan(&self.kernels, stream, job)? else { return Ok(None) };
-        a.copy_to_device(stream, 0..1, plan.first())?;
-        plan.start(stream)?;
-        b.copy_to_device(stream, 0..1, plan.second())?;
-        Ok(Some(plan.finish(stream)?))
+        let found = plan.run(stream, |side, input| match input {
+            PairInput::Host(out) => Ok(stream.copy(packed[side].unwrap_or_default(), out)?),
+            PairInput::Device(out) => pair[side].copy_to_device(stream, 0..1, out),
+        })?;
+        Ok(Some(found))
     }
 
     fn high_peaks(&mut self, a: &Spectra, b: Spectra, gains: &[Gains], least: f64) -> Result<Vec<Vec<Peak>>> {

@@ -15,6 +15,7 @@ const PLANNED_FROM: usize = 4;
 pub(super) struct Job {
     pub pixel_type: PixelType,
     pub sizes: [Size; 2],
+    pub on_host: [bool; 2],
     pub taper: f64,
     pub canvas: FusedCanvas,
     pub whitening: Whitening,
@@ -39,11 +40,11 @@ impl Repeats {
         if self.job.as_ref() != Some(&job) {
             *self = Self::default();
         }
-        let Job { pixel_type, sizes, taper, canvas, whitening } = self.job.insert(job);
+        let Job { pixel_type, sizes, on_host, taper, canvas, whitening } = self.job.insert(job);
         self.count += 1;
         if self.count == PLANNED_FROM {
             let plan = with_pixel_type!(*pixel_type, P => {
-                kernels.plan_pair::<P, PEAKS>(stream, *sizes, *taper, *canvas, whitening)?
+                kernels.plan_pair::<P, PEAKS>(stream, *sizes, *on_host, *taper, *canvas, whitening)?
             });
             self.plan = Some(plan);
         }
