@@ -29,6 +29,8 @@ pub use bitflags;
 pub use bytemuck::{self, Pod, Zeroable};
 pub use compile::{Compiled, Compiler, Linked, Linker, Program, Target};
 pub use context::{Context, ContextFlags, MemoryInfo};
+#[doc(hidden)]
+pub use copy::copy_for_device;
 pub use copy::{Destination, Region, RegionMut, Source, Strides, Transfer, TransferError};
 pub use cuda_sys::{self as sys, Version};
 pub use device::{Device, DeviceAttribute, Limits, driver_version};

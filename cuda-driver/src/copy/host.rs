@@ -17,10 +17,6 @@ use crate::{Result, Stream};
 static THREADS: LazyLock<usize> =
     LazyLock::new(|| thread::available_parallelism().map_or(1, |n| n.get().min(12)));
 
-fn pinned(place: Place) -> bool {
-    matches!(place, Place::Host(start, _) if is_pinned(start))
-}
-
 impl Route {
     /// Copies between the host and the device, and returns when the host's end is no longer needed.
     ///
@@ -28,6 +24,7 @@ impl Route {
     /// The stream's context is current. One place is on the host and holds the box during the call; the other is
     /// on the device and holds it until the copy is done.
     pub(super) unsafe fn copy_with_host(self, stream: &Stream) -> Result<()> {
+        let pinned = |place| matches!(place, Place::Host(start, _) if is_pinned(start));
         if self.bytes() > SMALL_SLOT && (pinned(self.from) || pinned(self.to)) {
             // SAFETY: we wait for the copy, also if only a part of it was queued.
             return unsafe { self.queue(stream, None) }.and(stream.synchronize_or_abort());
@@ -59,16 +56,6 @@ impl Route {
                 .map(|helper| helper.join().unwrap_or_else(|panic| resume_unwind(panic)))
                 .fold(mine, Result::and)
         })
-    }
-
-    /// Copies within the host. What goes to pinned memory is meant for the device, and so passes the caches by.
-    ///
-    /// # Safety
-    /// As [`copy_on_host`](Self::copy_on_host).
-    pub(super) unsafe fn copy_within_host(self) {
-        let copy: CopyBytes = if pinned(self.to) { copy_past_caches } else { std::ptr::copy_nonoverlapping };
-        // SAFETY: the caller's promise.
-        unsafe { self.copy_rows(copy) }
     }
 
     /// Copies through one slot of pinned memory. An upload writes it with `fill`, and does not wait for the stream.

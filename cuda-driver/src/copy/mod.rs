@@ -23,6 +23,7 @@ pub use region_mut::RegionMut;
 pub(crate) use region_mut::region_methods;
 pub use source::Source;
 pub(crate) use staging_pool::StagingPool;
+pub use streaming::copy_for_device;
 pub use strides::Strides;
 pub use transfer::Transfer;
 pub use transfer_error::TransferError;
@@ -89,7 +90,7 @@ impl Stream {
                 (Some(_), Some(_)) => route.queue(self, peers.map(|ends| ends.map(|end| end.as_raw()))),
                 (Some(_), None) | (None, Some(_)) => route.copy_with_host(self),
                 (None, None) => {
-                    route.copy_within_host();
+                    route.copy_on_host();
                     Ok(())
                 }
             }

@@ -1,5 +1,16 @@
 //! Copying on the host past its caches.
 
+/// `copy_from_slice` for pinned memory that the device is about to read. It serves imagekit of the same version.
+///
+/// # Panics
+/// If the lengths differ.
+#[doc(hidden)]
+pub fn copy_for_device(from: &[u8], to: &mut [u8]) {
+    assert_eq!(from.len(), to.len());
+    // SAFETY: the slices are equally long, and one is exclusive.
+    unsafe { copy_past_caches(from.as_ptr(), to.as_mut_ptr(), from.len()) }
+}
+
 /// Copies bytes that the device is about to read, which it does about twice as fast from memory as from a core's cache.
 ///
 /// # Safety

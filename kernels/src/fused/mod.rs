@@ -10,7 +10,7 @@ use num_complex::Complex;
 
 pub use self::canvas::FusedCanvas;
 use self::canvas::Lines;
-pub use self::pair_plan::{PairInput, PairPlan};
+pub use self::pair_plan::{PairInput, PairPlan, PairRun};
 pub use self::row_spectra::RowSpectra;
 pub use self::whitening::Whitening;
 use crate::kernels::{Source, source};

@@ -42,8 +42,27 @@ pub enum PairInput<'a> {
     Device(DeviceSliceMut<'a, u8>),
 }
 
+/// What is left to do of a [`PairPlan`]'s work on one pair.
+#[derive(Debug)]
+pub struct PairRun<'a, const K: usize> {
+    graphs: &'a [Graph; 2],
+    canvas: Sides,
+    report: &'a mut PinnedBuffer<f64>,
+}
+
 impl<const K: usize> PairPlan<K> {
-    /// Has `write` put the image 0 and then, while the device works on that, the image 1, and correlates them.
+    /// Gives the memory for the next pair's images, and the work on them.
+    pub fn begin(&mut self) -> ([PairInput<'_>; 2], PairRun<'_, K>) {
+        let inputs = self.inboxes.each_mut().map(|inbox| match inbox {
+            Inbox::Host(bytes) => PairInput::Host(bytes),
+            Inbox::Device(bytes) => PairInput::Device(bytes.into()),
+        });
+        (inputs, PairRun { graphs: &self.graphs, canvas: self.canvas, report: &mut self.report })
+    }
+}
+
+impl<const K: usize> PairRun<'_, K> {
+    /// Has `write` complete the image 0 and then, while the device works on that, the image 1, and correlates them.
     ///
     /// Beside the surface come shifts, with the untapered sums over the images' whole overlap at each: the four that
     /// the highest peak can stand for, since the surface wraps around, and last that of zero.
@@ -51,17 +70,13 @@ impl<const K: usize> PairPlan<K> {
     /// # Errors
     /// Those of `write`; and if the stream belongs to another context, or the driver fails.
     #[expect(clippy::type_complexity, reason = "the two parts are used apart")]
-    pub fn run<E: From<Error>>(
-        &mut self,
+    pub fn correlate<E: From<Error>>(
+        self,
         stream: &Stream,
-        mut write: impl FnMut(usize, PairInput<'_>) -> Result<(), E>,
+        mut write: impl FnMut(usize) -> Result<(), E>,
     ) -> Result<(Surface<K>, [([isize; 3], OverlapSums); 5]), E> {
-        for (side, (inbox, graph)) in self.inboxes.iter_mut().zip(&self.graphs).enumerate() {
-            let input = match inbox {
-                Inbox::Host(bytes) => PairInput::Host(bytes),
-                Inbox::Device(bytes) => PairInput::Device(bytes.into()),
-            };
-            write(side, input)?;
+        for (side, graph) in self.graphs.iter().enumerate() {
+            write(side)?;
             stream.replay(graph)?;
         }
         stream.synchronize()?;
@@ -117,8 +132,7 @@ impl Kernels {
             let bytes = match &mut inboxes[side] {
                 Inbox::Device(bytes) => &*bytes,
                 Inbox::Host(bytes) => {
-                    // SAFETY: the plan drops the graphs first. They only read it, and what they read while the host
-                    // writes, after a run that failed half-way, the next replay replaces.
+                    // SAFETY: the plan drops the graphs first. They only read it, as pixels, for which any bytes will do.
                     mapped = unsafe { from_device(bytes) };
                     &mapped
                 }

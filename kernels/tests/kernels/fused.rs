@@ -179,14 +179,15 @@ fn a_plan_gives_each_pair_its_peaks_and_overlaps() {
     let mut plans = [[true, false], [false, true]].map(|on_host| plan(on_host).unwrap());
     for (seed, plan) in [(0, 0), (2, 1), (4, 0), (6, 1)] {
         let pair = [0, 1].map(|side| Batch::<u16>::random(&stream, sizes[side], 1, seed + side as u64));
-        let write = |side: usize, input: PairInput<'_>| {
+        let (mut inputs, run) = plans[plan].begin();
+        let write = |side: usize| {
             let bytes: &[u8] = bytemuck::cast_slice(&pair[side].pixels);
-            match input {
-                PairInput::Host(out) => stream.copy(bytes, out),
+            match &mut inputs[side] {
+                PairInput::Host(out) => stream.copy(bytes, &mut **out),
                 PairInput::Device(out) => stream.copy(bytes, out),
             }
         };
-        let (found, overlaps) = plans[plan].run(&stream, write).unwrap();
+        let (found, overlaps) = run.correlate(&stream, write).unwrap();
         let both = pair.each_ref().map(|batch| spectrum(batch, 0, canvas.size()));
         assert_describes(&found, &surface(both, canvas.size(), 1.0), canvas.size(), ALL);
 

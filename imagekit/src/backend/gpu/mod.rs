@@ -4,13 +4,14 @@ pub(crate) mod filter;
 mod memory;
 mod pair;
 mod plans;
+mod shared_copy;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use cuda_driver::{DeviceBuffer, DeviceSliceMut, Stream};
 use cufft::{Complex, Precision};
-use kernels::{FusedCanvas, Kernels, PairInput, RowSpectra};
+use kernels::{FusedCanvas, Kernels, RowSpectra};
 use rayon::prelude::*;
 
 use self::memory::{Images, Pixels, Scratch, Spectra, Tapered};
@@ -234,16 +235,10 @@ impl<T: Real> Backend for Gpu<T> {
         &whitening: &Whitening,
     ) -> Result<Option<(Surface, Measured)>> {
         let Some(canvas) = Self::fused(canvas) else { return Ok(None) };
-        let (sizes, packed) = (pair.map(Source::size), pair.map(|image| image.host_bytes(0..1)));
-        let on_host = packed.map(|bytes| bytes.is_some());
+        let (sizes, on_host) = (pair.map(Source::size), pair.map(|image| image.host_bytes(0..1).is_some()));
         let job = Job { pixel_type: pair[1].pixel_type(), sizes, on_host, taper, canvas, whitening };
-        let stream = &self.stream;
-        let Some(plan) = self.repeats.plan(&self.kernels, stream, job)? else { return Ok(None) };
-        let found = plan.run(stream, |side, input| match input {
-            PairInput::Host(out) => Ok(stream.copy(packed[side].unwrap_or_default(), out)?),
-            PairInput::Device(out) => pair[side].copy_to_device(stream, 0..1, out),
-        })?;
-        Ok(Some(found))
+        let plan = self.repeats.plan(&self.kernels, &self.stream, job)?;
+        plan.map(|plan| pair::correlate(plan, &self.stream, pair)).transpose()
     }
 
     fn high_peaks(&mut self, a: &Spectra, b: Spectra, gains: &[Gains], least: f64) -> Result<Vec<Vec<Peak>>> {

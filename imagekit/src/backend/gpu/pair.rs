@@ -1,10 +1,12 @@
 //! A plan for single pairs, made once the same kind keeps coming.
 
 use cuda_driver::Stream;
-use kernels::{FusedCanvas, Kernels, PairPlan};
+use kernels::{FusedCanvas, Kernels, PairInput, PairPlan};
 
+use super::shared_copy::SharedCopy;
 use crate::Result;
-use crate::backend::{PEAKS, Size, Whitening};
+use crate::backend::{Measured, PEAKS, Size, Surface, Whitening};
+use crate::images::Source;
 use crate::pixel::{PixelType, with_pixel_type};
 
 /// A plan takes as long to make as several pairs do without one, so it is made for the pair with this number.
@@ -51,3 +53,43 @@ impl Repeats {
         Ok(self.plan.as_mut())
     }
 }
+
+/// Runs the plan that was made for such a pair.
+pub(super) fn correlate(
+    plan: &mut PairPlan<PEAKS>,
+    stream: &Stream,
+    pair: [&dyn Source; 2],
+) -> Result<(Surface, Measured)> {
+    let (inputs, run) = plan.begin();
+    let (mut on_host, mut on_device) = ([None, None], [None, None]);
+    for (side, input) in inputs.into_iter().enumerate() {
+        match input {
+            PairInput::Host(out) => {
+                on_host[side] = pair[side].host_bytes(0..1).map(|bytes| SharedCopy::new(bytes, out));
+            }
+            PairInput::Device(out) => on_device[side] = Some(out),
+        }
+    }
+    let copies = || on_host.iter().flatten();
+    let bytes: usize = copies().map(SharedCopy::len).sum();
+    let most: usize = *MOST_HELPERS;
+    let helpers = (bytes / (256 << 10)).min(most);
+    let work = || {
+        run.correlate(stream, |side| {
+            on_host[side].iter().for_each(SharedCopy::finish);
+            on_device[side].take().map_or(Ok(()), |out| pair[side].copy_to_device(stream, 0..1, out))
+        })
+    };
+    if helpers == 0 {
+        return work();
+    }
+    // This thread does not wait for a helper to wake until the device is done too.
+    rayon::in_place_scope(|scope| {
+        for _ in 0..helpers.min(rayon::current_num_threads() - 1) {
+            scope.spawn(|_| copies().for_each(SharedCopy::help));
+        }
+        work()
+    })
+}
+static MOST_HELPERS: std::sync::LazyLock<usize> =
+    std::sync::LazyLock::new(|| std::env::var("HELPERS").map_or(0, |n| n.parse().unwrap()));
