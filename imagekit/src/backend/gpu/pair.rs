@@ -11,6 +11,10 @@ use crate::pixel::{PixelType, with_pixel_type};
 
 /// A plan takes as long to make as several pairs do without one, so it is made for the pair with this number.
 const PLANNED_FROM: usize = 4;
+/// Copying this much takes a thread about as long as waking it does.
+const BYTES_A_THREAD: usize = 256 << 10;
+/// With these, the copy keeps up with the bus.
+const MOST_HELPERS: usize = 5;
 
 /// All that a plan depends on.
 #[derive(PartialEq)]
@@ -72,8 +76,7 @@ pub(super) fn correlate(
     }
     let copies = || on_host.iter().flatten();
     let bytes: usize = copies().map(SharedCopy::len).sum();
-    let most: usize = *MOST_HELPERS;
-    let helpers = (bytes / (256 << 10)).min(most);
+    let helpers = (bytes / BYTES_A_THREAD).saturating_sub(1).min(MOST_HELPERS);
     let work = || {
         run.correlate(stream, |side| {
             on_host[side].iter().for_each(SharedCopy::finish);
@@ -91,5 +94,3 @@ pub(super) fn correlate(
         work()
     })
 }
-static MOST_HELPERS: std::sync::LazyLock<usize> =
-    std::sync::LazyLock::new(|| std::env::var("HELPERS").map_or(0, |n| n.parse().unwrap()));
