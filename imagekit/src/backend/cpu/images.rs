@@ -66,17 +66,21 @@ impl<'a> Images<'a> {
 }
 
 fn standardise<P: Copy + Into<f64>, T: Real>(pixels: &[P], level: Level, out: &mut [T]) {
-    let (mean, scale) = (T::of(level.mean), T::of(level.scale));
     vectorised(
         #[inline(always)]
         move || {
             for (out, &pixel) in out.iter_mut().zip(pixels) {
-                let value = (T::of(pixel.into()) - mean) * scale;
-                // Integers are always finite.
-                *out = if size_of::<P>() < 4 || value.abs() <= T::max_value() { value } else { T::zero() };
+                *out = standard(pixel, level);
             }
         },
     );
+}
+
+#[inline(always)]
+pub(super) fn standard<P: Into<f64>, T: Real>(pixel: P, level: Level) -> T {
+    let value = (T::of(pixel.into()) - T::of(level.mean)) * T::of(level.scale);
+    // Integers are always finite.
+    if size_of::<P>() < 4 || value.abs() <= T::max_value() { value } else { T::zero() }
 }
 
 /// Sums over finite pixels, in lanes.
@@ -119,28 +123,39 @@ trait Summed: Pod + Sync {
 }
 
 macro_rules! summed_exactly {
-    ($($P:ty),*) => {$(
+    ($($P:ty: $Two:ty),*) => {$(
         impl Summed for $P {
             #[inline(always)]
             fn moments(pixels: &[Self]) -> Moments {
-                // A share holds 2¹⁶ pixels at most, so these sums fit in 32 bits.
-                let sum: u32 = pixels.iter().map(|&pixel| u32::from(pixel)).fold(0, u32::wrapping_add);
-                let pairs = pixels.as_chunks::<2>().0.iter();
-                let steps = pairs.map(|[a, b]| u32::from(a.abs_diff(*b))).fold(0, u32::wrapping_add);
-                let squares = pixels.iter().map(|&pixel| u64::from(pixel) * u64::from(pixel));
-                Moments {
-                    count: pixels.len() as f64,
-                    sum: sum.into(),
-                    squares: squares.fold(0, u64::wrapping_add) as f64,
-                    steps: steps.into(),
-                    least: pixels.iter().copied().fold(<$P>::MAX, <$P>::min).into(),
-                    most: pixels.iter().copied().fold(0, <$P>::max).into(),
+                // A share holds 2¹⁶ pixels at most, so sums of 16-bit terms fit in 32 bits. The squares' sum wraps, and
+                // is recovered with the sum of their upper halves.
+                let ([mut sum, mut steps, mut squares, mut upper, mut most], mut least) = ([0_u32; 5], u32::MAX);
+                let (pairs, last) = pixels.as_chunks::<2>();
+                for &pair in pairs {
+                    let both = u32::from(bytemuck::cast::<_, $Two>(pair));
+                    let (a, b) = (both >> <$P>::BITS, both & u32::from(<$P>::MAX));
+                    let (low, high, aa, bb) = (a.min(b), a.max(b), a.wrapping_mul(a), b.wrapping_mul(b));
+                    (sum, steps) = (sum.wrapping_add(a + b), steps.wrapping_add(high.wrapping_sub(low)));
+                    squares = squares.wrapping_add(aa).wrapping_add(bb);
+                    upper = upper.wrapping_add((aa >> 16) + (bb >> 16));
+                    (least, most) = (least.min(low), most.max(high));
                 }
+                let of_pairs = Moments {
+                    count: 2.0 * pairs.len() as f64,
+                    sum: sum.into(),
+                    squares: 65536.0 * f64::from(upper) + f64::from(squares.wrapping_sub(upper << 16)),
+                    steps: steps.into(),
+                    least: least.into(),
+                    most: most.into(),
+                };
+                last.iter().map(|&pixel| f64::from(pixel)).fold(of_pairs, |all, sum| {
+                    all.merge(Moments { count: 1.0, sum, squares: sum * sum, steps: 0.0, least: sum, most: sum })
+                })
             }
         }
     )*};
 }
-summed_exactly!(u8, u16);
+summed_exactly!(u8: u16, u16: u32);
 
 impl<T: Real> Summed for T {
     #[inline(always)]
@@ -194,4 +209,20 @@ fn level<P: Summed>(pixels: &[P]) -> Level {
     let variance = (total.squares / total.count - mean * mean).max(at_least);
     let scale = variance.sqrt().recip().min(f32::MAX.into());
     Level { mean, scale, roughness: 2.0 * total.steps / total.count }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::level;
+
+    #[test]
+    fn integers_have_the_level_of_the_same_values_as_floats() {
+        for (len, least) in [(1, 0), (3, 0), (65_536, 65_534), (65_537, 0), (200_001, 65_000)] {
+            let mut random = fastrand::Rng::with_seed(len);
+            let words: Vec<_> = (0..len).map(|_| random.u16(least..)).collect();
+            assert_eq!(level(&words), level(&words.iter().map(|&word| f64::from(word)).collect::<Vec<_>>()));
+            let bytes: Vec<_> = words.iter().map(|&word| word as u8).collect();
+            assert_eq!(level(&bytes), level(&bytes.iter().map(|&byte| f64::from(byte)).collect::<Vec<_>>()));
+        }
+    }
 }

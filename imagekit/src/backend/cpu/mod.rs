@@ -4,6 +4,7 @@ mod bundles;
 mod columns;
 mod fft;
 pub(crate) mod filter;
+mod fused;
 mod hot_pixels;
 mod images;
 mod mirror;
@@ -23,6 +24,7 @@ use rustfft::FftNum;
 use rustfft::num_traits::{Float, NumAssign};
 
 use self::fft::Transforms;
+use self::fused::Fused;
 pub(crate) use self::images::Images;
 use self::images::Pixels;
 use self::spectra::{Spectra, spectrum_len};
@@ -61,12 +63,18 @@ impl Real for f64 {
 pub(crate) struct Cpu<T: Real> {
     transforms: Transforms<T>,
     table: Table<T>,
+    fused: Fused,
     shelf: Shelf<Vec<f64>>,
 }
 
 impl<T: Real> Default for Cpu<T> {
     fn default() -> Self {
-        Self { transforms: Transforms::new(), table: Table::new(), shelf: Shelf::default() }
+        Self {
+            transforms: Transforms::new(),
+            table: Table::new(),
+            fused: Fused::new(),
+            shelf: Shelf::default(),
+        }
     }
 }
 
@@ -104,13 +112,20 @@ impl<T: Real> Cpu<T> {
         Scratch { words, bytes: start..start + bytes }
     }
 
+    fn unwritten(&self, count: usize, canvas: Size) -> Spectra {
+        Spectra { bins: self.scratch(count * spectrum_len(canvas) * size_of::<T>()), canvas, count }
+    }
+
+    fn fuses(canvas: Size) -> bool {
+        T::PIXEL == PixelType::F32 && Fused::takes(canvas)
+    }
+
     /// Transforms `count` canvases. `rows(item)` gives the function that fills row `y`, `z` of one.
     fn transform<F>(&mut self, count: usize, canvas: Size, rows: impl Fn(usize) -> F) -> Spectra
     where
         F: Fn(usize, usize, &mut [T]) + Sync,
     {
-        let bins = self.scratch(count * spectrum_len(canvas) * size_of::<T>());
-        let mut spectra = Spectra { bins, canvas, count };
+        let mut spectra = self.unwritten(count, canvas);
         for (item, spectrum) in spectra.each_mut().enumerate() {
             self.transforms.forward(canvas, &rows(item), spectrum);
         }
@@ -147,6 +162,7 @@ impl<T: Real> Cpu<T> {
 impl<T: Real> Backend for Cpu<T> {
     type Images<'a> = Images<'a>;
     type Spectra = Spectra;
+    /// On a canvas that is fused, each spectrum's memory is laid out by [`Fused`].
     type Tapered = Spectra;
 
     fn release(&mut self) {
@@ -206,10 +222,21 @@ impl<T: Real> Backend for Cpu<T> {
     }
 
     fn tapered(&mut self, images: &Images<'_>, taper: f64, canvas: Size) -> Result<Spectra> {
-        Ok(self.transform(images.len(), canvas, |image| window::whole(images, image, taper)))
+        if !Self::fuses(canvas) {
+            return Ok(self.transform(images.len(), canvas, |image| window::whole(images, image, taper)));
+        }
+        let mut tapered = self.unwritten(images.len(), canvas);
+        for (image, out) in tapered.each_mut().enumerate() {
+            self.fused.taper(images, image, taper, canvas, out);
+        }
+        Ok(tapered)
     }
 
-    fn whitened(&mut self, a: &Spectra, b: Spectra, whitening: &Whitening) -> Result<Vec<Surface>> {
+    fn whitened(&mut self, a: &Spectra, mut b: Spectra, whitening: &Whitening) -> Result<Vec<Surface>> {
+        if Self::fuses(a.canvas) {
+            let of_pair = |(pair, b)| self.fused.whitened(a.of_pair(pair), b, a.canvas, whitening);
+            return Ok(b.each_mut().enumerate().map(of_pair).collect());
+        }
         let &Whitening { gains, guard, reach } = whitening;
         Ok(self.map_surfaces(a, b, (&[gains], Some(guard)), |surface, canvas| {
             peaks::find(surface, canvas, reach)

@@ -1,5 +1,7 @@
 //! The highest local maxima of a surface that wraps around.
 
+use std::ops::Index;
+
 use super::{Real, rows, vectorised};
 use crate::backend::{PEAKS, Peak, Size, Surface, volume};
 
@@ -8,27 +10,55 @@ const RUN: usize = 64;
 
 pub(super) fn find<T: Real>(surface: &[T], size: Size, reach: Size) -> Surface {
     let shares = rows::map_shares(surface.len(), 1, |share| {
-        let mut best: Vec<usize> = Vec::with_capacity(PEAKS + 1);
-        let mut to_beat = T::neg_infinity();
-        let mut runs = surface[share.clone()].chunks(RUN).zip((share.start..).step_by(RUN));
+        let mut best = Best::new(surface, size, reach);
+        best.search(surface[share.clone()].chunks(RUN).zip((share.start..).step_by(RUN)));
+        (best.indices, rows::dot(&surface[share.clone()], &surface[share]))
+    });
+    let mut best = Best::new(surface, size, reach);
+    shares.iter().flat_map(|(indices, _)| indices).for_each(|&index| best.enter(index));
+    best.into_surface(shares.iter().map(|(_, squares)| squares).sum())
+}
+
+/// The highest peaks that have been found so far, on a surface that is indexed row after row.
+pub(super) struct Best<'a, H: ?Sized> {
+    surface: &'a H,
+    size: Size,
+    reach: Size,
+    indices: Vec<usize>,
+}
+
+impl<'a, T: Real, H: Index<usize, Output = T> + ?Sized> Best<'a, H> {
+    pub fn new(surface: &'a H, size: Size, reach: Size) -> Self {
+        Self { surface, size, reach, indices: Vec::with_capacity(PEAKS + 1) }
+    }
+
+    pub fn to_beat(&self) -> T {
+        self.indices.get(PEAKS - 1).map_or(T::neg_infinity(), |&last| self.surface[last])
+    }
+
+    /// Enters the peaks in runs of the surface, each of which comes with its first index.
+    pub fn search<'r>(&mut self, mut runs: impl Iterator<Item = (&'r [T], usize)>) {
+        let mut to_beat = self.to_beat();
         while let Some((heights, first)) = next_above(&mut runs, to_beat) {
-            for index in first..first + heights.len() {
-                if surface[index] > to_beat && is_peak(surface, size, reach, index) {
-                    best.insert(best.partition_point(|&other| surface[other] >= surface[index]), index);
-                    best.truncate(PEAKS);
-                    to_beat = best.get(PEAKS - 1).map_or(to_beat, |&last| surface[last]);
+            for (&height, index) in heights.iter().zip(first..) {
+                if height > to_beat && is_peak(self.surface, self.size, self.reach, index) {
+                    self.enter(index);
+                    to_beat = self.to_beat();
                 }
             }
         }
-        (best, rows::dot(&surface[share.clone()], &surface[share]))
-    });
+    }
 
-    let mut best: Vec<usize> = shares.iter().flat_map(|(best, _)| best).copied().collect();
-    best.sort_by(|&a, &b| surface[b].into().total_cmp(&surface[a].into()));
-    let squares: f64 = shares.iter().map(|(_, squares)| squares).sum();
-    Surface {
-        peaks: std::array::from_fn(|rank| best.get(rank).map(|&index| peak(surface, size, index))),
-        rms: (squares / volume(size) as f64).sqrt(),
+    fn enter(&mut self, index: usize) {
+        let rank = self.indices.partition_point(|&other| self.surface[other] >= self.surface[index]);
+        self.indices.insert(rank, index);
+        self.indices.truncate(PEAKS);
+    }
+
+    /// `squares` is their sum over the whole surface.
+    pub fn into_surface(self, squares: f64) -> Surface {
+        let of_rank = |rank| self.indices.get(rank).map(|&index| peak(self.surface, self.size, index));
+        Surface { peaks: std::array::from_fn(of_rank), rms: (squares / volume(self.size) as f64).sqrt() }
     }
 }
 
@@ -57,7 +87,7 @@ pub(crate) fn high<T: Real>(surface: &[T], size: Size, least: f64) -> Vec<Peak> 
         .collect()
 }
 
-fn peak<T: Real>(surface: &[T], size: Size, index: usize) -> Peak {
+fn peak<T: Real>(surface: &(impl Index<usize, Output = T> + ?Sized), size: Size, index: usize) -> Peak {
     let position = position(index, size);
     let beside = [0, 1, 2].map(|axis| {
         [size[axis] - 1, 1].map(|step| {
@@ -74,7 +104,12 @@ fn position(index: usize, [width, height, _]: Size) -> Size {
 }
 
 /// Whether the element is within reach, and no neighbour is higher, or as high and earlier.
-fn is_peak<T: Real>(surface: &[T], size: Size, reach: Size, index: usize) -> bool {
+fn is_peak<T: Real>(
+    surface: &(impl Index<usize, Output = T> + ?Sized),
+    size: Size,
+    reach: Size,
+    index: usize,
+) -> bool {
     let at = position(index, size);
     let around = |axis: usize| {
         let (at, last) = (at[axis], size[axis] - 1);

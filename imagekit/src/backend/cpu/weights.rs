@@ -35,7 +35,7 @@ impl<T: Real> Table<T> {
     }
 
     /// Gives the gains of a row of bins, by its number.
-    fn of_rows<'a>(&'a mut self, canvas: Size, gains: &Gains) -> impl Fn(usize) -> &'a [T] + use<'a, T> {
+    pub fn of_rows<'a>(&'a mut self, canvas: Size, gains: &Gains) -> impl Fn(usize) -> &'a [T] + use<'a, T> {
         if self.made_for.replace((canvas, *gains)) != Some((canvas, *gains)) {
             self.fill(canvas, gains);
         }
