@@ -1,4 +1,4 @@
-//! What `docs/porting-jcuda.md` and the tests of porting mistakes run.
+//! What the tests of porting mistakes run.
 
 use cuda_driver::{Context, Module, Result, Stream};
 
