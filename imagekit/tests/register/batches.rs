@@ -4,7 +4,7 @@ use imagekit::ndarray::{Array3, Axis, s, stack};
 use imagekit::register::{Method, Options, Reference, Registrar, Registration, Status};
 use imagekit::{Batch, Image, Shift};
 
-use crate::scene::Scene;
+use crate::scene::{Scene, noise};
 use crate::{METHODS, assert_near, assert_same, engines, gpu};
 
 const SHAPE: [usize; 2] = [54, 63];
@@ -82,6 +82,22 @@ fn a_run_of_single_pairs_gives_what_a_batch_does() {
                 );
             }
         }
+    }
+}
+
+/// Several threads copy such images, and no pair may see a piece of the one before.
+#[test]
+#[ignore = "needs a card's speed"]
+fn a_run_of_large_pairs_gives_what_the_cpu_does() {
+    let scene = noise(1, imagekit::ndarray::Ix2(700, 700), 1.0);
+    let view = |[y, x]: [usize; 2]| scene.slice(s![y..y + 500, x..x + 510]).to_owned();
+    let [mut on_cpu, mut on_gpu] =
+        engines().map(|engine| Registrar::new(&engine, Options::new().method(Method::Fast)).unwrap());
+    for step in 0..60 {
+        let [a, b] = [view([step, 3 * step]), view([2 * step, 2 * step])];
+        let found = on_gpu.pair(a.view(), b.view()).unwrap();
+        assert_near(&found, Shift::xy(step as f64, -(step as f64)), 0.01);
+        assert_same(&on_cpu.pair(a.view(), b.view()).unwrap(), &found);
     }
 }
 

@@ -1,3 +1,5 @@
+use std::mem::ManuallyDrop;
+
 use bytemuck::Pod;
 use cuda_driver::{DeviceBuffer, DeviceSliceMut, Error, Graph, Ownership, PinnedBuffer, Result, Stream};
 
@@ -18,11 +20,21 @@ const TERMS: usize = 6;
 pub struct PairPlan<const K: usize> {
     graphs: [Graph; 2],
     canvas: Sides,
-    // The graphs reach the pinned memory below by its address. They come first, since dropping them waits for
-    // their replays.
-    inboxes: [Inbox; 2],
+    // The graphs reach the pinned memory below by its address, so it is freed only once they are known to be idle.
+    inboxes: ManuallyDrop<[Inbox; 2]>,
     /// The overlaps' sums, and then the peaks' records.
-    report: PinnedBuffer<f64>,
+    report: ManuallyDrop<PinnedBuffer<f64>>,
+    /// Whether a replay has been asked for and not waited for.
+    is_busy: bool,
+}
+
+impl<const K: usize> Drop for PairPlan<K> {
+    fn drop(&mut self) {
+        if !self.is_busy || self.report.context().synchronize().is_ok() {
+            // SAFETY: they are not used again.
+            unsafe { drop((ManuallyDrop::take(&mut self.inboxes), ManuallyDrop::take(&mut self.report))) }
+        }
+    }
 }
 
 /// Where an image is put for the first kernel to fetch it.
@@ -48,6 +60,7 @@ pub struct PairRun<'a, const K: usize> {
     graphs: &'a [Graph; 2],
     canvas: Sides,
     report: &'a mut PinnedBuffer<f64>,
+    is_busy: &'a mut bool,
 }
 
 impl<const K: usize> PairPlan<K> {
@@ -57,7 +70,15 @@ impl<const K: usize> PairPlan<K> {
             Inbox::Host(bytes) => PairInput::Host(bytes),
             Inbox::Device(bytes) => PairInput::Device(bytes.into()),
         });
-        (inputs, PairRun { graphs: &self.graphs, canvas: self.canvas, report: &mut self.report })
+        (
+            inputs,
+            PairRun {
+                graphs: &self.graphs,
+                canvas: self.canvas,
+                report: &mut self.report,
+                is_busy: &mut self.is_busy,
+            },
+        )
     }
 }
 
@@ -77,9 +98,11 @@ impl<const K: usize> PairRun<'_, K> {
     ) -> Result<(Surface<K>, [([isize; 3], OverlapSums); 5]), E> {
         for (side, graph) in self.graphs.iter().enumerate() {
             write(side)?;
+            *self.is_busy = true;
             stream.replay(graph)?;
         }
         stream.synchronize()?;
+        *self.is_busy = false;
         let (sums, records) = self.report.split_at(OVERLAPS * TERMS);
         let surface = surfaces_from::<f32, K>(bytemuck::cast_slice(records), self.canvas)[0];
         let overlap = |number: usize| {
@@ -123,8 +146,7 @@ impl Kernels {
         let mut inboxes = [inbox(0, a_sides)?, inbox(1, b_sides)?];
         let mut report =
             PinnedBuffer::<f64>::zeros(context, OVERLAPS * TERMS + (K + 1) * size_of::<Record>() / 8)?;
-        // SAFETY: only the second graph uses it; the plan drops that first, and reads the report only after waiting
-        // for a replay.
+        // SAFETY: only the second graph uses it; the plan reads and frees the report only after waiting for a replay.
         let mut mapped = unsafe { from_device(&mut report) };
 
         let mut transform = |stream: &Stream, side: usize| -> Result<_> {
@@ -132,7 +154,7 @@ impl Kernels {
             let bytes = match &mut inboxes[side] {
                 Inbox::Device(bytes) => &*bytes,
                 Inbox::Host(bytes) => {
-                    // SAFETY: the plan drops the graphs first. They only read it, as pixels, for which any bytes will do.
+                    // SAFETY: the plan frees it only when the graphs are idle. They only read it, as pixels, for which any bytes will do.
                     mapped = unsafe { from_device(bytes) };
                     &mapped
                 }
@@ -174,7 +196,8 @@ impl Kernels {
             };
             self.fold_into(stream, &partial, TERMS, mapped.slice_mut(..OVERLAPS * TERMS)?)
         })?;
-        Ok(PairPlan { graphs: [start, finish], canvas: sides, inboxes, report })
+        let (inboxes, report) = (ManuallyDrop::new(inboxes), ManuallyDrop::new(report));
+        Ok(PairPlan { graphs: [start, finish], canvas: sides, inboxes, report, is_busy: false })
     }
 }
 

@@ -3,7 +3,7 @@
 use cuda_driver::Stream;
 use kernels::{FusedCanvas, Kernels, PairInput, PairPlan};
 
-use super::shared_copy::SharedCopy;
+use super::shared_copy::{self, SharedCopy};
 use crate::Result;
 use crate::backend::{Measured, PEAKS, Size, Surface, Whitening};
 use crate::images::Source;
@@ -11,10 +11,6 @@ use crate::pixel::{PixelType, with_pixel_type};
 
 /// A plan takes as long to make as several pairs do without one, so it is made for the pair with this number.
 const PLANNED_FROM: usize = 4;
-/// Copying this much takes a thread about as long as waking it does.
-const BYTES_A_THREAD: usize = 256 << 10;
-/// With these, the copy keeps up with the bus.
-const MOST_HELPERS: usize = 5;
 
 /// All that a plan depends on.
 #[derive(PartialEq)]
@@ -74,23 +70,10 @@ pub(super) fn correlate(
             PairInput::Device(out) => on_device[side] = Some(out),
         }
     }
-    let copies = || on_host.iter().flatten();
-    let bytes: usize = copies().map(SharedCopy::len).sum();
-    let helpers = (bytes / BYTES_A_THREAD).saturating_sub(1).min(MOST_HELPERS);
-    let work = || {
+    shared_copy::with_help(&on_host.iter().flatten().collect::<Vec<_>>(), || {
         run.correlate(stream, |side| {
             on_host[side].iter().for_each(SharedCopy::finish);
             on_device[side].take().map_or(Ok(()), |out| pair[side].copy_to_device(stream, 0..1, out))
         })
-    };
-    if helpers == 0 {
-        return work();
-    }
-    // This thread does not wait for a helper to wake until the device is done too.
-    rayon::in_place_scope(|scope| {
-        for _ in 0..helpers.min(rayon::current_num_threads() - 1) {
-            scope.spawn(|_| copies().for_each(SharedCopy::help));
-        }
-        work()
     })
 }
