@@ -120,7 +120,8 @@ impl<'a> Lexer<'a> {
                 (b' ' | b'\t' | b'\r' | 0x0b | 0x0c, _) => self.position += 1,
                 (b'/', b'/') => self.skip_while(|byte| byte != b'\n'),
                 (b'/', b'*') => {
-                    let Some((comment, _)) = self.text[self.position + 2..].split_once("*/") else {
+                    let closed = self.text[self.position + 2..].split_once("*/");
+                    let Some((comment, _)) = closed.filter(|(comment, _)| !comment.contains('\0')) else {
                         return Err(Error::new(self.line, "this comment is never closed"));
                     };
                     self.line += comment.matches('\n').count() as u32;

@@ -25,7 +25,7 @@ impl Signature {
         let mut end = 0usize;
         for param in &function.params {
             let unusable =
-                || Error::new(param.line, format!("parameter `{}` has no usable size", param.name));
+                || Error::new(param.line, format!("parameter `{:.80}` has no usable size", param.name));
             let (size, align) = (param.size().ok_or_else(unusable)?, param.alignment());
             let offset = end.checked_next_multiple_of(align).ok_or_else(unusable)?;
             end = offset.checked_add(size).ok_or_else(unusable)?;
@@ -61,6 +61,9 @@ fn block_shape(function: &Function<'_>, name: &str) -> Result<Option<[u32; 3]>, 
         [x] => Ok(Some([x, 1, 1])),
         [x, y] => Ok(Some([x, y, 1])),
         [x, y, z] => Ok(Some([x, y, z])),
-        _ => Err(Error::new(function.line, format!("`.{name}` of `{}` needs 1 to 3 numbers", function.name))),
+        _ => Err(Error::new(
+            function.line,
+            format!("`.{name}` of `{:.80}` needs 1 to 3 numbers", function.name),
+        )),
     }
 }

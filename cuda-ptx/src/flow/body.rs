@@ -9,6 +9,9 @@ use super::Origin;
 use crate::Type;
 use crate::ast::{Constant, Function, Instruction, Operand, Space};
 
+/// An instruction is looked at again whenever a source changes, so one that reads more names is not followed.
+const MAX_SOURCES: usize = 64;
+
 pub(super) struct Body<'a> {
     /// The 64-bit scalar parameters in `.param` space.
     params: HashMap<&'a str, usize>,
@@ -20,11 +23,13 @@ impl<'a> Body<'a> {
         let mut body = Self { params: HashMap::new(), origins: HashMap::new() };
         let mut instructions: Vec<_> = function.instructions().collect();
         instructions.retain(|instruction| !targets(instruction).is_empty());
-        let mut readers = HashMap::<_, Vec<_>>::new();
+        let (mut readers, mut is_followed) = (HashMap::<_, Vec<_>>::new(), Vec::new());
         for (index, instruction) in instructions.iter().enumerate() {
             body.origins.extend(targets(instruction).into_iter().map(|name| (name, Origin::Unset)));
-            for name in instruction.operands[1..].iter().flat_map(names) {
-                readers.entry(name).or_default().push(index);
+            let sources: Vec<_> = instruction.operands[1..].iter().flat_map(names).collect();
+            is_followed.push(sources.len() <= MAX_SOURCES);
+            for name in sources {
+                readers.entry(name).or_default().extend(is_followed[index].then_some(index));
             }
         }
         for &name in readers.keys().filter(|name| variables.contains(*name)) {
@@ -41,7 +46,7 @@ impl<'a> Body<'a> {
         // An origin changes at most three times, so this takes linear time.
         let mut pending: Vec<_> = (0..instructions.len()).rev().collect();
         while let Some(index) = pending.pop() {
-            let result = body.result(instructions[index]);
+            let result = if is_followed[index] { body.result(instructions[index]) } else { Origin::Distance };
             for name in targets(instructions[index]) {
                 let merged = body.named(name).either(result);
                 if body.origins.insert(name, merged) != Some(merged) {

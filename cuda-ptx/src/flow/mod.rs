@@ -11,10 +11,12 @@ use origin::Origin;
 use crate::ast::{Function, Instruction, Module, Operand};
 use crate::{ImageAccess, KernelUse, MAX_DEPTH, ParamUse, Type};
 
-/// What a function does, its callees included.
-#[derive(Clone, Default)]
+/// What a function does. Only `params` includes its callees: copying their variables into every caller would take
+/// quadratic memory.
+#[derive(Default)]
 struct Summary<'a> {
     params: Vec<ParamUse>,
+    callees: BTreeSet<&'a str>,
     variables: BTreeSet<&'a str>,
     accesses: BTreeSet<(&'a str, &'a str, bool)>,
 }
@@ -37,7 +39,14 @@ impl<'m, 'a> Flow<'m, 'a> {
     }
 
     pub fn kernel(&mut self, kernel: &Function<'a>) -> KernelUse {
-        let Summary { params, variables, accesses } = self.summarize(kernel, 0);
+        let Summary { params, callees: mut reached, mut variables, mut accesses } = self.summarize(kernel, 0);
+        let mut pending = Vec::from_iter(reached.iter().copied());
+        while let Some(name) = pending.pop() {
+            let callee = &self.summaries[name];
+            variables.extend(&callee.variables);
+            accesses.extend(&callee.accesses);
+            pending.extend(callee.callees.iter().filter(|name| reached.insert(name)));
+        }
         let access = |(reference, geometry, gives_floats): (&str, &str, bool)| ImageAccess {
             reference: reference.to_owned(),
             geometry: geometry.to_owned(),
@@ -85,8 +94,7 @@ impl<'m, 'a> Flow<'m, 'a> {
                         for (name, &used) in arguments.zip(&callee.params) {
                             summary.note(staged.get(name).copied().unwrap_or_else(|| body.named(name)), used);
                         }
-                        summary.variables.extend(&callee.variables);
-                        summary.accesses.extend(&callee.accesses);
+                        summary.callees.insert(name);
                     }
                     staged.clear();
                 }

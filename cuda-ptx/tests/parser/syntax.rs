@@ -78,6 +78,7 @@ fn errors_give_line_and_cause() {
         (kernel("mov.u64 a, 99999999999999999999;"), 5, "at most 64 bits"),
         (kernel(".local .align 3 .b8 a[4];"), 5, "not a power of two"),
         (kernel("/* open"), 5, "never closed"),
+        (kernel("/* \0\n*/"), 5, "never closed"),
         (kernel(&"{".repeat(100_000)), 5, "limit of 100"),
         (kernel(&format!("op {}", "(-".repeat(100_000))), 5, "limit of 100"),
         (kernel(&format!("op {}", "{".repeat(100_000))), 5, "limit of 100"),
@@ -88,4 +89,13 @@ fn errors_give_line_and_cause() {
     }
     let huge = format!("{HEADER}.entry k(.param .b64 a[0x7fffffffffffffff]) {{}}");
     assert!(cuda_ptx::signatures(&huge).unwrap_err().message().contains("no usable size"));
+}
+
+#[test]
+fn errors_shorten_long_names() {
+    let name = "n".repeat(1000);
+    for entry in [format!("k(.param .b8 {name}[])"), format!("{name}() .maxntid")] {
+        let error = cuda_ptx::signatures(&format!("{HEADER}.entry {entry} {{}}")).unwrap_err();
+        assert!(error.message().contains("nnn") && error.message().len() < 200, "{error}");
+    }
 }
