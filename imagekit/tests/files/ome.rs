@@ -127,6 +127,7 @@ fn descriptions_that_do_not_fit_are_refused() {
     let folder = tempdir().unwrap();
     let whole = image(2, 1, "", "<TiffData/>");
     let outside = in_file("a.tif", r#"IFD="0""#) + &in_file("../b.tif", r#"FirstZ="1""#);
+    let attributes = |name: &str, count| (0..count).map(|n| format!("{name}{n}='>' ")).collect::<String>();
     for (content, words) in [
         (image(3, 1, "", "<TiffData/>"), "no page for t=0 z=2 c=0"),
         (image(3, 1, "", r#"<TiffData PlaneCount="3"/>"#), "names page 2"),
@@ -138,6 +139,9 @@ fn descriptions_that_do_not_fit_are_refused() {
         (whole.replace("XYZCT", "XYZZT"), "dimension order"),
         (whole.replace("</Image>", ""), "malformed"),
         (r#"<a b="/>">"#.repeat(100_000), "nests deeper"),
+        ("<a><!--</a>-->".repeat(101), "nests deeper"),
+        (format!("<a {}/>", attributes("b", 257)), "more than 256 attributes"),
+        (format!("<a {}>", attributes("xmlns:b", 32)).repeat(2), "more than 64 namespaces"),
         (String::new(), "no image"),
     ] {
         let path = save(folder.path(), "a.tif", &stack(&ome(&content), [1, 2]));
@@ -149,4 +153,43 @@ fn descriptions_that_do_not_fit_are_refused() {
         ErrorKind::Damaged,
         "page 1 has another",
     );
+}
+
+#[test]
+fn tags_in_comments_and_character_data_do_not_count_as_nesting() {
+    let folder = tempdir().unwrap();
+    let tags = "<br>".repeat(200);
+    let xml = ome(&image(2, 1, "", &format!("<!--{tags}--><![CDATA[{tags}]]><?note {tags}?>")));
+    assert_eq!(
+        corners(&ImageFile::open(save(folder.path(), "a.tif", &stack(&xml, [1, 2]))).unwrap()),
+        [1, 2]
+    );
+}
+
+/// Parsing the file for each mention would take many minutes.
+#[test]
+fn a_file_that_is_named_again_and_again_is_parsed_once() {
+    const COUNT: usize = 10_000;
+    let folder = tempdir().unwrap();
+    save(folder.path(), "b.tif", &vec![Page::filled(7); COUNT]);
+    let spelling = |n: usize| format!("{}{}b.tif", "./".repeat(n / 100 + 1), "/".repeat(n % 100));
+    let mentions: String = (0..COUNT).map(|n| in_file(&spelling(n), r#"FirstZ="1""#)).collect();
+    let xml = ome(&image(2, 1, "", &format!("<TiffData/>{mentions}")));
+    assert_eq!(corners(&ImageFile::open(save(folder.path(), "a.tif", &stack(&xml, [1]))).unwrap()), [1, 7]);
+}
+
+/// A list of the strips for each plane would take 80 GB.
+#[test]
+fn a_page_of_many_strips_may_stand_for_many_planes() {
+    const COUNT: u32 = 100_000;
+    let folder = tempdir().unwrap();
+    let planes: String = (0..COUNT).map(|z| format!(r#"<TiffData IFD="0" FirstZ="{z}"/>"#)).collect();
+    let xml = ome(&image(COUNT as usize, 1, "", &planes).replace(r#"Y="2""#, &format!(r#"Y="{COUNT}""#)));
+    // Every row is a strip, and lies just after the file's header.
+    let each = |value: u16| value.to_le_bytes().repeat(COUNT as usize);
+    let page = Page::filled(5).long(257, COUNT).long(278, 1).tag(273, 3, COUNT, each(8));
+    let page = page.tag(279, 3, COUNT, each(3)).described(&xml);
+    let file = ImageFile::open(save(folder.path(), "a.tif", &[page])).unwrap();
+    let last = file.shape().planes().last().unwrap();
+    assert_eq!((last.z, file.read_rows(last, 9..10).unwrap().into_f32()[[0, 2]]), (99_999, 5.0));
 }

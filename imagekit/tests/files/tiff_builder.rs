@@ -60,7 +60,10 @@ pub fn encode(pages: &[Page]) -> Vec<u8> {
     let mut file = b"II*\0\0\0\0\0".to_vec();
     let mut link = 4;
     for page in pages {
-        let mut tags = page.clone().long(273, file.len() as u32).tags;
+        let mut tags = page.tags.clone();
+        if tags.iter().all(|tag| tag.0 != 273) {
+            tags.push((273, 4, 1, (file.len() as u32).to_le_bytes().into()));
+        }
         tags.sort_by_key(|tag| tag.0);
         file.extend(&page.pixels);
         let mut directory = (tags.len() as u16).to_le_bytes().to_vec();

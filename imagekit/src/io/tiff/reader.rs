@@ -38,7 +38,7 @@ pub enum Pages {
     Unlisted(Vec<usize>),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct PageRef {
     /// An index into [`Series::other_files`], or `None` for the file opened.
     pub file: Option<usize>,
@@ -87,16 +87,15 @@ pub fn page_count(path: &Path, [t, z, c]: [usize; 3]) -> Result<usize> {
 pub fn open_each(file: InputFile, choices: &[ReadOptions]) -> Result<Vec<Result<ImageFile>>> {
     let file = Arc::new(Container::new(file)?);
     let described = choices.iter().all(|options| !options.ignore_description);
-    let series = match (file.description(ome::describes), file.description(imagej::describes)) {
-        (Some(xml), _) if described => ome::series(&file, xml, choices)?,
-        (_, Some(text)) if described => {
-            choices.iter().map(|&options| imagej::series(&file, text, options)).collect()
-        }
-        _ => choices.iter().map(|&options| plain::series(&file, options)).collect(),
-    };
     let open_others = Arc::default();
-    let open = |(series, &options): (Result<Series>, _)| open(&file, &open_others, series?, options);
-    Ok(series.into_iter().zip(choices).map(open).collect())
+    let open = |series, options| open(&file, &open_others, series, options);
+    Ok(match (file.description(ome::describes), file.description(imagej::describes)) {
+        (Some(xml), _) if described => ome::series(&file, xml, choices, open)?,
+        (_, Some(text)) if described => {
+            choices.iter().map(|&options| open(imagej::series(&file, text, options)?, options)).collect()
+        }
+        _ => choices.iter().map(|&options| open(plain::series(&file, options)?, options)).collect(),
+    })
 }
 
 fn open(
@@ -198,20 +197,22 @@ impl Files {
         Ok(file)
     }
 
-    /// Checks that every page exists, is whole and is of this kind. Each file is opened once.
-    fn check_pages(&self, pages: &[PageRef], kind: PageKind) -> Result<Vec<(Option<usize>, Page)>> {
-        let mut by_file: Vec<_> = pages.iter().enumerate().collect();
-        by_file.sort_by_key(|(_, at)| at.file);
+    /// Checks that every page exists, is whole and is of this kind. Each file is opened once, and a page that is
+    /// named again is shared, since its list of strips may be long.
+    fn check_pages(&self, pages: &[PageRef], kind: PageKind) -> Result<Vec<(Option<usize>, Arc<Page>)>> {
+        let mut sorted: Vec<_> = pages.iter().enumerate().collect();
+        sorted.sort_by_key(|&(_, at)| at);
         let mut checked = Vec::with_capacity(pages.len());
-        for (position, at) in by_file {
+        for uses in sorted.chunk_by(|(_, a), (_, b)| a == b) {
+            let (_, at) = uses[0];
             let file = self.get(at.file)?;
-            let page = Page::new(&file, at.page)?;
+            let page = Arc::new(Page::new(&file, at.page)?);
             if page.kind != kind {
                 return Err(
                     file.bad_description(format!("page {} has another size or type than the first", at.page))
                 );
             }
-            checked.push((position, (at.file, page)));
+            checked.extend(uses.iter().map(|&(position, _)| (position, (at.file, Arc::clone(&page)))));
         }
         checked.sort_by_key(|&(position, _)| position);
         Ok(checked.into_iter().map(|(_, page)| page).collect())
@@ -219,7 +220,7 @@ impl Files {
 }
 
 enum Planes {
-    Listed(Vec<(Option<usize>, Page)>),
+    Listed(Vec<(Option<usize>, Arc<Page>)>),
     Unlisted { first: Page, page_bytes: u64, places: Vec<usize> },
 }
 

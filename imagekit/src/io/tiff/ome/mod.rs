@@ -1,5 +1,6 @@
 //! OME-XML, which describes one or more images whose pages may lie in several files.
 
+mod markup;
 mod read;
 mod stage;
 mod write;

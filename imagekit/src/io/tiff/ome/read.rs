@@ -1,10 +1,12 @@
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::path::{Component, Path, PathBuf};
 
 use roxmltree::{Document, Node};
 
+use super::markup;
 use crate::io::calibration::positive;
-use crate::io::limits::{MAX_METADATA_BYTES, MAX_PLANES, MAX_XML_DEPTH};
+use crate::io::limits::{MAX_METADATA_BYTES, MAX_PLANES};
 use crate::io::tiff::container::Container;
 use crate::io::tiff::plain;
 use crate::io::tiff::reader::{PageRef, Pages, Series, page_count};
@@ -18,9 +20,15 @@ pub fn describes(text: &str) -> bool {
         && ["<OME ", "<OME>", "<OME\n", "<OME\r", "<OME\t", ":OME "].iter().any(|root| text.contains(root))
 }
 
-/// A series for each of the choices.
-pub fn series(file: &Container, xml: &str, choices: &[ReadOptions]) -> Result<Vec<Result<Series>>> {
-    Set::with(file, xml, |set| choices.iter().map(|&options| set.series(options)).collect())
+/// What `open` makes of the series of each choice. One series is held at a time, since a few bytes of XML can
+/// claim a long list of pages.
+pub fn series<T>(
+    file: &Container,
+    xml: &str,
+    choices: &[ReadOptions],
+    open: impl Fn(Series, ReadOptions) -> Result<T>,
+) -> Result<Vec<Result<T>>> {
+    Set::with(file, xml, |set| choices.iter().map(|&options| open(set.series(options)?, options)).collect())
 }
 
 /// The OME-XML of a set whose files leave it to one of them, or to a file of its own.
@@ -37,36 +45,10 @@ fn companion_text(path: &Path) -> Result<String> {
 }
 
 fn parse<'a>(file: &Container, text: &'a str) -> Result<Document<'a>> {
-    // The parser recurses into each element.
-    let mut depth = 0usize;
-    for tag in text.split('<').skip(1) {
-        match tag.as_bytes().first() {
-            Some(b'/') => depth = depth.saturating_sub(1),
-            Some(b'!' | b'?') => {}
-            _ => depth += usize::from(!closes_itself(tag)),
-        }
-        if depth > MAX_XML_DEPTH {
-            return Err(
-                file.bad_description(format!("its OME-XML nests deeper than {MAX_XML_DEPTH} elements"))
-            );
-        }
-    }
-    Document::parse(text.trim_end_matches(|c: char| c == '\0' || c.is_whitespace()))
-        .map_err(|error| file.bad_description(format!("its OME-XML is malformed ({error})")))
-}
-
-/// Whether the start tag that `text` begins inside ends in `/>`.
-fn closes_itself(text: &str) -> bool {
-    let mut quote = None;
-    let end = text.bytes().position(|byte| {
-        match quote {
-            None if matches!(byte, b'"' | b'\'') => quote = Some(byte),
-            Some(open) if open == byte => quote = None,
-            _ => {}
-        }
-        quote.is_none() && byte == b'>'
-    });
-    end.is_some_and(|end| text[..end].ends_with('/'))
+    markup::check(text).map_err(|excess| file.bad_description(format!("its OME-XML {excess}")))?;
+    Document::parse(text.trim_end_matches(|c: char| c == '\0' || c.is_whitespace())).map_err(|error| {
+        file.bad_description(format!("its OME-XML is malformed ({:.200})", error.to_string()))
+    })
 }
 
 /// The child elements of this name, in whichever namespace.
@@ -199,10 +181,13 @@ impl Set<'_> {
             stored.iter_mut().enumerate().for_each(|(page, slot)| *slot = Some(PageRef { file: None, page }));
         }
         let (mut other_files, mut by_name, mut assigned) = (Vec::new(), HashMap::new(), 0);
+        let mut page_counts = HashMap::from([(None, self.file.tiff.ifd_count())]);
         for data in children(pixels, "TiffData") {
             let mut file = None;
             if let Some(name) = self.other_file(data).filter(|_| !self.renamed) {
-                let index = *by_name.entry(name).or_insert(other_files.len());
+                // However a file's name is spelt, it is opened once.
+                let key = Path::new(name).strip_prefix(".").unwrap_or(Path::new(name));
+                let index = *by_name.entry(key).or_insert(other_files.len());
                 if index == other_files.len() {
                     other_files.push(self.sibling(name)?);
                 }
@@ -223,8 +208,12 @@ impl Set<'_> {
             let count = match self.number(data, "PlaneCount")?.or(self.number(data, "NumPlanes")?) {
                 Some(count) => count,
                 None if first_page.is_some() => 1,
-                None if file.is_none() => self.file.tiff.ifd_count(),
-                None => Container::open(&other_files[file.unwrap_or_default()])?.tiff.ifd_count(),
+                None => match page_counts.entry(file) {
+                    Entry::Occupied(known) => *known.get(),
+                    Entry::Vacant(new) => {
+                        *new.insert(Container::open(&other_files[file.unwrap_or_default()])?.tiff.ifd_count())
+                    }
+                },
             };
             assigned += count.min(total - start);
             if assigned > 2 * MAX_PLANES {
