@@ -111,3 +111,9 @@ fn a_random_pattern_is_matched_or_refused() {
         .count();
     assert!((10..990).contains(&found), "{found}");
 }
+
+#[test]
+fn a_pattern_beyond_the_limit_is_refused() {
+    let grid = Grid::new("a/".repeat(2048) + "{p}", Xy::new(10.0, 10.0));
+    assert_says(open(&Folder::empty(), &grid).unwrap_err(), &["longer than 4096 bytes"]);
+}

@@ -19,7 +19,7 @@ const FORMS: [&str; 20] = [
     "File;X;Y\r\na.tif;0;0\r\n;;\r\nsub/b µ.tif;90,5;-2\r\n",
     "a.tif;0;0\nsub/b µ.tif;90,5;-2,000\n",
     "sep=;\nfile;x;y\na.tif;0;0\nsub/b µ.tif;90.5;-2",
-    "y\tx\tfilename\tnote\n0\t0\ta.tif\n-2\t90.5\tsub/b µ.tif\tdim\n",
+    "y\tx\tfilename\tnote\n0\t0\ta.tif\t\"two\nlines\"\n-2\t90.5\tsub/b µ.tif\tdim\n",
     "Scan of Monday,,\n,,\n\"File name\",\"Position X (px)\",\"Y_pos\"\n\"a.tif\",\"0\",\"0\"\n\"sub/b µ.tif\",\"90,5\",\"-2\"",
     ",tile,file,x,y,,\n0,1,a.tif,0,0,,\n1,2,sub/b µ.tif,90.5,-2,,\n",
     "file|x|y|z\na.tif|0|0|0\nfile|x|y|z\nsub/b µ.tif|90.5|-2|0",
@@ -92,6 +92,11 @@ fn a_mistake_is_named_with_its_line() {
         ("name,row,column\na.tif,0,1", "line 1: these columns are not known"),
         ("file,x,x (µm),y\na.tif,0,0,0", "line 1: both 'x' and 'x (µm)'"),
         ("file,x (µm),y\na.tif,0,0", "line 1: only some coordinates are lengths"),
+        ("file,x,y,note\na.tif,0,0,\"dim\nb.tif,9,0,", "line 2: a quotation mark hides the tiles"),
+        (
+            "file,x,y,note\na.tif,0,0,\"\nb.tif,9,0,\"\nc.tif,18,0,",
+            "line 2: a quotation mark hides the tiles",
+        ),
         ("dim = 2\n", "it lists no tiles"),
         ("", "it lists no tiles"),
         ("Dear all,\nthe scan is done.", "it is no known layout"),
@@ -118,6 +123,7 @@ fn all_problems_are_kept_and_the_first_ten_shown() {
 fn a_layout_beyond_the_limits_is_refused() {
     let folder = Folder::empty();
     assert_says(folder.layout("\n".repeat(3 * Layout::MAX_TILES)).unwrap_err(), &["up to 2097152 lines"]);
+    assert_says(folder.layout(",".repeat(65_537)).unwrap_err(), &["up to 64 KiB in a line"]);
     let endless = std::iter::repeat(("a.tif", Default::default()));
     assert_says(Layout::from_files(endless).unwrap_err(), &["more than 1048576 tiles"]);
 }

@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
-use crate::io::{Error, Result};
+use super::Layout;
+use crate::io::{Error, ErrorKind, Result};
 
+const MAX_BYTES: usize = 4096;
 const MAX_FIELDS: usize = 6;
 const MAX_DIGITS: usize = 9;
 
@@ -24,6 +26,9 @@ pub struct Pattern(Vec<Vec<Piece>>);
 
 impl Pattern {
     pub fn parse(text: &str) -> std::result::Result<Self, String> {
+        if text.len() > MAX_BYTES {
+            return Err(format!("it is longer than {MAX_BYTES} bytes"));
+        }
         let parts = text.split(['/', '\\']).filter(|part| !["", "."].contains(part));
         let pattern = Self(parts.map(pieces).collect::<std::result::Result<_, _>>()?);
         match [0, 1, 2].map(|kind| pattern.fields().any(|field| field == kind)) {
@@ -70,6 +75,11 @@ impl Pattern {
                     let Some(name) = name.to_str() else { continue };
                     let path = || if depth > 0 { format!("{above}/{name}") } else { name.into() };
                     deeper.extend(matches(pieces, name, numbers).map(|numbers| (numbers, path())));
+                    if deeper.len() > Layout::MAX_TILES {
+                        let limit = Layout::MAX_TILES;
+                        let message = format!("more than {limit} names match; stitch the scan in parts");
+                        return Err(Error::new(folder, ErrorKind::TooLarge, message));
+                    }
                 }
             }
             found = deeper;

@@ -67,7 +67,14 @@ pub fn parse(text: &str, draft: &mut Draft) {
         });
     for (line, row) in body() {
         let fields: Vec<_> = row.iter().filter(|field| !field.is_empty()).collect();
-        if line < first_line && !fields.iter().any(|field| text::names_image(field)) {
+        let is_tile = |line: &str| {
+            columns
+                .tile(&line.split(char::from(separator)).map(str::trim).collect(), has_decimal_commas)
+                .is_ok()
+        };
+        if fields.iter().any(|field| field.contains('\n') && field.lines().any(is_tile)) {
+            draft.refuse(Some(line), "a quotation mark hides the tiles below it; close or remove it");
+        } else if line < first_line && !fields.iter().any(|field| text::names_image(field)) {
             // Above a table with no header of ours, one field is a title, and more are another header.
             if fields.len() > 2 {
                 return draft.refuse(Some(line), "these columns are not known; name them file, x and y");
@@ -89,11 +96,14 @@ impl Columns {
                 name.split(|c: char| !c.is_alphanumeric()).filter(|word| !is_filler(word)).collect();
             let ranked =
                 ["file", "filename", "filepath", "path", "imagename", "image", "name", "tilename", "tile"];
-            files.extend(ranked.iter().position(|&known| known == words.concat()).map(|rank| (rank, field)));
+            let joined = words.concat();
+            files.extend(ranked.iter().position(|&known| known == joined).map(|rank| (rank, field)));
             series = series.or((words == ["series"]).then_some(field));
             for (axis, found) in ["x", "y", "z"].into_iter().zip(&mut axes) {
-                let spellings = ["#", "pos#", "#pos", "position#", "#position", "stage#"];
-                let is_axis = |word: &&str| spellings.iter().any(|form| form.replace('#', axis) == **word);
+                let is_axis = |word: &&str| {
+                    matches!(word.strip_suffix(axis), Some("" | "pos" | "position" | "stage"))
+                        || matches!(word.strip_prefix(axis), Some("pos" | "position"))
+                };
                 let Some(at) = words.iter().position(is_axis) else { continue };
                 match [&words[..at], &words[at + 1..]].concat()[..] {
                     [] | ["px" | "pixel" | "pixels"] => found.push((field, None)),
@@ -166,7 +176,7 @@ fn number(text: &str, has_decimal_commas: bool) -> Result<f64, String> {
     let other_mark = if has_decimal_commas { '.' } else { ',' };
     if may_be_thousands(text, other_mark) {
         return Err(format!(
-            "'{text}' may be a fraction or thousands; write numbers with a decimal point and no other mark"
+            "'{text:.40}' may be a fraction or thousands; write numbers with a decimal point and no other mark"
         ));
     }
     // Before the decimal mark, the other mark may separate groups of three digits.

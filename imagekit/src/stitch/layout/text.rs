@@ -9,6 +9,7 @@ use crate::io::{Error, ErrorKind, Format, Result};
 
 const MAX_BYTES: u64 = 1 << 28;
 const MAX_LINES: usize = 2 * Layout::MAX_TILES;
+const MAX_LINE_BYTES: usize = 1 << 16;
 
 /// The text of a file in UTF-8 or UTF-16, with `\n` at the ends of its lines.
 pub fn read(path: &Path) -> Result<String> {
@@ -32,6 +33,9 @@ pub fn read(path: &Path) -> Result<String> {
     }
     if text.lines().count() > MAX_LINES {
         return too_large(format!("{MAX_LINES} lines"));
+    }
+    if text.lines().any(|line| line.len() > MAX_LINE_BYTES) {
+        return too_large(format!("{} KiB in a line", MAX_LINE_BYTES >> 10));
     }
     Ok(text)
 }
