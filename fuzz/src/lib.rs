@@ -1,4 +1,6 @@
-//! What the targets that read files share.
+//! What the targets share.
+
+mod allocator;
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -41,7 +43,7 @@ pub fn check_image(opened: io::Result<ImageFile>) -> Option<ImageFile> {
                 assert_eq!((all.shape(), all.sample_type()), (&[rows, shape.x][..], image.sample_type()));
                 // The last row is the same when it is read alone.
                 let last = image.read_rows(plane, rows.saturating_sub(1)..rows).unwrap().into_f32();
-                let all = all.into_f32().into_raw_vec_and_offset().0;
+                let [all, last] = [all.into_f32(), last].map(|rows| rows.into_raw_vec_and_offset().0);
                 assert!(all.iter().rev().zip(last.iter().rev()).all(|(a, b)| a.to_bits() == b.to_bits()));
             }
         }

@@ -6,8 +6,8 @@ use std::collections::HashSet;
 use std::fs;
 
 use fuzz::{check_message, folder};
-use imagekit::Error;
 use imagekit::stitch::{Corner, Grid, Layout, Order};
+use imagekit::{Error, Xy};
 
 const FILES: [&str; 12] = [
     "r1_c1.tif",
@@ -34,7 +34,7 @@ libfuzzer_sys::fuzz_target!(
         let count = |bits: u8| [0, 1, 2, 3, 4, 1 << 21, usize::MAX].get(usize::from(bits & 7)).copied();
         let corners = [Corner::TopLeft, Corner::TopRight, Corner::BottomLeft, Corner::BottomRight];
         let orders = [Order::Rows, Order::Columns, Order::SnakeRows, Order::SnakeColumns];
-        let mut grid = Grid::new(String::from_utf8_lossy(pattern), [10.0; 2])
+        let mut grid = Grid::new(String::from_utf8_lossy(pattern), Xy::new(10.0, 10.0))
             .origin(corners[usize::from(way & 3)])
             .order(orders[usize::from(way >> 2 & 3)]);
         if let (Some(columns), Some(rows)) = (count(*size), count(size >> 3)) {

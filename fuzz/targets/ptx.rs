@@ -3,6 +3,8 @@
 #![no_main]
 
 use cuda_ptx::Signature;
+// For its allocator.
+use fuzz as _;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let before_nul = text.split('\0').next().unwrap();
