@@ -1,6 +1,6 @@
 //! A CSV table of file, x, y and perhaps z and series, with or without a header.
 
-use csv::{ReaderBuilder, StringRecord, Trim};
+use csv::{ReaderBuilder, StringRecord};
 
 use super::positions::Row;
 use super::{Draft, Entry, Unit, text};
@@ -19,26 +19,29 @@ struct Columns {
     width: usize,
 }
 
-/// The rows that are neither empty nor comments, each with its line.
-fn rows(text: &str, separator: u8) -> impl Iterator<Item = (usize, StringRecord)> {
+/// The rows that are neither empty nor comments, trimmed, each with its line and whether it goes on below it.
+fn rows(text: &str, separator: u8) -> impl Iterator<Item = (usize, StringRecord, bool)> {
     let mut reader = ReaderBuilder::new();
-    reader.delimiter(separator).has_headers(false).flexible(true).trim(Trim::All);
-    let numbered = move |row: StringRecord| {
+    reader.delimiter(separator).has_headers(false).flexible(true);
+    let numbered = move |mut row: StringRecord| {
         // The reader places a row at the first of the blank lines above it.
         let start = row.position().expect("a row that was read");
         let blank = text.bytes().skip(start.byte() as usize).take_while(|&byte| byte == b'\n').count();
-        (start.line() as usize + blank, row)
+        let (line, spans_lines) = (start.line() as usize + blank, row.as_slice().contains('\n'));
+        row.trim();
+        (line, row, spans_lines)
     };
     let is_comment = |row: &StringRecord| row[0].starts_with('#') && row.iter().skip(1).all(str::is_empty);
     let rows = reader.from_reader(text.as_bytes()).into_records().map_while(Result::ok);
-    rows.filter(move |row| row.iter().any(|field| !field.is_empty()) && !is_comment(row)).map(numbered)
+    rows.map(numbered)
+        .filter(move |(_, row, _)| row.iter().any(|field| !field.is_empty()) && !is_comment(row))
 }
 
 pub fn parse(text: &str, draft: &mut Draft) {
     let find = |recognise: fn(&StringRecord) -> Option<Result<Columns, String>>| {
         b",;\t|".iter().find_map(|&separator| {
             let mut top = rows(text, separator).take(TITLE_ROWS);
-            top.find_map(|(line, row)| Some((separator, line, recognise(&row)?)))
+            top.find_map(|(line, row, _)| Some((separator, line, recognise(&row)?)))
         })
     };
     let header = find(Columns::named);
@@ -58,21 +61,21 @@ pub fn parse(text: &str, draft: &mut Draft) {
     if columns.axes[0].1.is_some() {
         draft.layout.unit = Unit::Micrometre;
     }
-    let body = || rows(text, separator).filter(|&(line, _)| line > first_line || !has_header);
+    let body = || rows(text, separator).filter(|&(line, ..)| line > first_line || !has_header);
     let has_decimal_commas =
-        body().any(|(_, row)| {
+        body().any(|(_, row, _)| {
             columns.axes.iter().filter_map(|&(field, _)| row.get(field)).any(|text| {
                 text.matches(',').count() == 1 && !text.contains('.') && !may_be_thousands(text, ',')
             })
         });
-    for (line, row) in body() {
+    for (line, row, spans_lines) in body() {
         let fields: Vec<_> = row.iter().filter(|field| !field.is_empty()).collect();
         let is_tile = |line: &str| {
             columns
                 .tile(&line.split(char::from(separator)).map(str::trim).collect(), has_decimal_commas)
                 .is_ok()
         };
-        if fields.iter().any(|field| field.contains('\n') && field.lines().any(is_tile)) {
+        if spans_lines && fields.iter().flat_map(|field| field.lines()).any(is_tile) {
             draft.refuse(Some(line), "a quotation mark hides the tiles below it; close or remove it");
         } else if line < first_line && !fields.iter().any(|field| text::names_image(field)) {
             // Above a table with no header of ours, one field is a title, and more are another header.
