@@ -80,7 +80,7 @@ impl<T: Pod> PitchedBuffer<T> {
         self.strides.row.saturating_mul(size_of::<T>())
     }
 
-    /// All the memory, padding included.
+    /// All the memory, padding included. Whatever reads it must be told the [`strides`](Self::strides).
     pub fn padded(&self) -> DeviceSlice<'_, T> {
         self.padded.as_slice()
     }
