@@ -165,7 +165,7 @@ pub enum Error {
     },
 
     /// An image's size differs from the one needed.
-    #[error("{what} is {}, but {} is needed", show(found), show(needed))]
+    #[error("{what} is {}, but {} is needed (width first)", show(found), show(needed))]
     #[non_exhaustive]
     WrongSize {
         /// Which image it is.

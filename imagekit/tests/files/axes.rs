@@ -17,6 +17,8 @@ fn an_array_of_unnamed_axes_is_warned_of_until_they_are_stated() {
     let path = save(folder.path(), "czyx.tif", &stack(r#"{"shape": [2, 3, 2, 3]}"#, 0..6));
     let guessed = ImageFile::open(&path).unwrap();
     assert!(guessed.shape().z == 6 && guessed.warnings()[0].contains("--axes c=2,z=3"));
+    let movie = save(folder.path(), "tcyx.tif", &stack(r#"{"shape": [3, 2, 2, 3]}"#, 0..6));
+    assert!(ImageFile::open(&movie).unwrap().warnings()[0].contains("--axes t=3,c=2"));
     for (axes, [t, z, c], order) in [
         ("c=2,z=3", [1, 3, 2], [0, 3, 1, 4, 2, 5]),
         ("Z, C=2", [1, 3, 2], [0, 1, 2, 3, 4, 5]),

@@ -40,7 +40,7 @@ fn an_output_must_have_the_results_size_and_type() {
         );
         assert_says(
             mean.apply_into(&stack, &mut Array3::<u16>::zeros((4, 3, 2))),
-            "is 2×3×4, but 4×3×2 is needed",
+            "is 2×3×4, but 4×3×2 is needed (width first)",
         );
         let mut short = gpu().context().unwrap().default_stream().zeros::<u16>(23).unwrap();
         assert_says(mean.apply_into(&stack, &mut short), "but 4×3×2 is needed");

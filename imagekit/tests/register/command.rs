@@ -53,6 +53,16 @@ fn stacks_in_3d_and_plane_by_plane() {
 }
 
 #[test]
+fn stated_axes_pass_over_a_single_plane_beside_a_stack() {
+    let (folder, shift) = (Folder::new(), Shift::xy(5.25, -3.5));
+    let [reference, moving] = pair([70, 90], shift);
+    folder.save("a.tif", reference.view());
+    folder.save("b.tif", stack(Axis(0), &[reference.view(), moving.view()]).unwrap().view());
+    assert_shift(&folder.json("register a.tif b.tif --axes c=2 --moving-channel 1 --json", 0), shift);
+    assert!(folder.run("register a.tif a.tif --axes c=2", 1).1.contains("multiply to 1"));
+}
+
+#[test]
 fn the_aligned_image_has_every_channel_and_lies_on_the_reference() {
     let folder = Folder::new();
     let [reference, moving] =

@@ -6,7 +6,7 @@ use imagekit::io::{self, Axes, ImageFile, ImageWriter, Metadata, ReadOptions, Ti
 
 use crate::console;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone, Copy)]
 pub struct InputArgs {
     /// Which image to read, from 0, where a file holds several
     #[arg(long, value_name = "N")]
@@ -35,6 +35,21 @@ impl InputArgs {
             console::warn(format_args!("{}: {warning}", path.display()));
         }
         Ok(image)
+    }
+
+    /// Opens two images. `--axes` passes over a single plane that is paired with a stack.
+    pub fn open_pair(&self, paths: [&Path; 2]) -> io::Result<[ImageFile; 2]> {
+        let bare = Self { axes: None, ..*self };
+        let is_plane = |path| {
+            let shape = ImageFile::open_with(path, bare.options())?.shape();
+            io::Result::Ok(shape.t * shape.z == 1)
+        };
+        let [first, second] = match self.axes.is_some() {
+            true => [is_plane(paths[0])?, is_plane(paths[1])?],
+            false => [false; 2],
+        };
+        let open = |path, is_passed_over| if is_passed_over { bare.open(path) } else { self.open(path) };
+        Ok([open(paths[0], first && !second)?, open(paths[1], second && !first)?])
     }
 }
 

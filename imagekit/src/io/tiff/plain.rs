@@ -105,6 +105,7 @@ fn described(file: &Container, pages: &[usize], options: ReadOptions) -> Result<
     let warnings = Vec::from_iter(is_guess.then(|| {
         let example = match lengths[..] {
             [t, z, c] => format!("t={t},z={z},c={c}"),
+            [t, c @ ..=4] if c < t => format!("t={t},c={c}"),
             _ => format!("c={},z={}", lengths[0], total / lengths[0]),
         };
         format!(

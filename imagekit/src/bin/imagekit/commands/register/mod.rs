@@ -22,7 +22,7 @@ use crate::device::Device;
 const CHUNK_PIXELS: usize = 64 << 20;
 
 pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
-    let files = [args.reading.open(&args.reference)?, args.reading.open(&args.moving)?];
+    let files = args.reading.open_pair([&args.reference, &args.moving])?;
     // A file with no time axis serves at every time, but --time must choose something.
     let timeless = files.iter().all(|file| file.shape().t == 1);
     let time = |side: usize| args.time.filter(|_| timeless || files[side].shape().t > 1);
