@@ -1,13 +1,13 @@
 //! Contexts: what every other resource lives in.
 
-mod capture_lock;
 mod current;
 mod flags;
+mod locks;
 mod memory_info;
 mod peer;
 mod pool;
 
-use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockWriteGuard, Weak};
+use std::sync::{Arc, Mutex, PoisonError, RwLockWriteGuard, Weak};
 use std::{fmt, ptr};
 
 use cuda_sys::driver::{Api, CUcontext, CUmemPoolHandle_st};
@@ -49,8 +49,7 @@ struct Shared {
     staging: StagingPool,
     /// The contexts whose memory this one's kernels may use.
     peers: Mutex<Vec<Weak<Shared>>>,
-    /// Written during a capture, and read while waiting for the whole context, which would spoil one.
-    capturing: Arc<RwLock<()>>,
+    locks: Arc<locks::Locks>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -158,7 +157,7 @@ impl Context {
         const OPERATION: &str = "waiting for the context";
         let _current = self.enter()?;
         ensure_not_capturing(OPERATION)?;
-        let _no_capture = self.0.capturing.read();
+        let _no_capture = self.0.locks.capturing.read();
         // SAFETY: the context is current.
         unsafe { self.api().cuCtxSynchronize() }.check(OPERATION)
     }
@@ -166,7 +165,7 @@ impl Context {
     pub(crate) fn exclude_synchronizing(&self) -> Result<RwLockWriteGuard<'_, ()>> {
         host::ensure_outside()?;
         ensure_not_capturing("starting a capture")?;
-        Ok(self.0.capturing.write().unwrap_or_else(PoisonError::into_inner))
+        Ok(self.0.locks.capturing.write().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// Runs foreign calls with this context current on the thread.
@@ -217,7 +216,7 @@ impl Shared {
             default_stream,
             staging,
             peers,
-            capturing: capture_lock::of(raw),
+            locks: locks::of(raw),
         }
     }
 }
@@ -235,9 +234,9 @@ impl Drop for Shared {
             self.staging.release(api);
             // A thread that is capturing must not wait for the lock, which it may hold itself.
             let no_capture = if is_capturing() {
-                capture_lock::try_read(&self.capturing)
+                locks::try_read(&self.locks.capturing)
             } else {
-                Some(self.capturing.read().unwrap_or_else(PoisonError::into_inner))
+                Some(self.locks.capturing.read().unwrap_or_else(PoisonError::into_inner))
             };
             if no_capture.is_some() {
                 // SAFETY: the context is current.

@@ -6,7 +6,7 @@ use cuda_sys::driver::{
     CUmemAllocationType, CUmemLocationType, CUmemPool_attribute, CUmemPoolProps, CUmemoryPool,
 };
 
-use super::{Context, MemoryInfo, Shared, capture_lock};
+use super::{Context, MemoryInfo, Shared, locks};
 use crate::error::Check;
 use crate::graph::is_capturing;
 use crate::handle::Handle;
@@ -95,7 +95,7 @@ impl Context {
         match call() {
             Err(error) if error.kind() == ErrorKind::OutOfMemory && self.has_pool() && !is_capturing() => {
                 // The caller may hold a lock that another thread's capture needs, so that is not waited for.
-                let Some(no_capture) = capture_lock::try_read(&self.0.capturing) else { return Err(error) };
+                let Some(no_capture) = locks::try_read(&self.0.locks.capturing) else { return Err(error) };
                 // SAFETY: the context is current.
                 unsafe { self.api().cuCtxSynchronize() }.check("waiting for the context")?;
                 drop(no_capture);

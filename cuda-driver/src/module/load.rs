@@ -50,9 +50,11 @@ impl Context {
             let mut logs = JitLogs::new();
             let (count, options, values) = logs.options();
             // SAFETY: the image's extents were checked, and the logs are as long as their options say.
-            unsafe { self.api().cuModuleLoadDataEx(&mut raw, image.as_ptr(), count, options, values) }
-                .check(format_args!("loading {what}{built_for} on sm_{major}{minor}"))
-                .map_err(|error| error.with_log(&logs.errors()))
+            self.loading(|| unsafe {
+                self.api().cuModuleLoadDataEx(&mut raw, image.as_ptr(), count, options, values)
+            })
+            .check(format_args!("loading {what}{built_for} on sm_{major}{minor}"))
+            .map_err(|error| error.with_log(&logs.errors()))
         })?;
         let interface = known.unwrap_or_else(|| {
             let mut interface = Interface::default();

@@ -76,7 +76,9 @@ impl Module {
         // Where loading is lazy, this is the call that takes the kernel's memory.
         context.allocating(|| {
             // SAFETY: the module is alive; writes one handle.
-            match unsafe { context.api().cuModuleGetFunction(&mut raw, self.as_raw(), c_name.as_ptr()) } {
+            let find =
+                || unsafe { context.api().cuModuleGetFunction(&mut raw, self.as_raw(), c_name.as_ptr()) };
+            match context.loading(find) {
                 Ok(CUresult::CUDA_ERROR_NOT_FOUND) => Err(self.unknown_kernel(symbol)),
                 outcome => outcome.check(format_args!("finding the kernel {symbol:?}")),
             }

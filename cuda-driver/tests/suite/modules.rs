@@ -1,4 +1,5 @@
-use std::fs;
+use std::time::Duration;
+use std::{fs, thread};
 
 use cuda_driver::{ErrorKind, FunctionAttribute, Grid, Module, Stream};
 
@@ -24,6 +25,24 @@ fn is_checked_if_possible(module: &Module) -> Outcome {
     let sizes = add.parameters().map(|all| all.iter().map(|parameter| parameter.size()).collect());
     assert_eq!(sizes, can_tell.then_some(vec![8, 4]));
     Ok(())
+}
+
+#[test]
+fn nothing_is_loaded_while_a_library_loads() -> Outcome {
+    let (gpu, stream) = open();
+    let (module, other_handle) = (gpu.load_ptx(PTX)?, open().0);
+    let loads: [&(dyn Fn() -> bool + Sync); 2] =
+        [&|| other_handle.load_ptx(PTX).is_ok(), &|| module.function("add").is_ok()];
+    thread::scope(|scope| {
+        let loaders = gpu.loading_alone(|| {
+            let loaders = loads.map(|load| scope.spawn(load));
+            thread::sleep(Duration::from_millis(200));
+            assert!(loaders.iter().all(|loader| !loader.is_finished()));
+            loaders
+        });
+        assert!(loaders.into_iter().all(|loader| loader.join().unwrap()));
+    });
+    adds(&stream, &module)
 }
 
 #[test]

@@ -61,11 +61,11 @@ impl Handle {
         context.with_current(|| {
             let mut raw = 0;
             // SAFETY: writes one handle, which `Drop` destroys.
-            unsafe { api.cufftCreate(&mut raw) }.check(operation)?;
+            context.loading_alone(|| unsafe { api.cufftCreate(&mut raw) }).check(operation)?;
             let mut handle = Self { api, raw, work_bytes: 0, tracker: Tracker::new(context) };
             // SAFETY: the handle is alive, and the three arrays have one entry for each axis. No number
             // exceeds `MAX_LEN`, so the casts are exact.
-            unsafe {
+            context.loading_alone(|| unsafe {
                 api.cufftSetAutoAllocation(raw, 0).check(operation)?;
                 api.cufftMakePlanMany64(
                     raw,
@@ -81,8 +81,8 @@ impl Handle {
                     request.batch as i64,
                     &mut handle.work_bytes,
                 )
-                .check(operation)?;
-            }
+                .check(operation)
+            })?;
             Ok(handle)
         })?
     }

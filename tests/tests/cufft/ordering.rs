@@ -142,3 +142,19 @@ fn a_graph_replays_transforms_whose_plans_were_dropped() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn planning_takes_turns_with_whatever_else_loads_code() -> Result<()> {
+    let (gpu, _) = open_alone()?;
+    Plan::<f32, R2C>::new(&gpu, LEN)?;
+    thread::scope(|scope| {
+        let planner = gpu.loading_alone(|| {
+            let planner = scope.spawn(|| Plan::<f32, R2C>::new(&gpu, LEN));
+            thread::sleep(std::time::Duration::from_millis(200));
+            assert!(!planner.is_finished());
+            planner
+        });
+        assert_eq!(planner.join().unwrap()?.output_len(), BINS);
+        Ok(())
+    })
+}

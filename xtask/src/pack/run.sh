@@ -9,7 +9,8 @@ usage: run.sh [OPTION]... [STEP]... [-- ARGUMENT...]
 
 Steps, run in the order given [default: tests]:
   tests       every test binary, ignored tests included
-  sanitize    the same under compute-sanitizer's memcheck, but for tests with `faults` in their names
+  sanitize    the same under compute-sanitizer's memcheck, but for tests with `faults` in their names, and
+              those with `take_under`, which would count the sanitizer's memory
   racecheck, initcheck, synccheck
               the same under that tool
   samples     `samples all`
@@ -21,7 +22,7 @@ Options:
   --test TEXT      only tests with TEXT in their names; may be repeated
   --skip TEXT      leave out tests with TEXT in their names; may be repeated
   --sample NAME    only this sample; may be repeated
-  --limit SECONDS  the time after which one binary is stopped [default: 300]
+  --limit SECONDS  the time after which one binary is stopped [default: 600]
   --logs DIR       where each STEP.log and summary.txt go [default: logs]
 
 Variables:
@@ -36,7 +37,7 @@ refuse() {
     exit 2
 }
 
-steps=() binary_filters=() test_options=() samples=() limit=300 logs=logs
+steps=() binary_filters=() test_options=() samples=() limit=600 logs=logs
 while (($#)); do
     case $1 in
         tests | sanitize | racecheck | initcheck | synccheck | samples | bench | *.sh) steps+=("$1") ;;
@@ -114,7 +115,7 @@ is_selected() {
 # run_tests [WRAPPER...]: runs each selected test binary, under the sanitizer if one is given.
 run_tests() {
     local binary name failed_before=$failed options=(--include-ignored "${test_options[@]}")
-    (($#)) && options+=(--skip faults)
+    (($#)) && options+=(--skip faults --skip take_under)
     ran_something=0
     for binary in "$PACK"/tests/*/*; do
         name=${binary#"$PACK"/tests/}
