@@ -38,16 +38,18 @@ impl Kernels {
         self.levels_in_shares(stream, images, SHARE, None)
     }
 
-    /// Measures a lone image in small shares, which keep more of the device busy, and copies it on the way.
-    pub(crate) fn copy_with_level<P: Pixel>(
+    /// Measures a lone image in small shares, which keep more of the device busy, and can copy it on the way.
+    pub(crate) fn lone_level<P: Pixel>(
         &self,
         stream: &Stream,
         image: &Images<'_, P>,
-        copy: DeviceSliceMut<'_, P>,
+        copy: Option<DeviceSliceMut<'_, P>>,
     ) -> Result<DeviceBuffer<Level>> {
-        check_count(copy.len(), image.pixels.len(), "the copy's pixels")?;
+        if let Some(copy) = &copy {
+            check_count(copy.len(), image.pixels.len(), "the copy's pixels")?;
+        }
         let share = (image.sides.volume() / LONE_PARTS).next_power_of_two().clamp(LEAST_SHARE, SHARE);
-        self.levels_in_shares(stream, image, share, Some(copy))
+        self.levels_in_shares(stream, image, share, copy)
     }
 
     fn levels_in_shares<P: Pixel>(

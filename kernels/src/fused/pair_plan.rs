@@ -39,10 +39,17 @@ impl<const K: usize> Drop for PairPlan<K> {
 
 /// Where an image is put for the first kernel to fetch it.
 #[derive(Debug)]
-enum Inbox {
-    /// Fetching from here is sooner done than a copy by the driver, which the kernels would have to wait for.
-    Host(PinnedBuffer<u8>),
-    Device(DeviceBuffer<u8>),
+struct Inbox {
+    /// What the kernels work on.
+    pixels: DeviceBuffer<u8>,
+    /// For an image on the host. The first kernel copies it to `pixels`, which is sooner done than a copy by the driver.
+    pinned: Option<PinnedBuffer<u8>>,
+}
+
+impl Inbox {
+    fn image<P: Pixel>(&self, size: Size) -> Result<Images<'_, P>> {
+        Images::new(self.pixels.as_slice().cast()?, size)
+    }
 }
 
 /// The memory that takes the bytes of one image of a [`PairPlan`].
@@ -66,9 +73,9 @@ pub struct PairRun<'a, const K: usize> {
 impl<const K: usize> PairPlan<K> {
     /// Gives the memory for the next pair's images, and the work on them.
     pub fn begin(&mut self) -> ([PairInput<'_>; 2], PairRun<'_, K>) {
-        let inputs = self.inboxes.each_mut().map(|inbox| match inbox {
-            Inbox::Host(bytes) => PairInput::Host(bytes),
-            Inbox::Device(bytes) => PairInput::Device(bytes.into()),
+        let inputs = self.inboxes.each_mut().map(|inbox| match &mut inbox.pinned {
+            Some(bytes) => PairInput::Host(bytes),
+            None => PairInput::Device((&mut inbox.pixels).into()),
         });
         (
             inputs,
@@ -135,13 +142,10 @@ impl Kernels {
         let [sides, a_sides, b_sides] =
             [Sides::new(canvas.size())?, Sides::new(sizes[0])?, Sides::new(sizes[1])?];
         let (context, canvas, gains) = (self.context(), canvas.spread_out(), whitening.table(stream)?);
-        let inbox = |side: usize, sides: Sides| {
+        let inbox = |side: usize, sides: Sides| -> Result<_> {
             let bytes = sides.volume() * size_of::<P>();
-            if on_host[side] {
-                PinnedBuffer::zeros(context, bytes).map(Inbox::Host)
-            } else {
-                stream.zeros(bytes).map(Inbox::Device)
-            }
+            let pinned = on_host[side].then(|| PinnedBuffer::zeros(context, bytes)).transpose()?;
+            Ok(Inbox { pixels: stream.zeros(bytes)?, pinned })
         };
         let mut inboxes = [inbox(0, a_sides)?, inbox(1, b_sides)?];
         let mut report =
@@ -149,38 +153,42 @@ impl Kernels {
         // SAFETY: only the second graph uses it; the plan reads and frees the report only after waiting for a replay.
         let mut mapped = unsafe { from_device(&mut report) };
 
-        let mut transform = |stream: &Stream, side: usize| -> Result<_> {
-            let mapped;
-            let bytes = match &mut inboxes[side] {
-                Inbox::Device(bytes) => &*bytes,
-                Inbox::Host(bytes) => {
+        let transform = |stream: &Stream, inbox: &mut Inbox, size: Size| -> Result<_> {
+            let levels = match &mut inbox.pinned {
+                Some(pinned) => {
                     // SAFETY: the plan frees it only when the graphs are idle. They only read it, as pixels, for which any bytes will do.
-                    mapped = unsafe { from_device(bytes) };
-                    &mapped
+                    let mapped = unsafe { from_device(pinned) };
+                    let given = Images::<P>::new(mapped.as_slice().cast()?, size)?;
+                    self.lone_level(stream, &given, Some(inbox.pixels.slice_mut(..)?.cast()?))?
                 }
+                None => self.lone_level(stream, &inbox.image::<P>(size)?, None)?,
             };
-            let given = Images::<P>::new(bytes.as_slice().cast()?, sizes[side])?;
-            // SAFETY: the kernels that follow read only the pixels and bins that are written here.
-            let (mut pixels, mut bins) =
-                unsafe { (stream.uninit::<P>(given.pixels.len())?, stream.uninit(canvas.bins())?) };
-            let levels = self.copy_with_level(stream, &given, (&mut pixels).into())?;
-            let image = Images::new(&pixels, sizes[side])?.standardised(&levels)?;
-            self.row_spectra(stream, &image, taper, canvas, &mut bins)?;
-            Ok((pixels, levels, bins))
+            // SAFETY: the kernels that follow read only the bins that are written here.
+            let mut bins = unsafe { stream.uninit(canvas.bins())? };
+            self.row_spectra(
+                stream,
+                &inbox.image::<P>(size)?.standardised(&levels)?,
+                taper,
+                canvas,
+                &mut bins,
+            )?;
+            Ok((levels, bins))
         };
         let mut of_first = None;
-        let start = context.capture(|stream| transform(stream, 0).map(|made| of_first = Some(made)))?;
-        let (a_pixels, a_levels, a_bins) = of_first.expect("the capture has run");
+        let start = context.capture(|stream| {
+            transform(stream, &mut inboxes[0], sizes[0]).map(|made| of_first = Some(made))
+        })?;
+        let (a_levels, a_bins) = of_first.expect("the capture has run");
 
         let finish = context.capture(|stream| {
-            let (b_pixels, b_levels, b_bins) = transform(stream, 1)?;
+            let (b_levels, b_bins) = transform(stream, &mut inboxes[1], sizes[1])?;
             let spectra = [
                 RowSpectra::new(&a_bins, canvas, sizes[0][1])?,
                 RowSpectra::new(&b_bins, canvas, sizes[1][1])?,
             ];
             let pair = [
-                &Images::new(&a_pixels, sizes[0])?.standardised(&a_levels)?,
-                &Images::new(&b_pixels, sizes[1])?.standardised(&b_levels)?,
+                &inboxes[0].image(sizes[0])?.standardised(&a_levels)?,
+                &inboxes[1].image(sizes[1])?.standardised(&b_levels)?,
             ];
             // A warp for each run.
             let runs = sizes[0][0].div_ceil(RUN) * sizes[0][1];
