@@ -9,7 +9,7 @@ usage: run.sh [OPTION]... [STEP]... [-- ARGUMENT...]
 
 Steps, run in the order given [default: tests]:
   tests       every test binary, ignored tests included
-  sanitize    the same under compute-sanitizer's memcheck, but for tests with `faults` in their names, and
+  sanitize    the same under compute-sanitizer's memcheck, but for tests in a module `faults`, and
               those with `take_under`, which would count the sanitizer's memory
   racecheck, initcheck, synccheck
               the same under that tool
@@ -115,7 +115,7 @@ is_selected() {
 # run_tests [WRAPPER...]: runs each selected test binary, under the sanitizer if one is given.
 run_tests() {
     local binary name failed_before=$failed options=(--include-ignored "${test_options[@]}")
-    (($#)) && options+=(--skip faults --skip take_under)
+    (($#)) && options+=(--skip faults:: --skip take_under)
     ran_something=0
     for binary in "$PACK"/tests/*/*; do
         name=${binary#"$PACK"/tests/}
