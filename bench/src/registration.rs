@@ -82,6 +82,15 @@ fn time_cufft(gpu: &Context, [width, height]: [usize; 2], count: usize) -> anyho
     })
 }
 
+/// A registrar records a plan once a few lone pairs have come. If the driver must first compile the plan's kernels,
+/// that one call outlasts the time for measuring, so it belongs to the warm-up.
+fn time_settled<T>(mut register: impl FnMut() -> imagekit::Result<T>) -> imagekit::Result<f64> {
+    for _ in 0..4 {
+        register()?;
+    }
+    timing::median(register)
+}
+
 fn time_ours(
     gpu: &Context,
     pairs: &Pairs,
@@ -108,7 +117,7 @@ fn time_ours(
             let references = Batch::on_device(references.slice(pixels)?, size.into())?;
             registrar.pairs(references, Batch::on_device(moving.slice(pixels)?, size.into())?)
         };
-        times.set(row, column, 1e6 * timing::median(&mut register)? / count as f64);
+        times.set(row, column, 1e6 * time_settled(&mut register)? / count as f64);
 
         let found = register()?;
         let misses =
@@ -122,7 +131,7 @@ fn time_ours(
 
     let mut registrar = Registrar::new(&engine, Options::new().method(Method::Fast))?;
     let [reference, moving] = [&pairs.references, &pairs.moving].map(|stack| stack.index_axis(Axis(0), 0));
-    let seconds = timing::median(|| registrar.pair(reference, moving))?;
+    let seconds = time_settled(|| registrar.pair(reference, moving))?;
     times.set("imagekit `fast`, one pair, host to result", column, 1e6 * seconds);
     Ok(())
 }
