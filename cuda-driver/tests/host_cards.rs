@@ -1,5 +1,8 @@
 //! What only a simulated card can show: scarce memory, missing features, failing calls, leaks and call counts.
 
+use std::sync::Barrier;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use cuda_driver::shape::D2;
@@ -255,9 +258,35 @@ fn what_a_host_function_drops_is_released_elsewhere() -> Result<()> {
     stream.host_function(move || drop(things))?.wait()?;
     let deadline = Instant::now() + Duration::from_secs(20);
     while card.leaks() != Usage::default() && Instant::now() < deadline {
-        std::thread::sleep(Duration::from_millis(1));
+        thread::sleep(Duration::from_millis(1));
     }
     assert_clean(card);
+    Ok(())
+}
+
+#[test]
+fn a_context_goes_with_its_last_handle_while_another_device_is_being_opened() -> Result<()> {
+    cuda_sim::simulate();
+    let (card, other) = (Card::add(), Card::add());
+    for round in 0..1000 {
+        let (gpu, _kept_open) = (Context::new(card.ordinal())?, Context::new(other.ordinal())?);
+        let (started, is_done) = (Barrier::new(2), AtomicBool::new(false));
+        let left = thread::scope(|scope| {
+            scope.spawn(|| {
+                started.wait();
+                while !is_done.load(Relaxed) {
+                    Context::new(other.ordinal()).unwrap();
+                }
+            });
+            started.wait();
+            thread::sleep(Duration::from_micros(50));
+            drop(gpu);
+            let left = card.leaks();
+            is_done.store(true, Relaxed);
+            left
+        });
+        assert_eq!(left, Usage::default(), "in round {round}");
+    }
     Ok(())
 }
 

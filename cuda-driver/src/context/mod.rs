@@ -60,7 +60,10 @@ enum Origin {
 }
 
 /// The open primary contexts, so that opening one twice shares its pools.
-static PRIMARIES: Mutex<Vec<Weak<Shared>>> = Mutex::new(Vec::new());
+///
+/// The device stands beside each, since a search that upgraded the others could become the last owner of one. That
+/// one would outlive its user's handles, and wait for its work under this lock.
+static PRIMARIES: Mutex<Vec<(Device, Weak<Shared>)>> = Mutex::new(Vec::new());
 
 impl Context {
     /// Opens the primary context of a device, which cuFFT and code that uses the runtime API share.
@@ -71,8 +74,9 @@ impl Context {
     pub fn new(ordinal: usize) -> Result<Self> {
         let device = Device::new(ordinal)?;
         let mut primaries = lock(&PRIMARIES);
-        primaries.retain(|primary| primary.strong_count() > 0);
-        if let Some(open) = primaries.iter().filter_map(Weak::upgrade).find(|open| open.device == device) {
+        primaries.retain(|(_, primary)| primary.strong_count() > 0);
+        let known = primaries.iter().find(|(owner, _)| *owner == device);
+        if let Some(open) = known.and_then(|(_, primary)| primary.upgrade()) {
             return Ok(Self(open));
         }
         let (limits, mut raw) = (device.limits()?, ptr::null_mut());
@@ -82,7 +86,7 @@ impl Context {
         let mut shared = Shared::new(raw, Origin::Primary, device, limits);
         shared.create_pool()?;
         let shared = Arc::new(shared);
-        primaries.push(Arc::downgrade(&shared));
+        primaries.push((device, Arc::downgrade(&shared)));
         Ok(Self(shared))
     }
 
