@@ -92,13 +92,15 @@ impl<T: Texel> Image4d<T> {
 
 /// The kernels that a context's arrays share, so that each does not load its own. They go with the last array.
 fn kernels_of(context: &Context) -> Arc<Kernels> {
-    static IN_USE: Mutex<Vec<Weak<Kernels>>> = Mutex::new(Vec::new());
+    // By the context's handle: a search that upgraded the others could keep one alive past its last array.
+    static IN_USE: Mutex<Vec<(usize, Weak<Kernels>)>> = Mutex::new(Vec::new());
     let mut in_use = IN_USE.lock().unwrap_or_else(PoisonError::into_inner);
-    in_use.retain(|kernels| kernels.strong_count() > 0);
-    let found = in_use.iter().filter_map(Weak::upgrade).find(|kernels| kernels.context() == context);
+    in_use.retain(|(_, kernels)| kernels.strong_count() > 0);
+    let handle = context.as_raw().addr();
+    let found = in_use.iter().find(|(owner, _)| *owner == handle).and_then(|(_, kernels)| kernels.upgrade());
     found.unwrap_or_else(|| {
         let kernels = Arc::new(Kernels::new(context));
-        in_use.push(Arc::downgrade(&kernels));
+        in_use.push((handle, Arc::downgrade(&kernels)));
         kernels
     })
 }
@@ -106,5 +108,45 @@ fn kernels_of(context: &Context) -> Arc<Kernels> {
 impl<T: Texel> fmt::Debug for Image4d<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Image4d<{}>({})", std::any::type_name::<T>(), self.extent())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Barrier;
+    use std::sync::atomic::AtomicBool;
+    use std::sync::atomic::Ordering::Relaxed;
+    use std::thread;
+    use std::time::Duration;
+
+    use cuda_driver::ContextFlags;
+
+    use super::*;
+
+    #[test]
+    fn kernels_are_shared_within_a_context_and_never_held_by_another() -> Result<()> {
+        cuda_sim::select();
+        let [gpu, other] = [(); 2].map(|()| Context::owned(0, ContextFlags::NO_POOL));
+        let (gpu, other) = (gpu?, other?);
+        for round in 0..1000 {
+            let (kernels, others) = (kernels_of(&gpu), kernels_of(&other));
+            assert!(Arc::ptr_eq(&kernels, &kernels_of(&gpu)) && others.context() == &other);
+            let (started, is_done) = (Barrier::new(2), AtomicBool::new(false));
+            let was_last = thread::scope(|scope| {
+                scope.spawn(|| {
+                    started.wait();
+                    while !is_done.load(Relaxed) {
+                        kernels_of(&other);
+                    }
+                });
+                started.wait();
+                thread::sleep(Duration::from_micros(50));
+                let was_last = Arc::into_inner(kernels).is_some();
+                is_done.store(true, Relaxed);
+                was_last
+            });
+            assert!(was_last, "in round {round}");
+        }
+        Ok(())
     }
 }
