@@ -5,7 +5,8 @@ use std::{env, thread};
 
 use cuda_driver::sys::driver::{self, CUresult};
 use cuda_driver::{
-    Context, ContextFlags, DevicePointer, ErrorKind, Grid, PinnedBuffer, Result, Sampler, Stream, Texture,
+    Context, ContextFlags, Device, DevicePointer, ErrorKind, Grid, Ownership, PinnedBuffer, Result, Sampler,
+    Stream, Texture,
 };
 use cuda_sim::Card;
 
@@ -184,6 +185,33 @@ fn running_out_of_memory_does_not_wait_for_another_threads_capture() -> Result<(
         Ok(())
     })
     .map(drop)
+}
+
+#[test]
+fn a_context_that_fails_to_open_during_a_capture_does_not_hold_up_other_devices() -> Result<()> {
+    cuda_sim::simulate();
+    let (card, other) = (Card::add(), Card::add());
+    let (device, api, mut raw) = (Device::new(card.ordinal())?, driver::api().unwrap(), std::ptr::null_mut());
+    // SAFETY: the primary context is never released.
+    let adopted = unsafe {
+        api.cuDevicePrimaryCtxRetain(&mut raw, device.as_raw()).unwrap();
+        Context::from_raw(raw, Ownership::Borrowed)?
+    };
+    let (pools, (sender, receiver)) = (card.calls("cuMemPoolCreate"), std::sync::mpsc::channel());
+    card.fail_call("cuMemPoolCreate", 0, REFUSAL);
+    let mut failing = None;
+    adopted.capture(|_| {
+        // Giving the context back waits for the end of this capture.
+        failing = Some(thread::spawn(move || Context::new(card.ordinal())));
+        while card.calls("cuMemPoolCreate") == pools {
+            thread::yield_now();
+        }
+        thread::spawn(move || sender.send(Context::new(other.ordinal()).is_ok()));
+        assert_eq!(receiver.recv_timeout(std::time::Duration::from_secs(30)), Ok(true));
+        Ok::<_, cuda_driver::Error>(())
+    })?;
+    assert_eq!(failing.unwrap().join().unwrap().unwrap_err().code(), Some(REFUSAL));
+    Ok(())
 }
 
 #[test]

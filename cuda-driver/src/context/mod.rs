@@ -84,7 +84,11 @@ impl Context {
         unsafe { device.api.cuDevicePrimaryCtxRetain(&mut raw, device.as_raw()) }
             .check(format_args!("opening device {ordinal}"))?;
         let mut shared = Shared::new(raw, Origin::Primary, device, limits);
-        shared.create_pool()?;
+        if let Err(error) = shared.create_pool() {
+            // Dropping `shared` waits for the context, and for any capture in it.
+            drop(primaries);
+            return Err(error);
+        }
         let shared = Arc::new(shared);
         primaries.push((device, Arc::downgrade(&shared)));
         Ok(Self(shared))
