@@ -8,15 +8,30 @@ pub fn is_tile(line: &str) -> bool {
 }
 
 fn field<'a>(line: &'a str, name: &str) -> Option<&'a str> {
-    let mut fields =
-        line.split([';', '\t']).filter_map(|field| field.trim().trim_matches('"').split_once(':'));
-    fields.find(|(key, _)| key.trim().eq_ignore_ascii_case(name)).map(|(_, value)| value)
+    let mut named = fields(line).filter_map(|field| field.trim().trim_matches('"').split_once(':'));
+    named.find(|(key, _)| key.trim().eq_ignore_ascii_case(name)).map(|(_, value)| value)
+}
+
+/// A line with no semicolon or tab is split at the commas and bars that are outside quotes and brackets.
+fn fields(line: &str) -> impl Iterator<Item = &str> {
+    let (has_semicolons, mut closing) = (line.contains([';', '\t']), None);
+    line.split(move |mark| {
+        if has_semicolons {
+            return matches!(mark, ';' | '\t');
+        }
+        closing = match (closing, mark) {
+            (None, '"') => Some('"'),
+            (None, '(') => Some(')'),
+            _ => closing.filter(|&awaited| awaited != mark),
+        };
+        closing.is_none() && matches!(mark, ',' | '|')
+    })
 }
 
 pub fn parse(text: &str, draft: &mut Draft) {
     let is_title = |line: &str| !line.contains('(') && !text::names_image(line);
     for (number, line) in text::lines(text).skip_while(|(_, line)| is_title(line)) {
-        if !line.trim_matches([';', ' ']).is_empty() {
+        if fields(line).any(|field| !field.trim().is_empty()) {
             draft.take(number, tile(line).map(Some));
         }
     }
