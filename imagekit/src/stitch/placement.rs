@@ -8,7 +8,7 @@ use super::{Link, Position, Scan, Tile};
 pub enum Basis {
     /// Links tie it to the main part of the scan.
     Links,
-    /// Links tie it to the main part, but they fit other offsets as well, and the stage chose among those.
+    /// Links tie it to the main part, but they are imprecise, or fit several offsets, among which the stage chose.
     Ambiguous,
     /// Links tie it to some tiles, and the stage model places that group.
     Group,

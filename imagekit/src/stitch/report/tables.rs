@@ -44,7 +44,7 @@ pub fn legend(placement: &Placement, doubtful: usize) -> String {
 pub fn doubtful(scan: &Scan<'_>, placement: &Placement, tiles: &[usize]) -> String {
     let row = |&tile: &usize| {
         let reason = match placement.bases[tile] {
-            Basis::Ambiguous => "its links fit several offsets, and the stage chose",
+            Basis::Ambiguous => "its links are imprecise, or fit several offsets",
             Basis::Group => "it is linked only within a group, which the stage model places",
             _ => "it has no trustworthy link, and the stage model places it",
         };

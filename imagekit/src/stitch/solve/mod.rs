@@ -19,7 +19,7 @@ use crate::register::Findings;
 
 /// Offsets within this many pixels are the same answer.
 const AGREE: f64 = 3.0;
-/// A chosen link with a larger standard error, in pixels, leaves its tiles in doubt.
+/// A link with a larger standard error, in pixels, leaves its tiles in doubt.
 const FIRM_ERROR: f64 = 0.35;
 
 /// The tiles, their pairs, and for each pair the offsets that it may have.
@@ -57,9 +57,10 @@ pub(super) fn solve(graph: &Graph<'_>) -> Placement {
     let clear = connect(count, outcome.clear.into_iter());
     let is_firm = |&link: &usize| {
         let [a, b] = graph.pairs[link].tiles;
-        let is_good = |Nearest { found, .. }: &Nearest| found.error <= FIRM_ERROR && found.evidence >= CLEAR;
-        graph.findings[link].sure().is_some()
-            || (clear[a] == clear[b] && nearest[link].as_ref().is_some_and(is_good))
+        nearest[link].as_ref().is_some_and(|Nearest { found, .. }| {
+            let is_clear = clear[a] == clear[b] && found.evidence >= CLEAR;
+            found.error <= FIRM_ERROR && (graph.findings[link].sure().is_some() || is_clear)
+        })
     };
     let firm = connect(count, used().filter(is_firm).map(|link| graph.pairs[link].tiles));
     let (group_sizes, firm_sizes) = (sizes(&groups), sizes(&firm));

@@ -33,6 +33,31 @@ fn relaxing_leaves_no_pull_on_any_point() {
     }
 }
 
+#[test]
+fn a_tile_that_only_an_imprecise_link_ties_is_in_doubt_though_the_link_is_sure() {
+    let tile = |column: u8| Tile {
+        name: String::new(),
+        position: Position::xy(900.0 * f64::from(column), 0.0),
+        size: [1000, 1000, 1],
+    };
+    let tiles = [0, 1, 2].map(tile);
+    let pairs = neighbours::pairs(&tiles);
+    for (last_error, last_basis) in [(0.1, Basis::Links), (0.8, Basis::Ambiguous)] {
+        let find = |pair: &Pair| {
+            let error = if pair.tiles.contains(&2) { last_error } else { 0.01 };
+            let shift = (-pair.nominal - Shift::xy(0.0, 2.0)).to_array();
+            Findings {
+                matches: vec![Match { shift, error, correlation: 0.3, evidence: 37.0 }],
+                has_content: true,
+            }
+        };
+        let findings: Vec<_> = pairs.iter().map(find).collect();
+        let placement = solve(&Graph { tiles: &tiles, pairs: &pairs, findings: &findings });
+        assert_eq!(placement.bases, [Basis::Links, Basis::Links, last_basis]);
+        assert!((placement.positions[2].y - 4.0).abs() < 1e-9, "{placement:?}");
+    }
+}
+
 /// A twentieth of the tiles are blank and a tenth of the links empty; one in a hundred is false, and the rest err by 0.05 px.
 #[test]
 fn a_hundred_thousand_tiles_are_solved_in_seconds() {
