@@ -6,7 +6,7 @@ use imagekit::stitch::{Layout, Scan};
 use crate::{Folder, assert_says, assert_tiles, tiles};
 
 /// Each puts `a.tif` at the origin, and `sub/b µ.tif` at (90.5, -2).
-const FORMS: [&str; 23] = [
+const FORMS: [&str; 27] = [
     "dim = 2\na.tif; ; (0.0, 0.0)\nsub/b µ.tif; ; (90.5, -2.0)\n",
     "\u{feff}# Dimensions\r\nDIM=2\r\n\r\n# Tiles\r\na.tif;;(0,0)\r\nsub\\b µ.tif;;(9.05E1,-2) # last",
     "My scan\ndim = 3\nmultiseries = false\n./a.tif; ; (0, 0, 0)\r\"sub/b µ.tif\"; ; (+90.5, \u{2212}2, 0);",
@@ -30,6 +30,10 @@ const FORMS: [&str; 23] = [
     "file: a.tif, corr: -1.0,\" position: (0, 0)\",\" grid: (0, 0)\",\n,,,\nfile: sub/b µ.tif, corr: 0.9,\" position: (90.5, -2)\",",
     "Slide 3,,\nfile: a.tif, position: (0, 0)\n\"file: sub/b µ.tif\", position: (90.5, -2), grid: (1, 0)",
     "file: a.tif| position: (0, 0)|\n||\nfile: sub/b µ.tif| position: (90.5, -2)|",
+    "\"file: a.tif\",\"position: (0, 0)\"\n\"\",\"\"\n\"file: sub/b µ.tif\",\"position: (90.5, -2)\"",
+    "File: scan.czi, Position: A1\nfile,x,y\na.tif,0,0\nsub/b µ.tif,90.5,-2",
+    "file,x,y,source,note\na.tif,0,0,file: scan.czi,position: 1\nsub/b µ.tif,90.5,-2,,",
+    "dim = 2\n  # file: scan.czi; position: 3\na.tif; ; (0, 0)\nsub/b µ.tif; ; (90.5, -2)",
 ];
 
 #[test]
@@ -51,7 +55,12 @@ fn every_way_of_saving_a_layout_gives_the_same_tiles() {
 #[test]
 fn a_comma_in_a_name_does_not_end_a_field_of_mist() {
     let folder = Folder::with_tiles(["a,1 (b.tif"]);
-    for text in ["file: a,1 (b.tif; position: (3, 4);", "\"file: a,1 (b.tif\",\" position: (3, 4)\","] {
+    for text in [
+        "file: a,1 (b.tif; position: (3, 4);",
+        "\"file: a,1 (b.tif\",\" position: (3, 4)\",",
+        "file: a,1 (b.tif| position: (3, 4)|",
+        "position: (3, 4), file: a,1 (b.tif",
+    ] {
         assert_tiles(&folder.scan(text).unwrap(), &[("a,1 (b.tif", [3.0, 4.0, 0.0])]);
     }
 }

@@ -3,35 +3,42 @@
 use super::positions::Row;
 use super::{Draft, Entry, text};
 
+const SEPARATORS: [char; 2] = [';', '\t'];
+/// What separates the fields of a line with none of those. Names and positions may hold these too.
+const OTHER_SEPARATORS: [char; 2] = [',', '|'];
+
 pub fn is_tile(line: &str) -> bool {
-    !line.starts_with('#') && field(line, "file").is_some() && field(line, "position").is_some()
+    // A table's title or notes may name a file and a position too.
+    let is_telling = |position: &str| line.contains(SEPARATORS) || position.trim_start().starts_with('(');
+    !line.trim_start().starts_with('#')
+        && field(line, "file").is_some()
+        && field(line, "position").is_some_and(is_telling)
 }
 
 fn field<'a>(line: &'a str, name: &str) -> Option<&'a str> {
-    let mut named = fields(line).filter_map(|field| field.trim().trim_matches('"').split_once(':'));
+    let mut named = fields(line).into_iter().filter_map(|field| field.split_once(':'));
     named.find(|(key, _)| key.trim().eq_ignore_ascii_case(name)).map(|(_, value)| value)
 }
 
-/// A line with no semicolon or tab is split at the commas and bars that are outside quotes and brackets.
-fn fields(line: &str) -> impl Iterator<Item = &str> {
-    let (has_semicolons, mut closing) = (line.contains([';', '\t']), None);
-    line.split(move |mark| {
-        if has_semicolons {
-            return matches!(mark, ';' | '\t');
-        }
-        closing = match (closing, mark) {
-            (None, '"') => Some('"'),
-            (None, '(') => Some(')'),
-            _ => closing.filter(|&awaited| awaited != mark),
-        };
-        closing.is_none() && matches!(mark, ',' | '|')
-    })
+fn fields(line: &str) -> Vec<&str> {
+    if line.contains(SEPARATORS) {
+        return line.split(SEPARATORS).map(|field| field.trim().trim_matches('"')).collect();
+    }
+    let has_key = |rest: &str| {
+        rest.trim_start_matches(|c: char| c.is_alphabetic() || " \"".contains(c)).starts_with(':')
+    };
+    let ends = line.match_indices(OTHER_SEPARATORS).map(|(at, _)| at).filter(|at| has_key(&line[at + 1..]));
+    let is_padding = |c: char| c.is_whitespace() || c == '"' || OTHER_SEPARATORS.contains(&c);
+    let mut start = 0;
+    ends.chain([line.len()])
+        .map(|end| line[std::mem::replace(&mut start, end)..end].trim_matches(is_padding))
+        .collect()
 }
 
 pub fn parse(text: &str, draft: &mut Draft) {
     let is_title = |line: &str| !line.contains('(') && !text::names_image(line);
     for (number, line) in text::lines(text).skip_while(|(_, line)| is_title(line)) {
-        if fields(line).any(|field| !field.trim().is_empty()) {
+        if fields(line).iter().any(|field| !field.is_empty()) {
             draft.take(number, tile(line).map(Some));
         }
     }
