@@ -48,7 +48,10 @@ fn run(
     for (basis, what) in [
         (Basis::Stage, "no trustworthy link, so placed by the stage model"),
         (Basis::Group, "not linked to the main part, so placed in groups by the stage model"),
-        (Basis::Ambiguous, "faint or repeating overlaps, so the position may be imprecise or a period off"),
+        (
+            Basis::Ambiguous,
+            "faint, blurry or repeating overlaps, so the position may be imprecise or a period off",
+        ),
     ] {
         let tiles = scan.tiles.iter().zip(&placement.bases).filter(|&(_, &its)| its == basis);
         let mut names: Vec<_> = tiles.map(|(tile, _)| tile.name.escape_debug().to_string()).collect();

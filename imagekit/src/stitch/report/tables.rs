@@ -38,7 +38,7 @@ pub fn legend(placement: &Placement, doubtful: usize) -> String {
         )
     });
     let outline = "<path d=\"M8 2H28V14H8Z\" fill=\"#e69f0040\" stroke=\"#e69f00\" stroke-width=\"2\"/>";
-    links.chain([item(outline.into(), "doubtful tile", doubtful, "links alone do not place it")]).collect()
+    links.chain([item(outline.into(), "doubtful tile", doubtful, "links do not place it firmly")]).collect()
 }
 
 pub fn doubtful(scan: &Scan<'_>, placement: &Placement, tiles: &[usize]) -> String {
