@@ -1,5 +1,6 @@
 //! Times this workspace and its peers on one GPU, in one run, and prints Markdown tables.
 
+mod accuracy;
 mod allocations;
 mod drift;
 mod filters;
@@ -47,6 +48,15 @@ struct Cli {
     #[arg(long, value_name = "DIR", conflicts_with_all = ["suites", "imagej", "stitchers"])]
     write_scan: Option<PathBuf>,
 
+    /// Instead, run the accuracy suite, or one half of it, on the GPU if there is one. Its peers are scikit-image and OpenCV
+    #[arg(long, value_name = "HALF", num_args = 0..=1, default_missing_value = "both")]
+    #[arg(conflicts_with_all = ["suites", "imagej", "stitchers", "write_scan"])]
+    accuracy: Option<accuracy::Half>,
+
+    /// Name the accuracy suite's trials that are wrong but ok, or right but doubted
+    #[arg(long, requires = "accuracy")]
+    list: bool,
+
     /// The size of the scan, whose tiles take 2.9 MB each [default: 42x59, and 10x10 with --stitchers]
     #[arg(long, value_name = "COLSxROWS")]
     grid: Option<stitch::Grid>,
@@ -69,6 +79,9 @@ fn main() -> anyhow::Result<()> {
         return imagej::run(jar);
     }
     let python = (!cli.no_peers).then_some(&*cli.python);
+    if let Some(half) = cli.accuracy {
+        return accuracy::run(&imagekit::Engine::auto(), half, python, cli.list);
+    }
     let grid = cli.grid.unwrap_or(if cli.stitchers { stitch::SMALL } else { stitch::LARGE });
     if cli.stitchers {
         return stitch::against_peers(python, grid);

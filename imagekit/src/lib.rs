@@ -1,9 +1,11 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
+mod camera;
 pub mod drift;
 mod engine;
 pub mod filter;
+mod mask;
 pub mod register;
 mod resample;
 pub mod stitch;
@@ -20,4 +22,5 @@ pub use imagekit_gpu::cuda_driver::Extent;
 pub use imagekit_gpu::{Batch, Image, Image4d, Output, cuda_driver, cufft, image4d};
 #[cfg(feature = "io")]
 pub use imagekit_io as io;
+pub use mask::Mask;
 pub use resample::{Resampled, Resampler, Translation};

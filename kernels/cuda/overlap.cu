@@ -6,9 +6,9 @@
 constexpr u32 RUN = 2048;
 constexpr u32 UNROLL = 8;
 
-// Adds the pixels of a run from `start` to `end`: weight, a, b, a², b² and ab.
+// Adds the pixels of a run from `start` to `end` that are finite in both images: weight, a, b, a², b², ab and a²b².
 template <bool TAPERED, typename P, typename T>
-__device__ void add_run(T (&sums)[6], const P* __restrict__ a, const P* __restrict__ b, Standardiser<T> read_a,
+__device__ void add_run(T (&sums)[OVERLAP_TERMS], const P* __restrict__ a, const P* __restrict__ b, Standardiser<T> read_a,
                         Standardiser<T> read_b, const Span& span, T across, u32 start, u32 end) {
     for (u32 first = start + lane(); first < end; first += 32 * UNROLL) {
         P in_a[UNROLL] = {}, in_b[UNROLL] = {};
@@ -19,15 +19,17 @@ __device__ void add_run(T (&sums)[6], const P* __restrict__ a, const P* __restri
 #pragma unroll
         for (u32 i = 0; i < UNROLL; i++) {
             if (first + 32 * i >= end) break;
-            const T weight = TAPERED ? across * span.weight<T>(first + 32 * i) : T(1);
+            const bool is_valid = sizeof(P) <= 2 || (is_finite(T(in_a[i])) && is_finite(T(in_b[i])));
+            const T weight = !is_valid ? T(0) : TAPERED ? across * span.weight<T>(first + 32 * i) : T(1);
             const T x = read_a(in_a[i]), y = read_b(in_b[i]), weighted_x = weight * x, weighted_y = weight * y;
             sums[0] += weight, sums[1] += weighted_x, sums[2] += weighted_y;
             sums[3] += weighted_x * x, sums[4] += weighted_y * y, sums[5] += weighted_x * y;
+            sums[6] += (weighted_x * y) * (x * y);
         }
     }
 }
 
-// A block takes `runs_per_part` runs of one overlap, a warp at a time, and writes six sums.
+// A block takes `runs_per_part` runs of one overlap, a warp at a time, and writes its sums.
 template <bool TAPERED, typename P, typename T>
 __device__ void overlap(f64* out, const P* a, const Level* a_levels, Size a_size, const P* b, const Level* b_levels,
                         Size b_size, const Overlap* __restrict__ overlaps, u32 runs_per_part, u32 parts) {
@@ -38,7 +40,7 @@ __device__ void overlap(f64* out, const P* a, const Level* a_levels, Size a_size
     a += (u64)window.image * a_size.volume() + a_size.index(window.x.first, window.y.first, window.z.first);
     b += (u64)overlap.image_b * b_size.volume() + b_size.index(overlap.first_b.x, overlap.first_b.y, overlap.first_b.z);
 
-    T sums[6] = {};
+    T sums[OVERLAP_TERMS] = {};
     const Size runs = {(window.x.len + RUN - 1) / RUN, window.y.len, window.z.len};
     const u32 last = min((chunk.part + 1) * runs_per_part, runs.volume());
     for (u32 run = chunk.part * runs_per_part + warp(); run < last; run += WARPS) {
@@ -47,7 +49,7 @@ __device__ void overlap(f64* out, const P* a, const Level* a_levels, Size a_size
         add_run<TAPERED>(sums, a + a_size.index(0, at.y, at.z), b + b_size.index(0, at.y, at.z), read_a, read_b,
                          window.x, across, at.x * RUN, min((at.x + 1) * RUN, window.x.len));
     }
-    block_sums(sums, out + 6 * (u64)blockIdx.x);
+    block_sums(sums, out + OVERLAP_TERMS * (u64)blockIdx.x);
 }
 
 #define OVERLAP_KERNEL(NAME, TAPERED, P, T)                                                                   \

@@ -3,7 +3,7 @@
 #include "spectrum.cuh"
 
 // The numbers in `RingSums` of `src/rings.rs`.
-constexpr u32 TERMS = 19;
+constexpr u32 TERMS = 20;
 
 // By how much the phase turns from one bin to the next along each axis, in units of 2^-64 turns.
 // Integer products wrap around just as phases do, so large shifts lose no precision.
@@ -57,7 +57,7 @@ __device__ void ring_sums(f64* out, const Complex<T>* __restrict__ a, u32 a_step
             const Complex<T> cross = in_b * in_a.conjugate() * phasor * copies;
             const T outer[6] = {fx * fx, fy * fy, fz * fz, fx * fy, fx * fz, fy * fz};
             sums[0] += copies, sums[1] += copies * in_a.power(), sums[2] += copies * in_b.power();
-            sums[3] += cross.re;
+            sums[3] += cross.re, sums[19] += copies * in_a.power() * in_b.power();
             sums[4] += fx * cross.im, sums[5] += fy * cross.im, sums[6] += fz * cross.im;
 #pragma unroll
             for (u32 term = 0; term < 6; term++) {

@@ -5,7 +5,7 @@
 constexpr u32 ROWS = 8;
 
 // Item `i` takes `windows[i]` less the mean in `sums`; or, without those, image `i` under `whole`.
-// `sums` holds six terms for each window, starting with its weight and its weighted sum.
+// `sums` holds the terms of an overlap for each window, starting with its weight and its weighted sum.
 template <typename P, typename T>
 __device__ void window(T* __restrict__ out, const P* __restrict__ pixels, const Level* levels,
                        const Window* windows, const f64* sums, Window whole, Size size, Size shape, u32 parts) {
@@ -18,7 +18,8 @@ __device__ void window(T* __restrict__ out, const P* __restrict__ pixels, const 
 
     whole.image = chunk.item;
     const Window window = windows ? windows[chunk.item] : whole;
-    const T mean = sums && sums[6 * (u64)chunk.item] > 0 ? sums[6 * (u64)chunk.item + 1] / sums[6 * (u64)chunk.item] : 0;
+    const f64* own = sums + OVERLAP_TERMS * (u64)chunk.item;
+    const T mean = sums && own[0] > 0 ? own[1] / own[0] : 0;
     const Standardiser<T> standardise(levels, window.image);
     pixels += (u64)window.image * size.volume();
     out += (u64)chunk.item * shape.volume() + shape.index(x, top, z);

@@ -23,6 +23,9 @@ struct Window {
     Span x, y, z;
 };
 
+// The numbers in `OverlapSums` of `src/overlap.rs`.
+constexpr u32 OVERLAP_TERMS = 7;
+
 // A window in one image, and where it lands in another.
 struct Overlap {
     Window in_a;

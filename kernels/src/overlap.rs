@@ -11,6 +11,8 @@ const SOURCE: Source = source!("overlap");
 
 /// Rows are cut into runs of this many pixels at most, as in `cuda/overlap.cu`.
 pub(crate) const RUN: usize = 2048;
+/// The numbers in [`OverlapSums`].
+pub(crate) const TERMS: usize = size_of::<OverlapSums>() / size_of::<f64>();
 /// About how many pixels a block takes. A tuning choice.
 const CHUNK: usize = 16384;
 
@@ -27,7 +29,7 @@ pub struct Overlap {
     pub shift: [isize; 3],
 }
 
-/// Weighted sums over an overlap of the images `a` and `b`.
+/// Weighted sums over an overlap of the images `a` and `b`, of the pixels that are finite in both.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct OverlapSums {
@@ -39,6 +41,8 @@ pub struct OverlapSums {
     pub squares: [f64; 2],
     /// `Σ w a b`.
     pub product: f64,
+    /// `Σ w a² b²`.
+    pub product_squared: f64,
 }
 
 /// `Overlap` in `cuda/window.cuh`.
@@ -103,7 +107,7 @@ impl Kernels {
         stream.to_vec(&sums.cast::<OverlapSums>()?)
     }
 
-    /// Returns the six terms of [`OverlapSums`] for each box.
+    /// Returns the terms of [`OverlapSums`] for each box.
     ///
     /// # Safety
     /// Each box lies within its image in both batches.
@@ -121,10 +125,10 @@ impl Kernels {
         // SAFETY: the caller's promise.
         let partial =
             unsafe { self.partial_sums::<P, T>(stream, [a, b], &table, [runs_per_part, parts], tapered) }?;
-        self.fold(stream, partial, parts, 6)
+        self.fold(stream, partial, parts, TERMS)
     }
 
-    /// Returns the six terms for each of the `parts` of each box.
+    /// Returns the terms for each of the `parts` of each box.
     ///
     /// # Safety
     /// Each box lies within its image in both batches.
@@ -138,9 +142,9 @@ impl Kernels {
     ) -> Result<DeviceBuffer<f64>> {
         let name = [if tapered { "tapered" } else { "flat" }, P::NAME, T::NAME];
         let (a_levels, b_levels) = (a.levels.as_ref(), b.levels.as_ref());
-        // SAFETY: each block reads within its box, and writes its six sums.
+        // SAFETY: each block reads within its box, and writes its sums.
         unsafe {
-            let mut partial = stream.uninit::<f64>(6 * blocks(table.len(), parts)?)?;
+            let mut partial = stream.uninit::<f64>(TERMS * blocks(table.len(), parts)?)?;
             let arguments = (
                 &mut partial,
                 &a.pixels,

@@ -33,6 +33,8 @@ pub struct RingSums {
     pub curvature: [f64; 6],
     /// The variance of `slope`, were the bins of the half spectrum independent.
     pub scatter: [f64; 6],
+    /// `Σ |c|²`.
+    pub cross_squared: f64,
 }
 
 #[doc(hidden)]

@@ -113,7 +113,7 @@ impl Kernels {
     }
 
     /// Writes an image of the FFT shape for each window: zeros, and in its place what lies under the window,
-    /// less its weighted mean.
+    /// less the weighted mean of its finite pixels.
     ///
     /// # Errors
     /// As [`window`](Self::window), or if a window is outside its image or the shape.
@@ -145,7 +145,7 @@ impl Kernels {
 
     /// # Safety
     /// `out` passed [`checked_shape`] for the number of windows, or without those, of images. The
-    /// windows in use were made for `images`, and each in the table has six sums.
+    /// windows in use were made for `images`, and each in the table has the sums of an overlap.
     unsafe fn write_padded<P: Pixel, T: Real>(
         &self,
         stream: &Stream,

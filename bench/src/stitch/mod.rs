@@ -14,6 +14,7 @@ use imagekit::cuda_driver::Context;
 use self::command::Stitch;
 pub use self::scan::Grid;
 use self::scan::Scan;
+pub use self::scene::{scramble, spline};
 use crate::table::Table;
 use crate::{peers, timing};
 

@@ -123,7 +123,7 @@ impl Layer {
 }
 
 /// The first of the four nodes around a place, and their weights.
-fn spline(at: f64) -> (i64, [f32; 4]) {
+pub fn spline(at: f64) -> (i64, [f32; 4]) {
     let t = (at - at.floor()) as f32;
     let [near, far] = [|t: f32| 2.0 / 3.0 - t * t * (1.0 - t / 2.0), |t: f32| t.powi(3) / 6.0];
     (at.floor() as i64 - 1, [far(1.0 - t), near(t), near(1.0 - t), far(t)])
@@ -143,6 +143,6 @@ fn nearly_normal(bytes: [u8; 4]) -> f32 {
 }
 
 /// A number that tells nothing of its neighbours'.
-fn scramble(seed: u64) -> u64 {
+pub fn scramble(seed: u64) -> u64 {
     fastrand::Rng::with_seed(seed).u64(..)
 }

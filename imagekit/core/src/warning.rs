@@ -33,8 +33,8 @@ pub enum Remedy {
     GridNumbers,
     /// Giving a pattern of names and an overlap.
     Pattern,
-    /// Raising the bound on memory.
-    MemoryLimit,
+    /// Giving a measured flat image.
+    Flat,
 }
 
 impl Warning {
@@ -132,7 +132,7 @@ impl fmt::Display for Remedy {
                 write!(f, "state its columns and rows with `Grid::size`, such as {x} and {y}")
             }
             Self::GridNumbers => f.write_str("check `Grid::size` and `Grid::first_index`"),
-            Self::MemoryLimit => f.write_str("raise `Executor::memory_limit`"),
+            Self::Flat => f.write_str("give a measured image with `FuseOptions::flat`"),
             Self::Pattern => f.write_str("give a layout file, or a folder with a `Grid`"),
         }
     }

@@ -5,8 +5,9 @@ use std::ops::Range;
 use bytemuck::{cast_slice, cast_slice_mut};
 use imagekit_core::engine::Resampling;
 use imagekit_core::executor::is_cancelled;
-use imagekit_core::ndarray::Array2;
+use imagekit_core::ndarray::{Array2, ArrayView3, Axis};
 use imagekit_core::{Cuboid, Real, Sample, SampleType, Size, vectorised, with_sample_type};
+use rustfft::num_traits::Float;
 use rayon::prelude::*;
 
 use crate::resample::{RowSampler, reset, update};
@@ -14,7 +15,7 @@ use crate::resample::{RowSampler, reset, update};
 /// About how many pixels a thread takes at once: enough to make cutting the rows negligible.
 const CHUNK: usize = 1 << 18;
 
-/// What a mosaic shows where tiles overlap. Each passes over a tile that is NaN there.
+/// What a mosaic shows where tiles overlap. Each passes over a tile that is NaN, masked or mere padding there.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Blend {
@@ -57,6 +58,8 @@ pub struct Piece<'a> {
     pub held: Cuboid,
     /// Its pixels.
     pub pixels: &'a [u8],
+    /// For each plane of the box that has padding, and each row of the tile, the columns that are none. Or empty.
+    pub unpadded: Vec<Option<Vec<Range<usize>>>>,
 }
 
 /// How one channel is fused.
@@ -66,8 +69,12 @@ pub struct Recipe<'a> {
     pub blend: Blend,
     /// The correction of each tile.
     pub flat_field: Option<&'a FlatField>,
-    /// The sample that stands for 0, which is also that of empty space.
+    /// The sample that stands for 0.
     pub zero: f64,
+    /// The sample for where no tile is valid. Without one, that is `zero`, but padding and NaN show as they are.
+    pub fill: Option<f64>,
+    /// Which pixels of a tile are valid, as `[z, y, x]` in standard layout. One slice serves for all.
+    pub mask: Option<ArrayView3<'a, bool>>,
 }
 
 /// Neighbouring pixels of a row that the same pieces cover.
@@ -82,6 +89,7 @@ struct Lines<R> {
     sampler: RowSampler<R>,
     totals: Vec<R>,
     weights: Vec<R>,
+    blended: Vec<R>,
 }
 
 impl Piece<'_> {
@@ -131,34 +139,50 @@ impl Recipe<'_> {
         lines: &mut Lines<P::Real>,
         out: &mut [P],
     ) {
-        let (Lines { sampler, totals, weights }, row, len) =
-            (lines, || (span.columns.clone(), y, z), out.len());
+        let (fill, len) = (self.fill.unwrap_or(self.zero), out.len());
         let unchanged = |piece| self.unchanged::<P>(piece, [span.columns.start, y, z], len);
+        let has_padding = span.pieces.iter().any(|piece| !piece.unpadded.is_empty());
+        let fills = self.fill.is_some() || self.mask.is_some();
         match span.pieces[..] {
-            [] => out.fill(P::nearest(self.zero)),
-            [alone] => match unchanged(alone) {
-                Some(pixels) => out.copy_from_slice(pixels),
-                None => update(out, self.sample::<P>(alone, row(), sampler), |_, value| P::from_real(value)),
-            },
-            _ => {
-                let is_mean = matches!(self.blend, Blend::Average | Blend::Feathered);
-                reset(totals, len, Sample::nearest(if is_mean { 0.0 } else { f64::NAN }));
-                reset(weights, len, Sample::nearest(if is_mean { 0.0 } else { 1.0 }));
-                for piece in &span.pieces {
-                    let place = (piece.in_tile([span.columns.start, y, z]), piece.tile.cover.size);
-                    self.add(self.sample::<P>(piece, row(), sampler), place, totals, weights);
-                }
-                // Where every tile is NaN, this is 0 / 0.
-                update(totals, weights, |total, weight| total / weight);
-                update(out, totals, |_, value| P::from_real(value));
-                if size_of::<P>() == 8
-                    && let Some(rows) =
-                        span.pieces.iter().map(|piece| unchanged(piece)).collect::<Option<Vec<_>>>()
-                {
-                    self.restore_exact(&rows, out);
-                }
+            [] => return out.fill(P::nearest(fill)),
+            [alone] if !fills => {
+                return match unchanged(alone) {
+                    Some(pixels) => out.copy_from_slice(pixels),
+                    None => update(out, self.sample::<P>(alone, (span.columns.clone(), y, z), false, &mut lines.sampler), |_, value| P::from_real(value)),
+                };
             }
+            _ => self.blend::<P>(span, [y, z], true, lines),
         }
+        // What was taken for padding may be a flat part of the specimen, so it shows where there is nothing better.
+        if has_padding && self.fill.is_none() && lines.totals.iter().any(|value| value.is_nan()) {
+            std::mem::swap(&mut lines.totals, &mut lines.blended);
+            self.blend::<P>(span, [y, z], false, lines);
+            update(&mut lines.totals, &lines.blended, |padded, value| if value.is_nan() { padded } else { value });
+        }
+        let fill = P::Real::nearest(if fills { fill } else { f64::NAN });
+        update(out, &lines.totals, move |_, value| P::from_real(if value.is_nan() { fill } else { value }));
+        if size_of::<P>() == 8
+            && !has_padding
+            && self.mask.is_none()
+            && let Some(rows) = span.pieces.iter().map(|piece| unchanged(piece)).collect::<Option<Vec<_>>>()
+        {
+            self.restore_exact(&rows, out);
+        }
+    }
+
+    /// Blends a span into the lines' totals. They are NaN where no tile is valid.
+    fn blend<P: Sample>(self, span: &Span<'_>, [y, z]: [usize; 2], skips_padding: bool, lines: &mut Lines<P::Real>) {
+        let Lines { sampler, totals, weights, .. } = lines;
+        // A tile that is alone keeps its values exactly.
+        let recipe = if span.pieces.len() == 1 { Self { blend: Blend::Overlay, ..self } } else { self };
+        let is_mean = matches!(recipe.blend, Blend::Average | Blend::Feathered);
+        reset(totals, span.columns.len(), Sample::nearest(if is_mean { 0.0 } else { f64::NAN }));
+        reset(weights, span.columns.len(), Sample::nearest(if is_mean { 0.0 } else { 1.0 }));
+        for piece in &span.pieces {
+            let place = (piece.in_tile([span.columns.start, y, z]), piece.tile.cover.size);
+            recipe.add(self.sample::<P>(piece, (span.columns.clone(), y, z), skips_padding, sampler), place, totals, weights);
+        }
+        update(totals, weights, |total, weight| total / weight);
     }
 
     /// `len` pixels of a tile from one of the mosaic's on, if they are neither corrected nor resampled.
@@ -181,16 +205,27 @@ impl Recipe<'_> {
         }
     }
 
-    /// Corrected and resampled pixels of a tile, for some columns of the mosaic's row `y`, `z`.
+    /// Corrected and resampled pixels of a tile, for some columns of the mosaic's row `y`, `z`. Those that an
+    /// invalid pixel has a part in are NaN.
     fn sample<'s, P: Sample>(
         self,
         piece: &Piece<'_>,
         row: (Range<usize>, usize, usize),
+        skips_padding: bool,
         sampler: &'s mut RowSampler<P::Real>,
     ) -> &'s [P::Real] {
         let (Placed { cover, how }, zero) = (piece.tile, P::Real::nearest(self.zero));
         sampler.sample(how, cover.size, row, |[y, z], columns, weight, sums| {
             let pixels = piece.row::<P>(columns.clone(), y, z);
+            if let Some(Some(rows)) = piece.unpadded.get(z - piece.held.origin[2]).filter(|_| skips_padding) {
+                let [start, end] = [rows[y].start, rows[y].end].map(|x| x.clamp(columns.start, columns.end) - columns.start);
+                sums[..start].fill(Float::nan());
+                sums[end..].fill(Float::nan());
+            }
+            if let Some(mask) = self.mask {
+                let valid = &mask.index_axis_move(Axis(0), z.min(mask.dim().0 - 1)).index_axis_move(Axis(0), y).to_slice().expect("a row")[columns.clone()];
+                update(sums, valid, |sum, is_valid| if is_valid { sum } else { Float::nan() });
+            }
             let Some(FlatField { dark, gain }) = self.flat_field else {
                 return update(sums, pixels, move |sum, pixel| sum + weight * pixel.to_real());
             };

@@ -3,6 +3,8 @@
 //! A frame joins the chain of the one before. If they do not match it tries the ends of other chains, and else
 //! starts its own. The longest chain is the movie; the others are flashes, or another field of view.
 
+use std::collections::BTreeSet;
+
 use super::Frame;
 use super::session::Session;
 use super::sum::is_blank;
@@ -10,8 +12,10 @@ use super::track::fill_gaps;
 use crate::register::{Registration, Status};
 use crate::{Result, Shift, Source};
 
-/// How many of the latest chains a frame tries, beside the longest. Heuristic.
+/// How many of the latest chains a frame tries, beside the longest.
 const LATEST: usize = 3;
+/// One step may hold by accident, among the many that are tried. A chain counts from this many frames, or half of the movie.
+const LEAST: usize = 3;
 
 #[derive(Clone, Copy)]
 struct Chain {
@@ -76,14 +80,22 @@ pub(super) fn track(session: &mut Session<'_>, movie: &dyn Source) -> Result<Vec
         });
     }
 
-    let Some(Chain { first, last, .. }) = chains.longest else { return Ok(frames) };
-    frames[first] = Frame { shift: frames[first].shift, ..Frame::ORIGIN };
-    for (frame, _) in frames.iter_mut().zip(firsts).filter(|&(_, own)| own != Some(first)) {
+    let counts = |chain: &Chain| chain.len >= LEAST || 2 * chain.len >= firsts.iter().flatten().count();
+    let longest = chains.longest.filter(counts);
+    if let Some(Chain { first, .. }) = longest {
+        frames[first] = Frame { shift: frames[first].shift, ..Frame::ORIGIN };
+    }
+    for (frame, _) in frames.iter_mut().zip(&firsts).filter(|&(_, &own)| own != longest.map(|chain| chain.first)) {
         *frame = frame.doubted();
     }
     fill_gaps(&mut frames);
-    // Past the ends of the longest chain, the steps that hold are the best guess.
-    let step = |before: usize| steps[before].shift().unwrap_or(Shift::ZERO);
+    let Some(Chain { first, last, .. }) = longest else { return Ok(frames) };
+    // Past its ends, frames follow the steps of their own chains.
+    let others: BTreeSet<_> = chains.all.iter().filter(|chain| chain.len >= LEAST).map(|chain| chain.first).collect();
+    let step = |before: usize| {
+        let holds = firsts[before] == firsts[before + 1] && firsts[before].is_some_and(|first| others.contains(&first));
+        steps[before].shift().filter(|_| holds).unwrap_or(Shift::ZERO)
+    };
     (0..first).rev().for_each(|t| frames[t].shift = frames[t + 1].shift - step(t));
     (last + 1..frames.len()).for_each(|t| frames[t].shift = frames[t - 1].shift + step(t - 1));
     Ok(frames)

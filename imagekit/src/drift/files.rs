@@ -1,6 +1,7 @@
 //! Tracking and correcting files, and any other sources.
 
 use super::{Correction, Drift, Tracker};
+use crate::camera::sample::leading_channel;
 use crate::{
     Crop, Engine, Error, Metadata, Region, Resampled, Result, Shape, Sink, SlicesAsTime, Source, copy,
 };
@@ -14,7 +15,7 @@ impl Tracker {
     /// Tracks a file or any other source, of any size. Its frames are its time points, in 3D if it has slices too; one
     /// with a single time point has its slices taken as time.
     ///
-    /// The `channel` given leads; or else the first, or the mean of red, green and blue. `progress` is told the fraction
+    /// The `channel` given leads; or else the first that has content, or the mean of red, green and blue. `progress` is told the fraction
     /// that is done, from 0 to 1.
     ///
     /// # Errors
@@ -25,8 +26,14 @@ impl Tracker {
         channel: Option<usize>,
         mut progress: impl FnMut(f64) + Send,
     ) -> Result<Drift> {
-        let (movie, first) = (frames_of(input), channel.unwrap_or(0));
-        let count = if channel.is_none() && input.metadata().color.is_rgb() { 3 } else { 1 };
+        let (movie, count) = (frames_of(input), if channel.is_none() && input.metadata().color.is_rgb() { 3 } else { 1 });
+        let first = match channel {
+            None if count == 1 && input.shape().samples() > 0 => {
+                let frames: Vec<_> = (0..movie.frame_count()).map(|t| (&*movie as _, t)).collect();
+                leading_channel(&frames, &Vec::from_iter(0..input.shape().c))?
+            }
+            _ => channel.unwrap_or(0),
+        };
         Error::check_below("channel", first.saturating_add(count - 1), input.shape().c)?;
         self.run(&Crop(&movie, Region { c: first..first + count, ..movie.shape().whole() }), &mut progress)
     }

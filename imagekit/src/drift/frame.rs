@@ -5,6 +5,7 @@ use crate::register::{Doubt, Registration, Status};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Frame {
     pub(super) shift: Shift,
+    pub(super) errors: Shift,
     pub(super) correlation: f64,
     pub(super) status: Status,
     pub(super) doubt: Option<Doubt>,
@@ -12,14 +13,15 @@ pub struct Frame {
 
 impl Frame {
     pub(super) const BLANK: Self =
-        Self { shift: Shift::ZERO, correlation: 0.0, status: Status::NoSignal, doubt: None };
+        Self { shift: Shift::ZERO, errors: Shift::all(f64::INFINITY), correlation: 0.0, status: Status::NoSignal, doubt: None };
     /// A frame that others are measured from.
-    pub(super) const ORIGIN: Self = Self { correlation: 1.0, status: Status::Ok, ..Self::BLANK };
+    pub(super) const ORIGIN: Self = Self { errors: Shift::ZERO, correlation: 1.0, status: Status::Ok, ..Self::BLANK };
 
     /// A frame that was registered against an image whose own shift is `base`.
     pub(super) fn found(registration: Registration, base: Shift) -> Self {
         Self {
             shift: base + registration.best_guess().unwrap_or_default(),
+            errors: registration.standard_error(),
             correlation: registration.correlation(),
             status: registration.status(),
             doubt: registration.doubt(),
@@ -42,6 +44,11 @@ impl Frame {
     /// from the neighbours in time.
     pub fn shift(&self) -> Shift {
         self.shift
+    }
+
+    /// The [standard error](Registration::standard_error) of its registration.
+    pub fn standard_error(&self) -> Shift {
+        self.errors
     }
 
     /// The [correlation](Registration::correlation) with what the frame was registered against.

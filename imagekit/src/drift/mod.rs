@@ -24,6 +24,7 @@ mod chain;
 mod correction;
 mod files;
 mod first;
+mod fixed;
 mod frame;
 mod mean;
 mod options;

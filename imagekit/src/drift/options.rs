@@ -1,5 +1,6 @@
 //! The choices that tracking offers.
 
+use crate::Mask;
 use crate::register::{self, Method, Precision};
 
 /// What each frame is registered against.
@@ -29,6 +30,7 @@ pub enum Against {
 pub struct Options {
     pub(super) against: Against,
     pub(super) pairs: register::Options,
+    pub(super) mask: Option<Mask>,
 }
 
 impl Options {
@@ -56,6 +58,11 @@ impl Options {
     /// [`Against::First`] from the first.
     pub fn max_shift(self, pixels: f64) -> Self {
         Self { pairs: self.pairs.max_shift(pixels), ..self }
+    }
+
+    /// Leaves pixels of every frame out, beside those that are left out anyway: NaN, constant rims and overlays.
+    pub fn mask(self, mask: Mask) -> Self {
+        Self { mask: Some(mask), ..self }
     }
 
     /// Bounds the scratch memory, in bytes; the default is the [executor](crate::Executor)'s, or 4 GiB. A sixteenth as much again holds frames. At

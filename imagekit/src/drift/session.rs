@@ -10,8 +10,6 @@ use imagekit_core::chunks;
 pub(super) struct Session<'a> {
     pub engine: &'a Engine,
     pub registrar: &'a mut RegistrarState,
-    /// The same with no maximum shift.
-    pub unbounded: &'a mut RegistrarState,
     pub max_shift: f64,
     pub chunk_bytes: usize,
     /// Is told how many more frames have been registered.
@@ -22,6 +20,11 @@ impl Session<'_> {
     /// How many frames may be held at once.
     pub fn chunk(&self, movie: &dyn Source) -> usize {
         (self.chunk_bytes / movie.frame_bytes()).max(1)
+    }
+
+    /// Registers two images with no maximum shift.
+    pub fn unbounded(&mut self, reference: &dyn Source, moving: &dyn Source) -> Result<Registration> {
+        self.registrar.with_options(|options| options.max_shift(f64::INFINITY), |registrar| Ok(registrar.pairs(reference, moving)?[0]))
     }
 
     pub fn pair(&mut self, movie: &dyn Source, reference: usize, moving: usize) -> Result<Registration> {

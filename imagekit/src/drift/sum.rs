@@ -60,27 +60,31 @@ impl Sum {
                         let [y, z] =
                             [(1, y), (2, z)].map(|(axis, at)| at - to.origin[axis] + from.origin[axis]);
                         frame.read([from.origin[0], y, z], &mut pixels[..to.size[0]]);
-                        values[to.along(0)]
-                            .iter_mut()
-                            .zip(&*pixels)
-                            .for_each(|(sum, pixel)| *sum += sign * pixel);
-                        cover[to.along(0)].iter_mut().for_each(|cover| *cover += sign);
+                        let sums = values[to.along(0)].iter_mut().zip(&mut cover[to.along(0)]);
+                        for ((sum, cover), pixel) in sums.zip(&*pixels) {
+                            *sum += if pixel.is_nan() { 0.0 } else { sign * pixel };
+                            *cover += if pixel.is_nan() { 0.0 } else { sign };
+                        }
                     }
                 }
             },
         );
     }
 
-    pub fn values(&self) -> &[f32] {
-        &self.values
+    /// The mean of frames that were not moved, which is NaN where none is valid.
+    pub fn unmoved_mean(&self) -> impl Iterator<Item = f32> {
+        self.values.iter().zip(&self.cover).map(|(sum, cover)| sum / cover)
     }
 
-    /// The mean, stretched over the range of a pixel type, and its shift. `None` if no frame is in it.
+    /// The mean, stretched over the range of a pixel type, and its shift. `None` if no frame is in it. Floats are NaN where no
+    /// frame is valid, unless such pixels are too few to be worth a mask.
     pub fn mean(&self, sample_type: SampleType) -> Result<Option<(Buffer, Shift)>> {
         if self.count == 0.0 {
             return Ok(None);
         }
-        let mean = |(sum, &cover): (&f32, &f32)| if cover > 0.0 { sum / cover } else { 0.0 };
+        let uncovered = || self.cover.par_iter().filter(|&&cover| cover == 0.0).count();
+        let gap = if sample_type == SampleType::F32 && uncovered() > self.cover.len() / 200 { f32::NAN } else { 0.0 };
+        let mean = |(sum, &cover): (&f32, &f32)| if cover > 0.0 { sum / cover } else { gap };
         let chunks = || self.values.par_chunks(CHUNK).zip(self.cover.par_chunks(CHUNK));
         let widen = |[least, most]: [f32; 2], [low, high]: [f32; 2]| [least.min(low), most.max(high)];
         let [least, most] = chunks()

@@ -1,8 +1,9 @@
 use std::fmt;
 
 use super::session::Session;
-use super::{Against, Drift, Options, chain, first, mean};
-use crate::register::{RegistrarState, as_intensities};
+use super::{Against, Drift, Options, chain, first, fixed, mean};
+use crate::camera::{LEAST_PLANES, Specimen};
+use crate::register::{Camera, Method, RegistrarState, as_intensities};
 use crate::{Batch, Engine, Error, Result, Sample, Source};
 use imagekit_core::{executor, volume};
 
@@ -13,7 +14,6 @@ const CHUNK_BYTES: usize = 256 << 20;
 pub struct Tracker {
     engine: Engine,
     registrar: RegistrarState,
-    unbounded: RegistrarState,
     options: Options,
 }
 
@@ -26,7 +26,6 @@ impl Tracker {
         Ok(Self {
             engine: engine.with_fft()?,
             registrar: RegistrarState::new(engine, options.pairs.clone())?,
-            unbounded: RegistrarState::new(engine, options.pairs.clone().max_shift(f64::INFINITY))?,
             options,
         })
     }
@@ -55,19 +54,31 @@ impl Tracker {
         } else if movie.frame_count() == 0 {
             return Ok(Drift::new(Vec::new(), size));
         }
-        let Options { against, ref pairs } = self.options;
+        let Options { against, ref pairs, ref mask } = self.options;
         let max_shift = pairs.max_shift.unwrap_or(f64::INFINITY);
         let chunk_bytes =
             pairs.memory_limit.or_else(executor::memory_limit).map_or(CHUNK_BYTES, |limit| limit / 16);
+        let masked = Specimen::masked(movie, mask.as_ref());
+        masked.check()?;
+        let (engine, registrar) = (&self.engine, &mut self.registrar);
+        registrar.camera = if movie.frame_count() < LEAST_PLANES { Camera::AtZero } else { Camera::Removed };
+        let fixed = registrar.with_options(
+            |options| options.method(Method::Robust).max_shift(f64::INFINITY),
+            |registrar| {
+                let session = &mut Session { engine, registrar, max_shift: f64::INFINITY, chunk_bytes, advance: &mut |_| () };
+                fixed::find(session, if mask.is_some() { &masked } else { movie })
+            },
+        )?;
+        let specimen = Specimen { fixed: Some(&fixed), ..masked };
+        let movie: &dyn Source = if mask.is_none() && fixed.is_empty() { movie } else { &specimen };
+
         // How many rounds the mean takes is not known beforehand, so its fraction only approaches 1.
         let mut passes = 0.0;
         let advance = &mut |frames: usize| {
             passes += frames as f64 / movie.frame_count() as f64;
             progress(if against == Against::Mean { 1.0 - f64::exp2(-passes) } else { passes.min(1.0) });
         };
-        let (registrar, unbounded) = (&mut self.registrar, &mut self.unbounded);
-        let session =
-            &mut Session { engine: &self.engine, registrar, unbounded, max_shift, chunk_bytes, advance };
+        let session = &mut Session { engine, registrar, max_shift, chunk_bytes, advance };
         let frames = match against {
             Against::First => first::track(session, movie),
             Against::Previous => chain::track(session, movie),

@@ -8,12 +8,14 @@ pub enum Doubt {
     Weak,
     /// Another shift fits about as well.
     Rival,
-    /// One small feature matches, and the rest of the overlap does not.
+    /// So few features match that they may be lookalikes.
     OneSpot,
     /// The fit is too vague along some direction.
     Imprecise,
     /// Nothing fits within the [maximum shift](super::Options::max_shift).
     TooFar,
+    /// What matches has not moved, and may be dust or shading.
+    Camera,
 }
 
 /// Prints the cause, and what usually lies behind it.
@@ -26,16 +28,13 @@ impl fmt::Display for Doubt {
             Self::Rival => {
                 "another shift fits about as well; the content may repeat, or the sensor have a pattern"
             }
-            Self::OneSpot => "one spot matches and the rest does not; the images may not overlap",
+            Self::OneSpot => "a few spots match, as lookalikes do by chance; the images may not overlap",
             Self::Imprecise => {
                 "the fit is vague along some direction; the overlap may be faint, or show one edge"
             }
             Self::TooFar => "nothing fits within the maximum shift; the true one may be larger",
+            Self::Camera => "what matches has not moved, and may be the camera's dust or shading",
         })
     }
 }
 
-/// The doubt of the first test that does not hold.
-pub(super) fn first_failed<const N: usize>(tests: [(bool, Doubt); N]) -> Option<Doubt> {
-    tests.into_iter().find_map(|(holds, doubt)| (!holds).then_some(doubt))
-}

@@ -2,18 +2,20 @@
 
 use imagekit_core::engine::{fused_shape, smooth_shape};
 
-use super::{Doubt, Method, Options, Precision, Registration};
+use super::{Doubt, Match, Matches, Method, Options, Precision, Registration};
 use crate::{Cuboid, Error, Result, Shift, Xyz};
 use imagekit_core::engine::{Overlap, Peak, Window};
 use imagekit_core::{Size, volume};
 
-/// The room for mirror images along each axis, where the image is at least this large. Heuristic.
+/// The room for mirror images along each axis, where the image is at least this large: about the reach of a whitening filter.
 const MIRROR_ROOM: usize = 32;
-/// The fast method takes an FFT shape up to this many times as large for the sake of the fused kernels. It does
-/// so on either engine, so that their results agree. Heuristic.
+/// The first pass takes an FFT shape up to this many times as large, at which the fused kernels are still the quicker. It
+/// does so on either engine, so that their results agree.
 const FUSED_PADDING: f64 = 1.6;
-/// Stacks of fewer slices than this are shallow. Heuristic.
-const SHALLOW: usize = 16;
+/// Stacks of fewer slices than this are shallow: they may say nothing of z, which is no reason to doubt x and y.
+pub(crate) const SHALLOW: usize = 16;
+/// A trusted shift has at most this standard error, in pixels, so that it is seldom a pixel off.
+const LARGEST_ERROR: f64 = 0.4;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Geometry {
@@ -21,6 +23,8 @@ pub(crate) struct Geometry {
     pub moving: Size,
     /// Holds either image, and transforms quickly.
     pub fft_shape: Size,
+    /// The same for the first pass.
+    pub first_shape: Size,
     /// The same with room for mirror images.
     pub wide_fft_shape: Size,
     max_shift: f64,
@@ -34,18 +38,17 @@ impl Geometry {
         let both = [0, 1, 2].map(|axis| reference[axis].max(moving[axis]));
         let too_large = || Error::TooLarge { size: both };
         let fft_shape = smooth_shape(both).ok_or_else(too_large)?;
-        let [fft_shape, wide_fft_shape] = match options.method {
-            Method::Fast => {
-                let pays = |fused: &Size| volume(*fused) as f64 <= FUSED_PADDING * volume(fft_shape) as f64;
-                [fused_shape(both).filter(pays).unwrap_or(fft_shape); 2]
-            }
+        let pays = |fused: &Size| volume(*fused) as f64 <= FUSED_PADDING * volume(fft_shape) as f64;
+        let first_shape = fused_shape(both).filter(pays).unwrap_or(fft_shape);
+        let wide_fft_shape = match options.method {
+            Method::Fast => fft_shape,
             Method::Robust => {
                 let mirrored = both.map(|side| if side > 1 { side + side.min(MIRROR_ROOM) } else { 1 });
-                [fft_shape, smooth_shape(mirrored).ok_or_else(too_large)?]
+                smooth_shape(mirrored).ok_or_else(too_large)?
             }
         };
         let max_shift = options.max_shift.unwrap_or(f64::INFINITY);
-        Ok(Self { reference, moving, fft_shape, wide_fft_shape, max_shift })
+        Ok(Self { reference, moving, fft_shape, first_shape, wide_fft_shape, max_shift })
     }
 
     /// The size that holds either image.
@@ -65,7 +68,7 @@ impl Geometry {
         };
         /// For the sums that come back, which outweigh the pixels of small images. Heuristic.
         const MEASURES: usize = 32 << 10;
-        buffers * real * volume(self.wide_fft_shape) + MEASURES
+        buffers * real * volume(self.wide_fft_shape).max(volume(self.first_shape)) + MEASURES
     }
 
     /// Along how many axes there is more than one pixel.
@@ -75,16 +78,16 @@ impl Geometry {
 
     /// The largest whole shift to look at along each axis.
     pub fn reach(&self) -> Size {
-        self.fft_shape.map(|side| side.min(self.max_shift.round() as usize))
+        self.first_shape.map(|side| side.min(self.max_shift.round() as usize))
     }
 
-    /// The allowed shifts that a peak of the circular correlation may stand for, among those that
+    /// The allowed shifts that a peak of a circular correlation of this `shape` may stand for, among those that
     /// overlap by at least `least_overlap`, which is positive.
-    pub fn unwrap_peak(&self, peak: &Peak, least_overlap: f64) -> impl Iterator<Item = Shift> {
+    pub fn unwrap_peak(&self, peak: &Peak, shape: Size, least_overlap: f64) -> impl Iterator<Item = Shift> + use<'_> {
         let (subpixel, reach) = (peak.fraction(), self.reach());
         // Along each axis, the shift and the fraction of the side that overlaps, without and with a wrap.
         let ways = Xyz::from_fn(|axis| {
-            [0, self.fft_shape[axis]].map(|wrap| {
+            [0, shape[axis]].map(|wrap| {
                 let whole = peak.position[axis] as f64 - wrap as f64;
                 let fraction =
                     if whole.abs() <= reach[axis] as f64 { self.fraction_along(axis, whole) } else { 0.0 };
@@ -108,10 +111,16 @@ impl Geometry {
         Xyz::from_array(self.overlap([0; 2], shift).size).map(|side| side >= 4)
     }
 
-    /// The axes along which a shift must be precise to be trusted. In a shallow stack the window hides much of what
-    /// the content says of z, which is no reason to doubt x and y.
-    pub fn judged_axes(&self) -> Xyz<bool> {
-        Xyz::new(true, true, self.reference[2].min(self.moving[2]) >= SHALLOW)
+    pub fn is_shallow(&self) -> bool {
+        self.reference[2].min(self.moving[2]) < SHALLOW
+    }
+
+    /// The logarithm of how many independent shifts were as likely as this one, if a pixel is worth so many `samples`. A
+    /// shift is taken to be as likely as its overlap is wide. The factor counts the bands that are tried.
+    pub fn log_shifts(&self, shift: Shift, samples: f64) -> f64 {
+        let reach = |side: usize| (side as f64).min(2.0 * self.max_shift + 1.0);
+        let pixels: f64 = self.either().map(reach).iter().product();
+        (3.0 * (1.0 + samples * pixels) / self.overlap_fraction(shift).max(1e-3)).ln()
     }
 
     /// Brings a shift within the maximum.
@@ -119,17 +128,19 @@ impl Geometry {
         shift.map(|along| along.clamp(-self.max_shift, self.max_shift))
     }
 
-    /// The answer for a shift. The maximum takes the blame if the shift is past it to the nearest pixel,
+    /// The answer for a pair. The maximum takes the blame if the shift is past it to the nearest pixel,
     /// or if it kept shifts out of a search that found nothing.
-    pub fn conclude(&self, shift: Shift, correlation: f64, doubt: Option<Doubt>) -> Registration {
-        let past = shift.iter().any(|along| along.abs() > self.max_shift + 0.5);
-        let is_limited = doubt == Some(Doubt::Weak)
-            && self.either().iter().any(|&side| self.max_shift < (side - 1) as f64);
-        Registration::new(
-            self.limit(shift),
-            correlation,
-            if past || is_limited { Some(Doubt::TooFar) } else { doubt },
-        )
+    pub fn conclude(&self, matches: &Matches, correlation: f64) -> Registration {
+        let Some(&Match { shift, covariance, .. }) = matches.all.first() else { return Registration::NO_SIGNAL };
+        let errors = covariance.errors();
+        let is_precise = covariance.in_plane() <= LARGEST_ERROR && (errors.z <= LARGEST_ERROR || self.is_shallow());
+        let is_limited = matches!(matches.doubt, Doubt::Weak | Doubt::OneSpot) && self.either().iter().any(|&side| self.max_shift < (side - 1) as f64);
+        let doubt = match matches.is_sure {
+            _ if shift.iter().any(|along| along.abs() > self.max_shift + 0.5) => Some(Doubt::TooFar),
+            true => (!is_precise).then_some(Doubt::Imprecise),
+            false => Some(if is_limited { Doubt::TooFar } else { matches.doubt }),
+        };
+        Registration::new(self.limit(shift), errors, correlation, doubt)
     }
 
     /// Where the overlap starts and ends in the reference.

@@ -16,25 +16,23 @@
 //! ```
 
 mod doubt;
-mod fast;
 mod geometry;
 mod intensity;
+mod matching;
 mod options;
-mod pairs;
 mod reference;
 mod registrar;
 mod registration;
-mod robust;
 mod state;
 mod workers;
 
 pub use doubt::Doubt;
-pub(crate) use geometry::Geometry;
+pub(crate) use geometry::{Geometry, SHALLOW};
 pub(crate) use intensity::as_intensities;
 pub use options::{Method, Options, Precision};
 pub use reference::Reference;
 pub use registrar::Registrar;
 pub use registration::{Registration, Status};
-pub(crate) use robust::{Match, Matches, Prior, match_candidates};
+pub(crate) use matching::{Camera, Covariance, Match, Matches, Parameters, Prior, TRUST, match_frames};
 pub(crate) use state::RegistrarState;
 pub(crate) use workers::Workers;

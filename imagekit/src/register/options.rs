@@ -2,18 +2,18 @@
 
 pub use imagekit_core::engine::Precision;
 
-use crate::{Error, Result};
+use crate::{Error, Mask, Result};
 
 /// How a shift is found.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Method {
-    /// Weighs frequencies by their signal and noise, tries several peaks and every wrap-around, and
-    /// refines the winner. Copes with narrow overlaps, few photons, shading and sensor patterns.
+    /// Refines every match, and searches wherever one phase correlation leaves a doubt. Copes with narrow overlaps, few
+    /// photons, blur, shading, sensor patterns and inverted contrast.
     #[default]
     Robust,
-    /// One pass of windowed phase correlation with a sub-pixel peak. For images of good contrast
-    /// that overlap by half or more along each axis.
+    /// Takes the peak of one phase correlation where it towers, refines it where it does not, and never searches. For
+    /// images of good contrast that overlap by half or more along each axis; it doubts the others.
     Fast,
 }
 
@@ -27,10 +27,12 @@ pub enum Method {
 #[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
 pub struct Options {
-    pub(super) method: Method,
+    pub(crate) method: Method,
     pub(super) precision: Precision,
     pub(crate) max_shift: Option<f64>,
     pub(crate) memory_limit: Option<usize>,
+    /// Of the reference and of the moving image.
+    pub(crate) masks: [Option<Mask>; 2],
 }
 
 impl Options {
@@ -52,6 +54,17 @@ impl Options {
     /// Looks only at shifts of at most this many pixels along each axis.
     pub fn max_shift(self, pixels: f64) -> Self {
         Self { max_shift: Some(pixels), ..self }
+    }
+
+    /// Leaves pixels of both images out, beside those that are left out anyway: NaN, constant rims and overlays.
+    pub fn mask(self, mask: Mask) -> Self {
+        Self { masks: [Some(mask.clone()), Some(mask)], ..self }
+    }
+
+    /// Gives the moving image a mask of its own, in place of an earlier one.
+    pub fn moving_mask(mut self, mask: Mask) -> Self {
+        self.masks[1] = Some(mask);
+        self
     }
 
     /// Bounds the scratch memory, in bytes; the default is the [executor](crate::Executor)'s, or 4 GiB. A batch that needs more is done

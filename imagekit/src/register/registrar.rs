@@ -6,7 +6,7 @@ use crate::{Batch, Engine, Image, Result, Sample, Source};
 /// Registers pairs of images. It holds plans and scratch memory, so keep it for repeated work.
 ///
 /// The two images of a pair may differ in size; their first pixels then coincide at a shift of zero.
-/// Pixels that are not finite count as the image's mean. A batch gives the results that its pairs
+/// Pixels that are not finite are left out, as are constant rims and overlays. A batch gives the results that its pairs
 /// would give one by one, and on a GPU is many times faster.
 pub struct Registrar {
     state: RegistrarState,

@@ -33,6 +33,7 @@ impl fmt::Display for Status {
 #[must_use]
 pub struct Registration {
     shift: Shift,
+    errors: Shift,
     correlation: f64,
     has_signal: bool,
     doubt: Option<Doubt>,
@@ -40,10 +41,10 @@ pub struct Registration {
 
 impl Registration {
     pub(super) const NO_SIGNAL: Self =
-        Self { shift: Shift::ZERO, correlation: 0.0, has_signal: false, doubt: None };
+        Self { shift: Shift::ZERO, errors: Shift::all(f64::INFINITY), correlation: 0.0, has_signal: false, doubt: None };
 
-    pub(super) fn new(shift: Shift, correlation: f64, doubt: Option<Doubt>) -> Self {
-        Self { shift, correlation, has_signal: true, doubt }
+    pub(super) fn new(shift: Shift, errors: Shift, correlation: f64, doubt: Option<Doubt>) -> Self {
+        Self { shift, errors, correlation, has_signal: true, doubt }
     }
 
     /// The shift, only if its status is [`Status::Ok`].
@@ -56,8 +57,14 @@ impl Registration {
         self.has_signal.then_some(self.shift)
     }
 
+    /// The best guess's standard error along each axis, in pixels. It is infinite along an axis of which the images say
+    /// nothing. For z in a stack of fewer than 16 slices that is no cause for doubt: z is then 0 if that fits as well.
+    pub fn standard_error(&self) -> Shift {
+        self.errors
+    }
+
     /// Pearson's correlation of the two images where they overlap at the best guess, rounded to
-    /// whole pixels: from -1 to 1, and 0 where either is flat.
+    /// whole pixels: from -1 to 1, and 0 where either is flat. It is negative where the contrast is inverted.
     pub fn correlation(&self) -> f64 {
         self.correlation
     }

@@ -3,19 +3,19 @@
 use imagekit_core::Size;
 use imagekit_core::engine::{Correlator, Images, Spectra};
 
-use super::geometry::Geometry;
-use super::pairs::Pairs;
-use super::workers::Workers;
-use super::{Method, Options, Registration, as_intensities, fast, robust};
-use crate::{Engine, Error, Result, Source};
+use super::matching::{self, Pairs};
+use super::{Camera, Geometry, Matches, Options, Parameters, Registration, Workers, as_intensities};
+use crate::camera::Specimen;
+use crate::{Engine, Error, Result, Shift, Source};
 
 pub(crate) struct RegistrarState {
     pub workers: Workers,
     options: Options,
+    pub camera: Camera,
     kept: Option<Kept>,
 }
 
-/// A reference, with the spectrum that its method starts from, in the shape that was last used.
+/// A reference, with the spectrum that the first pass starts from, in the shape that was last used.
 struct Kept {
     image: Images<'static>,
     size: Size,
@@ -25,7 +25,7 @@ struct Kept {
 impl RegistrarState {
     pub fn new(engine: &Engine, options: Options) -> Result<Self> {
         options.check()?;
-        Ok(Self { workers: Workers::new(engine, &options)?, options, kept: None })
+        Ok(Self { workers: Workers::new(engine, &options)?, options, camera: Camera::AtZero, kept: None })
     }
 
     /// One whose batches are jobs of their own, and so tell the executor their progress.
@@ -35,24 +35,37 @@ impl RegistrarState {
         Ok(state)
     }
 
+    /// Does some work with other options, of the same precision.
+    pub fn with_options<R>(&mut self, change: impl FnOnce(Options) -> Options, work: impl FnOnce(&mut Self) -> R) -> R {
+        let changed = change(self.options.clone());
+        let own = std::mem::replace(&mut self.options, changed);
+        let result = work(self);
+        self.options = own;
+        result
+    }
+
+    fn parameters(&self) -> Parameters {
+        Parameters { camera: self.camera, ..Parameters::of(self.options.method) }
+    }
+
     /// Registers each moving frame against the reference with the same number.
     pub fn pairs(&mut self, references: &dyn Source, moving: &dyn Source) -> Result<Vec<Registration>> {
-        let (options, count) = (&self.options, moving.frame_count());
+        let (parameters, Self { workers, options, .. }, count) = (&self.parameters(), self, moving.frame_count());
         if references.frame_count() != count {
             return Err(Error::Unpaired { references: references.frame_count(), moving: count });
         }
         let geometry = &Geometry::new(references.size(), moving.size(), options)?;
-        as_intensities([references, moving], |pair @ [references, moving]| {
-            self.workers.in_parts(count, geometry, options, &|worker, part| {
-                if options.method == Method::Fast
+        masked([(references, 0), (moving, 1)], options, |pair @ [references, moving]| {
+            workers.in_parts(count, geometry, options, &|worker, part| {
+                if parameters.takes_clear_peak
                     && count == 1
-                    && let Some(found) = fast::register_pair(worker, pair, geometry)?
+                    && let Some(found) = matching::of_lone_pair(worker, pair, geometry, parameters)?
                 {
-                    return Ok(found);
+                    return Ok(vec![geometry.conclude(&found, found.all[0].correlation)]);
                 }
-                let (reference, moving) =
-                    (&worker.load(references, part.clone())?, &worker.load(moving, part.clone())?);
-                register(worker, &Pairs { reference, moving, count: part.len(), geometry }, None, options)
+                let (reference, moving) = (&worker.load(references, part.clone())?, &worker.load(moving, part.clone())?);
+                let priors = &vec![parameters.prior(); part.len()];
+                register(worker, &Pairs { reference, moving, geometry, parameters, priors, gaps: None }, None)
             })
         })
     }
@@ -63,7 +76,7 @@ impl RegistrarState {
         if let Some(reference) = reference {
             let size = reference.size();
             Geometry::new(size, size, &self.options)?;
-            let image = as_intensities([reference], |[reference]| self.workers.first().keep(reference))?;
+            let image = masked([(reference, 0)], &self.options, |[reference]| self.workers.first().keep(reference))?;
             self.kept = Some(Kept { image, size, spectrum: None });
         }
         Ok(())
@@ -71,39 +84,45 @@ impl RegistrarState {
 
     /// Registers each moving frame against the kept one, which has its type and channels.
     pub fn against_kept(&mut self, moving: &dyn Source) -> Result<Vec<Registration>> {
-        let Kept { image: reference, size, spectrum } = self.kept.as_mut().expect("a reference was kept");
-        let (options, worker) = (&self.options, self.workers.first());
+        let (parameters, Self { workers, options, kept, .. }) = (&self.parameters(), self);
+        let Kept { image: reference, size, spectrum } = kept.as_mut().expect("a reference was kept");
         let geometry = &Geometry::new(*size, moving.size(), options)?;
-        let shape = geometry.fft_shape;
-        let (_, spectrum) = &*match (spectrum.take_if(|(made_for, _)| *made_for == shape), options.method) {
-            (Some(same), _) => spectrum.insert(same),
-            (None, Method::Fast) => spectrum.insert((shape, fast::tapered(worker, reference, shape)?)),
-            (None, Method::Robust) => {
-                spectrum.insert((shape, robust::spectra(worker, reference, (1, *size), shape)?))
-            }
+        let shape = geometry.first_shape;
+        let (_, spectrum) = &*match spectrum.take_if(|(made_for, _)| *made_for == shape) {
+            Some(same) => spectrum.insert(same),
+            None => spectrum.insert((shape, matching::tapered(workers.first(), reference, geometry, parameters)?)),
         };
-        as_intensities([moving], |[moving]| {
-            self.workers.in_parts(moving.frame_count(), geometry, options, &|worker, part| {
-                let pairs = Pairs {
-                    reference,
-                    moving: &worker.load(moving, part.clone())?,
-                    count: part.len(),
-                    geometry,
-                };
-                register(worker, &pairs, Some(spectrum), options)
+        masked([(moving, 1)], options, |[moving]| {
+            workers.in_parts(moving.frame_count(), geometry, options, &|worker, part| {
+                let (moving, priors) = (&worker.load(moving, part.clone())?, &vec![parameters.prior(); part.len()]);
+                register(worker, &Pairs { reference, moving, geometry, parameters, priors, gaps: None }, Some(spectrum))
             })
         })
     }
 }
 
-fn register(
-    worker: &mut dyn Correlator,
-    pairs: &Pairs<'_>,
-    kept: Option<&Spectra>,
+/// Calls `work` with each source as an engine takes it, under the mask of the side beside it.
+fn masked<R, const N: usize>(
+    sources: [(&dyn Source, usize); N],
     options: &Options,
-) -> Result<Vec<Registration>> {
-    match options.method {
-        Method::Fast => fast::register(worker, pairs, kept),
-        Method::Robust => robust::register(worker, pairs, kept),
-    }
+    work: impl FnOnce([&dyn Source; N]) -> Result<R>,
+) -> Result<R> {
+    as_intensities(sources.map(|(source, _)| source), |intensities| {
+        if options.masks.iter().all(Option::is_none) {
+            return work(intensities);
+        }
+        let specimens: [_; N] = std::array::from_fn(|at| Specimen::masked(intensities[at], options.masks[sources[at].1].as_ref()));
+        specimens.iter().try_for_each(Specimen::check)?;
+        work(specimens.each_ref().map(|specimen| specimen as _))
+    })
+}
+
+fn register(worker: &mut dyn Correlator, pairs: &Pairs<'_>, kept: Option<&Spectra>) -> Result<Vec<Registration>> {
+    let (found, geometry) = (matching::find(worker, pairs, kept)?, pairs.geometry);
+    let whole = |matches: &Matches| matches.all.first().map_or(Shift::ZERO, |best| geometry.limit(best.shift).map(f64::round));
+    let known = |matches: &Matches| matches.pearson.filter(|&(at, _)| at == whole(matches)).map(|(_, pearson)| pearson);
+    let unknown = found.iter().enumerate().filter(|(_, matches)| known(matches).is_none());
+    let sums = pairs.sums(worker, &Vec::from_iter(unknown.map(|(pair, matches)| (pair, whole(matches)))), 0.0)?;
+    let mut measured = sums.iter().map(|sums| sums.correlation(0.0));
+    Ok(found.iter().map(|matches| geometry.conclude(matches, known(matches).or_else(|| measured.next()).unwrap_or(0.0))).collect())
 }

@@ -2,10 +2,10 @@
 //!
 //! Some of the failed pairs are compared again as if the layout were wrong in one of the usual ways.
 
-use super::measure::measure;
+use super::measure::{Registered, measure};
 use super::neighbours::Pair;
 use super::solve::Graph;
-use super::{Link, PlaceOptions, Scan, Verdict};
+use super::{Link, Verdict};
 use crate::register::Matches;
 use crate::{Engine, Result, Shift, Warning};
 
@@ -80,10 +80,10 @@ Self::Reversed if held >= 0.25 => {
 /// A warning for each of x and y along which most links fail.
 pub(super) fn diagnose(
     engine: &Engine,
-    scan: &Scan<'_>,
+    scan: Registered<'_>,
     graph: &Graph<'_>,
     links: &[Link],
-    options: &PlaceOptions,
+    channels: usize,
 ) -> Result<Vec<Warning>> {
     // Wide strips find some matches even where the layout has the wrong neighbours.
     let has_failed = |&link: &usize| {
@@ -116,13 +116,13 @@ pub(super) fn diagnose(
         let pool = if with_content.len() >= SAMPLES / 2 { &with_content } else { failed };
         let sampled = pool.iter().step_by(pool.len().div_ceil(SAMPLES)).map(|&link| graph.pairs[link]);
         let held = 1.0 - failed.len() as f64 / *all as f64;
-        let cause = match find_mistake(engine, scan, &sampled.collect::<Vec<_>>(), axis, options)? {
-            Some((mistake, overlap)) if mistake != Mistake::Limit || options.max_shift.is_some() => {
+        let cause = match find_mistake(engine, scan, &sampled.collect::<Vec<_>>(), axis)? {
+            Some((mistake, overlap)) if mistake != Mistake::Limit || scan.max_shift.is_some() => {
                 mistake.explain(axis, held, overlap)
             }
             _ if !mostly(&axes[axis]) => continue,
             _ if 2 * with_content.len() < failed.len() => {
-                let or_channel = if scan.channel_count() > 1 { " try another channel, and" } else { "" };
+                let or_channel = if channels > 1 { " try another channel, and" } else { "" };
                 format!("their overlaps look empty:{or_channel} check {USUAL}")
             }
             _ => format!("check {USUAL}"),
@@ -139,10 +139,9 @@ pub(super) fn diagnose(
 /// The mistake that makes the most of the pairs match, and the fraction of a side by which one then overlaps.
 fn find_mistake(
     engine: &Engine,
-    scan: &Scan<'_>,
+    scan: Registered<'_>,
     sampled: &[Pair],
     axis: usize,
-    options: &PlaceOptions,
 ) -> Result<Option<(Mistake, f64)>> {
     let sides = |pair: &Pair| Shift::of(scan.tiles[pair.tiles[0]].size);
     let trials = Mistake::ALL.into_iter().flat_map(|mistake| {
@@ -152,7 +151,7 @@ fn find_mistake(
     });
     let trials: Vec<_> = trials.collect();
     let found =
-        measure(engine, scan, &trials, &PlaceOptions { max_shift: None, ..options.clone() }, &mut |_| {})?.0;
+        measure(engine, Registered { max_shift: None, ..scan }, &trials, &mut |_| {})?;
     // Wide strips also find what another trial is for, so each match counts for the mistake that comes nearest.
     let explain = |(number, pair): (usize, &Pair)| {
         let offset = found[number..].iter().step_by(sampled.len()).find_map(Matches::sure)?.offset();

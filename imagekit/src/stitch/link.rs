@@ -40,6 +40,7 @@ pub struct Link {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Found {
     pub offset: Position,
+    pub errors: Position,
     pub correlation: f64,
     pub residual: f64,
 }
@@ -65,6 +66,12 @@ impl Link {
     /// It is the opposite of the [`Shift`](crate::Shift) of their content.
     pub fn offset(&self) -> Option<Position> {
         self.found.map(|found| found.offset)
+    }
+
+    /// The standard error of that offset along each axis, in pixels. It is infinite along an axis that the overlap does
+    /// not fix, such as one that fibres run along; the stage model then gives the rest.
+    pub fn standard_error(&self) -> Option<Position> {
+        self.found.map(|found| found.errors)
     }
 
     /// How alike the overlaps are at that offset, once shading is filtered out: up to 1.

@@ -20,6 +20,7 @@
 mod diagnosis;
 #[cfg(feature = "io")]
 mod files;
+mod fixed;
 mod fuse;
 #[cfg(feature = "io")]
 mod layout;

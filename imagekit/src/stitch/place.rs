@@ -1,8 +1,10 @@
 use super::diagnosis::diagnose;
-use super::measure::measure;
+use super::fixed::look_again;
+use super::measure::{Registered, measure};
 use super::solve::{Graph, solve};
 use super::{Basis, PlaceOptions, Placement, Scan, neighbours};
-use crate::{Engine, Result};
+use crate::camera::Specimen;
+use crate::{Crop, Cuboid, Engine, Region, Result, Source};
 
 /// A warning names at most this many tiles.
 const MOST_NAMES: usize = 100;
@@ -30,12 +32,22 @@ fn run(
     options: &PlaceOptions,
     progress: &mut dyn FnMut(f64),
 ) -> Result<Placement> {
-    options.check(scan)?;
-    let pairs = neighbours::pairs(&scan.tiles);
-    let (matches, cropped) = measure(engine, scan, &pairs, options, progress)?;
+    let channel = options.channel_in(scan)?;
+    let crop = |source| Crop(source, Region::of(options.time, channel, Cuboid::whole(Source::shape(source).size())));
+    let crops: Vec<_> = scan.sources.iter().map(crop).collect();
+    let masked: Vec<_> = crops.iter().map(|crop| Specimen::masked(crop, options.mask.as_ref())).collect();
+    let sources = &Vec::from_iter(masked.iter().map(|masked| if masked.mask.is_some() { masked } else { masked.source }));
+    let registered = Registered { tiles: &scan.tiles, sources, max_shift: options.max_shift };
+
+    let (abutting, pairs): (Vec<_>, Vec<_>) = neighbours::pairs(&scan.tiles).into_iter().partition(|pair| pair.abuts(&scan.tiles));
+    if pairs.is_empty() && !abutting.is_empty() {
+        let warnings = vec!["the tiles touch without overlapping, so they stay where the layout has them".into()];
+        return Ok(Placement { warnings, channel, ..Placement::of_layout(scan) });
+    }
+    let mut matches = measure(engine, registered, &pairs, progress)?;
+    look_again(engine, registered, &pairs, &mut matches)?;
     let graph = Graph { tiles: &scan.tiles, pairs: &pairs, matches: &matches };
-    let mut placement = solve(&graph);
-    placement.warnings.extend(cropped);
+    let mut placement = Placement { channel, ..solve(&graph) };
 
     if pairs.is_empty() && scan.tiles.len() > 1 {
         placement
@@ -45,13 +57,19 @@ fn run(
     if 2 * pairs.iter().filter(|pair| !pair.has_moved() && pair.nominal.z == 0.0).count() > pairs.len() {
         placement.warnings.push("the layout has most tiles in one place, where a sensor's pattern matches too; check that the positions are in pixels".into());
     }
-    placement.warnings.extend(diagnose(engine, scan, &graph, &placement.links, options)?);
+    placement.warnings.extend(diagnose(engine, registered, &graph, &placement.links, scan.channel_count())?);
+    let used = || placement.links.iter().filter(|link| link.is_used());
+    let without_z = used().filter(|link| link.standard_error().is_some_and(|error| error.z.is_infinite())).count();
+    if without_z > 0 {
+        let warning = format!("{without_z} of the {} links that are used say nothing of z, and keep the layout's", used().count());
+        placement.warnings.push(warning.into());
+    }
     for (basis, what) in [
         (Basis::Stage, "no trustworthy link, so placed by the stage model"),
         (Basis::Group, "not linked to the main part, so placed in groups by the stage model"),
         (
             Basis::Ambiguous,
-            "faint, blurry or repeating overlaps, so the position may be imprecise or a period off",
+            "faint, blurry, fibrous or repeating overlaps, so the position may be imprecise or a period off",
         ),
     ] {
         let tiles = scan.tiles.iter().zip(&placement.bases).filter(|&(_, &its)| its == basis);

@@ -36,6 +36,10 @@ pub struct Placement {
     pub(super) bases: Vec<Basis>,
     pub(super) links: Vec<Link>,
     pub(super) warnings: Vec<Warning>,
+    pub(super) channel: usize,
+    /// How many of the used links close a loop.
+    pub(super) loops: usize,
+    pub(super) has_failed: bool,
 }
 
 impl Placement {
@@ -47,6 +51,9 @@ impl Placement {
             bases: vec![Basis::Stage; scan.tiles.len()],
             links: Vec::new(),
             warnings: Vec::new(),
+            channel: usize::from(scan.is_rgb()),
+            loops: 0,
+            has_failed: false,
         }
     }
 
@@ -65,6 +72,23 @@ impl Placement {
         &self.links
     }
 
+    /// The channel that was registered on.
+    pub fn channel(&self) -> usize {
+        self.channel
+    }
+
+    /// Whether tiles were to be registered, and no two of them matched.
+    pub fn has_failed(&self) -> bool {
+        self.has_failed
+    }
+
+    /// The RMS distance of the used links from the fit, in pixels. `None` if they close no loop, and so fit whatever they are.
+    pub fn rms_residual(&self) -> Option<f64> {
+        let residuals: Vec<_> = self.links.iter().filter(|link| link.is_used()).filter_map(Link::residual).collect();
+        let squares: f64 = residuals.iter().map(|residual| residual * residual).sum();
+        (self.loops > 0).then(|| (squares / residuals.len() as f64).sqrt())
+    }
+
     /// What a user should know, a line each: the doubtful tiles by name, and the likely cause if most links
     /// fail.
     pub fn warnings(&self) -> &[Warning] {
@@ -76,14 +100,12 @@ impl Placement {
 impl fmt::Display for Placement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let doubtful = self.bases.iter().filter(|&&basis| basis != Basis::Links).count();
-        let residuals: Vec<_> =
-            self.links.iter().filter(|link| link.is_used()).filter_map(Link::residual).collect();
-        let (tiles, used, links) = (self.bases.len(), residuals.len(), self.links.len());
+        let (tiles, used, links) = (self.bases.len(), self.links.iter().filter(|link| link.is_used()).count(), self.links.len());
         write!(f, "{tiles} tiles, {doubtful} doubtful; {used} of {links} links used")?;
-        if used > 0 {
-            let squares: f64 = residuals.iter().map(|residual| residual * residual).sum();
-            write!(f, ", which agree to {:.2} px RMS", (squares / used as f64).sqrt())?;
+        match self.rms_residual() {
+            Some(rms) => write!(f, ", which agree to {rms:.2} px RMS"),
+            None if used > 0 => write!(f, ", with no loop to check them"),
+            None => Ok(()),
         }
-        Ok(())
     }
 }

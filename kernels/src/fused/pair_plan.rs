@@ -5,14 +5,13 @@ use cuda_driver::{DeviceBuffer, DeviceSliceMut, Error, Graph, Ownership, PinnedB
 
 use super::{FusedShape, Record, RowSpectra, Whitening};
 use crate::kernels::WARPS;
-use crate::overlap::RUN;
+use crate::overlap::{RUN, TERMS};
 use crate::peaks::surfaces_from;
 use crate::size::Sides;
 use crate::{Images, Kernels, OverlapSums, Pixel, Size, Surface};
 
-/// How many overlaps are measured, as in `cuda/fused_merge.cu`, and the terms of each.
+/// How many overlaps are measured, as in `cuda/fused_merge.cu`.
 const OVERLAPS: usize = 5;
-const TERMS: usize = 6;
 
 /// The fused correlation of one pair of images after another, recorded so that each takes two calls to the driver
 /// and one wait. [`Kernels::plan_pair`] makes it.

@@ -30,19 +30,22 @@ fn check<P: Sample, T: Sample + Real>(sizes: [Size; 2], taper: f64, standardised
 
     let (of_a, of_b) = (a.magnitude(standardised), b.magnitude(standardised));
     for (&found, Overlap { images, start, size, shift }) in found.iter().zip(overlaps) {
-        let mut expected = [0.0; 6];
+        let mut expected = [0.0; 7];
         for at in positions(size) {
             let in_a = [0, 1, 2].map(|axis| start[axis] + at[axis]);
             let in_b = [0, 1, 2].map(|axis| in_a[axis].wrapping_add_signed(shift[axis]));
+            if !(a.at(images[0], in_a) + b.at(images[1], in_b)).is_finite() {
+                continue;
+            }
             let (x, y) = (a.read(images[0], in_a, standardised), b.read(images[1], in_b, standardised));
-            for (sum, term) in expected.iter_mut().zip([1.0, x, y, x * x, y * y, x * y]) {
+            for (sum, term) in expected.iter_mut().zip([1.0, x, y, x * x, y * y, x * y, x * y * x * y]) {
                 *sum += weight(&Window::whole(0, size), taper, at) * term;
             }
         }
-        let OverlapSums { weight, sums, squares, product } = found;
-        let found = [weight, sums[0], sums[1], squares[0], squares[1], product];
+        let OverlapSums { weight, sums, squares, product, product_squared } = found;
+        let found = [weight, sums[0], sums[1], squares[0], squares[1], product, product_squared];
         for (term, magnitude) in
-            [1.0, of_a, of_b, of_a * of_a, of_b * of_b, of_a * of_b].into_iter().enumerate()
+            [1.0, of_a, of_b, of_a * of_a, of_b * of_b, of_a * of_b, (of_a * of_b).powi(2)].into_iter().enumerate()
         {
             assert_within(&[found[term]], &[expected[term]], tolerance::<T>(taper) * magnitude * expected[0]);
         }

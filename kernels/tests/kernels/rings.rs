@@ -31,8 +31,8 @@ fn half_of(shape: Size, whole: &Spectrum) -> Spectrum {
 }
 
 /// The terms of each ring of two whole spectra, in the order of their fields.
-fn reference(shape: Size, a: &Spectrum, b: &Spectrum, shift: [f64; 3]) -> Vec<[f64; 19]> {
-    let mut rings = vec![[0.0; 19]; ring_count(shape)];
+fn reference(shape: Size, a: &Spectrum, b: &Spectrum, shift: [f64; 3]) -> Vec<[f64; 20]> {
+    let mut rings = vec![[0.0; 20]; ring_count(shape)];
     for (at, bin) in positions(shape).enumerate().skip(1) {
         // Half a cycle has either sign. A bin that is not stored takes the one opposite to its conjugate's.
         let is_stored = 2 * bin[0] <= shape[0];
@@ -50,7 +50,8 @@ fn reference(shape: Size, a: &Spectrum, b: &Spectrum, shift: [f64; 3]) -> Vec<[f
             .into_iter()
             .chain(f.map(|f| f * c.im))
             .chain(outer.map(|outer| outer * c.re))
-            .chain(outer.map(|outer| outer * together * c.im * c.im));
+            .chain(outer.map(|outer| outer * together * c.im * c.im))
+            .chain([c.norm_sqr()]);
         rings[ring_of(f)].iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
     }
     rings
@@ -88,7 +89,7 @@ fn check<T: Sample + Real>(shape: Size, firsts: u64, shifts: &[[f64; 3]], seed: 
     assert_eq!(found.len(), expected.len());
     for (found, expected) in found.iter().zip(expected) {
         let terms =
-            [&[found.bins][..], &found.power, &[found.cross], &found.slope, &found.curvature, &found.scatter];
+            [&[found.bins][..], &found.power, &[found.cross], &found.slope, &found.curvature, &found.scatter, &[found.cross_squared]];
         assert_within(&terms.concat(), &expected, T::TOLERANCE / 10.0 * expected[0]);
     }
     found

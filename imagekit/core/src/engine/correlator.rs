@@ -116,6 +116,9 @@ pub trait Correlator: Send + Sync {
         shape: Size,
     ) -> Result<Spectra>;
 
+    /// A second copy of spectra, for an operation that uses them up.
+    fn copy_spectra(&mut self, spectra: &Spectra) -> Result<Spectra>;
+
     /// Multiplies each spectrum by its gains, removes whatever varies along one axis alone if `destripe`, and transforms
     /// back. The images have the transform's shape, and are read as they are.
     fn inverse(&mut self, spectra: Spectra, gains: &[Gains], destripe: bool) -> Result<Images<'static>>;
@@ -150,8 +153,8 @@ pub trait Correlator: Send + Sync {
         taper: f64,
     ) -> Result<Vec<OverlapSums>>;
 
-    /// Tells for each image whether its finite pixels are all equal.
-    fn blank(&mut self, images: &Images<'_>) -> Result<Vec<bool>>;
+    /// One image on the host, as it is stored, with its size.
+    fn pixels(&mut self, images: &Images<'_>, image: usize) -> Result<(Vec<f32>, Size)>;
 
     /// Lowers each pixel that is [hot](super::HOT_OVER_RANGE) in both images of a pair, which have one size, to its
     /// brightest neighbour in the plane. Returns `None` if there is no such pixel.

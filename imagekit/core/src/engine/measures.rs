@@ -63,7 +63,7 @@ pub struct Overlap {
     pub shift: [isize; 3],
 }
 
-/// Weighted sums over an overlap of the images `a` and `b`.
+/// Weighted sums over an overlap of the images `a` and `b`, of the pixels that are finite in both.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct OverlapSums {
@@ -75,22 +75,32 @@ pub struct OverlapSums {
     pub squares: [f64; 2],
     /// `Σ w a b`.
     pub product: f64,
+    /// `Σ w a² b²`.
+    pub product_squared: f64,
 }
 
 impl OverlapSums {
+    /// The variance of either side, or 0 if it is flat.
+    #[inline]
+    pub fn variances(&self) -> [f64; 2] {
+        /// Below this fraction of the mean square, a variance is the rounding of single precision.
+        const ROUNDING: f64 = 2e-6;
+        [0, 1].map(|side| {
+            let square = self.squares[side] / self.weight;
+            let variance = square - (self.sums[side] / self.weight).powi(2);
+            if variance > ROUNDING * square { variance } else { 0.0 }
+        })
+    }
+
     /// Pearson's correlation, with `floor` added to both variances. It is 0 if either side is flat.
     #[inline]
     pub fn correlation(&self, floor: f64) -> f64 {
-        /// Below this fraction of the mean square, a variance is the rounding of single precision.
-        const ROUNDING: f64 = 2e-6;
-        let means = self.sums.map(|sum| sum / self.weight);
-        let squares = self.squares.map(|sum| sum / self.weight);
-        let variances = [0, 1].map(|side| squares[side] - means[side] * means[side]);
-        if !(0..2).all(|side| variances[side] > ROUNDING * squares[side]) {
+        let [a, b] = self.variances();
+        if a == 0.0 || b == 0.0 {
             return 0.0;
         }
-        let covariance = self.product / self.weight - means[0] * means[1];
-        (covariance / ((variances[0] + floor) * (variances[1] + floor)).sqrt()).clamp(-1.0, 1.0)
+        let covariance = (self.product - self.sums[0] * self.sums[1] / self.weight) / self.weight;
+        (covariance / ((a + floor) * (b + floor)).sqrt()).clamp(-1.0, 1.0)
     }
 }
 
@@ -113,6 +123,8 @@ pub struct RingSums {
     pub curvature: [f64; 6],
     /// The variance of `slope`, were the bins of the half spectrum independent.
     pub scatter: [f64; 6],
+    /// `Σ |c|²`.
+    pub cross_squared: f64,
 }
 
 /// A local maximum of a surface that wraps around.
@@ -165,6 +177,7 @@ mod tests {
             sums: [10.0, b.iter().sum()],
             squares: [30.0, b.iter().map(|b| b * b).sum()],
             product: [1.0, 2.0, 3.0, 4.0].iter().zip(b).map(|(a, b)| a * b).sum(),
+            product_squared: 0.0,
         };
         for (b, floor, expected) in [
             ([1.0, 2.0, 3.0, 4.0], 0.0, 1.0),

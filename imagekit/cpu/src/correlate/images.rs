@@ -76,10 +76,14 @@ impl<'a> Images<'a> {
     }
 
     /// Fills `out` with the standardised pixels from `[x, y, z]` rightwards.
-    pub(crate) fn read<T: Real>(&self, image: usize, [x, y, z]: Size, out: &mut [T]) {
-        let first = (z * self.size[1] + y) * self.size[0] + x;
-        let level = self.level(image);
-        with_sample_type!(self.sample_type, P in correlated => standardise(&self.image::<P>(image)[first..], level, out));
+    pub(crate) fn read<T: Real>(&self, image: usize, start: Size, out: &mut [T]) {
+        self.read_or(T::zero(), image, start, out);
+    }
+
+    /// The same, with `invalid` in place of pixels that are not finite.
+    pub(crate) fn read_or<T: Real>(&self, invalid: T, image: usize, [x, y, z]: Size, out: &mut [T]) {
+        let (first, level) = ((z * self.size[1] + y) * self.size[0] + x, self.level(image));
+        with_sample_type!(self.sample_type, P in correlated => standardise(&self.image::<P>(image)[first..], level, invalid, out));
     }
 }
 
@@ -97,18 +101,18 @@ impl<'a> Standardised<'a> {
         Ok((Images::of(&frame).level(0).scale != 0.0).then_some(Self(frame)))
     }
 
-    /// Fills `out` with the pixels from `start` rightwards.
+    /// Fills `out` with the pixels from `start` rightwards, and NaN for those that are not finite.
     pub fn read(&self, start: Size, out: &mut [f32]) {
-        Images::of(&self.0).read(0, start, out);
+        Images::of(&self.0).read_or(f32::NAN, 0, start, out);
     }
 }
 
-fn standardise<P: Copy + Into<f64>, T: Real>(pixels: &[P], level: Level, out: &mut [T]) {
+fn standardise<P: Copy + Into<f64>, T: Real>(pixels: &[P], level: Level, invalid: T, out: &mut [T]) {
     vectorised(
         #[inline(always)]
         move || {
             for (out, &pixel) in out.iter_mut().zip(pixels) {
-                *out = standard(pixel, level);
+                *out = standard_or(invalid, pixel, level);
             }
         },
     );
@@ -116,9 +120,14 @@ fn standardise<P: Copy + Into<f64>, T: Real>(pixels: &[P], level: Level, out: &m
 
 #[inline(always)]
 pub(super) fn standard<P: Into<f64>, T: Real>(pixel: P, level: Level) -> T {
+    standard_or(T::zero(), pixel, level)
+}
+
+#[inline(always)]
+fn standard_or<P: Into<f64>, T: Real>(invalid: T, pixel: P, level: Level) -> T {
     let value = (T::nearest(pixel.into()) - T::nearest(level.mean)) * T::nearest(level.scale);
     // Integers are always finite.
-    if size_of::<P>() < 4 || value.abs() <= T::max_value() { value } else { T::zero() }
+    if size_of::<P>() < 4 || value.abs() <= T::max_value() { value } else { invalid }
 }
 
 /// Sums over finite pixels, in lanes.

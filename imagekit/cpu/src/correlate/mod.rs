@@ -22,8 +22,8 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use imagekit_core::engine::{
     self, Apodization, Correlator, Gains, Overlap, OverlapSums, RingSums, Surface, Weighting, Whitening,
 };
-use imagekit_core::executor::{BufferPool, Bytes, PooledBuffer, check_cancelled, is_cancelled};
-use imagekit_core::{Result, SampleType, Size, Source, vectorised, volume};
+use imagekit_core::executor::{BufferPool, Bytes, PooledBuffer, check_cancelled, is_cancelled, zeros};
+use imagekit_core::{Result, SampleType, Size, Source, vectorised, volume, with_sample_type};
 use rustfft::FftNum;
 
 use self::fft::Transforms;
@@ -156,6 +156,13 @@ impl<T: Real> Correlator for Worker<T> {
         finished(engine::Spectra(Box::new(spectra)))
     }
 
+    fn copy_spectra(&mut self, spectra: &engine::Spectra) -> Result<engine::Spectra> {
+        let Spectra { bins: original, shape, count } = spectra.own();
+        let mut bins = self.pool.bytes(original.len())?;
+        bins.copy_from_slice(original);
+        Ok(engine::Spectra(Box::new(Spectra { bins, shape: *shape, count: *count })))
+    }
+
     fn inverse(
         &mut self,
         spectra: engine::Spectra,
@@ -226,9 +233,13 @@ impl<T: Real> Correlator for Worker<T> {
             .collect()
     }
 
-    fn blank(&mut self, images: &engine::Images<'_>) -> Result<Vec<bool>> {
+    fn pixels(&mut self, images: &engine::Images<'_>, image: usize) -> Result<(Vec<f32>, Size)> {
         let images = Images::of(images);
-        Ok((0..images.len()).map(|image| images.level(image).scale == 0.0).collect())
+        let mut pixels = zeros(volume(images.size))?;
+        with_sample_type!(images.sample_type, P in correlated => {
+            pixels.iter_mut().zip(images.image::<P>(image)).for_each(|(out, &pixel)| *out = Into::<f64>::into(pixel) as f32);
+        });
+        Ok((pixels, images.size))
     }
 
     fn without_hot_pixels(

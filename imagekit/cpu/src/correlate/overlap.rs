@@ -19,13 +19,13 @@ pub(super) fn sums<T: Real>(a: &Images<'_>, b: &Images<'_>, overlap: &Overlap, t
     let along_x = &weights.along[0];
     let chunks = weights.map_rows(|rows| {
         let zeros = || vec![T::zero(); along_x.len()];
-        let (mut in_a, mut in_b, mut columns) = (zeros(), zeros(), [(); 5].map(|()| zeros()));
-        let (mut rows, mut sums) = (rows.peekable(), [0.0; 5]);
+        let (mut in_a, mut in_b, mut columns) = (zeros(), zeros(), [(); 7].map(|()| zeros()));
+        let (mut rows, mut sums) = (rows.peekable(), [0.0; 7]);
         while rows.peek().is_some() {
             for (first, across) in rows.by_ref().take(BAND) {
                 let moved = [0, 1, 2].map(|axis| first[axis].wrapping_add_signed(overlap.shift[axis]));
-                a.read(overlap.images[0], first, &mut in_a);
-                b.read(overlap.images[1], moved, &mut in_b);
+                a.read_or(T::nan(), overlap.images[0], first, &mut in_a);
+                b.read_or(T::nan(), overlap.images[1], moved, &mut in_b);
                 add_row(&mut columns, &in_a, &in_b, T::nearest(across));
             }
             for (sum, columns) in sums.iter_mut().zip(&mut columns) {
@@ -35,24 +35,29 @@ pub(super) fn sums<T: Real>(a: &Images<'_>, b: &Images<'_>, overlap: &Overlap, t
         }
         sums
     });
-    let [a, b, aa, bb, product] = std::array::from_fn(|term| chunks.iter().map(|chunk| chunk[term]).sum());
-    OverlapSums { weight: weights.total(), sums: [a, b], squares: [aa, bb], product }
+    bytemuck::cast::<[f64; 7], _>(std::array::from_fn(|term| chunks.iter().map(|chunk| chunk[term]).sum()))
 }
 
-/// Adds a row's `a`, `b`, `a²`, `b²` and `ab`, times `weight`, to the sums down each column.
-fn add_row<T: Real>([a, b, aa, bb, ab]: &mut [Vec<T>; 5], in_a: &[T], in_b: &[T], weight: T) {
+/// Adds a row's terms of [`OverlapSums`], times `weight`, to the sums down each column.
+fn add_row<T: Real>(columns: &mut [Vec<T>; 7], in_a: &[T], in_b: &[T], weight: T) {
+    /// Slices that are arguments are known not to overlap, which lets the loop be vectorised.
+    #[inline(always)]
+    fn add<T: Real>(first: &mut [T], second: &mut [T], [a, b]: [&[T]; 2], terms: impl Fn(T, T) -> [T; 2]) {
+        for ((first, second), (&a, &b)) in first.iter_mut().zip(second).zip(a.iter().zip(b)) {
+            let [one, two] = terms(a, b).map(|term| if (a + b).is_nan() { T::zero() } else { term });
+            (*first, *second) = (*first + one, *second + two);
+        }
+    }
+    let [ones, a, b, aa, bb, ab, aabb] = columns;
     vectorised(
         #[inline(always)]
         move || {
-            for ((sum, squares), &pixel) in a.iter_mut().zip(aa).zip(in_a) {
-                (*sum, *squares) = (*sum + weight * pixel, *squares + weight * pixel * pixel);
+            for (sum, (&a, &b)) in ones.iter_mut().zip(in_a.iter().zip(in_b)) {
+                *sum += if (a + b).is_nan() { T::zero() } else { weight };
             }
-            for ((((sum, squares), product), &pixel), &other) in
-                b.iter_mut().zip(bb).zip(ab).zip(in_b).zip(in_a)
-            {
-                (*sum, *squares) = (*sum + weight * pixel, *squares + weight * pixel * pixel);
-                *product += weight * pixel * other;
-            }
+            add(a, aa, [in_a, in_b], |a, _| [weight * a, weight * a * a]);
+            add(b, bb, [in_a, in_b], |_, b| [weight * b, weight * b * b]);
+            add(ab, aabb, [in_a, in_b], |a, b| [weight * a * b, weight * a * b * (a * b)]);
         },
     );
 }

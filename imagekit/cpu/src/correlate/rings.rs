@@ -60,6 +60,7 @@ pub(super) fn sums<T: Real>(a: &[T], b: &[T], shape: Size, shift: [f64; 3]) -> V
 struct Run {
     bins: f64,
     power: [f64; 2],
+    cross_squared: f64,
     /// `Re c`, `Im c` and `(Im c)²`, each times 1, fx and fx².
     real: [f64; 3],
     imaginary: [f64; 2],
@@ -90,9 +91,10 @@ fn find_terms<T: Real>(
 /// `columns` has 1, fx and fx², each times the number of columns that it stands for.
 fn run_sums<T: Real>(terms: &[[T; 4]], columns: &[[T; 4]]) -> Run {
     let [mut plain, mut real, mut imaginary, mut squared] = [[T::zero(); 4]; 4];
-    let mut bins = T::zero();
-    for (terms @ &[re, im, ..], column) in terms.iter().zip(columns) {
+    let (mut bins, mut cross_squared) = (T::zero(), T::zero());
+    for (terms @ &[re, im, of_a, of_b], column) in terms.iter().zip(columns) {
         bins += column[0];
+        cross_squared += column[0] * of_a * of_b;
         for lane in 0..4 {
             plain[lane] += terms[lane] * column[0];
             real[lane] += re * column[lane];
@@ -102,7 +104,7 @@ fn run_sums<T: Real>(terms: &[[T; 4]], columns: &[[T; 4]]) -> Run {
     }
     let [[_, _, power @ ..], [real @ .., _], [imaginary @ .., _, _], [squared @ .., _]] =
         [plain, real, imaginary, squared].map(|sums| sums.map(Into::into));
-    Run { bins: bins.into(), power, real, imaginary, squared }
+    Run { bins: bins.into(), power, cross_squared: cross_squared.into(), real, imaginary, squared }
 }
 
 fn add_run(sums: &mut RingSums, run: Run, fy: f64, fz: f64) {
@@ -116,6 +118,7 @@ fn add_run(sums: &mut RingSums, run: Run, fy: f64, fz: f64) {
         slope: [x, fy * plain, fz * plain],
         curvature: outer(run.real),
         scatter: outer(run.squared),
+        cross_squared: run.cross_squared,
     };
     *sums = merge(*sums, &run);
 }

@@ -159,6 +159,13 @@ impl<T: Real> Correlator for Worker<T> {
         Ok(engine::Spectra(Box::new(spectra)))
     }
 
+    fn copy_spectra(&mut self, spectra: &engine::Spectra) -> Result<engine::Spectra> {
+        let original: &Spectra = spectra.own();
+        let mut bins = self.scratch(original.bins.bytes.len())?;
+        self.stream.copy(&original.bins.bytes, &mut bins.bytes)?;
+        Ok(engine::Spectra(Box::new(Spectra { bins, ..*original })))
+    }
+
     fn inverse(
         &mut self,
         spectra: engine::Spectra,
@@ -251,9 +258,15 @@ impl<T: Real> Correlator for Worker<T> {
         })))
     }
 
-    fn blank(&mut self, images: &engine::Images<'_>) -> Result<Vec<bool>> {
-        let levels = images.own::<Images>().levels.as_ref().expect("loaded images are measured");
-        Ok(self.stream.to_vec(levels)?.iter().map(|level| level.scale == 0.0).collect())
+    fn pixels(&mut self, images: &engine::Images<'_>, image: usize) -> Result<(Vec<f32>, Size)> {
+        let Images { pixels, sample_type, size, .. } = images.own();
+        let pixels = with_sample_type!(*sample_type, P in correlated => {
+            let (all, len) = (pixels.get::<P>()?, volume(*size));
+            let first = (image * len).min(all.len() - len);
+            let own = self.stream.to_vec(all.slice(first..first + len)?)?;
+            own.into_iter().map(|pixel| Into::<f64>::into(pixel) as f32).collect()
+        });
+        Ok((pixels, *size))
     }
 
     fn without_hot_pixels(

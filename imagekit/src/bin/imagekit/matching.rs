@@ -1,6 +1,10 @@
 //! The options that `register` and `drift` share.
 
-use imagekit::Interpolation;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use imagekit::io::ImageFile;
+use imagekit::{Interpolation, Mask};
 use imagekit::register::{Method, Precision};
 
 use crate::values::{interpolation, not_negative, one_of};
@@ -15,6 +19,10 @@ pub struct MatchingArgs {
     #[arg(long, value_name = "PX", value_parser = not_negative, allow_negative_numbers = true)]
     max_shift: Option<f64>,
 
+    /// Leave out the pixels that are 0 in this image. NaN, constant rims and overlays are left out anyway
+    #[arg(long, value_name = "IMAGE")]
+    pub mask: Option<PathBuf>,
+
     /// The type that transforms are computed in
     #[arg(long, default_value = "f32", value_parser = one_of([("f32", Precision::F32), ("f64", Precision::F64)]))]
     pub precision: Precision,
@@ -28,4 +36,11 @@ impl MatchingArgs {
     pub fn max_shift(&self) -> f64 {
         self.max_shift.unwrap_or(f64::INFINITY)
     }
+}
+
+/// Reads a mask for images of these widths, heights and depths.
+pub fn read_mask(path: &Path, sizes: impl IntoIterator<Item = imagekit::Extent>) -> anyhow::Result<Mask> {
+    let mask = Mask::read(&ImageFile::open(path)?).map_err(|error| crate::wording::about(path.display(), error))?;
+    sizes.into_iter().try_for_each(|size| mask.check_fits(size)).with_context(|| path.display().to_string())?;
+    Ok(mask)
 }

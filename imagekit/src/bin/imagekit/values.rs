@@ -1,6 +1,8 @@
 //! Parsers for the values of options.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use crate::usage::WrongUsage;
+use imagekit::Metadata;
 use imagekit::Interpolation;
 
 pub fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
@@ -44,4 +46,26 @@ pub fn memory(text: &str) -> Result<usize, &'static str> {
         (Ok(number), Some(shift)) if number > 0.0 => Ok((number * 2_f64.powi(shift)) as usize),
         _ => Err("expected a number above 0 and K, M or G, as in 500M"),
     }
+}
+
+/// A vector in JSON, which has null for what is infinite.
+pub fn xyz(imagekit::Xyz { x, y, z }: imagekit::Shift) -> serde_json::Value {
+    serde_json::json!({"x": x, "y": y, "z": z})
+}
+
+/// Refuses a fill that samples of whole numbers cannot hold.
+pub fn check_fill(fill: f64, Metadata { sample_type, calibration, .. }: &Metadata) -> Result<(), WrongUsage> {
+    let Some((least, most)) = sample_type.range() else { return Ok(()) };
+    let [offset, slope] = calibration.value_line();
+    // On any other scale, the nearest step will do.
+    let has_whole_steps = slope.abs() == 1.0 && offset.fract() == 0.0;
+    let stored = if has_whole_steps { calibration.stored(fill) } else { calibration.stored(fill).round() };
+    if stored.fract() == 0.0 && (least..=most).contains(&(stored as i128)) {
+        return Ok(());
+    }
+    let [from, to] = [least, most].map(|end| offset + slope * end as f64);
+    Err(WrongUsage(format!(
+        "--fill {fill} does not fit {sample_type} samples; give a {}number from {from} to {to}",
+        if has_whole_steps { "whole " } else { "" }
+    )))
 }

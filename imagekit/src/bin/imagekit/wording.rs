@@ -16,7 +16,7 @@ fn remedy(remedy: &Remedy) -> String {
             format!("state its columns and rows, as in --grid {columns}x{rows}")
         }
         Remedy::GridNumbers => "check --grid and --first-index".into(),
-        Remedy::MemoryLimit => "raise --memory-limit".into(),
+        Remedy::Flat => "give a measured image with --flat".into(),
         Remedy::Pattern => "give a layout file, or a folder with --pattern and --overlap".into(),
     }
 }

@@ -34,7 +34,7 @@ pub(super) fn track(session: &mut Session<'_>, movie: &dyn Source) -> Result<Vec
             refine::refine(session, movie, &start, segment.clone(), middle, &mut frames)?
         {
             if let Some((earlier, base)) = &before
-                && let Some(step) = session.unbounded.pairs(earlier, &mean)?[0].shift()
+                && let Some(step) = session.unbounded(earlier, &mean)?.shift()
             {
                 offset = *base + step - shift;
             }

@@ -116,6 +116,8 @@ impl Run {
                     Some(frame.shift)
                 }
                 (_, Some(Doubt::Weak | Doubt::TooFar | Doubt::OneSpot)) if is_sharp => None,
+                // Spots that were laid on their lookalikes would make a mean that they all match.
+                (_, Some(Doubt::OneSpot)) => *place,
                 (Status::Unreliable, _) if is_within(by, PLAUSIBLE, part.size()) => {
                     place.and(Some(frame.shift))
                 }

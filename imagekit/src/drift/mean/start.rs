@@ -55,7 +55,7 @@ pub(super) fn find(session: &mut Session<'_>, movie: &dyn Source) -> Result<Star
 pub(super) fn outruns_maximum(session: &mut Session<'_>, movie: &dyn Source) -> Result<bool> {
     let most = session.max_shift + 0.5;
     let is_past = |t| {
-        let step = session.unbounded.pairs(&Crop::frame(movie, t), &Crop::frame(movie, t + 1))?[0];
+        let step = session.unbounded(&Crop::frame(movie, t), &Crop::frame(movie, t + 1))?;
         Ok(step.shift().is_some_and(|step| !is_within(step, most, [1; 3])))
     };
     Ok(most.is_finite() && most_steps(movie, is_past)?)
@@ -125,7 +125,7 @@ impl Source for Binned<'_> {
                 for t in self.frames(number) {
                     sum.add(&[Standardised::new(self.movie, t)?], &[Some(Shift::ZERO)], 1.0);
                 }
-                out.copy_from_slice(bytemuck::cast_slice(sum.values()));
+                bytemuck::cast_slice_mut(out).iter_mut().zip(sum.unmoved_mean()).for_each(|(out, mean)| *out = mean);
                 Ok(())
             },
         )

@@ -4,8 +4,9 @@ use ndarray::{Array2, Array3, ArrayView2, ArrayView3, Axis};
 use rayon::prelude::*;
 
 use super::correction::{channel_of, check_fits};
-use crate::stitch::Scan;
-use crate::{Buffer, Crop, Cuboid, Region, Result, Sample, Source};
+use super::overlaps::confirmed;
+use crate::stitch::{Position, Scan};
+use crate::{Buffer, Crop, Cuboid, Region, Remedy, Result, Sample, Source, Warning};
 use imagekit_core::with_sample_type;
 
 /// The most planes of a channel that are read.
@@ -18,16 +19,22 @@ const CELL_SAMPLES: usize = 8;
 /// The degree of the polynomial that is fitted to the shading's logarithm.
 const DEGREE: usize = 4;
 
+/// A warning tells of shading that was left out, if it reaches this fraction.
+const NOTABLE: f32 = 0.05;
+
 /// A flat image for [`FuseOptions::flat`](super::FuseOptions::flat), as `[c, y, x]`, from the tiles themselves.
 ///
-/// It is the median over up to 500 tiles or planes, each relative to its own brightness, smoothed by a
-/// polynomial of the fourth degree. So it takes some dozens of tiles whose content differs, and misses dust.
+/// The median over up to 500 tiles or planes, each relative to its own brightness, is smoothed by a polynomial of the
+/// fourth degree. That may be the specimen's own shape. So it is kept only as far as the overlaps at `positions` bear it
+/// out, where two parts of the camera see the same place; a warning tells of the rest. It misses dust.
 /// `dark` is the [dark image](super::FuseOptions::dark) that it will be used with.
 ///
 /// # Errors
-/// If the tiles differ in width or height, `dark` does not fit them, or one cannot be read.
-pub fn estimate_flat(scan: &Scan<'_>, dark: Option<ArrayView3<'_, f32>>) -> Result<Array3<f32>> {
-    let [width, height, _] = scan.tiles[0].size;
+/// If the tiles differ in width or height, the positions or `dark` do not fit them, or one cannot be read.
+pub fn estimate_flat(scan: &Scan<'_>, positions: &[Position], dark: Option<ArrayView3<'_, f32>>) -> Result<(Array3<f32>, Option<Warning>)> {
+    let ([width, height, _], mut left_out) = (scan.tiles[0].size, 0.0_f32);
+    scan.check_placed_by(positions)?;
+    positions.iter().try_for_each(|&position| crate::stitch::position::check(position))?;
     check_fits(scan, "the flat image", (1, height, width))?;
     dark.map_or(Ok(()), |dark| check_fits(scan, "the dark image", dark.dim()))?;
     let mut flat = Array3::zeros((scan.channel_count(), height, width));
@@ -42,9 +49,16 @@ pub fn estimate_flat(scan: &Scan<'_>, dark: Option<ArrayView3<'_, f32>>) -> Resu
             median(&mut planes.iter().map(|plane| plane[cell]).collect()).unwrap_or(0.0)
         });
         let level = median(&mut levels).unwrap_or(0.0);
-        flat.zip_mut_with(&smoothed(&typical, [width, height]), |flat, shade| *flat += (level + shade).exp());
+        let (rows, columns) = typical.dim();
+        let basis = [polynomials(rows, height), polynomials(columns, width)];
+        let proposed = coefficients(&typical);
+        let kept = confirmed(scan, positions, channel, flat.view(), &basis, &proposed)?;
+        let shading = |coefficients: &Array2<f32>| basis[0].t().dot(coefficients).dot(&basis[1]);
+        left_out = shading(&(&proposed - &kept)).fold(left_out, |most, rest| most.max(rest.abs()));
+        flat.zip_mut_with(&shading(&kept), |flat, shade| *flat += (level + shade).exp());
     }
-    Ok(flat)
+    let cause = format!("the overlaps do not bear out up to {:.0}% of the shading that the tiles seem to share, so that is not corrected", 100.0 * left_out.exp_m1());
+    Ok((flat, (left_out > NOTABLE).then(|| Warning::new(cause, Remedy::Flat))))
 }
 
 /// Planes from all over the scan. Steps of the golden ratio fall in with no grid and no depth.
@@ -88,20 +102,20 @@ fn cells(scan: &Scan<'_>, plane: &dyn Source, dark: ArrayView2<'_, f32>) -> Resu
 }
 
 /// The median of the values that are finite.
-fn median(values: &mut Vec<f32>) -> Option<f32> {
+pub(super) fn median(values: &mut Vec<f32>) -> Option<f32> {
     values.retain(|value| value.is_finite());
     let middle = values.len() / 2;
     (!values.is_empty()).then(|| *values.select_nth_unstable_by(middle, f32::total_cmp).1)
 }
 
-/// The polynomial nearest to the cells' values, at every pixel.
-fn smoothed(cells: &Array2<f32>, [width, height]: [usize; 2]) -> Array2<f32> {
+/// Those of the polynomial nearest to the cells' values, by its degrees along y and x.
+fn coefficients(cells: &Array2<f32>) -> Array2<f32> {
     let (rows, columns) = cells.dim();
     let mut coefficients = polynomials(rows, rows).dot(cells).dot(&polynomials(columns, columns).t());
     for ((down, across), coefficient) in coefficients.indexed_iter_mut() {
         *coefficient = if down + across <= DEGREE { *coefficient } else { 0.0 };
     }
-    polynomials(rows, height).t().dot(&coefficients).dot(&polynomials(columns, width))
+    coefficients
 }
 
 /// Gram's polynomials, which are orthonormal on the centres of `cells` cells, at the centres of `points` parts

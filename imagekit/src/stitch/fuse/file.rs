@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Mosaic;
 use crate::io::{ImageWriter, PyramidWriter, WriteOptions};
-use crate::{Result, Source, Warning, copy};
+use crate::{Cuboid, Result, Source, Warning, copy};
 
 impl Mosaic<'_> {
     /// Fails as [`write`](Self::write) would at its start, and leaves no file. To fail before long work, call it
@@ -50,7 +50,8 @@ impl Mosaic<'_> {
     }
 
     fn create_pyramid(&self, path: &Path, options: WriteOptions) -> Result<Option<PyramidWriter>> {
-        let (metadata, covered) = (self.metadata(), self.tiles.iter().map(|tile| tile.cover));
+        let (metadata, filled) = (self.metadata(), self.fill.map(|_| Cuboid::whole(self.size)));
+        let covered = self.tiles.iter().map(|tile| tile.cover).chain(filled);
         let suits = PyramidWriter::suits(path, metadata.sample_type, options);
         Ok(suits.then(|| PyramidWriter::create(path, &metadata, options, covered)).transpose()?)
     }

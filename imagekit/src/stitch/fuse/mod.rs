@@ -6,6 +6,8 @@ mod estimate;
 mod file;
 mod mosaic;
 mod options;
+mod overlaps;
+mod padding;
 mod preview;
 #[cfg(test)]
 mod tests;

@@ -9,10 +9,11 @@ use ndarray::ArrayViewMut;
 use rayon::prelude::*;
 
 use super::correction::flat_fields;
+use super::padding::unpadded;
 use super::{Blend, FuseOptions};
 use crate::stitch::{Position, Scan, Tile};
 use crate::{
-    Crop, Cuboid, Error, Interpolation, Metadata, Rank, Region, Result, Sample, SampleType, Shape, Source,
+    Crop, Cuboid, Error, Interpolation, Mask, Metadata, Rank, Region, Result, Sample, SampleType, Shape, Source,
     ViewMut, Xyz, copy,
 };
 
@@ -35,7 +36,7 @@ const FREE_PIXELS: f64 = (1_u64 << 36) as f64;
 const MOST_GROWTH: f64 = 1000.0;
 
 /// The image that tiles make together. It is a [`Source`], and holds no pixels: each part is fused when it is asked for, on the
-/// current rayon pool. Where there is no tile, it is 0.
+/// current rayon pool. Where there is no tile, it has the [fill](FuseOptions::fill).
 ///
 /// ```
 /// use imagekit::Xyz;
@@ -59,6 +60,9 @@ pub struct Mosaic<'a> {
     origin: Position,
     blend: Blend,
     flat_fields: Vec<FlatField>,
+    mask: Option<Mask>,
+    /// As it is stored.
+    pub(super) fill: Option<f64>,
     /// For the parts of tiles that a region needs.
     pool: BufferPool<Bytes>,
 }
@@ -70,7 +74,7 @@ impl<'a> Mosaic<'a> {
     /// Lays out a scan's tiles at `positions`, one for each. No pixel is read yet.
     ///
     /// # Errors
-    /// If the positions are too few, too many or not numbers; if a flat or dark image does not fit the tiles;
+    /// If the positions are too few, too many or not numbers; if a mask, or a flat or dark image, does not fit the tiles;
     /// or if the mosaic is beyond [`MAX_SIDE`](Self::MAX_SIDE), or has over 2³⁶ pixels and over 1000 times as
     /// many as its tiles.
     pub fn new(scan: &'a Scan<'a>, positions: &[Position], options: FuseOptions) -> Result<Self> {
@@ -93,7 +97,10 @@ impl<'a> Mosaic<'a> {
         let [flat, dark] =
             [&options.flat, &options.dark].map(|image| image.as_ref().map(|image| image.view()));
         let flat_fields = flat_fields(scan, flat, dark)?;
-        Ok(Self { scan, tiles, size, origin, blend: options.blend, flat_fields, pool: BufferPool::default() })
+        let FuseOptions { blend, mask, fill, .. } = options;
+        mask.iter().try_for_each(|mask| scan.tiles.iter().try_for_each(|tile| mask.check_fits(tile.size)))?;
+        let fill = fill.map(|fill| scan.metadata.calibration.stored(fill));
+        Ok(Self { scan, tiles, size, origin, blend, flat_fields, mask, fill, pool: BufferPool::default() })
     }
 
     /// Its size in pixels.
@@ -161,19 +168,18 @@ impl<'a> Mosaic<'a> {
         }
 
         let mut memory = memory.resize(total)?;
-        let mut loaded: Vec<_> = parts
-            .iter()
-            .map(|&(n, part)| (n, part, memory.split_off_mut(..bytes(&part)).expect("counted")))
-            .collect();
-        loaded.iter_mut().par_bridge().try_for_each(|(n, part, pixels)| {
-            check_cancelled().and_then(|()| self.scan.sources[*n].read(&Region::of(t, c, *part), pixels))
-        })?;
-        let pieces: Vec<_> = loaded
-            .iter()
-            .map(|(n, held, pixels)| Piece { tile: &self.tiles[*n], held: *held, pixels })
-            .collect();
+        let zero = self.scan.metadata.stored_zero();
+        let places = parts.iter().map(|&(n, held)| (n, held, memory.split_off_mut(..bytes(&held)).expect("counted")));
+        let read = |(n, held, pixels): (usize, Cuboid, &'_ mut [u8])| {
+            let (tile, part) = (&*self.scan.sources[n], Region::of(t, c, held));
+            check_cancelled().and_then(|()| tile.read(&part, pixels))?;
+            unpadded(tile, &part, pixels, zero)
+        };
+        let mut loaded: Vec<_> = places.map(|place| (place, Vec::new())).collect();
+        loaded.iter_mut().par_bridge().try_for_each(|((n, held, pixels), unpadded)| read((*n, *held, pixels)).map(|found| *unpadded = found))?;
+        let pieces = Vec::from_iter(loaded.into_iter().map(|((n, held, pixels), unpadded)| Piece { tile: &self.tiles[n], held, pixels, unpadded }));
         let flat_field = self.flat_fields.get(c).or(self.flat_fields.first());
-        let recipe = Recipe { blend: self.blend, flat_field, zero: self.scan.metadata.stored_zero() };
+        let recipe = Recipe { blend: self.blend, flat_field, zero, fill: self.fill, mask: self.mask.as_ref().map(Mask::view) };
         recipe.fuse(self.sample_type(), &pieces, region, out);
         check_cancelled()
     }

@@ -1,7 +1,7 @@
 use ndarray::Array3;
 
 use super::Blend;
-use crate::Interpolation;
+use crate::{Interpolation, Mask};
 
 /// Settings for a [`Mosaic`](super::Mosaic).
 #[derive(Clone, Debug, PartialEq)]
@@ -11,11 +11,13 @@ pub struct FuseOptions {
     pub(super) interpolation: Interpolation,
     pub(super) flat: Option<Array3<f32>>,
     pub(super) dark: Option<Array3<f32>>,
+    pub(super) mask: Option<Mask>,
+    pub(super) fill: Option<f64>,
 }
 
 impl Default for FuseOptions {
     fn default() -> Self {
-        Self { blend: Blend::default(), interpolation: Interpolation::Nearest, flat: None, dark: None }
+        Self { blend: Blend::default(), interpolation: Interpolation::Nearest, flat: None, dark: None, mask: None, fill: None }
     }
 }
 
@@ -34,6 +36,17 @@ impl FuseOptions {
     /// positions.
     pub fn interpolation(self, interpolation: Interpolation) -> Self {
         Self { interpolation, ..self }
+    }
+
+    /// Leaves pixels of every tile out.
+    pub fn mask(self, mask: Mask) -> Self {
+        Self { mask: Some(mask), ..self }
+    }
+
+    /// Chooses the value where no tile is valid, in the tiles' calibration of values if they have one. Unless it is chosen
+    /// that is 0, and a tile's NaN or padding shows wherever no other tile lies over it.
+    pub fn fill(self, value: f64) -> Self {
+        Self { fill: Some(value), ..self }
     }
 
     /// Corrects shading by an image of an even sample, as `[c, y, x]`: a pixel becomes

@@ -6,12 +6,9 @@ use imagekit_core::engine::Correlator;
 use imagekit_core::volume;
 
 use super::cuts::{Cut, Cutter, Width};
-use crate::register::{self, Matches, Prior, as_intensities, match_candidates};
+use crate::register::{self, Geometry, Matches, Parameters, Prior, as_intensities, match_frames};
 use crate::stitch::neighbours::Pair;
 use crate::{Buffer, Crop, Cuboid, Frames, Result, Shift, Source};
-
-/// Tiles that are less than this many pixels apart in the plane show the same pixels of the sensor. Heuristic.
-const UNMOVED: f64 = 2.0;
 
 type Strip<'a> = Crop<Buffer<&'a [u8]>>;
 
@@ -68,45 +65,22 @@ impl Comparer<'_> {
             let sample_type = strips[0].sample_type();
             Frames(strips, sample_type)
         });
-        let batch = &Vec::from_iter(
-            batch.iter().map(|&(pair, cut, is_thorough)| (self.pairs[pair], cut, is_thorough)),
-        );
-        let tests: Vec<_> = batch
-            .iter()
-            .map(|(pair, cut, _)| move |shift| self.is_possible(pair, cut.convert(shift)))
-            .collect();
-        let priors: Vec<_> = batch
-            .iter()
-            .zip(&tests)
-            .map(|(&(pair, cut, is_thorough), is_possible)| Prior {
-                expected: cut.convert(pair.nominal),
-                is_possible,
-                is_thorough,
-            })
-            .collect();
-        let furthest = priors
-            .iter()
-            .flat_map(|prior| prior.expected.iter())
-            .fold(0.0, |most, along| along.abs().max(most));
-        let options = register::Options::new().max_shift(furthest + self.cutter.max_shift + 1.0);
-        let mut matches = as_intensities([&reference, &moving], |strips| {
-            match_candidates(correlator, strips, &options, &priors)
-        })?;
-        for (found, (pair, cut, _)) in matches.iter_mut().zip(batch) {
-            // Shifts between strips become shifts between tiles. Refining may have led one out of bounds.
-            found.all.retain_mut(|found| {
-                let offset = cut.convert(found.shift);
-                found.shift = -offset;
-                self.is_possible(pair, offset)
-            });
+        // Every tile holds the sensor's pattern and the lamp's shading, which match where the stage did not move.
+        let prior = |&(pair, cut, is_searched): &(usize, Cut, bool)| Prior {
+            expected: cut.convert(self.pairs[pair].nominal),
+            reach: self.cutter.max_shift,
+            camera: self.pairs[pair].has_moved().then(|| cut.convert(Shift::ZERO)),
+            is_searched,
+        };
+        let priors: Vec<_> = batch.iter().map(prior).collect();
+        let furthest = priors.iter().flat_map(|prior| prior.expected.iter()).fold(0.0, |most, along| along.abs().max(most));
+        let ([a, b], options) = (batch[0].1.sizes(), register::Options::new().max_shift(furthest + self.cutter.max_shift + 1.0));
+        let geometry = &Geometry::new(a, b, &options)?;
+        let mut matches = as_intensities([&reference, &moving], |strips| match_frames(correlator, strips, geometry, &Parameters::LINK, &priors))?;
+        for (found, (_, cut, _)) in matches.iter_mut().zip(batch) {
+            // Shifts between strips become shifts between tiles.
+            found.all.iter_mut().for_each(|found| found.shift = -cut.convert(found.shift));
         }
         Ok(matches)
-    }
-
-    /// Every tile holds the sensor's pattern and the lamp's shading, which match where the stage did not move.
-    fn is_possible(&self, pair: &Pair, offset: Shift) -> bool {
-        let is_the_sensor = offset.x.hypot(offset.y) < UNMOVED && pair.has_moved();
-        !is_the_sensor
-            && (offset - pair.nominal).iter().all(|error| error.abs() <= self.cutter.max_shift + 0.5)
     }
 }

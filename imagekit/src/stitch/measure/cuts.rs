@@ -13,10 +13,12 @@ const NARROWEST: (f64, f64) = (0.05, 12.0);
 const WIDEST: [f64; 2] = [0.3, 0.5];
 /// For the sake of the fused kernels, the first strips may be cropped or widened by these factors. Heuristic.
 const FUSED: [f64; 2] = [0.88, 1.5];
-/// The most voxels in a strip. Larger ones lose the ends of the sides that span the most of the tile. Heuristic.
+/// The most voxels that are compared at once. Larger strips are compared block by block.
 const MOST_VOXELS: usize = 1 << 25;
-/// Sides of this length lose nothing. Heuristic.
+/// Sides of this length are not divided.
 const UNCUT: usize = 64;
+/// Blocks are this many times as long as their spacing, so that what lies between two is whole in one.
+const BLOCK_LENGTH: f64 = 1.2;
 /// The robust method's twelve buffers of `f32`, each twice a strip's size once it is mirrored.
 const BYTES_PER_VOXEL: usize = 96;
 
@@ -37,9 +39,12 @@ impl Width {
 pub(super) struct Cut(pub [Cuboid; 2]);
 
 /// What strips are cut by.
+#[derive(Clone, Copy)]
 pub(super) struct Cutter<'a> {
     pub tiles: &'a [Tile],
     pub max_shift: f64,
+    /// Which block of a large strip is cut, counted from the middle outwards.
+    pub block: usize,
     most_voxels: usize,
 }
 
@@ -48,12 +53,45 @@ impl<'a> Cutter<'a> {
     pub fn new(tiles: &'a [Tile], max_shift: f64, scratch: Option<usize>) -> Self {
         let most_voxels =
             scratch.map_or(MOST_VOXELS, |bytes| (bytes / BYTES_PER_VOXEL).clamp(UNCUT.pow(3), MOST_VOXELS));
-        Self { tiles, max_shift, most_voxels }
+        Self { tiles, max_shift, block: 0, most_voxels }
+    }
+
+    /// Into how many blocks a pair's strips are divided along each axis, and the most that a block then has.
+    fn division(&self, pair: &Pair) -> [Size; 2] {
+        let ([a, b], tile) = (self.strips(pair, Width::Widest).sizes(), self.tiles[pair.tiles[0]].size);
+        let whole: Size = [0, 1, 2].map(|axis| a[axis].max(b[axis]));
+        let (mut counts, mut size) = ([1; 3], whole);
+        while volume(size) > self.most_voxels {
+            // Across the seam, a strip needs its width to find the stage's error.
+            let longest = (0..3).filter(|&axis| size[axis] > UNCUT).max_by_key(|&axis| (3 * whole[axis] > 2 * tile[axis], size[axis]));
+            let axis = longest.expect("a side of so many voxels is long");
+            counts[axis] += 1;
+            size[axis] = round_side(BLOCK_LENGTH * whole[axis] as f64 / counts[axis] as f64).clamp(UNCUT, whole[axis]);
+        }
+        [counts, size]
+    }
+
+    pub fn blocks(&self, pair: &Pair) -> usize {
+        volume(self.division(pair)[0])
+    }
+
+    /// The block of a pair's strips.
+    pub fn cut(&self, pair: &Pair, width: Width) -> Cut {
+        let [counts, most] = self.division(pair);
+        let numbers = [self.block % counts[0], self.block / counts[0] % counts[1], self.block / counts[0] / counts[1]];
+        Cut(self.strips(pair, width).0.map(|strip| {
+            Cuboid::from_fn(|axis| {
+                let (number, count, len) = (numbers[axis], counts[axis], most[axis].min(strip.size[axis]));
+                let place = if number % 2 == 0 { count / 2 + number / 2 } else { count / 2 - number.div_ceil(2) };
+                let start = strip.origin[axis] + place * (strip.size[axis] - len) / (count - 1).max(1);
+                start..start + len
+            })
+        }))
     }
 
     /// No strip is wider than an error of `max_shift` needs. Sizes come from a short list, so that pairs batch together.
-    pub fn cut(&self, pair: &Pair, width: Width) -> Cut {
-        let Self { tiles, max_shift, most_voxels } = *self;
+    fn strips(&self, pair: &Pair, width: Width) -> Cut {
+        let Self { tiles, max_shift, .. } = *self;
         let (sizes, nominal) = (pair.tiles.map(|tile| tiles[tile].size), pair.nominal);
         let is_flat = sizes.iter().all(|size| size[2] == 1);
         let spans = [0, 1, 2].map(|axis| {
@@ -70,7 +108,7 @@ impl<'a> Cutter<'a> {
         let is_expected = spans.iter().all(|span| span.2);
         Cut([0, 1].map(|side| {
             let tile = sizes[side];
-            let mut size: Size = [0, 1, 2].map(|axis| {
+            let size: Size = [0, 1, 2].map(|axis| {
                 let wanted = spans[axis].1.min(tile[axis] as f64);
                 let fused =
                     engine::fused_side(if is_expected { FUSED[0] * wanted } else { wanted }.ceil() as usize);
@@ -78,13 +116,6 @@ impl<'a> Cutter<'a> {
                     |&fused: &usize| is_flat && fused <= tile[axis] && fused as f64 <= FUSED[1] * wanted;
                 fused.filter(fits).unwrap_or_else(|| round_side(wanted).min(tile[axis]))
             });
-            while volume(size) > most_voxels {
-                let fullest = (0..3)
-                    .filter(|&axis| size[axis] > UNCUT)
-                    .max_by_key(|&axis| (64 * size[axis] / tile[axis], size[axis]));
-                let axis = fullest.expect("a side of so many voxels is long");
-                size[axis] = round_side(0.6 * size[axis] as f64);
-            }
             let origin = [0, 1, 2].map(|axis| {
                 let middle = spans[axis].0 - side as f64 * nominal[axis];
                 ((middle - 0.5 * size[axis] as f64).round() as usize).min(tile[axis] - size[axis])

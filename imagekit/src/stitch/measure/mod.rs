@@ -15,9 +15,9 @@ use self::compare::Comparer;
 use self::cuts::{Cutter, Width};
 use self::waves::{Load, Schedule};
 use super::neighbours::Pair;
-use super::{PlaceOptions, Scan};
+use super::Tile;
 use crate::register::{self, Geometry, Matches, Workers};
-use crate::{Buffer, Crop, Cuboid, Engine, Region, Remedy, Result, Shape, Warning};
+use crate::{Buffer, Crop, Cuboid, Engine, Region, Result, Shape, Source};
 
 /// The default bounds on the engine's scratch memory and on the tiles that are held. Another bound is halved between them.
 const SCRATCH: usize = 1536 << 20;
@@ -26,26 +26,46 @@ const HELD: usize = 4 << 30;
 /// Boxes of one tile, with their pixels.
 type Held = Vec<(Cuboid, PooledBuffer<Bytes>)>;
 
-/// What each pair's overlap shows, as shifts between whole tiles, and whether the bound on memory may have hidden a match.
-/// `progress` is told the fraction that is done.
-pub(super) fn measure(
-    engine: &Engine,
-    scan: &Scan<'_>,
+/// The tiles of a scan as they are registered: one channel at one time point.
+#[derive(Clone, Copy)]
+pub(super) struct Registered<'a> {
+    pub tiles: &'a [Tile],
+    pub sources: &'a [&'a dyn Source],
+    pub max_shift: Option<f64>,
+}
+
+/// What each pair's overlap shows, as shifts between whole tiles. `progress` is told the fraction that is done.
+pub(super) fn measure(engine: &Engine, scan: Registered<'_>, pairs: &[Pair], progress: &mut dyn FnMut(f64)) -> Result<Vec<Matches>> {
+    let scratch = executor::memory_limit().map_or(SCRATCH, |limit| SCRATCH.min(limit / 2));
+    let settings = &register::Options::new().memory_limit(scratch);
+    let mut cutter = Cutter::new(scan.tiles, scan.max_shift.unwrap_or(f64::INFINITY), (scratch < SCRATCH).then_some(scratch));
+    let (mut workers, mut matches) = (Workers::new(engine, settings)?, vec![Matches::default(); pairs.len()]);
+    let most_blocks = pairs.iter().map(|pair| cutter.blocks(pair)).fold(1, usize::max);
+    for block in 0..most_blocks {
+        cutter.block = block;
+        // A match that is sure but imprecise may be bettered by a block with more content.
+        let is_done = |found: &Matches| found.sure().is_some_and(|sure| sure.covariance.in_plane() < 0.1) || found.repeats();
+        let is_open = |&(number, pair): &(usize, Pair)| block < cutter.blocks(&pair) && !is_done(&matches[number]);
+        let (numbers, open): (Vec<_>, Vec<_>) = pairs.iter().copied().enumerate().filter(is_open).unzip();
+        let progress = &mut |done: f64| progress((block as f64 + done) / most_blocks as f64);
+        for (number, found) in numbers.into_iter().zip(measure_block(&mut workers, settings, scan, &cutter, &open, progress)?) {
+            matches[number].absorb(found);
+        }
+    }
+    Ok(matches)
+}
+
+fn measure_block(
+    workers: &mut Workers,
+    settings: &register::Options,
+    scan: Registered<'_>,
+    cutter: &Cutter<'_>,
     pairs: &[Pair],
-    options: &PlaceOptions,
     progress: &mut dyn FnMut(f64),
-) -> Result<(Vec<Matches>, Option<Warning>)> {
-    let [scratch, room] =
-        executor::memory_limit().map_or([SCRATCH, HELD], |limit| [SCRATCH.min(limit / 2), limit / 2]);
-    let (settings, sample_type) =
-        (&register::Options::new().memory_limit(scratch), scan.metadata.sample_type);
-    let cutter = Cutter::new(
-        &scan.tiles,
-        options.max_shift.unwrap_or(f64::INFINITY),
-        (scratch < SCRATCH).then_some(scratch),
-    );
-    let Schedule { loads, of_pairs, waves } = &Schedule::new(&cutter, pairs, sample_type.bytes(), room);
-    let mut workers = Workers::new(engine, settings)?;
+) -> Result<Vec<Matches>> {
+    let (sample_type, scratch) = (scan.sources[0].sample_type(), settings.memory_limit.unwrap_or(SCRATCH));
+    let room = executor::memory_limit().map_or(HELD, |limit| limit / 2);
+    let Schedule { loads, of_pairs, waves } = &Schedule::new(cutter, pairs, sample_type.bytes(), room);
 
     let pool = BufferPool::default();
     let read = |Load { tile, boxes }: &Load| -> Result<Held> {
@@ -53,7 +73,7 @@ pub(super) fn measure(
             executor::check_cancelled()?;
             let mut pixels = pool.bytes(part.voxels() * sample_type.bytes())?;
             scan.sources[*tile]
-                .read(&Region::of(options.time, options.channel, part), &mut pixels)
+                .read(&Region::of(0, 0, part), &mut pixels)
                 .map(|()| (part, pixels))
         };
         boxes.iter().map(read_box).collect()
@@ -93,7 +113,7 @@ pub(super) fn measure(
             if sizing.bytes_per_pair(settings) * workers.engine().backend().batching().workers <= scratch {
                 sizing = geometry(Width::Expected)?;
             }
-            let comparer = Comparer { cutter: &cutter, pairs, strip: &strip };
+            let comparer = Comparer { cutter, pairs, strip: &strip };
             let found = workers.in_parts(wave.pairs.len(), &sizing, settings, &|worker, part| {
                 comparer.compare(worker, &wave.pairs[part])
             })?;
@@ -105,15 +125,5 @@ pub(super) fn measure(
         },
         |_, ()| Ok(()),
     )?;
-    let unbounded = Cutter::new(&scan.tiles, cutter.max_shift, None);
-    let is_cropped = |pair| cutter.cut(pair, Width::Expected) != unbounded.cut(pair, Width::Expected);
-    let count = pairs
-        .iter()
-        .zip(&matches)
-        .filter(|&(pair, found)| found.sure().is_none() && is_cropped(pair))
-        .count();
-    let cause = format!(
-        "{count} overlaps were compared only in part, to fit the memory, and have no sure match there"
-    );
-    Ok((matches, (count > 0).then(|| Warning::new(cause, Remedy::MemoryLimit))))
+    Ok(matches)
 }

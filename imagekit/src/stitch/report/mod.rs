@@ -89,7 +89,8 @@ pub fn report(mosaic: &Mosaic<'_>, placement: &Placement, options: PlaceOptions)
     scan.check_placed_by(&placement.positions)?;
     let extent = mosaic.extent();
     let step = extent.width.max(extent.height).div_ceil(PREVIEW_SIDE);
-    let channels = if scan.is_rgb() { 0..3 } else { options.channel..options.channel.saturating_add(1) };
+    let channel = options.channel.unwrap_or(placement.channel);
+    let channels = if scan.is_rgb() { 0..3 } else { channel..channel.saturating_add(1) };
     let preview = mosaic.preview(options.time, channels, step)?;
 
     // Without registration no tile is more doubtful than another.

@@ -1,13 +1,15 @@
 //! One robust fit of all the links: iteratively reweighted least squares (IRLS) with Geman–McClure weights.
 //!
-//! A link with standard error σ and residual r weighs `1 / (σ² (1 + (r/k)²)²)`. The scale k follows the median
+//! A link with covariance Σ and residual r weighs `Σ⁻¹ / (1 + (r/k)²)²`. Along a direction that it leaves free, the stage
+//! model gives its offset and variance. The scale k follows the median
 //! residual. See Open3D's `RobustKernel` for IRLS, and its `GMLoss` for the loss, `(r²/2) / (1 + (r/k)²)`.
 
 use super::sparse::{Constraint, least_squares};
-use super::stage::median;
+use super::stage::{Stage, median};
 use super::{AGREE, Graph};
 use crate::Shift;
 use crate::register::Match;
+use crate::stitch::neighbours::Pair;
 
 /// No offset is taken to be more exact than this, in pixels, since optics distort. Heuristic.
 const LEAST_ERROR: f64 = 0.02;
@@ -30,7 +32,7 @@ pub(super) struct Nearest {
 }
 
 /// Improves the positions that the vote gave. `groups` are those that it formed.
-pub(super) fn fit(graph: &Graph<'_>, groups: &[usize], positions: &mut [Shift]) -> Vec<Option<Nearest>> {
+pub(super) fn fit(graph: &Graph<'_>, stage: &Stage, groups: &[usize], positions: &mut [Shift]) -> Vec<Option<Nearest>> {
     // The vote's positions follow some links exactly, and leave all the misfit to the others.
     let (mut scale, mut last) = (2.0 * AGREE, Vec::new());
     let mut round = 0;
@@ -44,26 +46,24 @@ pub(super) fn fit(graph: &Graph<'_>, groups: &[usize], positions: &mut [Shift]) 
         };
         let constraints: Vec<_> = used()
             .map(|(pair, Nearest { found, residual, .. })| {
-                let geman_mcclure = (1.0 + (residual / scale).powi(2)).powi(-2);
-                Constraint {
-                    ends: pair.tiles,
-                    offset: found.offset(),
-                    weight: geman_mcclure / (found.error.powi(2) + LEAST_ERROR.powi(2)),
-                }
+                let spreads = stage.spreads[pair.axis(graph.tiles)];
+                let variance = |direction: Shift, error: f64| match error.is_finite() {
+                    true => (error.powi(2) + LEAST_ERROR.powi(2)) * (1.0 + (residual / scale.max(3.0 * error)).powi(2)).powi(2),
+                    false => direction.zip_with(spreads, |part, spread| part * spread).length().powi(2),
+                };
+                Constraint { ends: pair.tiles, offset: stage.completed(pair, found), weight: found.covariance.information(variance) }
             })
             .collect();
         let is_same = |(new, old): (&Constraint, &Constraint)| {
             (new.ends, new.offset) == (old.ends, old.offset)
-                && (new.weight / old.weight).ln().abs() <= SETTLED.ln()
+                && (new.weight.x_axis.x / old.weight.x_axis.x).ln().abs() <= SETTLED.ln()
         };
         if round == ROUNDS || (constraints.len() == last.len() && constraints.iter().zip(&last).all(is_same))
         {
             return nearest;
         }
         least_squares(positions, &constraints);
-        let residuals = constraints
-            .iter()
-            .map(|&Constraint { ends: [a, b], offset, .. }| (positions[b] - positions[a] - offset).length());
+        let residuals = used().map(|(Pair { tiles: [a, b], .. }, Nearest { found, .. })| misfit(found, positions[*b] - positions[*a]).length());
         (scale, last, round) =
             ((SCALE_OVER_MEDIAN * median(residuals)).max(LEAST_SCALE), constraints, round + 1);
     }
@@ -78,10 +78,15 @@ fn nearest(
 ) -> Option<Nearest> {
     let ([a, b], matches) = (graph.pairs[link].tiles, &graph.matches[link]);
     let residuals =
-        matches.all.iter().map(|&found| (found, (positions[b] - positions[a] - found.offset()).length()));
-    let (found, residual) = residuals.min_by(|a, b| a.1.total_cmp(&b.1))?;
+        matches.all.iter().map(|&found| (found, misfit(&found, positions[b] - positions[a])));
+    let (found, residual) = residuals.min_by(|a, b| a.1.length().total_cmp(&b.1.length()))?;
     let is_sure = matches.sure().is_some();
-    let is_used = groups[a] == groups[b] && residual <= if is_sure { REJECTED_AT * scale } else { AGREE };
+    let is_used = groups[a] == groups[b] && found.covariance.covers(residual, if is_sure { REJECTED_AT * scale } else { AGREE });
     // A doubtful match that fits nothing was an accident.
-    (is_used || is_sure).then_some(Nearest { found, residual, is_used })
+    (is_used || is_sure).then_some(Nearest { found, residual: residual.length(), is_used })
+}
+
+/// How far an offset is from a match, in the directions that this measures.
+fn misfit(found: &Match, offset: Shift) -> Shift {
+    found.covariance.measured(offset - found.offset())
 }

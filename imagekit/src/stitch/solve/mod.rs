@@ -7,7 +7,12 @@ mod stage;
 mod tests;
 mod vote;
 
+use std::collections::BTreeMap;
+
+use glam::DMat3;
+
 use self::fit::{Nearest, fit};
+pub(super) use self::sparse::solve_definite;
 use self::sparse::{Constraint, least_squares};
 use self::stage::Stage;
 use self::vote::{CLEAR, vote};
@@ -15,12 +20,13 @@ use super::link::Found;
 use super::neighbours::Pair;
 use super::{Basis, Link, Placement, Tile, Verdict};
 use crate::Shift;
-use crate::register::Matches;
+use crate::register::{Match, Matches, SHALLOW};
 
 /// Offsets within this many pixels are the same answer. Heuristic.
 const AGREE: f64 = 3.0;
-/// A link with a larger standard error, in pixels, leaves its tiles in doubt. Heuristic.
-const FIRM_ERROR: f64 = 0.35;
+/// Links that together have a larger standard error, in pixels, leave their tiles in doubt: one in a few hundred would be
+/// half a pixel off. Slices are thicker than pixels, and half of one is enough.
+const FIRM_ERROR: [f64; 2] = [0.2, 0.5];
 
 /// The tiles, their pairs, and for each pair the offsets that it may have.
 pub(super) struct Graph<'a> {
@@ -30,10 +36,15 @@ pub(super) struct Graph<'a> {
 }
 
 impl Graph<'_> {
-    /// For each link that is sure, its pair and offset.
+    /// For each link that is [`precise`], its pair and offset.
     fn sure(&self) -> impl Iterator<Item = Option<(&Pair, Shift)>> {
-        self.pairs.iter().zip(self.matches).map(|(pair, found)| Some((pair, found.sure()?.offset())))
+        self.pairs.iter().zip(self.matches).map(|(pair, found)| Some((pair, precise(found)?.offset())))
     }
+}
+
+/// The sure match, if it fixes both x and y.
+fn precise(matches: &Matches) -> Option<&Match> {
+    matches.sure().filter(|sure| sure.covariance.in_plane() <= AGREE)
 }
 
 /// The placement has no warnings yet.
@@ -41,7 +52,7 @@ pub(super) fn solve(graph: &Graph<'_>) -> Placement {
     let count = graph.tiles.len();
     let stage = Stage::new(graph);
     let mut outcome = vote(graph, &stage);
-    let nearest = fit(graph, &outcome.groups, &mut outcome.positions);
+    let nearest = fit(graph, &stage, &outcome.groups, &mut outcome.positions);
     let mut positions = outcome.positions;
 
     let is_used = |link: usize| nearest[link].as_ref().is_some_and(|nearest| nearest.is_used);
@@ -50,14 +61,12 @@ pub(super) fn solve(graph: &Graph<'_>) -> Placement {
     place_groups(graph, &stage, &groups, &mut positions);
 
     let clear = connect(count, outcome.clear.into_iter());
-    let is_firm = |&link: &usize| {
-        let [a, b] = graph.pairs[link].tiles;
-        nearest[link].as_ref().is_some_and(|Nearest { found, .. }| {
-            let is_clear = clear[a] == clear[b] && found.evidence >= CLEAR;
-            found.error <= FIRM_ERROR && (graph.matches[link].sure().is_some() || is_clear)
-        })
-    };
-    let firm = connect(count, used().filter(is_firm).map(|link| graph.pairs[link].tiles));
+    let vouching = used().filter_map(|link| {
+        let (tiles @ [a, b], found) = (graph.pairs[link].tiles, &nearest[link].as_ref()?.found);
+        let is_clear = clear[a] == clear[b] && found.evidence >= CLEAR;
+        (graph.matches[link].sure().is_some() || is_clear).then_some((tiles, found))
+    });
+    let firm = firm_sets(graph, vouching.collect());
     let (group_sizes, firm_sizes) = (sizes(&groups), sizes(&firm));
     let main = (0..count)
         .rev()
@@ -79,17 +88,43 @@ pub(super) fn solve(graph: &Graph<'_>) -> Placement {
         };
         let found = nearest.map(|Nearest { found, residual, .. }| Found {
             offset: found.offset(),
+            errors: found.covariance.errors(),
             correlation: found.correlation,
             residual,
         });
         Link { tiles: pair.tiles, verdict, found }
     };
+    let (links_used, sets) = (used().count(), group_sizes.iter().filter(|&&size| size > 0).count());
     let (first, anchor) = (positions[0], graph.tiles[0].position);
     Placement {
         positions: positions.iter().map(|&place| place - first + anchor).collect(),
         bases: (0..count).map(basis).collect(),
         links: graph.pairs.iter().zip(graph.matches).zip(nearest).map(link).collect(),
         warnings: Vec::new(),
+        channel: 0,
+        loops: links_used + sets - count,
+        has_failed: links_used == 0 && count > 1,
+    }
+}
+
+/// For each tile, the first of the set that links tie it to precisely. Links that each fix one direction may together fix all.
+fn firm_sets(graph: &Graph<'_>, mut links: Vec<([usize; 2], &Match)>) -> Vec<usize> {
+    let is_shallow = graph.tiles.iter().any(|tile| tile.size[2] < SHALLOW);
+    let mut joins = Vec::new();
+    loop {
+        let (sets, before) = (connect(graph.tiles.len(), joins.iter().copied()), joins.len());
+        links.retain(|&([a, b], _)| sets[a] != sets[b]);
+        let mut between = BTreeMap::new();
+        for &([a, b], found) in &links {
+            *between.entry([sets[a].min(sets[b]), sets[a].max(sets[b])]).or_insert(DMat3::ZERO) += found.covariance.information(|_, error| error.clamp(0.05, 1e3).powi(2));
+        }
+        joins.extend(between.into_iter().filter_map(|(ends, information)| {
+            let variances = information.inverse().diagonal();
+            ((variances.x + variances.y).sqrt() <= FIRM_ERROR[0] && (is_shallow || variances.z.sqrt() <= FIRM_ERROR[1])).then_some(ends)
+        }));
+        if joins.len() == before {
+            return sets;
+        }
     }
 }
 
@@ -109,25 +144,16 @@ fn place_groups(graph: &Graph<'_>, stage: &Stage, groups: &[usize], positions: &
 
     let between: Vec<_> =
         graph.pairs.iter().filter(|Pair { tiles: [a, b], .. }| groups[*a] != groups[*b]).collect();
-    // A step may be steady in one direction and not in another, so each has its own weights.
-    let moves = [0, 1, 2].map(|to| {
-        let constraint = |pair: &&Pair| {
-            let [a, b] = pair.tiles;
-            let offset = stage.predict(pair.nominal) - (positions[b] - positions[groups[b]])
-                + (positions[a] - positions[groups[a]]);
-            Constraint {
-                ends: [groups[a], groups[b]],
-                offset,
-                weight: stage.spreads[pair.axis(graph.tiles)][to].powi(-2),
-            }
-        };
-        let mut solved = positions.to_vec();
-        least_squares(&mut solved, &between.iter().map(constraint).collect::<Vec<_>>());
-        solved.iter().zip(&*positions).map(|(&new, &old)| (new - old)[to]).collect::<Vec<_>>()
-    });
-    for (place, &group) in positions.iter_mut().zip(groups) {
-        *place += Shift::from_fn(|to| moves[to][group]);
-    }
+    let constraint = |pair: &&Pair| {
+        let [a, b] = pair.tiles;
+        let offset = stage.predict(pair.nominal) - (positions[b] - positions[groups[b]]) + (positions[a] - positions[groups[a]]);
+        let weight = stage.spreads[pair.axis(graph.tiles)].map(|spread| spread.powi(-2));
+        Constraint { ends: [groups[a], groups[b]], offset, weight: DMat3::from_diagonal(weight.to_array().into()) }
+    };
+    let mut solved = positions.to_vec();
+    least_squares(&mut solved, &between.iter().map(constraint).collect::<Vec<_>>());
+    let moves: Vec<_> = solved.iter().zip(&*positions).map(|(&new, &old)| new - old).collect();
+    positions.iter_mut().zip(groups).for_each(|(place, &group)| *place += moves[group]);
     to_layout(&connect(groups.len(), graph.pairs.iter().map(|pair| pair.tiles)), positions);
 }
 

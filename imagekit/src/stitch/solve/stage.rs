@@ -4,7 +4,10 @@
 //! the median absolute deviation (MAD) of n links, and a prior σ₀ that counts as one more:
 //! `σ² = (n (1.48 MAD)² + σ₀²) / (n + 1)`.
 
+use std::f64::consts::PI;
+
 use super::Graph;
+use crate::register::Match;
 use crate::stitch::neighbours::Pair;
 use crate::{Shift, Xyz};
 
@@ -56,10 +59,18 @@ impl Stage {
         nominal + (0..3).map(|axis| self.slopes[axis] * nominal[axis]).sum()
     }
 
-    /// An offset's negative log-likelihood under Student's t with 3 degrees of freedom: `Σ 2 ln(1 + (error/σ)²/3)`.
-    pub fn cost(&self, nominal: Shift, axis: usize, offset: Shift) -> f64 {
-        let errors = offset - self.predict(nominal);
-        (0..3).map(|to| 2.0 * ((errors[to] / self.spreads[axis][to]).powi(2) / 3.0).ln_1p()).sum()
+    /// A match's offset, with the model's along the directions that it leaves free.
+    pub fn completed(&self, pair: &Pair, found: &Match) -> Shift {
+        let predicted = self.predict(pair.nominal);
+        predicted + found.covariance.measured(found.offset() - predicted)
+    }
+
+    /// The logarithm of an offset's density in the plane, for a square pixel, under Student's t with 3 degrees of freedom:
+    /// `Π 2 / (π √3 σ) · (1 + (error/σ)²/3)⁻²`. An error along z lowers it likewise.
+    pub fn log_density(&self, nominal: Shift, axis: usize, offset: Shift) -> f64 {
+        let (errors, spreads) = (offset - self.predict(nominal), self.spreads[axis]);
+        let at_peak = 4.0 / (3.0 * PI * PI * spreads.x * spreads.y);
+        at_peak.ln() - (0..3).map(|to| 2.0 * ((errors[to] / spreads[to]).powi(2) / 3.0).ln_1p()).sum::<f64>()
     }
 }
 

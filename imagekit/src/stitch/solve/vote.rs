@@ -1,20 +1,24 @@
 //! Choosing the links together, by greedy agglomeration with consensus voting.
 //!
-//! Tiles join into rigid groups. An offset between two groups scores `Σ (evidence + loop bonus − stage cost)` over
-//! the links that agree with it, and the two groups whose best offset has the widest margin join first. So a false
+//! Tiles join into rigid groups. An offset between two groups scores the sum of the log-odds of the links
+//! that agree with it, and the two groups whose best offset has the widest margin join first. So a false
 //! or repeating match comes up late, when other links outvote it.
 
 use std::collections::{BTreeMap, BinaryHeap};
 use std::mem::take;
 
 use super::stage::Stage;
-use super::{AGREE, Graph};
-use crate::Shift;
+use super::{AGREE, Graph, precise};
+use crate::{Cuboid, Shift};
+use crate::register::{Covariance, Match, TRUST};
 use crate::stitch::neighbours::Pair;
 
-/// What a sure link gains by closing a loop with others. Heuristic.
-const CLOSES_LOOP: f64 = 20.0;
-/// A vote is clear if the winner leads by this much. Heuristic.
+/// A match may be false for a reason that its pair cannot show, such as a moved cell or a misnamed file. So no evidence
+/// counts for much more than this, and half as much if the match is not sure in all directions.
+const MOST_EVIDENCE: f64 = 4.0 * TRUST;
+/// Two or three other sure links that lead to the same offset rule that out, which adds this much.
+const CLOSES_LOOP: f64 = 3.0 * TRUST;
+/// A vote is clear if the winner leads by these log-odds, of 20 to 1; and a link needs as much to count at all.
 pub(super) const CLEAR: f64 = 3.0;
 /// So many of the best offsets are put to the vote. Heuristic.
 const MOST_PROPOSALS: usize = 48;
@@ -29,8 +33,8 @@ pub(super) struct Outcome {
 
 struct Assembly<'a> {
     graph: &'a Graph<'a>,
-    /// For each link, its offsets with their scores.
-    ballots: Vec<Vec<(Shift, f64)>>,
+    /// For each link, its offsets with their scores and covariances.
+    ballots: Vec<Vec<(Shift, f64, &'a Covariance)>>,
     positions: Vec<Shift>,
     group: Vec<usize>,
     members: Vec<Vec<usize>>,
@@ -46,15 +50,20 @@ pub(super) fn vote(graph: &Graph<'_>, stage: &Stage) -> Outcome {
     let count = graph.tiles.len();
     let ballots =
         graph.pairs.iter().zip(graph.matches).zip(closing_loops(graph)).map(|((pair, found), closes)| {
-            let (axis, bonus) = (pair.axis(graph.tiles), if closes { CLOSES_LOOP } else { 0.0 });
-            let offsets = found.all.iter().map(|found| (found.offset(), found.evidence + bonus));
+            let [a, b] = pair.tiles.map(|tile| graph.tiles[tile].size);
+            // The evidence took any shift within the strips to be about as likely as any other.
+            let searched = Cuboid::shared(a, b, (-pair.nominal).map(|along| along as isize).to_array())[0].size;
+            let log_area = ((searched[0].max(8) * searched[1].max(8)) as f64).ln();
+            let most = if precise(found).is_some() { MOST_EVIDENCE } else { 0.5 * MOST_EVIDENCE };
+            let top = found.all.first().map_or(0.0, |best| best.evidence).max(most);
+            let bonus = most + (top / most).ln() - top + if closes { CLOSES_LOOP } else { 0.0 };
             // The stage cannot talk a sure link down altogether.
             let least = if found.sure().is_some() { CLEAR } else { f64::MIN };
-            offsets
-                .map(|(offset, evidence)| {
-                    (offset, (evidence - stage.cost(pair.nominal, axis, offset)).max(least))
-                })
-                .collect()
+            let score = |found: &Match, offset| {
+                let prior = log_area + stage.log_density(pair.nominal, pair.axis(graph.tiles), offset);
+                (found.evidence + bonus + prior - CLEAR).max(least)
+            };
+            found.all.iter().map(|found| (stage.completed(pair, found), found)).map(|(offset, found)| (offset, score(found, offset), &found.covariance)).collect()
         });
     let mut assembly = Assembly {
         graph,
@@ -100,19 +109,19 @@ impl Assembly<'_> {
             let [a, b] = self.graph.pairs[link].tiles;
             let (apart, is_forward) = (self.positions[b] - self.positions[a], self.group[b] == moving);
             let ballots = self.ballots[link].iter();
-            ballots.map(move |&(offset, score)| {
-                (if is_forward { offset - apart } else { apart - offset }, score)
+            ballots.map(move |&(offset, score, covariance)| {
+                (if is_forward { offset - apart } else { apart - offset }, score, covariance)
             })
         };
         let mut proposals: Vec<_> = links.iter().flat_map(movements).collect();
         proposals.sort_by(|a, b| b.1.total_cmp(&a.1));
         let mut tallies: Vec<(Shift, f64)> = Vec::new();
-        for (proposal, _) in proposals {
-            if tallies.len() < MOST_PROPOSALS && tallies.iter().all(|&(other, _)| !agree(proposal, other)) {
+        for (proposal, _, own) in proposals {
+            if tallies.len() < MOST_PROPOSALS && tallies.iter().all(|&(other, _)| !own.covers(proposal - other, AGREE)) {
                 let votes = links
                     .iter()
-                    .filter_map(|link| movements(link).find(|&(movement, _)| agree(movement, proposal)));
-                tallies.push((proposal, votes.map(|(_, score)| score).sum()));
+                    .filter_map(|link| movements(link).find(|&(movement, _, covariance)| covariance.covers(movement - proposal, AGREE)));
+                tallies.push((proposal, votes.map(|(_, score, _)| score).sum()));
             }
         }
         tallies.sort_by(|a, b| b.1.total_cmp(&a.1));
@@ -141,10 +150,6 @@ impl Assembly<'_> {
     }
 }
 
-fn agree(a: Shift, b: Shift) -> bool {
-    (a - b).dot(a - b) <= AGREE * AGREE
-}
-
 /// Tells for each link whether it is sure, and two or three other sure links lead around to the same offset.
 fn closing_loops(graph: &Graph<'_>) -> Vec<bool> {
     let mut steps = vec![Vec::new(); graph.tiles.len()];
@@ -162,7 +167,7 @@ fn closing_loops(graph: &Graph<'_>) -> Vec<bool> {
                 } else {
                     from(first).find(|step| step.0 == last)
                 };
-                across.is_some_and(|&(_, across)| agree(out + across - back, offset))
+                across.is_some_and(|&(_, across)| (out + across - back - offset).length() <= AGREE)
             })
         })
     };

@@ -5,16 +5,15 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use imagekit::Shift;
 use imagekit::drift::{Against, Correction, Drift, Edges, Frame, Options, Tracker};
-use imagekit::io::{ColorModel, ImageFile, ImageWriter, Metadata, OutputFile};
+use imagekit::io::{ColorModel, ImageFile, ImageWriter, OutputFile};
 use imagekit::register::{Doubt, Method, Status};
 
 use super::Outcome;
 use crate::device::Device;
 use crate::files::{InputArgs, OutputArgs};
 use crate::guard::{self, Guard};
-use crate::matching::MatchingArgs;
-use crate::usage::WrongUsage;
-use crate::values::one_of;
+use crate::matching::{MatchingArgs, read_mask};
+use crate::values::{check_fill, one_of};
 use crate::{console, wording};
 
 /// A warning names this many runs of frames at most.
@@ -23,7 +22,7 @@ const MOST_NAMED: usize = 20;
 #[derive(clap::Args)]
 #[command(
     after_help = "A shift is how far the content has moved since the first frame, with x to the right and y down. \
-    Frames without a trustworthy shift are marked, and take one from their neighbours."
+    Frames without a trustworthy shift are marked, and take one from their neighbours. The exit status is 3 if no two frames match."
 )]
 pub struct Args {
     /// A TIFF file or a folder of numbered images. If it has no time axis, its slices are taken as time
@@ -43,7 +42,7 @@ pub struct Args {
     ]))]
     against: Against,
 
-    /// The channel that leads, from 0 [default: 0, or the mean of red, green and blue]
+    /// The channel that leads, from 0 [default: the first that has content, or the mean of red, green and blue]
     #[arg(long, value_name = "N")]
     channel: Option<usize>,
 
@@ -72,10 +71,18 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     let (engine, (movie, table)) = device.start_during(|| prepare(args))?;
     let (matching, name) = (&args.matching, || args.stack.display().to_string());
     let options = Options::new().against(args.against).method(matching.method).precision(matching.precision);
+    let shape = movie.shape();
+    let size = [shape.x, shape.y, if shape.t == 1 { 1 } else { shape.z }];
+    let mask = matching.mask.as_deref().map(|path| read_mask(path, [size.into()])).transpose()?;
+    let options = mask.into_iter().fold(options, Options::mask);
     let mut tracker = Tracker::new(&engine, options.max_shift(matching.max_shift()))?;
     let drift = tracker.track_file(&movie, args.channel, console::fraction_bar("tracking").1);
     let drift = drift.map_err(|error| wording::about(name(), error))?;
-    warn_of_marked(args, movie.shape().c, &drift);
+    warn_of_marked(args, shape.c, &drift);
+    let without_z = drift.frames().iter().filter(|frame| frame.status() == Status::Ok && frame.standard_error().z.is_infinite()).count();
+    if without_z > 0 {
+        console::warn(format_args!("{}: {without_z} frames are too shallow or too even to fix z, so `ok` vouches for their x and y alone", name()));
+    }
 
     // The shifts come first, so that they are not lost if the movie cannot be written.
     match table {
@@ -100,13 +107,14 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
         correction.apply_to_file(&engine, &movie, &mut writer, console::fraction_bar("correcting").1)?;
         writer.finish()?;
     }
-    Ok(Outcome::Done)
+    // The frame that others are measured from is trusted whatever they show.
+    Ok(if drift.marked().count() + 1 < drift.frames().len() { Outcome::Done } else { Outcome::Untrustworthy })
 }
 
 /// Opens the movie and the table, and finds what would fail after the long work.
 fn prepare(args: &Args) -> anyhow::Result<(ImageFile, Option<OutputFile>)> {
     let movie = args.reading.open(&args.stack)?;
-    let guard = Guard::default().writes(&args.shifts);
+    let guard = Guard::default().reads(&args.matching.mask).writes(&args.shifts);
     match args.edges {
         Edges::Crop => guard.reads([&args.stack]).writes(&args.output),
         _ => guard.rewrites(&movie, args.output.as_ref()),
@@ -134,23 +142,6 @@ fn prepare(args: &Args) -> anyhow::Result<(ImageFile, Option<OutputFile>)> {
     let table =
         args.shifts.as_ref().map(|path| OutputFile::create(path, args.writing.options())).transpose()?;
     Ok((movie, table))
-}
-
-/// Refuses a fill that samples of whole numbers cannot hold.
-fn check_fill(fill: f64, Metadata { sample_type, calibration, .. }: &Metadata) -> Result<(), WrongUsage> {
-    let Some((least, most)) = sample_type.range() else { return Ok(()) };
-    let [offset, slope] = calibration.value_line();
-    // On any other scale, the nearest step will do.
-    let has_whole_steps = slope.abs() == 1.0 && offset.fract() == 0.0;
-    let stored = if has_whole_steps { calibration.stored(fill) } else { calibration.stored(fill).round() };
-    if stored.fract() == 0.0 && (least..=most).contains(&(stored as i128)) {
-        return Ok(());
-    }
-    let [from, to] = [least, most].map(|end| offset + slope * end as f64);
-    Err(WrongUsage(format!(
-        "--fill {fill} does not fit the movie's {sample_type} samples; give a {}number from {from} to {to}",
-        if has_whole_steps { "whole " } else { "" }
-    )))
 }
 
 fn warn_of_marked(args: &Args, channels: usize, drift: &Drift) {

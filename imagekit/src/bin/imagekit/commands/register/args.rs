@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
+use imagekit::Extent;
 use imagekit::register::Options;
 
 use crate::files::{InputArgs, OutputArgs};
-use crate::matching::MatchingArgs;
+use crate::matching::{MatchingArgs, read_mask};
 
 #[derive(clap::Args)]
 #[command(
@@ -43,6 +44,10 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     pub moving_time: Option<usize>,
 
+    /// Use this mask for MOVING, whatever --mask says
+    #[arg(long, value_name = "IMAGE")]
+    pub moving_mask: Option<PathBuf>,
+
     /// Write every channel of MOVING, moved back onto the reference's grid
     #[arg(short, long, value_name = "ALIGNED")]
     pub output: Option<PathBuf>,
@@ -58,8 +63,16 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn options(&self) -> Options {
+    /// For frames of these sizes.
+    pub fn options(&self, [reference, moving]: [Extent; 2]) -> anyhow::Result<Options> {
         let matching = &self.matching;
-        Options::new().method(matching.method).precision(matching.precision).max_shift(matching.max_shift())
+        let mut options = Options::new().method(matching.method).precision(matching.precision).max_shift(matching.max_shift());
+        if let Some(path) = &matching.mask {
+            options = options.mask(read_mask(path, [reference].into_iter().chain(self.moving_mask.is_none().then_some(moving)))?);
+        }
+        if let Some(path) = &self.moving_mask {
+            options = options.moving_mask(read_mask(path, [moving])?);
+        }
+        Ok(options)
     }
 }

@@ -31,6 +31,7 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     check_pairing(reference, moving, args.each_plane)?;
     let grid = Shape { z: files[usize::from(args.each_plane)].shape().z, ..files[0].shape() };
     let (whole, guard) = (files[1].shape(), Guard::default().reads([&args.reference]));
+    let guard = guard.reads(&args.matching.mask).reads(&args.moving_mask);
     let is_whole =
         moving.time_points() == whole.t && grid.z >= whole.z && grid.y >= whole.y && grid.x >= whole.x;
     if is_whole {
@@ -131,9 +132,9 @@ fn find(
     moving: &Selection<'_>,
     device: Device,
 ) -> anyhow::Result<(Engine, Vec<Registration>)> {
-    let (engine, ()) = device.start_during(|| Ok(()))?;
-    let mut registrar = Registrar::new(&engine, args.options())?;
     let [reference, moving] = [reference, moving].map(|side| side.frames(args.each_plane));
+    let (engine, options) = device.start_during(|| args.options([&reference, &moving].map(|side| side.size().into())))?;
+    let mut registrar = Registrar::new(&engine, options)?;
     let progress = console::progress("registering", moving.frame_count() as u64);
     let mut found = Vec::new();
     let names = format!("{} and {}", args.reference.display(), args.moving.display());

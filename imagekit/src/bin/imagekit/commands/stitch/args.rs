@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use imagekit::Xy;
-use imagekit::stitch::{Corner, Grid, Layout, Order, PlaceOptions, PositionsFormat, Scan};
+use imagekit::{Mask, Xy};
+use imagekit::stitch::{Corner, Grid, Layout, Order, PlaceOptions, PositionsFormat};
 
 use super::fusion::FusionArgs;
 use crate::files::{InputArgs, OutputArgs};
@@ -12,7 +12,7 @@ use crate::values::{not_negative, one_of, positive};
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "With no output, the positions are printed. Tiles that no link places are named in a warning."
+    after_help = "With no output, the positions are printed. Tiles that no link places are named in a warning. The exit status is 3 if no two tiles match."
 )]
 pub struct Args {
     /// Fiji's TileConfiguration.txt, MIST's positions, or a CSV table of file, x and y; a folder, with --pattern;
@@ -38,10 +38,14 @@ pub struct Args {
     #[arg(long, value_name = "FILE.html")]
     pub report: Option<PathBuf>,
 
+    /// Print the tiles, the links and the warnings as JSON, in place of the positions or the summary
+    #[arg(long)]
+    pub json: bool,
+
     #[command(flatten)]
     pub writing: OutputArgs,
 
-    /// Register on this channel alone, from 0. The positions apply to all [default: 0, but 1, green, of RGB tiles]
+    /// Register on this channel alone, from 0. The positions apply to all [default: the first that has content; green is the first of RGB tiles]
     #[arg(long, value_name = "N", help_heading = "Registration")]
     channel: Option<usize>,
 
@@ -144,10 +148,9 @@ fn grid_size(text: &str) -> Result<[usize; 2], &'static str> {
 }
 
 impl Args {
-    pub fn options(&self, scan: &Scan<'_>) -> PlaceOptions {
-        // A colour camera has twice as many green sensors as red or blue ones.
-        let channel = self.channel.unwrap_or(if scan.is_rgb() { 1 } else { 0 });
-        let options = PlaceOptions::new().channel(channel).time(self.time);
+    pub fn options(&self, mask: Option<Mask>) -> PlaceOptions {
+        let options = self.channel.into_iter().fold(PlaceOptions::new().time(self.time), PlaceOptions::channel);
+        let options = mask.into_iter().fold(options, PlaceOptions::mask);
         self.max_shift.into_iter().fold(options, PlaceOptions::max_shift)
     }
 

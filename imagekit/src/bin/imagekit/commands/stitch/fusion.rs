@@ -5,15 +5,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use imagekit::io::ImageFile;
 use imagekit::ndarray::Array3;
-use imagekit::stitch::{Blend, FuseOptions, Mosaic, Placement, Scan, estimate_flat};
-use imagekit::{Converted, Interpolation, SampleType, Source};
+use imagekit::stitch::{Blend, FuseOptions, Mosaic, Placement, Scan, Tile, estimate_flat};
+use imagekit::{Converted, Interpolation, Mask, SampleType, Source};
 use imagekit_core::executor::array_of_zeros;
 
 use crate::console;
-use crate::values::{interpolation, one_of};
-
-/// With fewer tiles, their content shows in an estimated flat field.
-const TILES_FOR_FLAT: usize = 24;
+use crate::matching::read_mask;
+use crate::values::{check_fill, interpolation, one_of};
 
 #[derive(clap::Args)]
 pub struct FusionArgs {
@@ -32,25 +30,35 @@ pub struct FusionArgs {
     #[arg(long, value_name = "IMAGE")]
     flat: Option<PathBuf>,
 
-    /// Correct shading by a flat field that is estimated from the tiles. It needs dozens of them
+    /// Correct shading by a flat field that is estimated from the tiles, as far as their overlaps bear it out
     #[arg(long, conflicts_with = "flat")]
     estimate_flat: bool,
 
     /// Subtract this image, taken with no light
     #[arg(long, value_name = "IMAGE")]
     dark: Option<PathBuf>,
+
+    /// Leave the pixels that are 0 in this image out of every tile, in registration too. NaN and constant rims are left out
+    /// anyway
+    #[arg(long, value_name = "IMAGE")]
+    mask: Option<PathBuf>,
+
+    /// The value where no tile is valid, in ImageJ's calibration of values if the tiles have one [default: 0]
+    #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
+    fill: Option<f64>,
 }
 
 /// The options, with the images that they name read and checked.
 pub struct Fusion {
     options: FuseOptions,
     estimates_flat: bool,
+    pub mask: Option<Mask>,
     dark: Option<Array3<f32>>,
 }
 
 impl FusionArgs {
     pub fn images(&self) -> impl Iterator<Item = &PathBuf> {
-        self.flat.iter().chain(&self.dark)
+        self.flat.iter().chain(&self.dark).chain(&self.mask)
     }
 
     pub fn prepare(&self, scan: &Scan<'_>) -> anyhow::Result<Fusion> {
@@ -65,14 +73,10 @@ impl FusionArgs {
         };
         let dark = self.dark.as_ref().map(|path| apply(path, FuseOptions::dark)).transpose()?;
         self.flat.as_ref().map(|path| apply(path, FuseOptions::flat)).transpose()?;
-        let count = scan.tiles().len();
-        if self.estimate_flat && count < TILES_FOR_FLAT {
-            console::warn(format_args!(
-                "--estimate-flat needs dozens of tiles, and with {count} it may take the specimen for shading; \
-                 give a measured image with --flat"
-            ));
-        }
-        Ok(Fusion { options, estimates_flat: self.estimate_flat, dark })
+        let mask = self.mask.as_deref().map(|path| read_mask(path, scan.tiles().iter().map(Tile::extent))).transpose()?;
+        self.fill.map_or(Ok(()), |fill| check_fill(fill, scan.metadata()))?;
+        let options = self.fill.into_iter().fold(mask.clone().into_iter().fold(options, FuseOptions::mask), FuseOptions::fill);
+        Ok(Fusion { options, estimates_flat: self.estimate_flat, mask, dark })
     }
 }
 
@@ -81,7 +85,9 @@ impl Fusion {
         let mut options = self.options;
         if self.estimates_flat {
             let _spinner = console::progress("estimating the flat field", 1);
-            options = options.flat(estimate_flat(scan, self.dark.as_ref().map(|dark| dark.view()))?);
+            let (flat, warning) = estimate_flat(scan, placement.positions(), self.dark.as_ref().map(|dark| dark.view()))?;
+            console::warn_all(None, warning.as_slice());
+            options = options.flat(flat);
         }
         Ok(Mosaic::new(scan, placement.positions(), options)?)
     }

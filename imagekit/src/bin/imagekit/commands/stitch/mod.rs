@@ -2,6 +2,7 @@
 
 mod args;
 mod fusion;
+mod json;
 
 use std::path::PathBuf;
 
@@ -31,7 +32,7 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     } else {
         let (engine, job) = device.start_during(|| Job::new(args))?;
         let placement =
-            place(&engine, &job.scan, args.options(&job.scan), console::fraction_bar("registering").1)?;
+            place(&engine, &job.scan, args.options(job.fusion.mask.clone()), console::fraction_bar("registering").1)?;
         (job, placement)
     };
     console::warn_all(None, placement.warnings());
@@ -42,7 +43,11 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     } else {
         placement.to_string()
     };
-    if outputs(args).next().is_some() {
+    let outcome = if placement.has_failed() { Outcome::Untrustworthy } else { Outcome::Done };
+    if args.json {
+        console::note(summary);
+        console::print(json::of(&scan, &placement))?;
+    } else if outputs(args).next().is_some() {
         console::print(summary)?;
     } else {
         console::note(summary);
@@ -51,21 +56,22 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     // The positions come first, so that a failure later on does not lose them.
     positions.map(|positions| positions.write(&scan, &placement)).transpose()?;
     if page.is_none() && args.output.is_none() {
-        return Ok(Outcome::Done);
+        return Ok(outcome);
     }
     let mosaic = fusion.mosaic(&scan, &placement)?;
     if let Some(mut page) = page {
         let _spinner = console::progress("drawing the report", 1);
-        page.append(report(&mosaic, &placement, args.options(&scan))?.as_bytes())?;
+        page.append(report(&mosaic, &placement, args.options(None))?.as_bytes())?;
         page.finish()?;
     }
     if let Some(path) = &args.output {
         mosaic.write(path, args.writing.options(), console::fraction_bar("fusing").1)?;
         let size = mosaic.extent();
         let depth = if size.depth > 1 { format!("×{}", size.depth) } else { String::new() };
-        console::print(format_args!("{}: {}×{}{depth} pixels", path.display(), size.width, size.height))?;
+        let written = format!("{}: {}×{}{depth} pixels", path.display(), size.width, size.height);
+        if args.json { console::note(written) } else { console::print(written)? }
     }
-    Ok(Outcome::Done)
+    Ok(outcome)
 }
 
 fn outputs(args: &Args) -> impl Iterator<Item = &PathBuf> {
@@ -88,7 +94,7 @@ impl Job {
             let mosaic = Mosaic::new(&scan, unplaced.positions(), FuseOptions::new())?;
             console::warn_all(Some(path), &mosaic.check_output(path, writing)?);
         }
-        if outputs(args).next().is_none() {
+        if outputs(args).next().is_none() && !args.json {
             format.text(&scan, &unplaced, ".")?;
         }
         Ok(Self {

@@ -1,13 +1,9 @@
 //! Telling an empty overlap from one that should have matched.
 
-use crate::register::pairs::Pairs;
+use super::Pairs;
+use crate::camera::sample::{CONTENT, STEPS};
 use crate::{Result, Shift};
 use imagekit_core::engine::{Correlator, Overlap, OverlapSums};
-
-/// Noise, stripes and shading differ as much between pixels this far apart along x and y…
-const STEPS: [usize; 2] = [1, 4];
-/// …and content differs this many times as much at the longer step, in the mean square. Both heuristic.
-const CONTENT: f64 = 1.25;
 
 /// Tells for some pairs whether either image has content, in the middle of the overlap at the shift beside it.
 pub(super) fn have_content(

@@ -1,28 +1,42 @@
 //! Pairs of images that are loaded on a correlator.
 
-use super::geometry::Geometry;
+use super::gaps::Gaps;
+use super::{Parameters, Prior};
+use crate::register::Geometry;
 use crate::{Result, Shift};
-use imagekit_core::engine::{Apodization, Correlator, Images, Spectra, Window};
+use imagekit_core::engine::{Apodization, Correlator, Images, OverlapSums, Spectra, Window};
 
 /// One part of a batch. A reference of one image serves every pair.
-pub(super) struct Pairs<'p> {
+#[derive(Clone, Copy)]
+pub(in crate::register) struct Pairs<'p> {
     pub reference: &'p Images<'p>,
     pub moving: &'p Images<'p>,
-    pub count: usize,
     pub geometry: &'p Geometry,
+    pub parameters: &'p Parameters,
+    /// One for each pair.
+    pub priors: &'p [Prior],
+    /// Each pair's pixels that were invalid, once they have been filled.
+    pub gaps: Option<&'p [Gaps]>,
 }
 
 impl Pairs<'_> {
-    /// Pearson's correlation over the overlap at each shift, which belongs to the pair beside it.
-    pub fn correlations(
-        &self,
-        correlator: &mut dyn Correlator,
-        shifts: &[(usize, Shift)],
-    ) -> Result<Vec<f64>> {
+    pub fn count(&self) -> usize {
+        self.priors.len()
+    }
+
+    /// The sums over the overlap at each shift, which belongs to the pair beside it.
+    pub fn sums(&self, correlator: &mut dyn Correlator, shifts: &[(usize, Shift)], taper: f64) -> Result<Vec<OverlapSums>> {
+        if shifts.is_empty() {
+            return Ok(Vec::new());
+        }
         let overlaps: Vec<_> =
             shifts.iter().map(|&(pair, shift)| self.geometry.overlap([pair; 2], shift)).collect();
-        let sums = correlator.overlaps(self.reference, self.moving, &overlaps, 0.0)?;
-        Ok(sums.iter().map(|sums| sums.correlation(0.0)).collect())
+        correlator.overlaps(self.reference, self.moving, &overlaps, taper)
+    }
+
+    /// The same pairs with other pixels.
+    pub fn with<'a>(&'a self, [reference, moving]: &'a [Images<'static>; 2]) -> Pairs<'a> {
+        Pairs { reference, moving, ..*self }
     }
 
     /// The spectra of the picked pairs' whole images.

@@ -1,0 +1,86 @@
+//! What stays with the camera, and so is not the specimen: overlays, dust and the sensor's pattern.
+//!
+//! A movie or a scan shows these in a [`sample`] of its planes. Registration then sees the [`Specimen`] alone.
+
+mod pattern;
+pub(crate) mod sample;
+mod specimen;
+
+use std::ops::Range;
+
+use imagekit_core::with_sample_type;
+use ndarray::{Array2, ArrayView2};
+use rayon::prelude::*;
+
+pub(crate) use self::pattern::{Halves, mean_of, share_detail, smoothed};
+pub(crate) use self::specimen::Specimen;
+use crate::{Buffer, Crop, Region, Result, Sample, SampleType, Source, mask};
+
+/// With fewer planes, the camera cannot be told from the specimen.
+pub(crate) const LEAST_PLANES: usize = 4;
+
+/// One channel in the camera's frame, as `[y, x]` in standard layout.
+pub(crate) type Plane = Array2<f32>;
+
+/// What all planes have in the same place.
+#[derive(Default)]
+pub(crate) struct Fixed {
+    /// The pixels that are painted over.
+    pub overlays: Option<Array2<bool>>,
+    /// What is added to the others, in any unit.
+    pub pattern: Option<Plane>,
+    /// Whether each plane's padding is to be found too. That takes whole planes.
+    pub has_padding: bool,
+}
+
+impl Fixed {
+    /// Finds the overlays and padding of a sample, and fills those and its other gaps.
+    pub fn fill_gaps(planes: &mut [Plane]) -> Self {
+        let (height, width) = planes[0].dim();
+        let slices: Vec<_> = planes.iter().filter_map(|plane| plane.as_slice()).collect();
+        let has_padding = slices.iter().any(|plane| mask::Padding::of(plane, width).is_some());
+        let overlays = mask::overlays(&slices, width).and_then(|found| Array2::from_shape_vec((height, width), found).ok());
+        let fixed = Self { overlays, pattern: None, has_padding };
+        planes.par_iter_mut().filter_map(|plane| plane.as_slice_mut()).for_each(|pixels| {
+            if has_padding {
+                mask::blank_padding(pixels, [width, height, 1]);
+            }
+            let overlaid = pixels.iter_mut().zip(fixed.overlays.iter().flatten()).filter(|(_, is_overlay)| **is_overlay);
+            overlaid.for_each(|(pixel, _)| *pixel = f32::NAN);
+            if pixels.iter().fold(false, |any, pixel| any | !pixel.is_finite()) {
+                mask::fill(pixels, [width, height, 1]);
+            }
+        });
+        fixed
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.overlays.is_none() && self.pattern.is_none() && !self.has_padding
+    }
+}
+
+/// Some rows and columns of a plane.
+fn part<T>(plane: ArrayView2<'_, T>, rows: Range<usize>, columns: Range<usize>) -> ArrayView2<'_, T> {
+    plane.slice_axis_move(ndarray::Axis(0), rows.into()).slice_axis_move(ndarray::Axis(1), columns.into())
+}
+
+/// A plane and itself, moved by some rows and columns, where they overlap.
+fn beside(plane: ArrayView2<'_, f32>, [y, x]: [usize; 2]) -> [ArrayView2<'_, f32>; 2] {
+    let (height, width) = plane.dim();
+    [part(plane, y..height, x..width), part(plane, 0..height - y, 0..width - x)]
+}
+
+fn read_floats(source: &dyn Source, region: &Region, out: &mut [f32]) -> Result<()> {
+    if source.sample_type() == SampleType::F32 {
+        return source.read(region, bytemuck::cast_slice_mut(out));
+    }
+    let mut read = None;
+    let stored = match source.packed(region) {
+        Some(stored) => stored,
+        None => &read.insert(Buffer::of(&Crop(source, region.clone()))?).bytes,
+    };
+    with_sample_type!(source.sample_type(), P => {
+        out.iter_mut().zip(bytemuck::cast_slice::<_, P>(stored)).for_each(|(out, sample)| *out = Into::<f64>::into(sample.to_real()) as f32);
+    });
+    Ok(())
+}

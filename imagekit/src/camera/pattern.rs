@@ -1,0 +1,114 @@
+//! Estimating a fixed pattern, by what two halves of a sample agree on.
+
+use ndarray::Zip;
+use rayon::prelude::*;
+
+use super::{Plane, part};
+
+/// The scales, in pixels, at which planes are tested for detail that they share.
+const SCALES: [usize; 3] = [1, 4, 16];
+/// A pattern that makes less than this fraction of the detail pulls a shift by less than a hundredth of a pixel.
+const NEGLIGIBLE: f64 = 0.01;
+/// The octaves of a pattern that are estimated. What is coarser is shading, which whitening all but removes.
+const OCTAVES: usize = 5;
+/// A detail is kept where its power is this many times that of the estimate's noise, which is not known exactly.
+const OVER_NOISE: f32 = 1.5;
+
+/// Whether most planes share fine detail with the one that is half of the sample away. Then there is a fixed pattern,
+/// unless the specimen has not moved.
+pub(crate) fn share_detail(planes: &[Plane]) -> bool {
+    let (first, second) = planes.split_at(planes.len() / 2);
+    let shares = |(a, b): (&Plane, &Plane)| {
+        SCALES.map(|scale| {
+            let [a, b] = [a, b].map(|plane| laplacian(plane, scale));
+            let [aa, bb, ab] = Zip::from(&a).and(&b).fold([0.0; 3], |[aa, bb, ab], &a, &b| {
+                let (a, b) = (f64::from(a), f64::from(b));
+                [aa + a * a, bb + b * b, ab + a * b]
+            });
+            // The Laplacian of noise has about half as many independent samples as pixels.
+            ab / (aa * bb).sqrt() > NEGLIGIBLE.max(2.5 * (2.0 / a.len() as f64).sqrt())
+        })
+    };
+    let found: Vec<_> = first.par_iter().zip(second).map(shares).collect();
+    (0..SCALES.len()).any(|scale| 2 * found.iter().filter(|shares| shares[scale]).count() > found.len())
+}
+
+/// Of the sums of blocks of `scale` pixels a side.
+fn laplacian(plane: &Plane, scale: usize) -> Plane {
+    let (height, width) = (plane.nrows() / scale, plane.ncols() / scale);
+    let summed = (scale > 1).then(|| {
+        let mut blocks = Plane::zeros((height, width));
+        for (mut sums, band) in blocks.rows_mut().into_iter().zip(plane.axis_chunks_iter(ndarray::Axis(0), scale)) {
+            let columns = band.sum_axis(ndarray::Axis(0));
+            sums.iter_mut().zip(columns.as_slice().expect("new").chunks(scale)).for_each(|(sum, block)| *sum = block.iter().sum());
+        }
+        blocks
+    });
+    let blocks = summed.as_ref().unwrap_or(plane).view();
+    if height < 3 || width < 3 {
+        return Plane::zeros((0, 0));
+    }
+    let at = |y: usize, x: usize| part(blocks, y..height - 2 + y, x..width - 2 + x);
+    Zip::from(at(1, 1)).and(at(0, 1)).and(at(2, 1)).and(at(1, 0)).and(at(1, 2)).map_collect(|&middle, &a, &b, &c, &d| (middle - a) + (middle - b) + (middle - c) + (middle - d))
+}
+
+/// The binomial filter [1 2 1] / 4 along both axes, with its taps `step` apart. Edges repeat.
+pub(crate) fn smoothed(plane: &Plane, step: usize) -> Plane {
+    let (height, width) = plane.dim();
+    let mut out = Plane::zeros((height, width));
+    Zip::indexed(out.rows_mut()).par_for_each(|y, mut out| {
+        let column = &plane.row(y.saturating_sub(step)) + &plane.row((y + step).min(height - 1)) + plane.row(y) + plane.row(y);
+        for (x, out) in out.iter_mut().enumerate() {
+            *out = (column[x.saturating_sub(step)] + 2.0 * column[x] + column[(x + step).min(width - 1)]) / 16.0;
+        }
+    });
+    out
+}
+
+/// The mean of some planes, over those pixels that are numbers, or else 0.
+pub(crate) fn mean_of<'a>(planes: impl Iterator<Item = &'a Plane>) -> Plane {
+    let mut planes = planes.peekable();
+    let mut sum = Plane::zeros(planes.peek().expect("there is a plane").dim());
+    let mut count = sum.clone();
+    for plane in planes {
+        Zip::from(&mut sum).and(&mut count).and(plane).for_each(|sum, count, &pixel| {
+            (*sum, *count) = if pixel.is_nan() { (*sum, *count) } else { (*sum + pixel, *count + 1.0) };
+        });
+    }
+    sum.zip_mut_with(&count, |sum, count| *sum /= count.max(1.0));
+    sum
+}
+
+/// Two estimates of a pattern, from alternate planes.
+pub(crate) struct Halves(pub [Plane; 2]);
+
+impl Halves {
+    pub fn of(planes: &[Plane]) -> Self {
+        Self([0, 1].map(|half| mean_of(planes.iter().skip(half.min(planes.len() - 1)).step_by(2))))
+    }
+
+    pub fn mean(&self) -> Plane {
+        (&self.0[0] + &self.0[1]) * 0.5
+    }
+
+    /// The mean under a local Wiener filter in each octave of an undecimated wavelet transform, whose noise is what the
+    /// halves differ by. Noise that was left in would be a fixed pattern of its own. `None` if what is left is negligible
+    /// beside the detail of `plane`.
+    pub fn denoised(&self, plane: &Plane) -> Option<Plane> {
+        let mut rests = [self.mean(), (&self.0[0] - &self.0[1]) * 0.5, plane.clone()];
+        let (mut pattern, mut matters) = (Plane::zeros(plane.dim()), false);
+        for step in (0..OCTAVES).map(|octave| 1 << octave) {
+            let [mut detail, noise, of_plane] = rests.each_mut().map(|rest| {
+                let smooth = smoothed(rest, step);
+                std::mem::replace(rest, smooth) - &*rest
+            });
+            let power = |detail: &Plane| detail.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>() / detail.len() as f64;
+            let usual = power(&noise) as f32;
+            let [own, noise] = [&detail, &noise].map(|detail| smoothed(&smoothed(&(detail * detail), step), 2 * step));
+            Zip::from(&mut detail).and(&own).and(&noise).for_each(|detail, &own, &noise| *detail *= (1.0 - OVER_NOISE * noise.max(usual) / own).max(0.0));
+            matters |= power(&detail) > NEGLIGIBLE * power(&of_plane);
+            pattern += &detail;
+        }
+        matters.then_some(pattern)
+    }
+}

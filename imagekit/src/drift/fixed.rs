@@ -1,0 +1,198 @@
+//! Telling the camera's pattern from the specimen of a movie.
+//!
+//! Frames are `f(p, t) = S(p − d(t)) + P(p)`. Given a track d, the specimen S and the pattern P follow by alternating least
+//! squares; given those, d follows by registration. There are two tracks to start from: that of the frames as they are,
+//! which a strong pattern holds at zero, and that of the frames less their mean, which has no pattern but is biased. The one
+//! that leaves less unexplained wins. A specimen that is still has no second track, and so is not taken for a pattern.
+
+use imagekit_core::engine::{Backend, Resampling};
+use imagekit_cpu::Cpu;
+use ndarray::Axis;
+use rayon::prelude::*;
+
+use super::chain;
+use super::session::Session;
+use super::track::{is_within, widened};
+use crate::camera::sample::{self, has_content};
+use crate::camera::{Fixed, Halves, LEAST_PLANES, Plane, mean_of, share_detail, smoothed};
+use crate::{Frames, Interpolation, Result, SampleType, Shift, Source, View, ViewMut};
+
+/// The most frames in the sample, and the most that are averaged for one of them where single ones show too little.
+const SAMPLE: usize = 24;
+const MOST_AVERAGED: usize = 16;
+/// A specimen that moves less than this, in pixels, hides any pattern, and is little misled by it.
+const STILL: f64 = 0.7;
+/// Where it moves by this fraction of a side, the frames' plain mean is the pattern.
+const FAR: f64 = 0.25;
+/// The most rounds of registration, and the move in pixels at which they stop.
+const ROUNDS: usize = 8;
+const SETTLED: f64 = 0.03;
+/// The field is cut into so many parts along each side, to see where the movement is.
+const PARTS: usize = 4;
+
+/// What stays with the camera. The `session` has the robust method.
+pub(super) fn find(session: &mut Session<'_>, movie: &dyn Source) -> Result<Fixed> {
+    let ([width, height, _], count) = (movie.size(), movie.frame_count());
+    let times = sample::spread(count, SAMPLE, width * height);
+    let read = |averaged: usize| -> Result<Vec<Plane>> {
+        let of = |&t: &usize| sample::plane(movie, t - averaged / 2..t - averaged / 2 + averaged, 0);
+        let mut planes = times.par_iter().map(of).collect::<Result<Vec<_>>>()?;
+        planes.retain(|plane| plane.iter().any(|pixel| (pixel - plane[[0, 0]]).abs() > 0.0 || (plane[[0, 0]].is_nan() && !pixel.is_nan())));
+        Ok(planes)
+    };
+    let mut planes = read(1)?;
+    if planes.len() < LEAST_PLANES {
+        return Ok(Fixed::default());
+    }
+    let mut fixed = Fixed::fill_gaps(&mut planes);
+    if width.min(height) > 1 && share_detail(&planes) {
+        let (mut found, averaged) = (pattern(session, planes)?, (count / times.len()).min(MOST_AVERAGED));
+        if found.is_none()
+            && averaged >= 4
+            && let mut planes = read(averaged)?
+            && planes.len() >= LEAST_PLANES
+        {
+            Fixed::fill_gaps(&mut planes);
+            found = pattern(session, planes)?;
+        }
+        fixed.pattern = found.flatten();
+    }
+    Ok(fixed)
+}
+
+/// `None` if nothing is seen to move, and else the pattern if there is one.
+fn pattern(session: &mut Session<'_>, mut frames: Vec<Plane>) -> Result<Option<Option<Plane>>> {
+    frames.par_iter_mut().for_each(standardise);
+    let mut best = Model::fit(session, &frames, None)?;
+    let mean = Halves::of(&frames).mean();
+    if !best.as_ref().is_some_and(|plain| plain.is_far) && moves_without(session, &frames, &mean)? {
+        let other = Model::fit(session, &frames, Some(mean))?;
+        best = match (best, other) {
+            (Some(plain), Some(other)) if !other.beats(&plain, frames.len()) => Some(plain),
+            (plain, other) => other.or(plain),
+        };
+    }
+    Ok(best.filter(|best| best.span >= STILL).map(|best| best.halves.denoised(&frames[0])))
+}
+
+/// Makes the mean 0 and the variance 1, so that neither bleaching nor a flash counts as change.
+fn standardise(plane: &mut Plane) {
+    let mean = plane.iter().map(|&pixel| f64::from(pixel)).sum::<f64>() / plane.len() as f64;
+    let variance = plane.iter().map(|&pixel| (f64::from(pixel) - mean).powi(2)).sum::<f64>() / plane.len() as f64;
+    plane.mapv_inplace(|pixel| if variance > 0.0 { ((f64::from(pixel) - mean) / variance.sqrt()) as f32 } else { 0.0 });
+}
+
+fn less(frames: &[Plane], pattern: &Plane) -> Vec<Plane> {
+    frames.par_iter().map(|frame| frame - pattern).collect()
+}
+
+fn as_movie(planes: &[Plane]) -> impl Source {
+    Frames(planes.iter().map(|plane| View::new(plane)).collect(), SampleType::F32)
+}
+
+/// Whether some frames, less the mean, match those a quarter or a half of the sample later, and not where they are.
+fn moves_without(session: &mut Session<'_>, frames: &[Plane], mean: &Plane) -> Result<bool> {
+    let count = frames.len();
+    let pairs = [(0, 1), (1, 3), (0, 2), (2, 4), (3, 4), (0, 4)].map(|(a, b)| [a, b].map(|quarter| quarter * (count - 1) / 4));
+    let [references, moving] = [0, 1].map(|side| Vec::from_iter(pairs.iter().map(|pair| &frames[pair[side]] - mean)));
+    let found = session.registrar.pairs(&as_movie(&references), &as_movie(&moving))?;
+    Ok(3 * found.iter().filter(|found| found.shift().is_some_and(|shift| shift.length() >= STILL)).count() >= pairs.len())
+}
+
+/// A track, by what follows from it.
+struct Model {
+    halves: Halves,
+    /// How far the specimen moves, in pixels.
+    span: f64,
+    is_far: bool,
+    /// The mean squared residual in each part of the field.
+    residuals: Vec<f64>,
+}
+
+impl Model {
+    /// Starts from the chain of the frames less a pattern. `None` if too few of them match.
+    fn fit(session: &mut Session<'_>, frames: &[Plane], start: Option<Plane>) -> Result<Option<Self>> {
+        let (height, width) = frames[0].dim();
+        let chain = chain::track(session, &as_movie(&less(frames, &start.unwrap_or_else(|| Plane::zeros((height, width))))))?;
+        let (frames, mut track): (Vec<_>, Vec<_>) = frames.iter().zip(chain).filter_map(|(frame, link)| Some((frame, link.trusted()?))).unzip();
+        if frames.len() < LEAST_PLANES {
+            return Ok(None);
+        }
+        let bounds = |track: &[Shift]| track.iter().copied().fold([track[0]; 2], widened);
+        let [least, most] = bounds(&track);
+        if !is_within(most - least, FAR, [width, height, 1]) {
+            // Where the specimen dwells, it counts once.
+            let apart = |t: usize| track[..t].iter().all(|&earlier| (track[t] - earlier).length() > 2.0);
+            let distinct: Vec<_> = (0..frames.len()).filter(|&t| apart(t)).map(|t| frames[t].clone()).collect();
+            return Ok(Some(Self { halves: Halves::of(&distinct), span: (most - least).length(), is_far: true, residuals: Vec::new() }));
+        }
+        track.iter_mut().for_each(|shift| *shift = *shift - (least + most) * 0.5);
+
+        let (mut pattern, mut is_settled) = (Plane::zeros((height, width)), false);
+        let mut round = 0;
+        loop {
+            let (specimen, unexplained) = separate(&frames, &track, &pattern)?;
+            let halves = Halves::of(&unexplained);
+            pattern = halves.mean();
+            if is_settled || round == 2 * ROUNDS {
+                let [least, most] = bounds(&track);
+                return Ok(Some(Self { halves, span: (most - least).length(), is_far: false, residuals: residuals(unexplained, &pattern) }));
+            } else if round % 2 == 1 {
+                let cleaned: Vec<_> = frames.par_iter().map(|&frame| frame - &pattern).collect();
+                session.registrar.keep(Some(&View::new(&specimen)))?;
+                let mut squares = 0.0;
+                for (shift, found) in track.iter_mut().zip(session.registrar.against_kept(&as_movie(&cleaned))?) {
+                    let found = found.shift().unwrap_or(*shift);
+                    squares += (found - std::mem::replace(shift, found)).length().powi(2);
+                }
+                is_settled = squares < SETTLED * SETTLED * track.len() as f64;
+            }
+            round += 1;
+        }
+    }
+
+    /// Whether it explains more than the `plain` one does, by more than a pattern can take up of the noise of so many
+    /// frames. One cell that crawls over still tissue is explained so too. So the movement must be all over the field,
+    /// unless what stays has no content.
+    fn beats(&self, plain: &Self, frames: usize) -> bool {
+        let is_lower = |own: f64, theirs: f64| own / (frames as f64 - 2.5) < theirs / (frames as f64 - 1.0);
+        let better = self.residuals.iter().zip(&plain.residuals).filter(|&(&own, &theirs)| is_lower(own, theirs)).count();
+        let is_everywhere = 2 * better >= PARTS * PARTS || !has_content(&self.halves.mean());
+        self.is_far || (is_everywhere && is_lower(self.residuals.iter().sum(), plain.residuals.iter().sum()))
+    }
+}
+
+/// The specimen that the frames show beside a pattern, and each frame less that specimen. The latter is NaN where the
+/// specimen does not reach.
+fn separate(frames: &[&Plane], track: &[Shift], pattern: &Plane) -> Result<(Plane, Vec<Plane>)> {
+    let moved = |plane: &Plane, by: Shift| {
+        let (how, mut out) = (Resampling { transform: (-by).into(), interpolation: Interpolation::Cubic, fill: f64::NAN }, Plane::zeros(plane.dim()));
+        Cpu.resample(&View::new(plane), &how, &mut ViewMut::new(&mut out)).map(|()| out)
+    };
+    let aligned = frames.par_iter().zip(track).map(|(&frame, &shift)| moved(&(frame - pattern), -shift));
+    let specimen = mean_of(aligned.collect::<Result<Vec<_>>>()?.iter());
+    let unexplained = frames.par_iter().zip(track).map(|(&frame, &shift)| Ok(frame - moved(&specimen, shift)?));
+    let unexplained = unexplained.collect::<Result<_>>()?;
+    Ok((specimen, unexplained))
+}
+
+/// The mean square of what neither specimen nor pattern explains, at the scales of a specimen's detail, in each part.
+fn residuals(unexplained: Vec<Plane>, pattern: &Plane) -> Vec<f64> {
+    let (height, width) = pattern.dim();
+    let of_frame = |mut rest: Plane| {
+        rest -= pattern;
+        let fine = smoothed(&rest, 1);
+        let detail = &fine - smoothed(&smoothed(&fine, 2), 4);
+        let mut sums = [[0.0; 2]; PARTS * PARTS];
+        for (y, row) in detail.axis_iter(Axis(0)).enumerate() {
+            for (x, &value) in row.iter().enumerate().filter(|(_, value)| !value.is_nan()) {
+                let [squares, count] = &mut sums[y * PARTS / height * PARTS + x * PARTS / width];
+                (*squares, *count) = (*squares + f64::from(value * value), *count + 1.0);
+            }
+        }
+        sums
+    };
+    let sums: Vec<_> = unexplained.into_par_iter().map(of_frame).collect();
+    let total = |part: usize, term: usize| sums.iter().map(|sums| sums[part][term]).sum::<f64>();
+    (0..PARTS * PARTS).map(|part| total(part, 0) / total(part, 1).max(1.0)).collect()
+}

@@ -1,0 +1,188 @@
+//! The first pass: one windowed phase correlation, with a three-point Gaussian fit to the peak.
+//!
+//! The shift is the peak of `IFFT(G · B A* / |B A*|)`, where A and B are the spectra of the windowed images and G
+//! is a Gaussian low-pass. But for G, this is the formula in the manual of OpenCV's `phaseCorrelate`.
+
+use std::f64::consts::PI;
+
+use imagekit_core::engine::{
+    Apodization, Correlator, Images, OverlapSums, Peak, RINGS_PER_CYCLE, Spectra, Surface, Weighting, Whitening,
+};
+use imagekit_core::volume;
+
+use super::{Camera, Covariance, Match, Matches, Pairs, Parameters, Prior};
+use crate::register::{Doubt, Geometry};
+use crate::{Result, Shift, Source, Xyz};
+
+/// The whitened cross-power is rolled off so that its peak is a Gaussian this wide, in pixels,
+/// whose maximum three samples give exactly.
+const PEAK_WIDTH: f64 = 1.0;
+/// Cross-power below this fraction of the mean is not whitened, since it may be rounding: about `f32::EPSILON`.
+const GUARD: f64 = 1e-7;
+/// Wrap-arounds that overlap less than this are hidden by the window.
+const LEAST_OVERLAP: f64 = 0.1;
+/// A peak is worth refining if it is this many times the surface's RMS, about the most that noise reaches, and this many
+/// times the next peak…
+const LONE: [f64; 2] = [5.5, 1.5];
+/// …and it towers at these. Both pairs were calibrated on the accuracy suite.
+const TOWERING: [f64; 2] = [14.0, 3.5];
+/// A towering peak is this exact, in pixels, and further than that from the camera's at zero.
+const EXACT: f64 = 0.25;
+
+/// What the first pass shows of a pair.
+pub(super) struct FirstPass {
+    pub surface: Surface,
+    /// Whether some pixel of the overlap is not a number.
+    pub has_gaps: bool,
+    best: Option<Best>,
+    /// A whole shift, and Pearson's correlation there.
+    pearson: (Shift, f64),
+}
+
+/// The highest peak that the prior allows.
+struct Best {
+    shift: Shift,
+    /// Its height over the surface's RMS, and over that of the next peak.
+    over: [f64; 2],
+    errors: Shift,
+}
+
+/// The spectra that the first pass starts from.
+pub(in crate::register) fn tapered(
+    correlator: &mut dyn Correlator,
+    images: &Images<'_>,
+    geometry: &Geometry,
+    parameters: &Parameters,
+) -> Result<Spectra> {
+    correlator.transform(images, Apodization::Tapered(parameters.taper), geometry.first_shape)
+}
+
+pub(super) fn run(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, kept: Option<&Spectra>) -> Result<Vec<FirstPass>> {
+    let Pairs { geometry, parameters, priors, .. } = *pairs;
+    let surfaces = {
+        let reference = match kept {
+            Some(kept) => kept,
+            None => &tapered(correlator, pairs.reference, geometry, parameters)?,
+        };
+        let moving = tapered(correlator, pairs.moving, geometry, parameters)?;
+        correlator.correlate(reference, moving, Weighting::Phase(&whitening(geometry)))?
+    };
+    read(surfaces, geometry, priors, |shifts| pairs.sums(correlator, shifts, 0.0))
+}
+
+/// The matches of a single pair, if the backend has a shorter way for it and its peak towers.
+pub(in crate::register) fn of_lone_pair(
+    correlator: &mut dyn Correlator,
+    pair: [&dyn Source; 2],
+    geometry: &Geometry,
+    parameters: &Parameters,
+) -> Result<Option<Matches>> {
+    let found = correlator.correlate_pair(pair, parameters.taper, geometry.first_shape, &whitening(geometry))?;
+    let Some((surface, measured)) = found else { return Ok(None) };
+    let sums = |&(_, shift): &(usize, Shift)| {
+        let whole = shift.map(|along| along.round() as isize).to_array();
+        measured.iter().find(|(at, _)| *at == whole).map_or_else(OverlapSums::default, |&(_, sums)| sums)
+    };
+    let first = read(vec![surface], geometry, &[parameters.prior()], |shifts| Ok(shifts.iter().map(sums).collect()))?;
+    Ok(Some(first[0].matches(parameters)).filter(|matches| matches.sure().is_some()))
+}
+
+/// Chooses among the shifts that each pair's highest peak can stand for, by the `sums` over their overlaps.
+fn read(
+    surfaces: Vec<Surface>,
+    geometry: &Geometry,
+    priors: &[Prior],
+    sums: impl FnOnce(&[(usize, Shift)]) -> Result<Vec<OverlapSums>>,
+) -> Result<Vec<FirstPass>> {
+    let (mut shifts, mut passes) = (Vec::with_capacity(priors.len()), Vec::with_capacity(priors.len()));
+    for (pair, (surface, prior)) in surfaces.into_iter().zip(priors).enumerate() {
+        let allowed = |peak: &Peak, least| geometry.unwrap_peak(peak, geometry.first_shape, least).filter(|&shift| prior.allows(shift));
+        // The camera's peak also stands for slivers of overlap, which a prior allows.
+        let counts = |peak: &&Peak| {
+            prior.camera.is_none_or(|camera| geometry.unwrap_peak(peak, geometry.first_shape, 0.5).all(|shift| (shift - camera).length() > 1.0))
+                && (prior.reach.is_infinite() || allowed(peak, f64::MIN_POSITIVE).next().is_some())
+        };
+        let (mut peaks, before) = (surface.peaks.iter().flatten().filter(counts), shifts.len());
+        let best = peaks.next().filter(|_| surface.rms > 0.0).and_then(|peak| {
+            shifts.extend(allowed(peak, LEAST_OVERLAP).map(|shift| (pair, shift)));
+            let over = [surface.rms, peaks.next().map_or(0.0, |rival| rival.height.max(0.0))].map(|other| peak.height / other);
+            Some(Best { shift: shifts.get(before)?.1, over, errors: errors(peak, over[0]) })
+        });
+        shifts.extend(best.is_none().then_some((pair, prior.expected)));
+        passes.push(FirstPass { surface, has_gaps: false, best, pearson: (Shift::ZERO, 0.0) });
+    }
+    let mut scores = vec![f64::NEG_INFINITY; priors.len()];
+    for (&(pair, shift), sums) in shifts.iter().zip(sums(&shifts)?) {
+        let (pass, correlation) = (&mut passes[pair], sums.correlation(0.0));
+        pass.has_gaps |= sums.weight < volume(geometry.overlap([0; 2], shift).size) as f64 - 0.5;
+        let score = correlation.clamp(-0.99, 0.99).atanh() * geometry.overlap_fraction(shift).sqrt();
+        if score > scores[pair] {
+            (scores[pair], pass.pearson) = (score, (shift.map(f64::round), correlation));
+            pass.best.iter_mut().for_each(|best| best.shift = shift);
+        }
+    }
+    Ok(passes)
+}
+
+/// A Gaussian peak of width w that is z times the noise has its summit to within about `w √2 / z`.
+fn errors(peak: &Peak, over_noise: f64) -> Shift {
+    Xyz::from_array(peak.beside).map(|[before, after]| {
+        let bend = 2.0 - (before + after) / peak.height;
+        if bend == 0.0 { 0.0 } else { 2.0 / (bend * over_noise) }
+    })
+}
+
+impl FirstPass {
+    /// A blank image has an empty surface.
+    pub fn is_blank(&self) -> bool {
+        self.surface.rms == 0.0
+    }
+
+    /// The shift of a peak that is worth refining.
+    pub fn lone_shift(&self) -> Option<Shift> {
+        self.best.as_ref().filter(|best| best.exceeds(LONE)).map(|best| best.shift)
+    }
+
+    /// Whether a second peak is as high as chance hardly makes one.
+    pub fn has_rival(&self) -> bool {
+        self.best.as_ref().is_some_and(|best| best.over[1] < TOWERING[1] && best.over[0] > LONE[0] * best.over[1])
+    }
+
+    /// Whether one of the peaks is where the camera matches itself.
+    pub fn has_peak_at_zero(&self) -> bool {
+        self.surface.peaks.iter().flatten().any(|peak| peak.position[..2] == [0; 2])
+    }
+
+    /// What can be said with no more work.
+    pub fn matches(&self, parameters: &Parameters) -> Matches {
+        let mut matches = Matches { pearson: Some(self.pearson), ..Matches::default() };
+        if self.is_blank() || parameters.is_link() {
+            return matches;
+        }
+        let (shift, errors) = self.best.as_ref().map_or((Shift::ZERO, Shift::all(f64::INFINITY)), |best| (best.shift, best.errors));
+        let is_clear = self.best.as_ref().is_some_and(|best| best.exceeds(TOWERING))
+            && errors.length() <= EXACT
+            && self.pearson.1 > 0.0
+            && !(parameters.camera == Camera::AtZero && shift.x.hypot(shift.y) < 2.0 * EXACT);
+        matches.is_sure = parameters.takes_clear_peak && is_clear && !self.has_gaps;
+        matches.doubt = if self.has_rival() { Doubt::Rival } else { Doubt::Weak };
+        matches.all = vec![Match { shift, covariance: Covariance::diagonal(errors), correlation: self.pearson.1, evidence: 0.0 }];
+        matches
+    }
+}
+
+impl Best {
+    fn exceeds(&self, least: [f64; 2]) -> bool {
+        self.over[0] >= least[0] && self.over[1] >= least[1]
+    }
+}
+
+fn whitening(geometry: &Geometry) -> Whitening {
+    let gains = std::array::from_fn(|ring| {
+        let frequency = (ring as f64 + 0.5) / RINGS_PER_CYCLE as f64;
+        (-2.0 * (PI * PEAK_WIDTH * frequency).powi(2)).exp()
+    });
+    // By Parseval's theorem, a standardised image's mean power is about its number of pixels.
+    let mean_cross_power = (volume(geometry.reference) as f64 * volume(geometry.moving) as f64).sqrt();
+    Whitening { gains, guard: GUARD * mean_cross_power, reach: geometry.reach() }
+}

@@ -1,0 +1,204 @@
+//! Weighing the fits of a pair against one another.
+
+use super::first_pass::FirstPass;
+use super::parameters::is_unmoved;
+use super::refine::Fit;
+use super::{Camera, Covariance, Pairs, TRUST};
+use crate::Shift;
+use crate::register::Doubt;
+
+/// Nothing contradicts a match whose overlaps would correlate this well without their noise.
+const COHERENT: f64 = 0.8;
+/// The log-odds of such a match if it has too few features to prove itself.
+const PLAUSIBLE: f64 = 0.5 * TRUST;
+/// It is trusted if they are all that the images have, and these overlap by this fraction.
+const WIDE: f64 = 0.5;
+/// Content is a texture if it is at most this sparse, and has this much support: that of some twenty features.
+const TEXTURE: (f64, f64) = (2.0, 60.0);
+/// Shifts within this many pixels are the same answer.
+const SAME: f64 = 2.0;
+
+/// A shift that fits.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Match {
+    pub shift: Shift,
+    pub covariance: Covariance,
+    /// Of the whitened overlaps.
+    pub correlation: f64,
+    /// The logarithm of the odds that it is no accident, if any shift were as likely as its overlap is wide.
+    pub evidence: f64,
+}
+
+impl Match {
+    /// Where the moving image lies if the reference is at the origin: the opposite of how its content moved.
+    pub fn offset(&self) -> Shift {
+        -self.shift
+    }
+
+    /// Whether a shift is the same answer.
+    fn covers(&self, shift: Shift) -> bool {
+        let away = shift - self.shift;
+        if self.covariance.is_void() { away.length() <= SAME } else { self.covariance.covers(away, SAME) }
+    }
+}
+
+/// The matches of a pair.
+#[derive(Clone, Debug)]
+pub(crate) struct Matches {
+    /// The best first. A blank pair has none.
+    pub all: Vec<Match>,
+    /// Whether the best is beyond doubt, however precise it is; and why not.
+    pub is_sure: bool,
+    pub doubt: Doubt,
+    /// Whether either image of a link holds more than noise, shading and stripes. Only a search tells.
+    pub has_content: bool,
+    /// A whole shift, and Pearson's correlation there.
+    pub pearson: Option<(Shift, f64)>,
+}
+
+impl Default for Matches {
+    fn default() -> Self {
+        Self { all: Vec::new(), is_sure: false, doubt: Doubt::Weak, has_content: false, pearson: None }
+    }
+}
+
+/// A fit with the log-odds that it has by itself, against lookalikes and against noise.
+struct Weighed {
+    fit: Fit,
+    found: Match,
+    against_noise: f64,
+    /// Whether the camera may be all that matches.
+    is_suspect: bool,
+}
+
+impl Weighed {
+    fn new(fit: Fit, lone_peaks: &[(Shift, f64)], pairs: &Pairs<'_>) -> Self {
+        let (geometry, agreement) = (pairs.geometry, *fit.agreement());
+        let pixels = imagekit_core::volume(geometry.overlap([0; 2], fit.shift).size).max(1) as f64;
+        let tried = geometry.log_shifts(fit.shift, agreement.samples[1] / pixels);
+        let (mut evidence, against_noise) = (agreement.against_lookalikes(fit.sparsity) - tried, agreement.against_noise() - tried);
+        if against_noise >= TRUST && is_coherent(&fit) && fit.sign > 0.0 {
+            let is_all_there_is = lone_peaks.iter().any(|&(shift, reach)| (shift - fit.shift).length() <= reach)
+                && geometry.overlap_fraction(fit.shift) >= WIDE;
+            // In a scan it may be dust, and the stage has its say.
+            evidence = evidence.max(if is_all_there_is && !pairs.parameters.is_link() { TRUST } else { PLAUSIBLE });
+        }
+        // Dust is sparse and leaves the specimen unexplained; shading is a single broad feature.
+        let explains_all = fit.bands.iter().all(|band| band.coherence + 2.0 * band.deviation >= COHERENT);
+        let is_shading = fit.sparsity <= TEXTURE.0 && agreement.support(fit.sparsity) < TEXTURE.1;
+        let is_suspect = pairs.parameters.camera == Camera::AtZero && is_unmoved(fit.shift) && !is_texture(&fit) && (is_shading && fit.band > 1 || !explains_all);
+        let found = Match {
+            shift: fit.shift,
+            covariance: fit.covariance(geometry),
+            correlation: fit.sign * agreement.correlation,
+            evidence: if is_suspect { evidence.min(PLAUSIBLE) } else { evidence },
+        };
+        if std::env::var_os("IK_DEBUG").is_some() {
+            eprintln!("  pair {} {:.2} sign {} band {} rho {:.3} coh {:.2?} dev {:.2?} nu {:.0?} K {:.1} n {:.1} E {:.1} En {:.1} err {:.3?} susp {is_suspect} lone {}", fit.pair, fit.shift, fit.sign, fit.band, agreement.correlation, fit.bands.map(|b| b.coherence), fit.bands.map(|b| b.deviation), agreement.samples, fit.sparsity, agreement.support(fit.sparsity), found.evidence, against_noise, found.covariance.0.map(|d| d.1), lone_peaks.len());
+        }
+        Self { fit, found, against_noise, is_suspect }
+    }
+}
+
+fn is_coherent(fit: &Fit) -> bool {
+    fit.agreement().coherence + fit.agreement().deviation >= COHERENT
+}
+
+fn is_texture(fit: &Fit) -> bool {
+    fit.sparsity <= TEXTURE.0 && fit.agreement().support(fit.sparsity) >= TEXTURE.1
+}
+
+impl Matches {
+    /// The one match, if it is beyond doubt.
+    pub fn sure(&self) -> Option<&Match> {
+        self.all.first().filter(|_| self.is_sure)
+    }
+
+    /// Judges the first pass's peak alone. No rival has been looked for, so it is sure only if it leaves no room for one: it
+    /// explains the overlap, and nothing points to stripes, repeats or, at zero, the camera.
+    pub(super) fn of_first_fit(fit: Fit, first: &FirstPass, pairs: &Pairs<'_>) -> Self {
+        let (pair, [samples, even]) = (fit.pair, fit.agreement().samples);
+        let may_be_camera = pairs.parameters.camera == Camera::AtZero && is_unmoved(fit.shift) && !is_texture(&fit);
+        let is_plain = fit.bands[0].coherence + fit.bands[0].deviation >= COHERENT && 4.0 * samples >= even && !may_be_camera && !first.has_rival();
+        let is_precise = fit.covariance(pairs.geometry).in_plane() < 1.0;
+        let mut matches = Self::of_fits(vec![fit], &[], pair, pairs);
+        let margin = if pairs.priors[pair].is_searched { 2.0 } else { 1.0 };
+        if matches.sure().is_some_and(|found| !(is_plain && is_precise && found.evidence >= margin * TRUST)) {
+            matches.is_sure = false;
+            matches.doubt = if may_be_camera { Doubt::Camera } else { Doubt::Rival };
+        }
+        matches
+    }
+
+    /// Judges all the fits of a pair. `lone_peaks` are shifts, each with a radius, at which all that the images have matches.
+    pub(super) fn of_fits(fits: Vec<Fit>, lone_peaks: &[(Shift, f64)], pair: usize, pairs: &Pairs<'_>) -> Self {
+        let allowed = fits.into_iter().filter(|fit| pairs.priors[pair].allows(fit.shift));
+        let mut all: Vec<_> = allowed.map(|fit| Weighed::new(fit, lone_peaks, pairs)).collect();
+        all.sort_by(|a, b| b.found.evidence.total_cmp(&a.found.evidence).then(b.against_noise.total_cmp(&a.against_noise)));
+        let mut distinct: Vec<Weighed> = Vec::new();
+        for one in all {
+            if distinct.iter().all(|better| !better.found.covers(one.found.shift)) {
+                distinct.push(one);
+            }
+        }
+        let mut all: Vec<_> = distinct.iter().map(|one| (one, among(one, &distinct, pairs))).collect();
+        all.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let Some(&(best, evidence)) = all.first() else { return Self::default() };
+        let rival = all.get(1).map_or(0.0, |rival| rival.1.max(0.0));
+        let doubt = match () {
+            () if best.is_suspect => Doubt::Camera,
+            () if rival > 0.0 && best.against_noise >= TRUST && evidence >= PLAUSIBLE => Doubt::Rival,
+            () if best.against_noise >= TRUST && best.fit.sparsity > TEXTURE.0 => Doubt::OneSpot,
+            () => Doubt::Weak,
+        };
+        // A link's faint match may still count, close to where the stage has put it.
+        let counts = |one: &Weighed| !pairs.parameters.is_link() || (one.against_noise > 0.0 && !one.found.covariance.is_void());
+        let listed = all.iter().filter(|(one, _)| counts(one));
+        let all = listed.map(|&(one, evidence)| Match { evidence, ..one.found }).collect();
+        Self { all, is_sure: evidence - rival >= TRUST && counts(best), doubt, ..Self::default() }
+    }
+
+    /// Whether the content repeats, so that a search elsewhere would find more of the same.
+    pub fn repeats(&self) -> bool {
+        self.all.iter().filter(|found| found.evidence >= PLAUSIBLE).count() > 2
+    }
+
+    /// Adds what another search found. The most precise of the sure matches stands alone, and of two alike the better stays.
+    pub fn absorb(&mut self, other: Self) {
+        self.has_content |= other.has_content;
+        let sure = self.sure().into_iter().chain(other.sure()).min_by(|a, b| a.covariance.in_plane().total_cmp(&b.covariance.in_plane()));
+        if let Some(&sure) = sure {
+            (self.all, self.is_sure) = (vec![sure], true);
+            return;
+        }
+        for new in other.all {
+            match self.all.iter_mut().find(|old| old.covers(new.shift)) {
+                Some(old) if old.evidence < new.evidence => *old = new,
+                Some(_) => {}
+                None => self.all.push(new),
+            }
+        }
+        self.all.sort_by(|a, b| b.evidence.total_cmp(&a.evidence));
+    }
+}
+
+/// A fit's log-odds beside the others.
+fn among(one: &Weighed, all: &[Weighed], pairs: &Pairs<'_>) -> f64 {
+    let overlap = |one: &Weighed| pairs.geometry.overlap_fraction(one.fit.shift);
+    let is_camera = |one: &Weighed| pairs.parameters.camera == Camera::AtZero && is_unmoved(one.fit.shift);
+    let others = || all.iter().filter(|&other| !std::ptr::eq(one, other));
+    // Where content repeats, a wider overlap has more evidence, and is no likelier for that.
+    let repeats = |other: &&Weighed| {
+        one.against_noise >= TRUST && one.fit.sign == other.fit.sign && !one.is_suspect
+            && overlap(one) >= WIDE * overlap(other)
+            && one.fit.agreement().coherence >= COHERENT * other.fit.bands[one.fit.band].coherence.min(1.0)
+    };
+    let mut evidence = others().filter(repeats).map(|other| other.found.evidence).fold(one.found.evidence, f64::max);
+    // What stays with the camera, however much it is, is no evidence against a specimen that has moved.
+    let leaves_room = |camera: &Weighed| camera.fit.bands.iter().any(|band| band.coherence + band.deviation < 0.95);
+    if is_camera(one) && leaves_room(one) {
+        evidence = others().map(|other| other.found.evidence).filter(|&theirs| theirs >= TRUST).fold(evidence, f64::min);
+    }
+    let is_yardstick = |other: &&Weighed| other.found.evidence >= one.found.evidence.min(3.0 * TRUST) && other.found.evidence >= PLAUSIBLE && !(is_camera(other) && leaves_room(other));
+    evidence - 0.5 * others().filter(is_yardstick).map(|other| one.fit.shortfall(&other.fit)).fold(0.0, f64::max).powi(2)
+}

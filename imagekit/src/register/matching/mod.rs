@@ -1,0 +1,97 @@
+//! The one pipeline that finds and judges shifts, for pairs, movies and scans.
+//!
+//! 1. Candidates: the [`first_pass`] is one phase correlation. Pairs that it leaves open have their [`gaps`] masked, and
+//!    get a [`search`].
+//! 2. Refinement: [`refine`] climbs from each candidate to a fraction of a pixel, and finds its [`Covariance`].
+//! 3. Evidence: each gets the odds that it is no accident ([`evidence`]), and is weighed against its rivals ([`matches`]).
+//!
+//! [`Parameters`] say how far a job goes.
+
+mod content;
+mod covariance;
+mod evidence;
+mod first_pass;
+mod gaps;
+mod matches;
+mod pairs;
+mod parameters;
+mod refine;
+mod search;
+mod shading;
+mod spectrum;
+
+use imagekit_core::engine::{Correlator, Images, Spectra};
+
+pub(crate) use self::covariance::Covariance;
+pub(crate) use self::evidence::TRUST;
+use self::first_pass::FirstPass;
+pub(super) use self::first_pass::{of_lone_pair, tapered};
+pub(crate) use self::matches::{Match, Matches};
+pub(super) use self::pairs::Pairs;
+pub(crate) use self::parameters::{Camera, Parameters, Prior};
+use self::refine::{Candidate, Fit};
+use super::Geometry;
+use crate::{Result, Source};
+
+/// The matches of each pair of frames.
+pub(crate) fn match_frames(
+    correlator: &mut dyn Correlator,
+    [reference, moving]: [&dyn Source; 2],
+    geometry: &Geometry,
+    parameters: &Parameters,
+    priors: &[Prior],
+) -> Result<Vec<Matches>> {
+    let all = 0..priors.len();
+    let (reference, moving) = (&correlator.load(reference, all.clone())?, &correlator.load(moving, all)?);
+    find(correlator, &Pairs { reference, moving, geometry, parameters, priors, gaps: None }, None)
+}
+
+/// The matches of each pair. `kept` is the reference's [`tapered`] spectrum.
+pub(super) fn find(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, kept: Option<&Spectra>) -> Result<Vec<Matches>> {
+    let Pairs { reference, moving, geometry, parameters, .. } = *pairs;
+    let mut without_hot = |a, b| if parameters.lowers_hot_pixels { correlator.without_hot_pixels(a, b) } else { Ok(None) };
+    let cleaned: [Option<Images<'_>>; 2] = match parameters.camera {
+        // They then lie elsewhere in the two images, and would match one another.
+        Camera::Elsewhere => [without_hot(reference, reference)?, without_hot(moving, moving)?].map(|both| both.map(|[own, _]| own)),
+        _ if geometry.reference == geometry.moving => without_hot(reference, moving)?.map_or([None, None], |both| both.map(Some)),
+        _ => [None, None],
+    };
+    let kept = kept.filter(|_| cleaned[0].is_none());
+    let (reference, moving) = (cleaned[0].as_ref().unwrap_or(reference), cleaned[1].as_ref().unwrap_or(moving));
+    run(correlator, &Pairs { reference, moving, ..*pairs }, kept)
+}
+
+fn run(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, kept: Option<&Spectra>) -> Result<Vec<Matches>> {
+    let first = first_pass::run(correlator, pairs, kept)?;
+    let mut found: Vec<_> = first.iter().map(|first| first.matches(pairs.parameters)).collect();
+    let is_open = |found: &[Matches], pair: usize| !first[pair].is_blank() && found[pair].sure().is_none();
+
+    let promising = (0..pairs.count()).filter(|&pair| is_open(&found, pair) && !first[pair].has_gaps);
+    let candidates: Vec<_> = promising.filter_map(|pair| Some(Candidate::new(pair, first[pair].lone_shift()?))).collect();
+    for fit in refine::assess(correlator, pairs, &candidates)? {
+        let pair = fit.pair;
+        found[pair] = Matches { pearson: found[pair].pearson, ..Matches::of_first_fit(fit, &first[pair], pairs) };
+    }
+
+    let mut open: Vec<_> = (0..pairs.count()).filter(|&pair| is_open(&found, pair)).collect();
+    if pairs.gaps.is_none()
+        && let Some(filled) = gaps::fill(correlator, pairs, &mut open, &first)?
+    {
+        for (&pair, matches) in filled.picked.iter().zip(run(correlator, &filled.pairs(pairs), None)?) {
+            found[pair] = Matches { pearson: found[pair].pearson, ..matches };
+        }
+    }
+
+    open.retain(|&pair| pairs.priors[pair].is_searched);
+    let first: Vec<&FirstPass> = open.iter().map(|&pair| &first[pair]).collect();
+    for (&pair, matches) in open.iter().zip(search::run(correlator, pairs, &open, &first)?) {
+        found[pair] = Matches { pearson: found[pair].pearson, ..matches };
+    }
+    Ok(found)
+}
+
+/// Splits fits, which are in the order of their pairs, among these pairs.
+fn by_pair(fits: Vec<Fit>, pairs: &[usize]) -> Vec<Vec<Fit>> {
+    let mut fits = fits.into_iter().peekable();
+    pairs.iter().map(|&pair| std::iter::from_fn(|| fits.next_if(|fit| fit.pair == pair)).collect()).collect()
+}

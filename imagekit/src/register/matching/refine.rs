@@ -1,0 +1,340 @@
+//! Subpixel refinement, by Newton's method on the logarithm of the weighted cross-correlation `C = Σ W · Re c`.
+//!
+//! With `c = B A* exp(2πi f·d)`, a step is `Δd = −H⁻¹ g / 2π`, where `g = Σ W f Im c / C` and
+//! `H = Σ W f fᵀ Re c / C + g gᵀ`. The covariance is the sandwich estimate `H⁻¹ Var(g) H⁻¹ / 4π²`.
+//!
+//! Windows frame the same content in both images, and follow the shift. They match each other wherever they are put, so
+//! their part of H is taken out. Along fibres it is all there is.
+
+use std::f64::consts::TAU;
+
+use glam::DMat3;
+use imagekit_core::engine::{Correlator, Gains, OverlapSums, RingSums, Spectra, ring_count};
+use imagekit_core::volume;
+
+use super::covariance::{along, eigenvectors, outer};
+use super::evidence::{Agreement, sparsity};
+use super::parameters::is_unmoved;
+use super::spectrum::{BANDS, ROLL_OFFS, Spectrum, frequency, product};
+use super::{Covariance, Pairs, gaps, shading};
+use crate::register::Geometry;
+use crate::{Result, Shift, Xyz};
+
+/// The fraction of each side over which windows taper.
+pub(super) const TAPER: f64 = 0.4;
+/// Such a window w keeps this fraction of a side for a correlation: `(∫w²)² / ∫w⁴`.
+const TAPER_KEEPS: f64 = 0.793;
+/// How often the windows are placed, at most. Most pairs need it once or twice.
+const ROUNDS: usize = 8;
+/// Noise alone has maxima too, whose curvature is up to about this many times its standard deviation.
+const CHANCE_CURVATURE: f64 = 2.5;
+/// Where the windows make this fraction of the curvature, their estimate is too rough, and the content's is measured.
+const WINDOWS_MATTER: f64 = 0.2;
+/// The standard deviation of a fraction that was rounded away: `1 / √12`.
+const ROUNDED: f64 = 0.289;
+
+/// A shift to refine.
+#[derive(Clone, Copy)]
+pub(super) struct Candidate {
+    pub pair: usize,
+    pub shift: Shift,
+    /// −1 where one image is dark wherever the other is bright.
+    pub sign: f64,
+}
+
+impl Candidate {
+    pub fn new(pair: usize, shift: Shift) -> Self {
+        Self { pair, shift, sign: 1.0 }
+    }
+}
+
+/// A refined candidate, with all that is known of it.
+#[derive(Clone)]
+pub(super) struct Fit {
+    pub pair: usize,
+    pub shift: Shift,
+    pub sign: f64,
+    pub bands: [Agreement; BANDS],
+    /// The band that agrees most significantly, and the [`sparsity`] of the content in it.
+    pub band: usize,
+    pub sparsity: f64,
+    directions: [Direction; 3],
+    weights: Gains,
+    /// What shading adds to the shift, for each squared pixel of the features' width; and that width, squared.
+    shading: (Shift, f64),
+    is_settled: bool,
+}
+
+/// The logarithm of the correlation along one principal direction. Curvatures are in squared cycles per pixel.
+#[derive(Clone, Copy, Default)]
+struct Direction {
+    unit: Shift,
+    /// The content's curvature, its standard deviation, and the windows' curvature.
+    curvature: f64,
+    noise: f64,
+    windows: f64,
+    /// The standard deviation of the slope.
+    scatter: f64,
+    /// The standard error, where the overlap is too thin for a fraction of a pixel.
+    whole: Option<f64>,
+}
+
+impl Direction {
+    fn error(&self) -> f64 {
+        let assured = (self.curvature.max(0.0).powi(2) - (CHANCE_CURVATURE * self.noise).powi(2)).sqrt();
+        self.whole.unwrap_or(if assured > 0.0 { self.scatter / (TAU * assured) } else { f64::INFINITY })
+    }
+
+    /// The standard deviation of the peak, in pixels.
+    fn width(&self) -> f64 {
+        (TAU * (self.curvature + self.windows).max(self.windows).sqrt()).recip()
+    }
+}
+
+/// Refines candidates. They keep their order.
+pub(super) fn assess(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, candidates: &[Candidate]) -> Result<Vec<Fit>> {
+    let mut fits = refined(correlator, pairs, candidates)?;
+    // Along a free direction, the expected shift is better than where the noise has led, if it fits as well.
+    let restart = |(number, fit): (usize, &Fit)| {
+        let away = fit.shift - pairs.priors[fit.pair].expected;
+        let free = away - fit.covariance(pairs.geometry).measured(away);
+        (fit.is_significant() && free != Shift::ZERO).then_some((number, Candidate { pair: fit.pair, shift: fit.shift - free, sign: fit.sign }))
+    };
+    let (numbers, restarts): (Vec<_>, Vec<_>) = fits.iter().enumerate().filter_map(restart).unzip();
+    for ((number, start), mut again) in numbers.into_iter().zip(&restarts).zip(refined(correlator, pairs, &restarts)?) {
+        if again.is_significant() && again.shortfall(&fits[number]) < CHANCE_CURVATURE {
+            again.shift = start.shift + fits[number].covariance(pairs.geometry).measured(again.shift - start.shift);
+            again.directions = fits[number].directions;
+            fits[number] = again;
+        }
+    }
+    Ok(fits)
+}
+
+fn refined(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, candidates: &[Candidate]) -> Result<Vec<Fit>> {
+    let mut all = Vec::with_capacity(candidates.len());
+    // No more at once than there are pairs, for which the memory was reckoned.
+    for candidates in candidates.chunks(pairs.count()) {
+        let joint = gaps::jointly_filled(correlator, pairs, candidates)?;
+        let own = joint.as_ref().map_or(*pairs, |images| pairs.with(images));
+        let start = |(slot, &Candidate { pair, shift, sign }): (usize, &Candidate)| Fit {
+            pair: if joint.is_some() { slot } else { pair },
+            shift,
+            sign,
+            bands: Default::default(),
+            band: 0,
+            sparsity: 1.0,
+            directions: Default::default(),
+            weights: [0.0; _],
+            shading: Default::default(),
+            is_settled: false,
+        };
+        let mut fits: Vec<_> = candidates.iter().enumerate().map(start).collect();
+        climb(correlator, &own, &mut fits)?;
+        probe(correlator, &own, &mut fits)?;
+        for (fit, candidate) in fits.iter_mut().zip(candidates) {
+            (fit.pair, fit.shift) = (candidate.pair, fit.shift - shading::bias(fit.shading));
+        }
+        all.append(&mut fits);
+    }
+    Ok(all)
+}
+
+/// The spectra under windows at each shift, and their ring sums there.
+fn place(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, places: &[(usize, Shift)]) -> Result<([Spectra; 2], Vec<RingSums>)> {
+    let windows: Vec<_> = places.iter().map(|&(pair, shift)| pairs.geometry.windows(pair, shift)).collect();
+    let [a, b] = pairs.spectra(correlator, &windows, TAPER)?;
+    let sums = correlator.ring_sums(&a, &b, &Vec::from_iter(places.iter().map(|(_, shift)| shift.to_array())))?;
+    Ok(([a, b], sums))
+}
+
+fn climb(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits: &mut [Fit]) -> Result<()> {
+    let (geometry, rings) = (pairs.geometry, ring_count(pairs.geometry.fft_shape));
+    for round in 0..ROUNDS {
+        let mut fits: Vec<_> = fits.iter_mut().filter(|fit| !fit.is_settled).collect();
+        if fits.is_empty() {
+            break;
+        }
+        let places: Vec<_> = fits.iter().map(|fit| (fit.pair, fit.shift)).collect();
+        let ([a, b], sums) = place(correlator, pairs, &places)?;
+        let spectra: Vec<_> = sums.chunks_exact(rings).map(Spectrum::new).collect();
+        let mut filters = [Vec::new(), Vec::new()];
+        for (fit, spectrum) in fits.iter_mut().zip(&spectra) {
+            let whitening = spectrum.whitening();
+            fit.bands = agreements(spectrum, &whitening, fit.shift, fit.sign, pairs);
+            if round == 0 {
+                let significance = fit.bands.map(|band| band.against_texture() + 0.1 * band.against_noise());
+                fit.band = (0..BANDS).rev().max_by(|&a, &b| significance[a].total_cmp(&significance[b])).unwrap_or(0);
+                filters.iter_mut().zip(spectrum.in_band(&whitening, fit.band)).for_each(|(all, own)| all.push(own));
+            }
+        }
+        // Where the content lies does not depend on a fraction of a pixel.
+        if round == 0 {
+            let whitened = [correlator.inverse(a, &filters[0], false)?, correlator.inverse(b, &filters[1], false)?];
+            let overlaps = places.iter().enumerate().map(|(slot, &(_, shift))| geometry.overlap([slot; 2], shift));
+            let quadrants: Vec<_> = overlaps.flat_map(shading::quadrants).collect();
+            let sums = correlator.overlaps(&whitened[0], &whitened[1], &quadrants, 0.0)?;
+            for (fit, sums) in fits.iter_mut().zip(sums.chunks_exact(4)) {
+                fit.sparsity = sparsity(&total(sums), area(geometry, fit.shift));
+                if pairs.parameters.is_link() {
+                    fit.shading.0 = shading::slopes(sums, geometry.overlap([0; 2], fit.shift).size);
+                }
+            }
+        }
+        fits.iter_mut().zip(&spectra).for_each(|(fit, spectrum)| fit.step(spectrum, geometry));
+    }
+    Ok(())
+}
+
+/// Measures the content's curvature where the windows' hides it, by moving them to either side.
+fn probe(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits: &mut [Fit]) -> Result<()> {
+    let (geometry, mut probes) = (pairs.geometry, Vec::new());
+    for (number, fit) in fits.iter().enumerate().filter(|(_, fit)| fit.is_significant()) {
+        for (which, direction) in fit.directions.iter().enumerate() {
+            let is_hidden = direction.whole.is_none() && direction.windows > WINDOWS_MATTER * (direction.curvature + direction.windows);
+            if is_hidden || (which == 2 && direction.whole == Some(f64::INFINITY)) {
+                // At whole steps, thin windows are sampled alike.
+                let step = if is_hidden { (0.3 * direction.width()).round().max(1.0) } else { 1.0 };
+                probes.extend([-step, step].map(|step| (number, which, step)));
+            }
+        }
+    }
+    let mut seen = Vec::new();
+    for probes in probes.chunks(pairs.count()) {
+        let at = |&(number, which, step): &(usize, usize, f64)| (fits[number].pair, fits[number].shift + fits[number].directions[which].unit * step);
+        let places: Vec<_> = probes.iter().map(at).collect();
+        let sums = place(correlator, pairs, &places)?.1;
+        for ((&(number, which, _), (_, shift)), rings) in probes.iter().zip(places).zip(sums.chunks_exact(ring_count(geometry.fft_shape))) {
+            let (fit, spectrum) = (&fits[number], Spectrum::new(rings));
+            let slope = spectrum.total(&fit.weights, |ring| Shift::from_array(ring.slope).dot(fit.directions[which].unit));
+            let agreement = agreements(&spectrum, &spectrum.whitening(), shift, fit.sign, pairs)[fit.band];
+            seen.push((slope / spectrum.total(&fit.weights, |ring| ring.cross), agreement));
+        }
+    }
+    for (probes, seen) in probes.chunks_exact(2).zip(seen.chunks_exact(2)) {
+        let ((number, which, step), [(before, behind), (after, ahead)]) = (probes[1], [seen[0], seen[1]]);
+        let fit = &mut fits[number];
+        let (own, direction) = (fit.bands[fit.band], &mut fit.directions[which]);
+        if direction.whole.is_some() {
+            let falls = |beside: Agreement| own.coherence - beside.coherence > 0.01 + 0.5 * own.deviation.hypot(beside.deviation);
+            direction.whole = Some(if falls(behind) && falls(ahead) { ROUNDED } else { f64::INFINITY });
+            continue;
+        }
+        direction.curvature = (after - before) / (2.0 * step * TAU);
+        direction.noise = direction.noise.max(0.05 * direction.windows);
+        if direction.error().is_finite() {
+            fit.shift += direction.unit * (-0.5 * (after + before) / (TAU * direction.curvature)).clamp(-step, step);
+        }
+    }
+    Ok(())
+}
+
+fn agreements(spectrum: &Spectrum<'_>, whitening: &[Gains; 2], shift: Shift, sign: f64, pairs: &Pairs<'_>) -> [Agreement; BANDS] {
+    let (geometry, is_unmoved) = (pairs.geometry, is_unmoved(shift) && !pairs.parameters.is_link());
+    let (weights, area) = (product(&whitening[0], &whitening[1]), area(geometry, shift) / volume(geometry.fft_shape) as f64);
+    ROLL_OFFS.each_ref().map(|roll_off| Agreement::new(spectrum, &product(&weights, roll_off), sign, area, is_unmoved))
+}
+
+/// The pixels that the window on an overlap is worth.
+fn area(geometry: &Geometry, shift: Shift) -> f64 {
+    let kept = |side: usize| side as f64 * if side < 4 { 1.0 } else { TAPER_KEEPS };
+    geometry.overlap([0; 2], shift).size.map(kept).iter().product()
+}
+
+fn total(sums: &[OverlapSums]) -> OverlapSums {
+    let terms = bytemuck::cast_slice::<_, [f64; 7]>(sums);
+    bytemuck::cast::<[f64; 7], _>(std::array::from_fn(|term| terms.iter().map(|terms| terms[term]).sum()))
+}
+
+impl Fit {
+    pub fn agreement(&self) -> &Agreement {
+        &self.bands[self.band]
+    }
+
+    /// Whether it is more than noise gives at the best of a thousand shifts.
+    pub fn is_significant(&self) -> bool {
+        self.agreement().against_noise() > super::TRUST
+    }
+
+    /// The z of a shallow stack is free unless it is known to half a slice.
+    pub fn covariance(&self, geometry: &Geometry) -> Covariance {
+        Covariance(self.directions.map(|direction @ Direction { unit, .. }| match direction.error() {
+            error if error > 0.5 && unit.z.abs() > 0.9 && geometry.is_shallow() => (unit, f64::INFINITY),
+            error => (unit, error),
+        }))
+    }
+
+    /// By how many standard deviations its coherence falls short of another's, in the band where it does so most.
+    pub fn shortfall(&self, other: &Self) -> f64 {
+        /// Coherences that differ by less than this may do so by shading or aliasing.
+        const ALIKE: f64 = 0.03;
+        let in_band = |(own, theirs): (&Agreement, &Agreement)| {
+            let best = theirs.coherence.min(1.0);
+            // Another part of the same scene would have changed more, or less.
+            let sampling = (1.0 - best) * (2.0 * other.sparsity / theirs.samples[0]).sqrt();
+            (best - own.coherence - ALIKE) / (own.deviation.powi(2) + theirs.deviation.powi(2) + sampling.powi(2) + 1e-4).sqrt()
+        };
+        self.bands.iter().zip(&other.bands).map(in_band).fold(0.0, f64::max)
+    }
+
+    /// Takes one Newton step.
+    fn step(&mut self, spectrum: &Spectrum<'_>, geometry: &Geometry) {
+        // What fails to match at fine scales may still pull, so the weights end an octave above the band.
+        self.weights = spectrum.likelihood_weights(self.band.saturating_sub(1));
+        let (sides, thick) = (geometry.overlap([0; 2], self.shift).size, geometry.thick_axes(self.shift));
+        let only_thick = |vector: Shift| vector.zip_with(thick, |along, is_thick| if is_thick { along } else { 0.0 });
+        let height = spectrum.total(&self.weights, |ring| ring.cross);
+        let weights = self.weights.map(|weight| if height * self.sign > 0.0 { weight / height } else { 0.0 });
+        let squared = product(&weights, &weights);
+        let slope = only_thick(Xyz::from_fn(|axis| spectrum.total(&weights, |ring| ring.slope[axis])));
+        let total = matrix(thick, |term| spectrum.total(&weights, |ring| ring.curvature[term])) + outer(slope);
+        let windows = DMat3::from_diagonal(only_thick(Xyz::from_array(sides).map(window_bandwidth)).to_array().into());
+        // The window leaves fewer independent bins than the FFT shape has. What has changed lies where the content does.
+        let Agreement { correlation, coherence, deviation, .. } = *self.agreement();
+        let changed = ((1.0 - coherence - deviation) / (1.0 - correlation)).clamp(0.0, 1.0);
+        let dependent = volume(geometry.fft_shape) as f64 / area(geometry, self.shift) * (1.0 + (self.sparsity - 1.0) * changed.max(0.0));
+        let scatter = matrix(thick, |term| dependent * spectrum.total(&squared, |ring| ring.scatter[term]));
+        // Over a ring, f⁴ cos⁴ is 3/4 of f² times f² cos².
+        let by_frequency = std::array::from_fn(|ring| 0.75 * squared[ring] * frequency(ring).powi(2));
+        let noise = matrix(thick, |term| dependent * spectrum.total(&by_frequency, |ring| ring.scatter[term]));
+
+        self.is_settled = true;
+        for (axis, unit) in eigenvectors(total - windows).into_iter().enumerate() {
+            let (own, windows, slope) = (along(total, unit), along(windows, unit), slope.dot(unit));
+            let whole = (!thick[axis]).then(|| if geometry.either()[axis] == 1 { 0.0 } else { f64::INFINITY });
+            let [noise, scatter] = [noise, scatter].map(|variance| along(variance, unit).max(0.0).sqrt());
+            let mut direction = Direction { unit, curvature: own - windows, noise, windows, scatter, whole };
+            if whole.is_none() && own > 0.0 {
+                // Rings that each want a shift of their own show a bias, which their number does not average away.
+                let misfit = |(ring, weight): (&RingSums, f64)| {
+                    let share = along(matrix(thick, |term| ring.curvature[term]), unit) / own;
+                    (weight * (Shift::from_array(ring.slope).dot(unit) - share * slope)).powi(2)
+                };
+                direction.scatter = scatter.max((0.5 * spectrum.rings.iter().zip(weights).map(misfit).sum::<f64>()).sqrt());
+                let (error, width) = (direction.error(), direction.width());
+                let curvature = if error.is_finite() { direction.curvature.max(0.25 * own) } else { own };
+                let step = (-slope / (TAU * curvature)).clamp(-width, width);
+                self.shift += unit * step;
+                // The curvature is known to some percent, and less well far from the summit.
+                let left = step.abs() * (0.03 + windows / own + (step / width).powi(2));
+                self.is_settled &= left <= 0.15 * error + 5e-4 && step.abs() < 0.3 * width;
+            }
+            self.directions[axis] = direction;
+        }
+        self.shading.1 = shading::width_squared(spectrum.rings, &weights);
+    }
+}
+
+/// The mean squared frequency of a window over `side` pixels, in cycles per pixel.
+fn window_bandwidth(side: usize) -> f64 {
+    // Over a smoothstep of length 1, the squared slope sums to 6/5 and the squared value to 13/35.
+    let (side, slope) = (side as f64, 0.5 * TAPER * side as f64);
+    2.0 * 1.2 / slope / (side - 2.0 * slope * (1.0 - 13.0 / 35.0)) / (TAU * TAU)
+}
+
+/// A symmetric matrix from its terms, with 0 along the axes that are not `kept`.
+fn matrix(kept: Xyz<bool>, term: impl Fn(usize) -> f64) -> DMat3 {
+    let of = |number, i, j| if kept[i] && kept[j] { term(number) } else { 0.0 };
+    let [xy, xz, yz] = [of(3, 0, 1), of(4, 0, 2), of(5, 1, 2)];
+    DMat3::from_cols_array(&[of(0, 0, 0), xy, xz, xy, of(1, 1, 1), yz, xz, yz, of(2, 2, 2)])
+}

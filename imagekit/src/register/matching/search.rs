@@ -1,0 +1,216 @@
+//! The search, for pairs that the first pass leaves open.
+//!
+//! The images are whitened whole, with no window, which would hide a narrow overlap. Their correlations in a fine and a
+//! coarse band, and with the contrast inverted, give peaks. Every shift that a peak can stand for is scored on its own
+//! overlap, and the best few are refined.
+
+use imagekit_core::engine::{Apodization, Correlator, Gains, Images, OverlapSums, RINGS_PER_CYCLE, Spectra, Surface, Weighting, ring_count};
+use imagekit_core::volume;
+use imagekit_cpu::high_peaks;
+
+use super::content::have_content;
+use super::evidence::{Agreement, sparsity};
+use super::first_pass::FirstPass;
+use super::refine::{Candidate, assess};
+use super::spectrum::{ROLL_OFFS, Spectrum, product};
+use super::{Matches, Pairs, TRUST, by_pair};
+use crate::{Result, Shift};
+
+/// The least overlap that is considered.
+const LEAST_OVERLAP: f64 = 0.04;
+/// The bands that are searched.
+const BANDS: [usize; 2] = [0, 2];
+/// The window on an overlap tapers over this fraction of each side, since filters err at an image's edge.
+const OVERLAP_TAPER: f64 = 0.2;
+/// An overlap with less than this fraction of the whitened image's variance counts as empty.
+const VARIANCE_FLOOR: f64 = 1e-3;
+/// Fine frequencies that are spikier than those of any texture, which reaches 2, show a sensor's stripes.
+const STRIPED: f64 = 2.5;
+/// The most candidates of a pair that are refined…
+const MOST: usize = 4;
+/// …and of a link whose content repeats, among the peaks with this fraction of the highest one's height.
+const REPEATS: (usize, f64) = (24, 0.5);
+/// A peak stands alone if no other has this fraction of its height. Whitening's side lobes reach half as much.
+const ALONE: f64 = 0.3;
+
+#[derive(Clone, Copy)]
+struct Scored {
+    candidate: Candidate,
+    /// Roughly the log-odds against lookalikes, and against noise.
+    odds: [f64; 2],
+    /// The sum of products in each band.
+    heights: [f64; 2],
+}
+
+/// The matches of the `picked` pairs.
+pub(super) fn run(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, picked: &[usize], first: &[&FirstPass]) -> Result<Vec<Matches>> {
+    if picked.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (geometry, shape) = (pairs.geometry, pairs.geometry.wide_fft_shape);
+    let (spectra, sums) = mirrored(correlator, pairs, picked)?;
+    // All that a line of pixels has varies along one axis.
+    let is_striped = |rings| geometry.dimensions() > 1 && Spectrum::new(rings).floor_spikiness > STRIPED;
+    let striped: Vec<_> = sums.chunks_exact(ring_count(shape)).map(is_striped).collect();
+    if !striped.contains(&true) {
+        return search(correlator, pairs, picked, first, (spectra, &sums));
+    } else if striped.contains(&false) {
+        drop(spectra);
+        let mut kinds = [false, true].into_iter().map(|kind| {
+            let slots = (0..picked.len()).filter(|&slot| striped[slot] == kind);
+            let (picked, first): (Vec<_>, Vec<_>) = slots.map(|slot| (picked[slot], first[slot])).unzip();
+            run(correlator, pairs, &picked, &first).map(Vec::into_iter)
+        }).collect::<Result<Vec<_>>>()?;
+        return Ok(striped.into_iter().filter_map(|kind| kinds[usize::from(kind)].next()).collect());
+    }
+    let (flat, [a, b]) = (vec![[(volume(shape) as f64).recip(); RINGS_PER_CYCLE]; picked.len()], spectra);
+    let destriped = [correlator.inverse(a, &flat, true)?, correlator.inverse(b, &flat, true)?];
+    let priors: Vec<_> = picked.iter().map(|&pair| pairs.priors[pair]).collect();
+    let gaps: Option<Vec<_>> = pairs.gaps.map(|gaps| picked.iter().map(|&pair| gaps[pair].clone()).collect());
+    let (pairs, slots) = (&Pairs { priors: &priors, gaps: gaps.as_deref(), ..pairs.with(&destriped) }, Vec::from_iter(0..picked.len()));
+    let (spectra, sums) = mirrored(correlator, pairs, &slots)?;
+    search(correlator, pairs, &slots, first, (spectra, &sums))
+}
+
+fn mirrored(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, picked: &[usize]) -> Result<([Spectra; 2], Vec<imagekit_core::engine::RingSums>)> {
+    let mut transform = |images| correlator.transform(images, Apodization::Mirrored(picked), pairs.geometry.wide_fft_shape);
+    let [a, b] = [transform(pairs.reference)?, transform(pairs.moving)?];
+    let sums = correlator.ring_sums(&a, &b, &vec![[0.0; 3]; picked.len()])?;
+    Ok(([a, b], sums))
+}
+
+fn search(
+    correlator: &mut dyn Correlator,
+    pairs: &Pairs<'_>,
+    picked: &[usize],
+    first: &[&FirstPass],
+    ([a, b], sums): ([Spectra; 2], &[imagekit_core::engine::RingSums]),
+) -> Result<Vec<Matches>> {
+    let (geometry, is_link) = (pairs.geometry, pairs.parameters.is_link());
+    let (mut filters, mut samples) = ([Vec::new(), Vec::new()], Vec::new());
+    for spectrum in sums.chunks_exact(ring_count(geometry.wide_fft_shape)).map(Spectrum::new) {
+        let whitening = spectrum.whitening();
+        let in_band = |band: usize| spectrum.degrees_of_freedom(&product(&product(&whitening[0], &whitening[1]), &ROLL_OFFS[band]));
+        samples.push(BANDS.map(|band| in_band(band).map(|samples| samples / volume(geometry.wide_fft_shape) as f64)));
+        filters.iter_mut().zip(spectrum.in_band(&whitening, 0)).for_each(|(all, own)| all.push(own));
+    }
+    let fine = [correlator.inverse(a, &filters[0], false)?, correlator.inverse(b, &filters[1], false)?];
+    let (candidates, coarse) = candidates(correlator, &pairs.with(&fine), picked, first)?;
+    let shifts: Vec<_> = candidates.iter().map(|candidate| (candidate.pair, candidate.shift)).collect();
+    let sums = [pairs.with(&fine).sums(correlator, &shifts, OVERLAP_TAPER)?, pairs.with(&coarse).sums(correlator, &shifts, OVERLAP_TAPER)?];
+    drop(coarse);
+    let mut scored = vec![Vec::new(); picked.len()];
+    for (number, candidate) in candidates.into_iter().enumerate() {
+        let (slot, sums) = (candidate.pair, [&sums[0][number], &sums[1][number]]);
+        scored[slot].push(score(Candidate { pair: picked[slot], ..candidate }, sums, samples[slot], pairs));
+    }
+
+    let (mut chosen, mut alone) = (Vec::new(), Vec::new());
+    for (slot, scored) in scored.iter_mut().enumerate() {
+        scored.sort_by(|a, b| b.odds[0].total_cmp(&a.odds[0]));
+        let mut own = choose(scored, is_link);
+        if is_link && own.len() > 2 && scored.iter().filter(|one| one.odds[1] > TRUST).count() > 2 {
+            repeats(correlator, &pairs.with(&fine), slot, picked[slot], &mut own)?;
+        }
+        chosen.append(&mut own);
+        alone.push(lone_peaks(scored));
+    }
+    drop(fine);
+    let fits = by_pair(assess(correlator, pairs, &chosen)?, picked);
+    let mut found: Vec<_> = fits.into_iter().zip(picked).zip(alone).map(|((fits, &pair), alone)| Matches::of_fits(fits, &alone, pair, pairs)).collect();
+    if is_link {
+        let expected: Vec<_> = picked.iter().map(|&pair| (pair, pairs.priors[pair].expected)).collect();
+        found.iter_mut().zip(have_content(correlator, pairs, &expected)?).for_each(|(found, has)| found.has_content = has);
+    }
+    Ok(found)
+}
+
+/// The shifts that the peaks stand for, by the pairs' slots in `fine`; and the images in the coarse band.
+fn candidates(
+    correlator: &mut dyn Correlator,
+    fine: &Pairs<'_>,
+    picked: &[usize],
+    first: &[&FirstPass],
+) -> Result<(Vec<Candidate>, [Images<'static>; 2])> {
+    let (geometry, scale) = (fine.geometry, (volume(fine.geometry.fft_shape) as f64).recip());
+    let [a, b] = fine.whole_spectra(correlator, 0..picked.len(), 0.0)?;
+    let mut views = vec![([1.0; RINGS_PER_CYCLE], 1.0), (ROLL_OFFS[BANDS[1]], 1.0)];
+    // The tiles of a scan have one contrast.
+    views.extend((!fine.parameters.is_link()).then_some(([1.0; RINGS_PER_CYCLE], -1.0)));
+    let mut surfaces = vec![(first.iter().map(|first| first.surface).collect::<Vec<Surface>>(), geometry.first_shape, 1.0)];
+    for (gains, sign) in views {
+        let (gains, b) = (vec![gains.map(|gain| sign * gain * scale * scale); picked.len()], correlator.copy_spectra(&b)?);
+        surfaces.push((correlator.correlate(&a, b, Weighting::Gains(&gains, geometry.reach()))?, geometry.fft_shape, sign));
+    }
+    let mut all: Vec<Candidate> = Vec::new();
+    for (slot, &pair) in picked.iter().enumerate() {
+        let before = all.len();
+        // A peak of the fine band is the most exact, so it stands for those that fall on the same pixel.
+        for (surfaces, shape, sign) in surfaces[1..].iter().chain(&surfaces[..1]) {
+            for shift in surfaces[slot].peaks.iter().flatten().flat_map(|peak| geometry.unwrap_peak(peak, *shape, LEAST_OVERLAP)) {
+                if fine.priors[pair].allows(shift) && all[before..].iter().all(|other| other.shift.map(f64::round) != shift.map(f64::round)) {
+                    all.push(Candidate { pair: slot, shift, sign: *sign });
+                }
+            }
+        }
+    }
+    let low_pass: Vec<Gains> = vec![ROLL_OFFS[BANDS[1]].map(|gain| scale * gain.sqrt()); picked.len()];
+    Ok((all, [correlator.inverse(a, &low_pass, false)?, correlator.inverse(b, &low_pass, false)?]))
+}
+
+/// `samples` are those that a pixel is worth in either band.
+fn score(candidate: Candidate, sums: [&OverlapSums; 2], samples: [[f64; 2]; 2], pairs: &Pairs<'_>) -> Scored {
+    let mut odds = [f64::NEG_INFINITY; 2];
+    for (sums, samples) in sums.into_iter().zip(samples) {
+        // The coarse band has its share of the variance.
+        let correlation = candidate.sign * sums.correlation(VARIANCE_FLOOR * samples[1].min(1.0));
+        let agreement = Agreement { correlation, samples: samples.map(|samples| samples * sums.weight), ..Agreement::default() };
+        let tried = pairs.geometry.log_shifts(candidate.shift, samples[1]);
+        let own = [agreement.against_lookalikes(sparsity(sums, sums.weight)), agreement.against_noise()];
+        odds = [0, 1].map(|kind| odds[kind].max(own[kind] - tried));
+    }
+    Scored { candidate, odds, heights: sums.map(|sums| candidate.sign * sums.product) }
+}
+
+/// The best against lookalikes and against noise, and then those that may rival them. A link need not be guessed at.
+fn choose(scored: &[Scored], is_link: bool) -> Vec<Candidate> {
+    let clearest = scored.iter().max_by(|a, b| a.odds[1].total_cmp(&b.odds[1]));
+    let Some((best, clearest)) = scored.first().zip(clearest) else { return Vec::new() };
+    let may_rival = |one: &&Scored| one.odds[0] > 0.0 || one.odds[1] > TRUST.max(0.1 * clearest.odds[1]);
+    let leaders = [clearest, best].into_iter().filter(|one| one.odds[1] > 0.0 || (!is_link && std::ptr::eq(*one, best)));
+    let mut chosen = Vec::new();
+    leaders.chain(scored.iter().filter(may_rival)).for_each(|one| add(&mut chosen, one.candidate, MOST));
+    chosen
+}
+
+fn add(chosen: &mut Vec<Candidate>, new: Candidate, most: usize) {
+    if chosen.len() < most && chosen.iter().all(|old| (old.shift - new.shift).length() > 2.0) {
+        chosen.push(new);
+    }
+}
+
+/// Where content repeats, adds the peaks that are nearest to the expected shift.
+fn repeats(correlator: &mut dyn Correlator, fine: &Pairs<'_>, slot: usize, pair: usize, chosen: &mut Vec<Candidate>) -> Result<()> {
+    let (geometry, prior, shape) = (fine.geometry, fine.priors[pair], fine.geometry.fft_shape);
+    let [a, b] = fine.whole_spectra(correlator, [slot].into_iter(), super::refine::TAPER)?;
+    let surface = correlator.correlations(&a, b, &[[(volume(shape) as f64).powi(-2); RINGS_PER_CYCLE]])?;
+    let peaks = high_peaks(&surface, shape, REPEATS.1);
+    let mut near: Vec<_> = peaks.iter().flat_map(|peak| geometry.unwrap_peak(peak, shape, 0.3)).filter(|&shift| prior.allows(shift)).collect();
+    near.sort_by(|&a, &b| (a - prior.expected).length().total_cmp(&(b - prior.expected).length()));
+    near.into_iter().for_each(|shift| add(chosen, Candidate::new(pair, shift), REPEATS.0));
+    Ok(())
+}
+
+/// For each band whose highest peak stands alone, its shift and how far it reaches. Then neither image has a second
+/// feature like the one that matches.
+fn lone_peaks(scored: &[Scored]) -> Vec<(Shift, f64)> {
+    let upright = || scored.iter().filter(|one| one.candidate.sign > 0.0);
+    let alone = |(band, reach): (usize, f64)| {
+        let top = upright().max_by(|a, b| a.heights[band].total_cmp(&b.heights[band]))?;
+        let is_rival = |one: &Scored| {
+            one.odds[1] > 0.0 && one.heights[band] > ALONE * top.heights[band] && (one.candidate.shift - top.candidate.shift).length() > reach
+        };
+        (!upright().any(is_rival)).then_some((top.candidate.shift, reach))
+    };
+    [(0, 4.0), (1, 10.0)].into_iter().filter_map(alone).collect()
+}

@@ -1,0 +1,41 @@
+//! A second look at the links that are not sure, without what all the tiles have in the same place.
+
+use rayon::prelude::*;
+
+use super::measure::{Registered, measure};
+use super::neighbours::Pair;
+use crate::camera::{Fixed, Halves, LEAST_PLANES, Specimen, sample, share_detail};
+use crate::register::Matches;
+use crate::{Engine, Result, Source};
+
+/// So many tiles tell whether there is a pattern, and so many what it is.
+const SAMPLES: [usize; 2] = [8, 32];
+
+pub(super) fn look_again(engine: &Engine, scan: Registered<'_>, pairs: &[Pair], matches: &mut [Matches]) -> Result<()> {
+    // Content that repeats with the step of the stage would be taken for a pattern.
+    let open: Vec<_> = (0..pairs.len()).filter(|&link| matches[link].sure().is_none() && !matches[link].repeats() && pairs[link].has_moved()).collect();
+    let [width, height, _] = scan.tiles[0].size;
+    if open.is_empty() || scan.tiles.len() < LEAST_PLANES || scan.tiles.iter().any(|tile| tile.size[..2] != [width, height]) {
+        return Ok(());
+    }
+    let read = |most: usize| {
+        let tiles = sample::spread(scan.tiles.len(), most, width * height).into_par_iter();
+        let mut planes = tiles.map(|tile| sample::plane(scan.sources[tile], 0..1, 0)).collect::<Result<Vec<_>>>()?;
+        // Strips are searched for padding anyway.
+        Result::<_>::Ok((Fixed { has_padding: false, ..Fixed::fill_gaps(&mut planes) }, planes))
+    };
+    let (mut fixed, planes) = read(SAMPLES[0])?;
+    if share_detail(&planes) {
+        drop(planes);
+        let planes = read(SAMPLES[1])?.1;
+        fixed.pattern = Halves::of(&planes).denoised(&planes[0]);
+    }
+    if fixed.is_empty() {
+        return Ok(());
+    }
+    let specimens: Vec<_> = scan.sources.iter().map(|&source| Specimen { source, mask: None, fixed: Some(&fixed) }).collect();
+    let sources = &Vec::from_iter(specimens.iter().map(|specimen| specimen as &dyn Source));
+    let found = measure(engine, Registered { sources, ..scan }, &Vec::from_iter(open.iter().map(|&link| pairs[link])), &mut |_| {})?;
+    open.into_iter().zip(found).for_each(|(link, found)| matches[link].absorb(found));
+    Ok(())
+}
