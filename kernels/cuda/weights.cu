@@ -58,20 +58,21 @@ __device__ void cross_power(Complex<T>* __restrict__ b, const Complex<T>* __rest
     }
 }
 
-// `destripe` clears the bins on the three axes, which hold all that varies along one axis alone.
+// The bins on the three axes, which hold all that varies along one axis alone, take the `axis_tables`.
 template <typename T>
-__device__ void filter(Complex<T>* __restrict__ spectra, const T* tables, bool destripe, Size shape, u32 parts) {
+__device__ void filter(Complex<T>* __restrict__ spectra, const T* tables, const T* axis_tables, Size shape, u32 parts) {
     const BlockChunk chunk(parts);
     const Size bins = half_spectrum(shape);
     spectra += (u64)chunk.item * bins.volume();
-    const Gains<T> gains(tables + (u64)chunk.item * RINGS, shape);
+    Gains<T> gains(tables, shape);
 #pragma unroll
     for (u32 i = 0; i < PER_THREAD; i++) {
         const u32 index = (chunk.part * PER_THREAD + i) * THREADS + threadIdx.x;
         if (index >= bins.volume()) break;
         const Size bin = bins.position(index);
-        const bool stripe = destripe && (bin.x != 0) + (bin.y != 0) + (bin.z != 0) <= 1;
-        spectra[index] = spectra[index] * (stripe ? T(0) : gains.at(bin));
+        const bool is_on_axis = (bin.x != 0) + (bin.y != 0) + (bin.z != 0) <= 1;
+        gains.table = (axis_tables && is_on_axis ? axis_tables : tables) + (u64)chunk.item * RINGS;
+        spectra[index] = spectra[index] * gains.at(bin);
     }
 }
 
@@ -80,8 +81,8 @@ __device__ void filter(Complex<T>* __restrict__ spectra, const T* tables, bool d
                            T guard, Size shape, u32 parts) {                                                 \
         cross_power(b, a, a_step, tables, table_step, guard, shape, parts);                                  \
     }                                                                                                         \
-    KERNEL filter_##T(Complex<T>* spectra, const T* tables, u32 destripe, Size shape, u32 parts) {           \
-        filter(spectra, tables, destripe, shape, parts);                                                     \
+    KERNEL filter_##T(Complex<T>* spectra, const T* tables, const T* axis_tables, Size shape, u32 parts) {   \
+        filter(spectra, tables, axis_tables, shape, parts);                                                  \
     }
 WEIGHTS(f32)
 WEIGHTS(f64)

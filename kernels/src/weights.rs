@@ -44,8 +44,8 @@ impl Kernels {
         unsafe { self.launch(stream, (&SOURCE, &["cross_power", T::NAME]), [count, parts], arguments) }
     }
 
-    /// Multiplies each half spectrum by its own gains. `destripe` also clears the bins on the three
-    /// axes, which hold all that varies along one axis alone.
+    /// Multiplies each half spectrum by its own gains. The bins on the three axes, which hold all that varies along
+    /// one axis alone, take the gains `on_axes` if there are any.
     ///
     /// # Errors
     /// If the buffer is not half spectra of this shape, aligned to a whole bin, one for each set of gains.
@@ -55,7 +55,7 @@ impl Kernels {
         spectra: impl Into<DeviceSliceMut<'a, Complex<T>>>,
         shape: Size,
         gains: &[Gains],
-        destripe: bool,
+        on_axes: Option<&[Gains]>,
     ) -> Result<()> {
         let (mut spectra, (shape, bins)) = (spectra.into(), spectra::sides(shape)?);
         check_count(
@@ -63,8 +63,11 @@ impl Kernels {
             spectra::count(spectra.as_slice(), bins, "the spectra")?,
             "the sets of gains",
         )?;
+        check_count(on_axes.unwrap_or(gains).len(), gains.len(), "the sets of gains on the axes")?;
+        let on_axes = on_axes.map(|gains| tables::<T>(stream, gains)).transpose()?;
         let (tables, parts) = (tables::<T>(stream, gains)?, bins.volume().div_ceil(CHUNK));
-        let arguments = (&mut spectra, &tables, u32::from(destripe), shape, parts as u32);
+        let on_axes = on_axes.as_ref().map(DeviceBuffer::as_slice);
+        let arguments = (&mut spectra, &tables, on_axes.as_ref(), shape, parts as u32);
         // SAFETY: each spectrum has its gains, and the kernel tests its bounds.
         unsafe { self.launch(stream, (&SOURCE, &["filter", T::NAME]), [gains.len(), parts], arguments) }
     }

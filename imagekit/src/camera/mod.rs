@@ -12,7 +12,7 @@ use imagekit_core::with_sample_type;
 use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
 
-pub(crate) use self::pattern::{Halves, mean_of, share_detail, smoothed};
+pub(crate) use self::pattern::{Halves, filled, mean_of, share_detail, smoothed};
 pub(crate) use self::specimen::Specimen;
 use crate::{Buffer, Crop, Region, Result, Sample, SampleType, Source, mask};
 
@@ -34,8 +34,8 @@ pub(crate) struct Fixed {
 }
 
 impl Fixed {
-    /// Finds the overlays and padding of a sample, and fills those and its other gaps.
-    pub fn fill_gaps(planes: &mut [Plane]) -> Self {
+    /// Finds the overlays and padding of a sample, and makes them NaN.
+    pub fn blank(planes: &mut [Plane]) -> Self {
         let (height, width) = planes[0].dim();
         let slices: Vec<_> = planes.iter().filter_map(|plane| plane.as_slice()).collect();
         let has_padding = slices.iter().any(|plane| mask::Padding::of(plane, width).is_some());
@@ -47,9 +47,6 @@ impl Fixed {
             }
             let overlaid = pixels.iter_mut().zip(fixed.overlays.iter().flatten()).filter(|(_, is_overlay)| **is_overlay);
             overlaid.for_each(|(pixel, _)| *pixel = f32::NAN);
-            if pixels.iter().fold(false, |any, pixel| any | !pixel.is_finite()) {
-                mask::fill(pixels, [width, height, 1]);
-            }
         });
         fixed
     }

@@ -23,7 +23,7 @@ pub(crate) fn share_detail(planes: &[Plane]) -> bool {
             let [a, b] = [a, b].map(|plane| laplacian(plane, scale));
             let [aa, bb, ab] = Zip::from(&a).and(&b).fold([0.0; 3], |[aa, bb, ab], &a, &b| {
                 let (a, b) = (f64::from(a), f64::from(b));
-                [aa + a * a, bb + b * b, ab + a * b]
+                if (a + b).is_finite() { [aa + a * a, bb + b * b, ab + a * b] } else { [aa, bb, ab] }
             });
             // The Laplacian of noise has about half as many independent samples as pixels.
             ab / (aa * bb).sqrt() > NEGLIGIBLE.max(2.5 * (2.0 / a.len() as f64).sqrt())
@@ -65,18 +65,24 @@ pub(crate) fn smoothed(plane: &Plane, step: usize) -> Plane {
     out
 }
 
-/// The mean of some planes, over those pixels that are numbers, or else 0.
+/// The mean of some planes, over those pixels that are numbers. Where none is, it is NaN.
 pub(crate) fn mean_of<'a>(planes: impl Iterator<Item = &'a Plane>) -> Plane {
     let mut planes = planes.peekable();
     let mut sum = Plane::zeros(planes.peek().expect("there is a plane").dim());
     let mut count = sum.clone();
     for plane in planes {
         Zip::from(&mut sum).and(&mut count).and(plane).for_each(|sum, count, &pixel| {
-            (*sum, *count) = if pixel.is_nan() { (*sum, *count) } else { (*sum + pixel, *count + 1.0) };
+            (*sum, *count) = if pixel.is_finite() { (*sum + pixel, *count + 1.0) } else { (*sum, *count) };
         });
     }
-    sum.zip_mut_with(&count, |sum, count| *sum /= count.max(1.0));
+    sum.zip_mut_with(&count, |sum, count| *sum /= count);
     sum
+}
+
+pub(crate) fn filled(mut plane: Plane) -> Plane {
+    let size = [plane.ncols(), plane.nrows(), 1];
+    crate::mask::fill(plane.as_slice_mut().expect("in standard layout"), size);
+    plane
 }
 
 /// Two estimates of a pattern, from alternate planes.
@@ -84,7 +90,7 @@ pub(crate) struct Halves(pub [Plane; 2]);
 
 impl Halves {
     pub fn of(planes: &[Plane]) -> Self {
-        Self([0, 1].map(|half| mean_of(planes.iter().skip(half.min(planes.len() - 1)).step_by(2))))
+        Self([0, 1].map(|half| filled(mean_of(planes.iter().skip(half.min(planes.len() - 1)).step_by(2)))))
     }
 
     pub fn mean(&self) -> Plane {
@@ -95,7 +101,7 @@ impl Halves {
     /// halves differ by. Noise that was left in would be a fixed pattern of its own. `None` if what is left is negligible
     /// beside the detail of `plane`.
     pub fn denoised(&self, plane: &Plane) -> Option<Plane> {
-        let mut rests = [self.mean(), (&self.0[0] - &self.0[1]) * 0.5, plane.clone()];
+        let mut rests = [self.mean(), (&self.0[0] - &self.0[1]) * 0.5, filled(plane.clone())];
         let (mut pattern, mut matters) = (Plane::zeros(plane.dim()), false);
         for step in (0..OCTAVES).map(|octave| 1 << octave) {
             let [mut detail, noise, of_plane] = rests.each_mut().map(|rest| {

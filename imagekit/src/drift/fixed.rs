@@ -14,7 +14,7 @@ use super::chain;
 use super::session::Session;
 use super::track::{is_within, widened};
 use crate::camera::sample::{self, has_content};
-use crate::camera::{Fixed, Halves, LEAST_PLANES, Plane, mean_of, share_detail, smoothed};
+use crate::camera::{Fixed, Halves, LEAST_PLANES, Plane, filled, mean_of, share_detail, smoothed};
 use crate::{Frames, Interpolation, Result, SampleType, Shift, Source, View, ViewMut};
 
 /// The most frames in the sample, and the most that are averaged for one of them where single ones show too little.
@@ -37,14 +37,17 @@ pub(super) fn find(session: &mut Session<'_>, movie: &dyn Source) -> Result<Fixe
     let read = |averaged: usize| -> Result<Vec<Plane>> {
         let of = |&t: &usize| sample::plane(movie, t - averaged / 2..t - averaged / 2 + averaged, 0);
         let mut planes = times.par_iter().map(of).collect::<Result<Vec<_>>>()?;
-        planes.retain(|plane| plane.iter().any(|pixel| (pixel - plane[[0, 0]]).abs() > 0.0 || (plane[[0, 0]].is_nan() && !pixel.is_nan())));
+        planes.retain(|plane| {
+            let mut finite = plane.iter().filter(|pixel| pixel.is_finite());
+            finite.next().is_some_and(|first| finite.any(|pixel| pixel != first))
+        });
         Ok(planes)
     };
     let mut planes = read(1)?;
     if planes.len() < LEAST_PLANES {
         return Ok(Fixed::default());
     }
-    let mut fixed = Fixed::fill_gaps(&mut planes);
+    let mut fixed = Fixed::blank(&mut planes);
     if width.min(height) > 1 && share_detail(&planes) {
         let (mut found, averaged) = (pattern(session, planes)?, (count / times.len()).min(MOST_AVERAGED));
         if found.is_none()
@@ -52,7 +55,7 @@ pub(super) fn find(session: &mut Session<'_>, movie: &dyn Source) -> Result<Fixe
             && let mut planes = read(averaged)?
             && planes.len() >= LEAST_PLANES
         {
-            Fixed::fill_gaps(&mut planes);
+            Fixed::blank(&mut planes);
             found = pattern(session, planes)?;
         }
         fixed.pattern = found.flatten();
@@ -77,9 +80,11 @@ fn pattern(session: &mut Session<'_>, mut frames: Vec<Plane>) -> Result<Option<O
 
 /// Makes the mean 0 and the variance 1, so that neither bleaching nor a flash counts as change.
 fn standardise(plane: &mut Plane) {
-    let mean = plane.iter().map(|&pixel| f64::from(pixel)).sum::<f64>() / plane.len() as f64;
-    let variance = plane.iter().map(|&pixel| (f64::from(pixel) - mean).powi(2)).sum::<f64>() / plane.len() as f64;
-    plane.mapv_inplace(|pixel| if variance > 0.0 { ((f64::from(pixel) - mean) / variance.sqrt()) as f32 } else { 0.0 });
+    let finite = || plane.iter().filter(|pixel| pixel.is_finite()).map(|&pixel| f64::from(pixel));
+    let count = finite().count() as f64;
+    let mean = finite().sum::<f64>() / count;
+    let deviation = (finite().map(|pixel| (pixel - mean).powi(2)).sum::<f64>() / count).sqrt();
+    plane.mapv_inplace(|pixel| ((f64::from(pixel) - mean) / deviation) as f32);
 }
 
 fn less(frames: &[Plane], pattern: &Plane) -> Vec<Plane> {
@@ -139,7 +144,9 @@ impl Model {
                 return Ok(Some(Self { halves, span: (most - least).length(), is_far: false, residuals: residuals(unexplained, &pattern) }));
             } else if round % 2 == 1 {
                 let cleaned: Vec<_> = frames.par_iter().map(|&frame| frame - &pattern).collect();
-                session.registrar.keep(Some(&View::new(&specimen)))?;
+                // Corners that no frame covers are too small to be worth a mask.
+                let has_gaps = frames[0].iter().any(|pixel| pixel.is_nan());
+                session.registrar.keep(Some(&View::new(&if has_gaps { specimen } else { filled(specimen) })))?;
                 let mut squares = 0.0;
                 for (shift, found) in track.iter_mut().zip(session.registrar.against_kept(&as_movie(&cleaned))?) {
                     let found = found.shift().unwrap_or(*shift);

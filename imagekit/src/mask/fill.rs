@@ -1,7 +1,5 @@
 //! Filling gaps smoothly, by push–pull interpolation: halve the image with weighted means until no gap is left, then
 //! enlarge it again into the gaps.
-//!
-//! A filled gap has no edge and no detail, so after whitening it adds nothing to a correlation.
 
 use imagekit_core::{Size, volume};
 

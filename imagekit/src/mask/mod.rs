@@ -1,6 +1,7 @@
 //! Pixels that show nothing of the specimen: those that the user rules out, those that are not numbers, [`Padding`], and
-//! [`overlays`]. Whatever their origin, they travel as NaN, and are [filled](fill) before a transform.
+//! [`overlays`]. Whatever their origin, they travel as NaN, and are [faded](fade()) out before a transform.
 
+mod fade;
 mod fill;
 mod overlay;
 mod padding;
@@ -12,6 +13,7 @@ use bytemuck::cast_slice;
 use imagekit_core::ndarray::{ArrayView3, AsArray};
 use imagekit_core::{Size, with_sample_type};
 
+pub(crate) use self::fade::fade;
 pub(crate) use self::fill::fill;
 pub(crate) use self::overlay::overlays;
 pub(crate) use self::padding::{Padding, RUN, blank_padding};

@@ -22,7 +22,7 @@ pub(super) fn look_again(engine: &Engine, scan: Registered<'_>, pairs: &[Pair], 
         let tiles = sample::spread(scan.tiles.len(), most, width * height).into_par_iter();
         let mut planes = tiles.map(|tile| sample::plane(scan.sources[tile], 0..1, 0)).collect::<Result<Vec<_>>>()?;
         // Strips are searched for padding anyway.
-        Result::<_>::Ok((Fixed { has_padding: false, ..Fixed::fill_gaps(&mut planes) }, planes))
+        Result::<_>::Ok((Fixed { has_padding: false, ..Fixed::blank(&mut planes) }, planes))
     };
     let (mut fixed, planes) = read(SAMPLES[0])?;
     if share_detail(&planes) {

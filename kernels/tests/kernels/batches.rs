@@ -39,7 +39,7 @@ fn empty_batches_of_any_size_do_nothing() {
         kernels.mirror(&stream, &images, &[], size, &mut out).unwrap();
         kernels.translate(&stream, &images, &[], Interpolation::Cubic, 0.0, size, &mut out).unwrap();
         kernels.cross_power(&stream, &a, &mut b, size, &[], None).unwrap();
-        kernels.filter_spectra(&stream, &mut b, size, &[], true).unwrap();
+        kernels.filter_spectra(&stream, &mut b, size, &[], Some(&[])).unwrap();
         assert_eq!(kernels.ring_sums(&stream, &a, &b, size, &[]).unwrap(), []);
         assert_eq!(kernels.overlap_sums::<_, f32>(&stream, [&images; 2], &[], 0.0).unwrap(), []);
         assert_eq!(kernels.peaks::<_, 3>(&stream, &images, size).unwrap(), []);

@@ -66,16 +66,17 @@ fn check_filter<T: Sample + Real>(shape: Size, destripe: bool, seed: u64) {
     let (stream, kernels) = open();
     let (bins, gains) = (half_spectrum(shape), random_gains(2, seed));
     let spectra = random_bins(2 * volume(bins), seed);
-    let factors = gains.iter().flat_map(|gains| {
+    let on_axes = random_gains(2, !seed);
+    let factors = gains.iter().zip(&on_axes).flat_map(|(gains, on_axes)| {
         positions(bins).map(move |bin| match bin {
-            [_, 0, 0] | [0, _, 0] | [0, 0, _] if destripe => 0.0,
+            [_, 0, 0] | [0, _, 0] | [0, 0, _] if destripe => gain(on_axes, shape, bin),
             _ => gain(gains, shape, bin),
         })
     });
     let expected: Vec<_> = spectra.iter().zip(factors).map(|(bin, factor)| bin * factor).collect();
     let found = written(&stream, spectra.len(), |mut out| {
         stream.copy(&upload_bins::<T>(&stream, &spectra), &mut out)?;
-        kernels.filter_spectra::<T>(&stream, out, shape, &gains, destripe)
+        kernels.filter_spectra::<T>(&stream, out, shape, &gains, destripe.then_some(&on_axes[..]))
     });
     assert_close::<T>(bytemuck::cast_slice(&found), bytemuck::cast_slice(&expected), TOLERANCE);
 }
@@ -139,7 +140,7 @@ fn bad_counts_and_guards_are_refused() {
         assert_refused(multiply(9, [4, 1, 1], 1, Some(guard)), "the guard must be positive");
     }
     assert_refused(
-        kernels.filter_spectra(&stream, &mut b, [4, 1, 1], &gains[..1], false),
+        kernels.filter_spectra(&stream, &mut b, [4, 1, 1], &gains[..1], None),
         "gains number 1, but 3",
     );
 }
@@ -153,7 +154,7 @@ fn spectra_that_start_within_a_bin_are_refused() {
         let (gains, words) = (random_gains(1, 0), "must start at a multiple of");
         assert_refused(kernels.cross_power(&stream, &bad, &mut good, [1; 3], &gains, None), words);
         assert_refused(kernels.cross_power(&stream, &good, &mut bad, [1; 3], &gains, None), words);
-        assert_refused(kernels.filter_spectra(&stream, &mut bad, [1; 3], &gains, false), words);
+        assert_refused(kernels.filter_spectra(&stream, &mut bad, [1; 3], &gains, None), words);
         assert_refused(kernels.ring_sums(&stream, &bad, &good, [1; 3], &[[0.0; 3]]), words);
         assert_refused(kernels.ring_sums(&stream, &good, &bad, [1; 3], &[[0.0; 3]]), words);
     }

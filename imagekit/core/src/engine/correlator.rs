@@ -119,9 +119,9 @@ pub trait Correlator: Send + Sync {
     /// A second copy of spectra, for an operation that uses them up.
     fn copy_spectra(&mut self, spectra: &Spectra) -> Result<Spectra>;
 
-    /// Multiplies each spectrum by its gains, removes whatever varies along one axis alone if `destripe`, and transforms
-    /// back. The images have the transform's shape, and are read as they are.
-    fn inverse(&mut self, spectra: Spectra, gains: &[Gains], destripe: bool) -> Result<Images<'static>>;
+    /// Multiplies each spectrum by its gains, and transforms back. The images have the transform's shape, and are read as
+    /// they are. Whatever varies along one axis alone takes the gains `on_axes`, if there are any.
+    fn inverse(&mut self, spectra: Spectra, gains: &[Gains], on_axes: Option<&[Gains]>) -> Result<Images<'static>>;
 
     /// The highest peaks of each pair's circular correlation, `F⁻¹(w · B · conj A)`.
     fn correlate(&mut self, a: &Spectra, b: Spectra, weighting: Weighting<'_>) -> Result<Vec<Surface>>;

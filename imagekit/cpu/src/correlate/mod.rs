@@ -167,15 +167,15 @@ impl<T: Real> Correlator for Worker<T> {
         &mut self,
         spectra: engine::Spectra,
         gains: &[Gains],
-        destripe: bool,
+        on_axes: Option<&[Gains]>,
     ) -> Result<engine::Images<'static>> {
         let mut spectra: Spectra = spectra.into_own();
         let shape = spectra.shape;
         let mut pixels = self.pool.bytes(spectra.count * volume(shape) * size_of::<T>())?;
         self.table.make_room(shape)?;
         let outputs = cast_slice_mut::<_, T>(&mut pixels).chunks_exact_mut(volume(shape));
-        for ((spectrum, gains), output) in spectra.each_mut().zip(gains).zip(outputs) {
-            self.transforms.inverse(shape, spectrum, &self.table.filter(shape, gains, destripe), output);
+        for (item, (spectrum, output)) in spectra.each_mut().zip(outputs).enumerate() {
+            self.transforms.inverse(shape, spectrum, &self.table.filter(shape, &gains[item], on_axes.map(|gains| &gains[item])), output);
         }
         finished(Held::as_they_are(pixels, T::SAMPLE_TYPE, shape))
     }

@@ -39,10 +39,7 @@ impl<T: Real> Table<T> {
         rows::for_each(&mut self.gains[..volume(size)], width, |number, row| {
             let across = in_rings(number % height, 1) + in_rings(number / height, 2);
             for (gain, x) in row.iter_mut().zip(&along_x) {
-                let radius = ((x + across).sqrt() - 0.5).max(0.0);
-                let ring = usize::from(radius as u8).min(RINGS_PER_CYCLE - 2);
-                *gain =
-                    gains[ring] + (gains[ring + 1] - gains[ring]) * T::nearest((radius - ring as f32).into());
+                *gain = between(&gains, (x + across).sqrt());
             }
         });
     }
@@ -91,21 +88,30 @@ impl<T: Real> Table<T> {
         }
     }
 
-    /// Weighs a row of bins, and clears those on the axes if `destripe`.
-    pub fn filter(&mut self, shape: Size, gains: &Gains, destripe: bool) -> impl Fn(usize, &mut [T]) + Sync {
-        let (gains_of, height) = (self.of_rows(shape, gains), shape[1]);
+    /// Weighs a row of bins. Those that lie on an axis take the gains `on_axes`, if there are any.
+    pub fn filter(&mut self, shape: Size, gains: &Gains, on_axes: Option<&Gains>) -> impl Fn(usize, &mut [T]) + Sync {
+        let (gains_of, bins_of) = (self.of_rows(shape, gains), bins_of_rows(shape));
         move |number, row| {
-            let gains = gains_of(number);
+            let (gains, [y, z]) = (gains_of(number), bins_of(number));
+            let count = if on_axes.is_none() || (y > 0 && z > 0) { 0 } else if y + z > 0 { 1 } else { shape[0] / 2 + 1 };
+            let on_axis = |x: usize| {
+                let in_rings = (frequency(x, shape[0]) + frequency(y, shape[1]) + frequency(z, shape[2])).abs() * RINGS_PER_CYCLE as f64;
+                on_axes.map_or(T::zero(), |gains| T::nearest(between(gains, in_rings as f32)))
+            };
             for part in parts_mut(row, gains.len()) {
-                part.iter_mut().zip(gains).for_each(|(value, &gain)| *value *= gain);
-                if destripe && number == 0 {
-                    part.fill(T::zero());
-                } else if destripe && (number < height || number.is_multiple_of(height)) {
-                    part[0] = T::zero();
-                }
+                (0..count).for_each(|x| part[x] *= on_axis(x));
+                part.iter_mut().zip(gains).skip(count).for_each(|(value, &gain)| *value *= gain);
             }
         }
     }
+}
+
+/// Interpolates between the middles of rings.
+#[inline(always)]
+fn between<T: Real>(gains: &[T; RINGS_PER_CYCLE], in_rings: f32) -> T {
+    let radius = (in_rings - 0.5).max(0.0);
+    let ring = usize::from(radius as u8).min(RINGS_PER_CYCLE - 2);
+    gains[ring] + (gains[ring + 1] - gains[ring]) * T::nearest((radius - ring as f32).into())
 }
 
 #[cfg(test)]

@@ -170,11 +170,11 @@ impl<T: Real> Correlator for Worker<T> {
         &mut self,
         spectra: engine::Spectra,
         gains: &[Gains],
-        destripe: bool,
+        on_axes: Option<&[Gains]>,
     ) -> Result<engine::Images<'static>> {
         let mut spectra: Spectra = spectra.into_own();
         let bins = spectra.bins.get_mut()?;
-        self.kernels.filter_spectra::<T>(&self.stream, bins, spectra.shape, gains, destripe)?;
+        self.kernels.filter_spectra::<T>(&self.stream, bins, spectra.shape, gains, on_axes)?;
         self.transform_back(spectra).map(Images::erased)
     }
 

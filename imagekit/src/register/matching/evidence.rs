@@ -14,7 +14,7 @@ pub(crate) const TRUST: f64 = 7.0;
 /// Compression and what is left of a sensor's pattern correlate about this much, however many samples there are.
 const SYSTEMATIC: f64 = 0.01;
 /// One feature matches any other of its kind, since the shift and the gain are fitted. It has about this many samples.
-const ONE_FEATURE: f64 = 6.0;
+const ONE_FEATURE: f64 = 5.0;
 /// Above this, correlations differ by aliasing and interpolation alone.
 const PERFECT: f64 = 0.995;
 
@@ -67,10 +67,12 @@ impl Agreement {
         log_likelihood(self.correlation, self.samples[0])
     }
 
-    /// The squared z-score of the correlation under random signs, for content of this [`sparsity`]. It is about 3 for each
-    /// feature that matches.
+    /// The squared z-score of the correlation under random signs, for content of this [`sparsity`]. It is about
+    /// [`ONE_FEATURE`] for each feature that matches.
     pub fn support(&self, sparsity: f64) -> f64 {
-        self.correlation.max(0.0).powi(2) / (sparsity / self.samples[0] + SYSTEMATIC * SYSTEMATIC)
+        // A match makes the same bins strong in both images, by `1 + ρ²` for Gaussian textures, which is no spikiness.
+        let (squared, [samples, even]) = (self.correlation.max(0.0).powi(2), self.samples);
+        squared / (sparsity / even.min(samples * (1.0 + squared)) + SYSTEMATIC * SYSTEMATIC)
     }
 
     /// The log-likelihood ratio against unrelated content of this [`sparsity`].

@@ -1,39 +1,62 @@
 //! Masking the invalid pixels of pairs.
 //!
-//! Each image's gaps are [filled](mask::fill) for the correlation. For refinement and scoring, both images lose what
-//! either lacks at the shift in question, so that content which faces a gap contradicts nothing.
+//! A gap's edge would match any other's, so each image is [faded](mask::fade) towards its gaps. For refinement and scoring,
+//! both also lose what the other lacks at the shift in question, so that content which faces a gap contradicts nothing.
 
+use std::f64::consts::TAU;
 use std::sync::Arc;
 
-use imagekit_core::engine::{Correlator, Images, Overlap};
-use imagekit_core::executor::check_cancelled;
+use imagekit_core::engine::{Backend, Correlator, Images, Interpolation, Overlap, OverlapSums, Resampling};
+use imagekit_core::executor::is_cancelled;
 use imagekit_core::{Size, volume};
+use imagekit_cpu::Cpu;
 use rayon::prelude::*;
 
 use super::first_pass::FirstPass;
-use super::refine::Candidate;
 use super::{Camera, Pairs, Prior};
-use crate::{Buffer, Cuboid, Frames, Result, SampleType, Shape, mask};
+use crate::{Buffer, Frames, Result, SampleType, Shape, Shift, mask};
 
-/// Tells for each pixel of either image whether it is invalid.
-pub(in crate::register) type Gaps = [Arc<[bool]>; 2];
+/// The soft masks of a pair.
+#[derive(Clone)]
+pub(in crate::register) struct Gaps {
+    weights: [Arc<[f32]>; 2],
+    /// Their mean squared frequency along each axis, together, in cycles per pixel.
+    pub bandwidth: Shift,
+    /// The fraction of the pixels that they keep.
+    pub kept: f64,
+}
 
-/// Some pairs, with their gaps filled.
-pub(super) struct Filled {
+impl Gaps {
+    fn new(weights: [Vec<f32>; 2], sizes: [Size; 2]) -> Self {
+        let (mut bandwidth, mut kept) = (Shift::ZERO, 1.0_f64);
+        for (weights, [width, ..]) in weights.iter().zip(sizes) {
+            let squares = |terms: &mut dyn Iterator<Item = f32>| terms.map(|term| f64::from(term * term)).sum::<f64>();
+            let total = squares(&mut weights.iter().copied()).max(1.0);
+            let along_x = squares(&mut weights.chunks(width).flat_map(|row| row.windows(2).map(|two| two[1] - two[0])));
+            let along_y = squares(&mut weights.iter().zip(&weights[width..]).map(|(above, below)| below - above));
+            bandwidth += Shift::xy(along_x, along_y) / (TAU * TAU * total);
+            kept = kept.min(total / weights.len() as f64);
+        }
+        Self { weights: weights.map(Arc::from), bandwidth, kept }
+    }
+}
+
+/// Some pairs, faded towards their gaps.
+pub(super) struct Masked {
     pub picked: Vec<usize>,
     images: [Images<'static>; 2],
     priors: Vec<Prior>,
     gaps: Vec<Gaps>,
 }
 
-impl Filled {
+impl Masked {
     pub fn pairs<'a>(&'a self, all: &'a Pairs<'_>) -> Pairs<'a> {
         Pairs { priors: &self.priors, gaps: Some(&self.gaps), ..all.with(&self.images) }
     }
 }
 
 /// Takes the pairs that have gaps out of the `open` ones.
-pub(super) fn fill(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, open: &mut Vec<usize>, first: &[FirstPass]) -> Result<Option<Filled>> {
+pub(super) fn mask(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, open: &mut Vec<usize>, first: &[FirstPass]) -> Result<Option<Masked>> {
     if open.is_empty() {
         return Ok(None);
     }
@@ -53,8 +76,12 @@ pub(super) fn fill(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, open: &mu
                 (a[at], b[at]) = (f32::NAN, f32::NAN);
             }
         }
-        let gaps: Gaps = images.each_ref().map(|image| image.iter().map(|pixel| !pixel.is_finite()).collect());
-        gaps.iter().any(|gaps| gaps.contains(&true)).then_some((pair, (gaps, images)))
+        if is_cancelled() || images.iter().flatten().all(|pixel| pixel.is_finite()) {
+            return None;
+        }
+        let [a, b] = &mut images;
+        let weights = rayon::join(|| mask::fade(a, sizes[0]), || mask::fade(b, sizes[1]));
+        Some((pair, (Gaps::new(weights.into(), sizes), images)))
     };
     let (picked, (gaps, pixels)): (Vec<_>, (Vec<_>, Vec<_>)) = pixels.into_par_iter().filter_map(inspect).unzip();
     if picked.is_empty() {
@@ -62,27 +89,23 @@ pub(super) fn fill(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, open: &mu
     }
     open.retain(|pair| picked.binary_search(pair).is_err());
     let priors = picked.iter().map(|&pair| pairs.priors[pair]).collect();
-    Ok(Some(Filled { images: upload(correlator, pixels, sizes)?, picked, priors, gaps }))
+    Ok(Some(Masked { images: upload(correlator, pixels, sizes)?, picked, priors, gaps }))
 }
 
-/// For each candidate, its pair without what either image lacks at its shift. `None` unless the pairs had gaps.
-pub(super) fn jointly_filled(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, candidates: &[Candidate]) -> Result<Option<[Images<'static>; 2]>> {
+/// For each place, its pair with either image under the other's mask too. `None` unless the pairs have gaps.
+pub(super) fn jointly_masked(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, places: &[(usize, Shift)]) -> Result<Option<[Images<'static>; 2]>> {
     let Some(gaps) = pairs.gaps else { return Ok(None) };
     let sizes = [pairs.geometry.reference, pairs.geometry.moving];
-    let mut pixels = candidates.iter().map(|candidate| download(correlator, pairs, candidate.pair)).collect::<Result<Vec<_>>>()?;
-    pixels.par_iter_mut().zip(candidates).for_each(|(images, Candidate { pair, shift, .. })| {
-        let boxes = Cuboid::shared(sizes[0], sizes[1], shift.map(|along| along.round() as isize).to_array());
-        let [width, height, depth] = boxes[0].size;
-        for row in 0..height * depth {
-            let [a, b] = [0, 1].map(|side| {
-                let [x, y, z] = boxes[side].origin;
-                ((z + row / height) * sizes[side][1] + y + row % height) * sizes[side][0] + x
-            });
-            for x in (0..width).filter(|x| gaps[*pair][0][a + x] | gaps[*pair][1][b + x]) {
-                (images[0][a + x], images[1][b + x]) = (f32::NAN, f32::NAN);
-            }
+    let mut pixels = places.iter().map(|&(pair, _)| download(correlator, pairs, pair)).collect::<Result<Vec<_>>>()?;
+    pixels.par_iter_mut().zip(places).try_for_each(|(images, &(pair, shift))| {
+        for (side, shift) in [(0, shift), (1, -shift)] {
+            let mut weights = Buffer::zeros(Shape::of(sizes[side]), SampleType::F32)?;
+            let how = Resampling { transform: shift.into(), interpolation: Interpolation::Linear, fill: 1.0 };
+            Cpu.resample(&as_source(&gaps[pair].weights[1 - side], sizes[1 - side]), &how, &mut weights)?;
+            images[side].iter_mut().zip(bytemuck::cast_slice::<_, f32>(&weights.bytes)).for_each(|(pixel, weight)| *pixel *= weight);
         }
-    });
+        Result::<_>::Ok(())
+    })?;
     upload(correlator, pixels, sizes).map(Some)
 }
 
@@ -98,7 +121,7 @@ fn look_gappy(correlator: &mut dyn Correlator, images: &Images<'_>, size: Size, 
     let runs: Vec<_> = picked.iter().flat_map(|&image| (0..RUNS).map(move |number| run(image, number))).collect();
     let wholes: Vec<_> = picked.iter().map(|&image| Overlap { images: [image; 2], start: [0; 3], size, shift: [0; 3] }).collect();
     let (runs, wholes) = (correlator.overlaps(images, images, &runs, 0.0)?, correlator.overlaps(images, images, &wholes, 0.0)?);
-    let is_flat = |sums: &imagekit_core::engine::OverlapSums| sums.weight > 1.5 && sums.variances()[0] == 0.0;
+    let is_flat = |sums: &OverlapSums| sums.weight > 1.5 && sums.variances()[0] == 0.0;
     Ok(wholes.iter().zip(runs.chunks_exact(RUNS)).map(|(whole, runs)| whole.weight < volume(size) as f64 - 0.5 || runs.iter().any(is_flat)).collect())
 }
 
@@ -112,13 +135,11 @@ fn download(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, pair: usize) -> 
     Ok([of(pairs.reference, pairs.geometry.reference)?, of(pairs.moving, pairs.geometry.moving)?])
 }
 
-/// Fills the images, and brings them to the backend.
-fn upload(correlator: &mut dyn Correlator, mut pixels: Vec<[Vec<f32>; 2]>, sizes: [Size; 2]) -> Result<[Images<'static>; 2]> {
-    pixels.par_iter_mut().flat_map(|images| images.par_iter_mut().zip(sizes)).try_for_each(|(image, size)| check_cancelled().map(|()| mask::fill(image, size)))?;
-    let mut keep = |side: usize| {
-        let shape = Shape::of(sizes[side]);
-        let frames = pixels.iter().map(|images| Buffer { shape, sample_type: SampleType::F32, bytes: bytemuck::cast_slice(&images[side]) });
-        correlator.keep(&Frames(frames.collect(), SampleType::F32))
-    };
+fn upload(correlator: &mut dyn Correlator, pixels: Vec<[Vec<f32>; 2]>, sizes: [Size; 2]) -> Result<[Images<'static>; 2]> {
+    let mut keep = |side: usize| correlator.keep(&Frames(pixels.iter().map(|images| as_source(&images[side], sizes[side])).collect(), SampleType::F32));
     Ok([keep(0)?, keep(1)?])
+}
+
+fn as_source(pixels: &[f32], size: Size) -> Buffer<&[u8]> {
+    Buffer { shape: Shape::of(size), sample_type: SampleType::F32, bytes: bytemuck::cast_slice(pixels) }
 }

@@ -1,7 +1,6 @@
 //! Weighing the fits of a pair against one another.
 
 use super::first_pass::FirstPass;
-use super::parameters::is_unmoved;
 use super::refine::Fit;
 use super::{Camera, Covariance, Pairs, TRUST};
 use crate::Shift;
@@ -9,12 +8,15 @@ use crate::register::Doubt;
 
 /// Nothing contradicts a match whose overlaps would correlate this well without their noise.
 const COHERENT: f64 = 0.8;
-/// The log-odds of such a match if it has too few features to prove itself.
+/// The log-odds of such a link if it has too few features to prove itself. It may be dust, and the stage has its say.
 const PLAUSIBLE: f64 = 0.5 * TRUST;
-/// It is trusted if they are all that the images have, and these overlap by this fraction.
+/// A pair with such a match is trusted if the images have nothing else, and overlap by this fraction.
 const WIDE: f64 = 0.5;
-/// Content is a texture if it is at most this sparse, and has this much support: that of some twenty features.
-const TEXTURE: (f64, f64) = (2.0, 60.0);
+/// Content is a texture if it is at most this sparse, and has this much support: that of six features. Shading has two or three.
+const TEXTURE: (f64, f64) = (2.0, 30.0);
+/// A spectrum shows no stripes, fibres or repeats if the [samples](super::evidence::Agreement::samples)
+/// of an even spectrum are at most this many times its own. For a Gaussian texture they are twice as many.
+const EVEN: f64 = 2.6;
 /// Shifts within this many pixels are the same answer.
 const SAME: f64 = 2.0;
 
@@ -78,15 +80,17 @@ impl Weighed {
         let tried = geometry.log_shifts(fit.shift, agreement.samples[1] / pixels);
         let (mut evidence, against_noise) = (agreement.against_lookalikes(fit.sparsity) - tried, agreement.against_noise() - tried);
         if against_noise >= TRUST && is_coherent(&fit) && fit.sign > 0.0 {
-            let is_all_there_is = lone_peaks.iter().any(|&(shift, reach)| (shift - fit.shift).length() <= reach)
-                && geometry.overlap_fraction(fit.shift) >= WIDE;
-            // In a scan it may be dust, and the stage has its say.
-            evidence = evidence.max(if is_all_there_is && !pairs.parameters.is_link() { TRUST } else { PLAUSIBLE });
+            let is_all = || lone_peaks.iter().any(|&(shift, reach)| (shift - fit.shift).length() <= reach);
+            match (pairs.parameters.is_link(), geometry.overlap_fraction(fit.shift)) {
+                (true, overlap) if overlap >= 0.5 * WIDE => evidence = evidence.max(PLAUSIBLE),
+                (false, overlap) if overlap >= WIDE && is_all() => evidence = evidence.max(TRUST),
+                _ => {}
+            }
         }
         // Dust is sparse and leaves the specimen unexplained; shading is a single broad feature.
         let explains_all = fit.bands.iter().all(|band| band.coherence + 2.0 * band.deviation >= COHERENT);
         let is_shading = fit.sparsity <= TEXTURE.0 && agreement.support(fit.sparsity) < TEXTURE.1;
-        let is_suspect = pairs.parameters.camera == Camera::AtZero && is_unmoved(fit.shift) && !is_texture(&fit) && (is_shading && fit.band > 1 || !explains_all);
+        let is_suspect = pairs.parameters.camera == Camera::AtZero && fit.is_unmoved() && !is_rich(&fit) && (is_shading && fit.band > 1 || !explains_all);
         let found = Match {
             shift: fit.shift,
             covariance: fit.covariance(geometry),
@@ -104,8 +108,9 @@ fn is_coherent(fit: &Fit) -> bool {
     fit.agreement().coherence + fit.agreement().deviation >= COHERENT
 }
 
-fn is_texture(fit: &Fit) -> bool {
-    fit.sparsity <= TEXTURE.0 && fit.agreement().support(fit.sparsity) >= TEXTURE.1
+/// Whether it is a texture with more features than dust has.
+fn is_rich(fit: &Fit) -> bool {
+    fit.sparsity <= TEXTURE.0 && fit.agreement().support(fit.sparsity) >= 3.0 * TEXTURE.1
 }
 
 impl Matches {
@@ -118,8 +123,8 @@ impl Matches {
     /// explains the overlap, and nothing points to stripes, repeats or, at zero, the camera.
     pub(super) fn of_first_fit(fit: Fit, first: &FirstPass, pairs: &Pairs<'_>) -> Self {
         let (pair, [samples, even]) = (fit.pair, fit.agreement().samples);
-        let may_be_camera = pairs.parameters.camera == Camera::AtZero && is_unmoved(fit.shift) && !is_texture(&fit);
-        let is_plain = fit.bands[0].coherence + fit.bands[0].deviation >= COHERENT && 4.0 * samples >= even && !may_be_camera && !first.has_rival();
+        let may_be_camera = pairs.parameters.camera == Camera::AtZero && fit.is_unmoved() && !is_rich(&fit);
+        let is_plain = fit.bands[0].coherence + fit.bands[0].deviation >= COHERENT && EVEN * samples >= even && !may_be_camera && !first.has_rival();
         let is_precise = fit.covariance(pairs.geometry).in_plane() < 1.0;
         let mut matches = Self::of_fits(vec![fit], &[], pair, pairs);
         let margin = if pairs.priors[pair].is_searched { 2.0 } else { 1.0 };
@@ -137,17 +142,20 @@ impl Matches {
         all.sort_by(|a, b| b.found.evidence.total_cmp(&a.found.evidence).then(b.against_noise.total_cmp(&a.against_noise)));
         let mut distinct: Vec<Weighed> = Vec::new();
         for one in all {
-            if distinct.iter().all(|better| !better.found.covers(one.found.shift)) {
-                distinct.push(one);
+            // A candidate that was left on a ridge is the same answer as one that climbed to its summit.
+            match distinct.iter_mut().find(|better| better.found.covers(one.found.shift) || one.found.covers(better.found.shift)) {
+                Some(better) if one.found.covariance.in_plane() < 0.5 * better.found.covariance.in_plane() && one.fit.shortfall(&better.fit) == 0.0 => *better = one,
+                Some(_) => {}
+                None => distinct.push(one),
             }
         }
-        let mut all: Vec<_> = distinct.iter().map(|one| (one, among(one, &distinct, pairs))).collect();
+        let mut all: Vec<_> = distinct.iter().zip(among(&distinct, pairs)).collect();
         all.sort_by(|a, b| b.1.total_cmp(&a.1));
         let Some(&(best, evidence)) = all.first() else { return Self::default() };
         let rival = all.get(1).map_or(0.0, |rival| rival.1.max(0.0));
         let doubt = match () {
             () if best.is_suspect => Doubt::Camera,
-            () if rival > 0.0 && best.against_noise >= TRUST && evidence >= PLAUSIBLE => Doubt::Rival,
+            () if rival > 0.0 && evidence >= PLAUSIBLE => Doubt::Rival,
             () if best.against_noise >= TRUST && best.fit.sparsity > TEXTURE.0 => Doubt::OneSpot,
             () => Doubt::Weak,
         };
@@ -182,23 +190,28 @@ impl Matches {
     }
 }
 
-/// A fit's log-odds beside the others.
-fn among(one: &Weighed, all: &[Weighed], pairs: &Pairs<'_>) -> f64 {
+/// The log-odds of each fit beside the others.
+fn among(all: &[Weighed], pairs: &Pairs<'_>) -> Vec<f64> {
     let overlap = |one: &Weighed| pairs.geometry.overlap_fraction(one.fit.shift);
-    let is_camera = |one: &Weighed| pairs.parameters.camera == Camera::AtZero && is_unmoved(one.fit.shift);
-    let others = || all.iter().filter(|&other| !std::ptr::eq(one, other));
-    // Where content repeats, a wider overlap has more evidence, and is no likelier for that.
-    let repeats = |other: &&Weighed| {
-        one.against_noise >= TRUST && one.fit.sign == other.fit.sign && !one.is_suspect
-            && overlap(one) >= WIDE * overlap(other)
-            && one.fit.agreement().coherence >= COHERENT * other.fit.bands[one.fit.band].coherence.min(1.0)
+    // What stays with the camera, however much it is, is no evidence against a specimen that it leaves unexplained.
+    let is_camera = |one: &Weighed| {
+        let agreement = one.fit.agreement();
+        pairs.parameters.camera == Camera::AtZero && one.fit.is_unmoved() && (one.is_suspect || agreement.coherence + agreement.deviation < 0.95)
     };
-    let mut evidence = others().filter(repeats).map(|other| other.found.evidence).fold(one.found.evidence, f64::max);
-    // What stays with the camera, however much it is, is no evidence against a specimen that has moved.
-    let leaves_room = |camera: &Weighed| camera.fit.bands.iter().any(|band| band.coherence + band.deviation < 0.95);
-    if is_camera(one) && leaves_room(one) {
-        evidence = others().map(|other| other.found.evidence).filter(|&theirs| theirs >= TRUST).fold(evidence, f64::min);
-    }
-    let is_yardstick = |other: &&Weighed| other.found.evidence >= one.found.evidence.min(3.0 * TRUST) && other.found.evidence >= PLAUSIBLE && !(is_camera(other) && leaves_room(other));
-    evidence - 0.5 * others().filter(is_yardstick).map(|other| one.fit.shortfall(&other.fit)).fold(0.0, f64::max).powi(2)
+    let of = |one: &Weighed| {
+        let others = || all.iter().filter(|&other| !std::ptr::eq(one, other));
+        // Where content repeats, a wider overlap has more evidence, and is no likelier for that.
+        let repeats = |other: &&Weighed| {
+            one.against_noise >= TRUST && !one.is_suspect
+                && overlap(one) >= WIDE * overlap(other)
+                && one.fit.agreement().coherence >= COHERENT * other.fit.bands[one.fit.band].coherence.min(1.0)
+        };
+        let evidence = others().filter(repeats).map(|other| other.found.evidence).fold(one.found.evidence, f64::max);
+        let is_yardstick = |other: &&Weighed| other.found.evidence >= one.found.evidence.clamp(PLAUSIBLE, 3.0 * TRUST) && !is_camera(other);
+        (evidence, 0.5 * others().filter(is_yardstick).map(|other| one.fit.shortfall(&other.fit)).fold(0.0, f64::max).powi(2))
+    };
+    let found: Vec<_> = all.iter().map(of).collect();
+    let moved = all.iter().zip(&found).filter(|(one, _)| !is_camera(one)).map(|(_, (evidence, loss))| evidence - loss).fold(0.0, f64::max);
+    let most = |one: &Weighed| if is_camera(one) && moved >= TRUST { moved } else { f64::INFINITY };
+    all.iter().zip(found).map(|(one, (evidence, loss))| evidence.min(most(one)) - loss).collect()
 }

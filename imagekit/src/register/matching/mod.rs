@@ -75,9 +75,9 @@ fn run(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, kept: Option<&Spectra
 
     let mut open: Vec<_> = (0..pairs.count()).filter(|&pair| is_open(&found, pair)).collect();
     if pairs.gaps.is_none()
-        && let Some(filled) = gaps::fill(correlator, pairs, &mut open, &first)?
+        && let Some(masked) = gaps::mask(correlator, pairs, &mut open, &first)?
     {
-        for (&pair, matches) in filled.picked.iter().zip(run(correlator, &filled.pairs(pairs), None)?) {
+        for (&pair, matches) in masked.picked.iter().zip(run(correlator, &masked.pairs(pairs), None)?) {
             found[pair] = Matches { pearson: found[pair].pearson, ..matches };
         }
     }

@@ -15,7 +15,7 @@ pub(in crate::register) struct Pairs<'p> {
     pub parameters: &'p Parameters,
     /// One for each pair.
     pub priors: &'p [Prior],
-    /// Each pair's pixels that were invalid, once they have been filled.
+    /// Each pair's masks, once the images have been faded by them.
     pub gaps: Option<&'p [Gaps]>,
 }
 

@@ -3,7 +3,7 @@
 //! With `c = B A* exp(2πi f·d)`, a step is `Δd = −H⁻¹ g / 2π`, where `g = Σ W f Im c / C` and
 //! `H = Σ W f fᵀ Re c / C + g gᵀ`. The covariance is the sandwich estimate `H⁻¹ Var(g) H⁻¹ / 4π²`.
 //!
-//! Windows frame the same content in both images, and follow the shift. They match each other wherever they are put, so
+//! Windows and masks frame the same content in both images, and follow the shift. They match each other wherever they are put, so
 //! their part of H is taken out. Along fibres it is all there is.
 
 use std::f64::consts::TAU;
@@ -15,7 +15,7 @@ use imagekit_core::volume;
 use super::covariance::{along, eigenvectors, outer};
 use super::evidence::{Agreement, sparsity};
 use super::parameters::is_unmoved;
-use super::spectrum::{BANDS, ROLL_OFFS, Spectrum, frequency, product};
+use super::spectrum::{BANDS, CUT_OFFS, ROLL_OFFS, Spectrum, frequency, product};
 use super::{Covariance, Pairs, gaps, shading};
 use crate::register::Geometry;
 use crate::{Result, Shift, Xyz};
@@ -103,8 +103,7 @@ pub(super) fn assess(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, candida
     let (numbers, restarts): (Vec<_>, Vec<_>) = fits.iter().enumerate().filter_map(restart).unzip();
     for ((number, start), mut again) in numbers.into_iter().zip(&restarts).zip(refined(correlator, pairs, &restarts)?) {
         if again.is_significant() && again.shortfall(&fits[number]) < CHANCE_CURVATURE {
-            again.shift = start.shift + fits[number].covariance(pairs.geometry).measured(again.shift - start.shift);
-            again.directions = fits[number].directions;
+            again.shift = start.shift + again.covariance(pairs.geometry).measured(again.shift - start.shift);
             fits[number] = again;
         }
     }
@@ -115,10 +114,8 @@ fn refined(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, candidates: &[Can
     let mut all = Vec::with_capacity(candidates.len());
     // No more at once than there are pairs, for which the memory was reckoned.
     for candidates in candidates.chunks(pairs.count()) {
-        let joint = gaps::jointly_filled(correlator, pairs, candidates)?;
-        let own = joint.as_ref().map_or(*pairs, |images| pairs.with(images));
-        let start = |(slot, &Candidate { pair, shift, sign }): (usize, &Candidate)| Fit {
-            pair: if joint.is_some() { slot } else { pair },
+        let start = |&Candidate { pair, shift, sign }: &Candidate| Fit {
+            pair,
             shift,
             sign,
             bands: Default::default(),
@@ -129,12 +126,10 @@ fn refined(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, candidates: &[Can
             shading: Default::default(),
             is_settled: false,
         };
-        let mut fits: Vec<_> = candidates.iter().enumerate().map(start).collect();
-        climb(correlator, &own, &mut fits)?;
-        probe(correlator, &own, &mut fits)?;
-        for (fit, candidate) in fits.iter_mut().zip(candidates) {
-            (fit.pair, fit.shift) = (candidate.pair, fit.shift - shading::bias(fit.shading));
-        }
+        let mut fits: Vec<_> = candidates.iter().map(start).collect();
+        climb(correlator, pairs, &mut fits)?;
+        probe(correlator, pairs, &mut fits)?;
+        fits.iter_mut().for_each(|fit| fit.shift = fit.shift - shading::bias(fit.shading));
         all.append(&mut fits);
     }
     Ok(all)
@@ -142,8 +137,10 @@ fn refined(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, candidates: &[Can
 
 /// The spectra under windows at each shift, and their ring sums there.
 fn place(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, places: &[(usize, Shift)]) -> Result<([Spectra; 2], Vec<RingSums>)> {
-    let windows: Vec<_> = places.iter().map(|&(pair, shift)| pairs.geometry.windows(pair, shift)).collect();
-    let [a, b] = pairs.spectra(correlator, &windows, TAPER)?;
+    let joint = gaps::jointly_masked(correlator, pairs, places)?;
+    let window = |(slot, &(pair, shift)): (usize, &(usize, Shift))| pairs.geometry.windows(if joint.is_some() { slot } else { pair }, shift);
+    let windows: Vec<_> = places.iter().enumerate().map(window).collect();
+    let [a, b] = joint.as_ref().map_or(*pairs, |images| pairs.with(images)).spectra(correlator, &windows, TAPER)?;
     let sums = correlator.ring_sums(&a, &b, &Vec::from_iter(places.iter().map(|(_, shift)| shift.to_array())))?;
     Ok(([a, b], sums))
 }
@@ -161,7 +158,7 @@ fn climb(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits: &mut [Fit]) -
         let mut filters = [Vec::new(), Vec::new()];
         for (fit, spectrum) in fits.iter_mut().zip(&spectra) {
             let whitening = spectrum.whitening();
-            fit.bands = agreements(spectrum, &whitening, fit.shift, fit.sign, pairs);
+            fit.bands = fit.agreements(spectrum, &whitening, fit.shift, pairs);
             if round == 0 {
                 let significance = fit.bands.map(|band| band.against_texture() + 0.1 * band.against_noise());
                 fit.band = (0..BANDS).rev().max_by(|&a, &b| significance[a].total_cmp(&significance[b])).unwrap_or(0);
@@ -170,18 +167,18 @@ fn climb(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits: &mut [Fit]) -
         }
         // Where the content lies does not depend on a fraction of a pixel.
         if round == 0 {
-            let whitened = [correlator.inverse(a, &filters[0], false)?, correlator.inverse(b, &filters[1], false)?];
+            let whitened = [correlator.inverse(a, &filters[0], None)?, correlator.inverse(b, &filters[1], None)?];
             let overlaps = places.iter().enumerate().map(|(slot, &(_, shift))| geometry.overlap([slot; 2], shift));
             let quadrants: Vec<_> = overlaps.flat_map(shading::quadrants).collect();
             let sums = correlator.overlaps(&whitened[0], &whitened[1], &quadrants, 0.0)?;
             for (fit, sums) in fits.iter_mut().zip(sums.chunks_exact(4)) {
-                fit.sparsity = sparsity(&total(sums), area(geometry, fit.shift));
+                fit.sparsity = sparsity(&total(sums), area(pairs, fit.pair, fit.shift));
                 if pairs.parameters.is_link() {
                     fit.shading.0 = shading::slopes(sums, geometry.overlap([0; 2], fit.shift).size);
                 }
             }
         }
-        fits.iter_mut().zip(&spectra).for_each(|(fit, spectrum)| fit.step(spectrum, geometry));
+        fits.iter_mut().zip(&spectra).for_each(|(fit, spectrum)| fit.step(spectrum, pairs));
     }
     Ok(())
 }
@@ -207,7 +204,7 @@ fn probe(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits: &mut [Fit]) -
         for ((&(number, which, _), (_, shift)), rings) in probes.iter().zip(places).zip(sums.chunks_exact(ring_count(geometry.fft_shape))) {
             let (fit, spectrum) = (&fits[number], Spectrum::new(rings));
             let slope = spectrum.total(&fit.weights, |ring| Shift::from_array(ring.slope).dot(fit.directions[which].unit));
-            let agreement = agreements(&spectrum, &spectrum.whitening(), shift, fit.sign, pairs)[fit.band];
+            let agreement = fit.agreements(&spectrum, &spectrum.whitening(), shift, pairs)[fit.band];
             seen.push((slope / spectrum.total(&fit.weights, |ring| ring.cross), agreement));
         }
     }
@@ -229,16 +226,10 @@ fn probe(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits: &mut [Fit]) -
     Ok(())
 }
 
-fn agreements(spectrum: &Spectrum<'_>, whitening: &[Gains; 2], shift: Shift, sign: f64, pairs: &Pairs<'_>) -> [Agreement; BANDS] {
-    let (geometry, is_unmoved) = (pairs.geometry, is_unmoved(shift) && !pairs.parameters.is_link());
-    let (weights, area) = (product(&whitening[0], &whitening[1]), area(geometry, shift) / volume(geometry.fft_shape) as f64);
-    ROLL_OFFS.each_ref().map(|roll_off| Agreement::new(spectrum, &product(&weights, roll_off), sign, area, is_unmoved))
-}
-
-/// The pixels that the window on an overlap is worth.
-fn area(geometry: &Geometry, shift: Shift) -> f64 {
+/// The pixels that the window and the masks leave of an overlap.
+fn area(pairs: &Pairs<'_>, pair: usize, shift: Shift) -> f64 {
     let kept = |side: usize| side as f64 * if side < 4 { 1.0 } else { TAPER_KEEPS };
-    geometry.overlap([0; 2], shift).size.map(kept).iter().product()
+    pairs.gaps.map_or(1.0, |gaps| gaps[pair].kept) * pairs.geometry.overlap([0; 2], shift).size.map(kept).iter().product::<f64>()
 }
 
 fn total(sums: &[OverlapSums]) -> OverlapSums {
@@ -254,6 +245,11 @@ impl Fit {
     /// Whether it is more than noise gives at the best of a thousand shifts.
     pub fn is_significant(&self) -> bool {
         self.agreement().against_noise() > super::TRUST
+    }
+
+    /// Whether the camera's peak, which is as wide as the band's features, may have pulled it to where it is.
+    pub fn is_unmoved(&self) -> bool {
+        is_unmoved(self.shift / (CUT_OFFS[1] / CUT_OFFS[self.band]).max(1.0))
     }
 
     /// The z of a shallow stack is free unless it is known to half a slice.
@@ -277,8 +273,15 @@ impl Fit {
         self.bands.iter().zip(&other.bands).map(in_band).fold(0.0, f64::max)
     }
 
+    fn agreements(&self, spectrum: &Spectrum<'_>, whitening: &[Gains; 2], shift: Shift, pairs: &Pairs<'_>) -> [Agreement; BANDS] {
+        let (weights, is_unmoved) = (product(&whitening[0], &whitening[1]), is_unmoved(shift) && !pairs.parameters.is_link());
+        let area = area(pairs, self.pair, shift) / volume(pairs.geometry.fft_shape) as f64;
+        ROLL_OFFS.each_ref().map(|roll_off| Agreement::new(spectrum, &product(&weights, roll_off), self.sign, area, is_unmoved))
+    }
+
     /// Takes one Newton step.
-    fn step(&mut self, spectrum: &Spectrum<'_>, geometry: &Geometry) {
+    fn step(&mut self, spectrum: &Spectrum<'_>, pairs: &Pairs<'_>) {
+        let (geometry, masks) = (pairs.geometry, pairs.gaps.map_or(Shift::ZERO, |gaps| gaps[self.pair].bandwidth));
         // What fails to match at fine scales may still pull, so the weights end an octave above the band.
         self.weights = spectrum.likelihood_weights(self.band.saturating_sub(1));
         let (sides, thick) = (geometry.overlap([0; 2], self.shift).size, geometry.thick_axes(self.shift));
@@ -288,11 +291,11 @@ impl Fit {
         let squared = product(&weights, &weights);
         let slope = only_thick(Xyz::from_fn(|axis| spectrum.total(&weights, |ring| ring.slope[axis])));
         let total = matrix(thick, |term| spectrum.total(&weights, |ring| ring.curvature[term])) + outer(slope);
-        let windows = DMat3::from_diagonal(only_thick(Xyz::from_array(sides).map(window_bandwidth)).to_array().into());
+        let windows = DMat3::from_diagonal(only_thick(Xyz::from_array(sides).map(window_bandwidth) + masks).to_array().into());
         // The window leaves fewer independent bins than the FFT shape has. What has changed lies where the content does.
         let Agreement { correlation, coherence, deviation, .. } = *self.agreement();
         let changed = ((1.0 - coherence - deviation) / (1.0 - correlation)).clamp(0.0, 1.0);
-        let dependent = volume(geometry.fft_shape) as f64 / area(geometry, self.shift) * (1.0 + (self.sparsity - 1.0) * changed.max(0.0));
+        let dependent = volume(geometry.fft_shape) as f64 / area(pairs, self.pair, self.shift) * (1.0 + (self.sparsity - 1.0) * changed.max(0.0));
         let scatter = matrix(thick, |term| dependent * spectrum.total(&squared, |ring| ring.scatter[term]));
         // Over a ring, f⁴ cos⁴ is 3/4 of f² times f² cos².
         let by_frequency = std::array::from_fn(|ring| 0.75 * squared[ring] * frequency(ring).powi(2));

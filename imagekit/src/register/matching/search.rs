@@ -4,7 +4,7 @@
 //! coarse band, and with the contrast inverted, give peaks. Every shift that a peak can stand for is scored on its own
 //! overlap, and the best few are refined.
 
-use imagekit_core::engine::{Apodization, Correlator, Gains, Images, OverlapSums, RINGS_PER_CYCLE, Spectra, Surface, Weighting, ring_count};
+use imagekit_core::engine::{Apodization, Correlator, Gains, Images, OverlapSums, RINGS_PER_CYCLE, RingSums, Spectra, Surface, Weighting, ring_count};
 use imagekit_core::volume;
 use imagekit_cpu::high_peaks;
 
@@ -12,7 +12,7 @@ use super::content::have_content;
 use super::evidence::{Agreement, sparsity};
 use super::first_pass::FirstPass;
 use super::refine::{Candidate, assess};
-use super::spectrum::{ROLL_OFFS, Spectrum, product};
+use super::spectrum::{ROLL_OFFS, Spectrum, geometric_mean, product};
 use super::{Matches, Pairs, TRUST, by_pair};
 use crate::{Result, Shift};
 
@@ -21,17 +21,18 @@ const LEAST_OVERLAP: f64 = 0.04;
 /// The bands that are searched.
 const BANDS: [usize; 2] = [0, 2];
 /// The window on an overlap tapers over this fraction of each side, since filters err at an image's edge.
-const OVERLAP_TAPER: f64 = 0.2;
+const OVERLAP_TAPER: f64 = 0.15;
 /// An overlap with less than this fraction of the whitened image's variance counts as empty.
 const VARIANCE_FLOOR: f64 = 1e-3;
-/// Fine frequencies that are spikier than those of any texture, which reaches 2, show a sensor's stripes.
-const STRIPED: f64 = 2.5;
 /// The most candidates of a pair that are refined…
 const MOST: usize = 4;
 /// …and of a link whose content repeats, among the peaks with this fraction of the highest one's height.
 const REPEATS: (usize, f64) = (24, 0.5);
 /// A peak stands alone if no other has this fraction of its height. Whitening's side lobes reach half as much.
 const ALONE: f64 = 0.3;
+/// Nor can lookalikes match where the images overlap by this fraction, with this coherence: those of a field of three
+/// beads or more do so less than once in a thousand times.
+const NEARLY_ALL: [f64; 2] = [0.75, 0.9];
 
 #[derive(Clone, Copy)]
 struct Scored {
@@ -40,6 +41,26 @@ struct Scored {
     odds: [f64; 2],
     /// The sum of products in each band.
     heights: [f64; 2],
+    /// Whether the overlap is nearly all of the images, and has nothing that does not match, up to its very edges.
+    explains_all: bool,
+}
+
+/// A pair's whitened images in one band.
+struct Band {
+    /// The independent samples that a pixel is worth, as in [`Agreement::samples`].
+    samples: [f64; 2],
+    /// The variance of either image's noise, where the fine band has a variance of 1.
+    noise: [f64; 2],
+}
+
+impl Band {
+    fn new(spectrum: &Spectrum<'_>, whitening: &[Gains; 2], band: usize, pixels: usize) -> Self {
+        let weights = product(&product(&whitening[0], &whitening[1]), &ROLL_OFFS[band]);
+        let fine = spectrum.in_band(whitening, 0);
+        let low_pass = if band == 0 { [1.0; RINGS_PER_CYCLE] } else { ROLL_OFFS[band] };
+        let noise = [0, 1].map(|side| spectrum.floor.0[side] * spectrum.total(&product(&product(&fine[side], &fine[side]), &low_pass), |ring| ring.bins));
+        Self { samples: spectrum.degrees_of_freedom(&weights).map(|samples| samples / pixels as f64), noise }
+    }
 }
 
 /// The matches of the `picked` pairs.
@@ -50,21 +71,14 @@ pub(super) fn run(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, picked: &[
     let (geometry, shape) = (pairs.geometry, pairs.geometry.wide_fft_shape);
     let (spectra, sums) = mirrored(correlator, pairs, picked)?;
     // All that a line of pixels has varies along one axis.
-    let is_striped = |rings| geometry.dimensions() > 1 && Spectrum::new(rings).floor_spikiness > STRIPED;
-    let striped: Vec<_> = sums.chunks_exact(ring_count(shape)).map(is_striped).collect();
-    if !striped.contains(&true) {
+    let against_stripes = |rings| Spectrum::new(rings).against_stripes(shape).filter(|_| geometry.dimensions() > 1);
+    let on_axes: Vec<_> = sums.chunks_exact(ring_count(shape)).map(against_stripes).collect();
+    if on_axes.iter().all(Option::is_none) {
         return search(correlator, pairs, picked, first, (spectra, &sums));
-    } else if striped.contains(&false) {
-        drop(spectra);
-        let mut kinds = [false, true].into_iter().map(|kind| {
-            let slots = (0..picked.len()).filter(|&slot| striped[slot] == kind);
-            let (picked, first): (Vec<_>, Vec<_>) = slots.map(|slot| (picked[slot], first[slot])).unzip();
-            run(correlator, pairs, &picked, &first).map(Vec::into_iter)
-        }).collect::<Result<Vec<_>>>()?;
-        return Ok(striped.into_iter().filter_map(|kind| kinds[usize::from(kind)].next()).collect());
     }
     let (flat, [a, b]) = (vec![[(volume(shape) as f64).recip(); RINGS_PER_CYCLE]; picked.len()], spectra);
-    let destriped = [correlator.inverse(a, &flat, true)?, correlator.inverse(b, &flat, true)?];
+    let on_axes: Vec<_> = on_axes.iter().map(|gains| gains.map_or(flat[0], |gains| product(&gains, &flat[0]))).collect();
+    let destriped = [correlator.inverse(a, &flat, Some(&on_axes))?, correlator.inverse(b, &flat, Some(&on_axes))?];
     let priors: Vec<_> = picked.iter().map(|&pair| pairs.priors[pair]).collect();
     let gaps: Option<Vec<_>> = pairs.gaps.map(|gaps| picked.iter().map(|&pair| gaps[pair].clone()).collect());
     let (pairs, slots) = (&Pairs { priors: &priors, gaps: gaps.as_deref(), ..pairs.with(&destriped) }, Vec::from_iter(0..picked.len()));
@@ -72,7 +86,7 @@ pub(super) fn run(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, picked: &[
     search(correlator, pairs, &slots, first, (spectra, &sums))
 }
 
-fn mirrored(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, picked: &[usize]) -> Result<([Spectra; 2], Vec<imagekit_core::engine::RingSums>)> {
+fn mirrored(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, picked: &[usize]) -> Result<([Spectra; 2], Vec<RingSums>)> {
     let mut transform = |images| correlator.transform(images, Apodization::Mirrored(picked), pairs.geometry.wide_fft_shape);
     let [a, b] = [transform(pairs.reference)?, transform(pairs.moving)?];
     let sums = correlator.ring_sums(&a, &b, &vec![[0.0; 3]; picked.len()])?;
@@ -84,17 +98,16 @@ fn search(
     pairs: &Pairs<'_>,
     picked: &[usize],
     first: &[&FirstPass],
-    ([a, b], sums): ([Spectra; 2], &[imagekit_core::engine::RingSums]),
+    ([a, b], sums): ([Spectra; 2], &[RingSums]),
 ) -> Result<Vec<Matches>> {
     let (geometry, is_link) = (pairs.geometry, pairs.parameters.is_link());
-    let (mut filters, mut samples) = ([Vec::new(), Vec::new()], Vec::new());
+    let (mut filters, mut bands) = ([Vec::new(), Vec::new()], Vec::new());
     for spectrum in sums.chunks_exact(ring_count(geometry.wide_fft_shape)).map(Spectrum::new) {
         let whitening = spectrum.whitening();
-        let in_band = |band: usize| spectrum.degrees_of_freedom(&product(&product(&whitening[0], &whitening[1]), &ROLL_OFFS[band]));
-        samples.push(BANDS.map(|band| in_band(band).map(|samples| samples / volume(geometry.wide_fft_shape) as f64)));
+        bands.push(BANDS.map(|band| Band::new(&spectrum, &whitening, band, volume(geometry.wide_fft_shape))));
         filters.iter_mut().zip(spectrum.in_band(&whitening, 0)).for_each(|(all, own)| all.push(own));
     }
-    let fine = [correlator.inverse(a, &filters[0], false)?, correlator.inverse(b, &filters[1], false)?];
+    let fine = [correlator.inverse(a, &filters[0], None)?, correlator.inverse(b, &filters[1], None)?];
     let (candidates, coarse) = candidates(correlator, &pairs.with(&fine), picked, first)?;
     let shifts: Vec<_> = candidates.iter().map(|candidate| (candidate.pair, candidate.shift)).collect();
     let sums = [pairs.with(&fine).sums(correlator, &shifts, OVERLAP_TAPER)?, pairs.with(&coarse).sums(correlator, &shifts, OVERLAP_TAPER)?];
@@ -102,7 +115,7 @@ fn search(
     let mut scored = vec![Vec::new(); picked.len()];
     for (number, candidate) in candidates.into_iter().enumerate() {
         let (slot, sums) = (candidate.pair, [&sums[0][number], &sums[1][number]]);
-        scored[slot].push(score(Candidate { pair: picked[slot], ..candidate }, sums, samples[slot], pairs));
+        scored[slot].push(score(Candidate { pair: picked[slot], ..candidate }, sums, &bands[slot], pairs));
     }
 
     let (mut chosen, mut alone) = (Vec::new(), Vec::new());
@@ -155,21 +168,23 @@ fn candidates(
         }
     }
     let low_pass: Vec<Gains> = vec![ROLL_OFFS[BANDS[1]].map(|gain| scale * gain.sqrt()); picked.len()];
-    Ok((all, [correlator.inverse(a, &low_pass, false)?, correlator.inverse(b, &low_pass, false)?]))
+    Ok((all, [correlator.inverse(a, &low_pass, None)?, correlator.inverse(b, &low_pass, None)?]))
 }
 
-/// `samples` are those that a pixel is worth in either band.
-fn score(candidate: Candidate, sums: [&OverlapSums; 2], samples: [[f64; 2]; 2], pairs: &Pairs<'_>) -> Scored {
-    let mut odds = [f64::NEG_INFINITY; 2];
-    for (sums, samples) in sums.into_iter().zip(samples) {
+fn score(candidate: Candidate, sums: [&OverlapSums; 2], bands: &[Band; 2], pairs: &Pairs<'_>) -> Scored {
+    let (mut odds, mut explains_all) = ([f64::NEG_INFINITY; 2], false);
+    for (sums, Band { samples, noise }) in sums.into_iter().zip(bands) {
         // The coarse band has its share of the variance.
         let correlation = candidate.sign * sums.correlation(VARIANCE_FLOOR * samples[1].min(1.0));
         let agreement = Agreement { correlation, samples: samples.map(|samples| samples * sums.weight), ..Agreement::default() };
         let tried = pairs.geometry.log_shifts(candidate.shift, samples[1]);
         let own = [agreement.against_lookalikes(sparsity(sums, sums.weight)), agreement.against_noise()];
         odds = [0, 1].map(|kind| odds[kind].max(own[kind] - tried));
+        let signal = [0, 1].map(|side| (sums.squares[side] - noise[side] * sums.weight).max(0.5 * sums.squares[side]));
+        explains_all |= sums.product >= NEARLY_ALL[1] * geometric_mean(signal);
     }
-    Scored { candidate, odds, heights: sums.map(|sums| candidate.sign * sums.product) }
+    explains_all &= candidate.sign > 0.0 && pairs.geometry.overlap_fraction(candidate.shift) >= NEARLY_ALL[0];
+    Scored { candidate, odds, explains_all, heights: sums.map(|sums| candidate.sign * sums.product) }
 }
 
 /// The best against lookalikes and against noise, and then those that may rival them. A link need not be guessed at.
@@ -201,8 +216,8 @@ fn repeats(correlator: &mut dyn Correlator, fine: &Pairs<'_>, slot: usize, pair:
     Ok(())
 }
 
-/// For each band whose highest peak stands alone, its shift and how far it reaches. Then neither image has a second
-/// feature like the one that matches.
+/// The shifts at which all that the images have matches, each with how far it reaches: those that explain all, and a band's
+/// highest peak if it stands alone, since neither image then has a second feature like the one that matches.
 fn lone_peaks(scored: &[Scored]) -> Vec<(Shift, f64)> {
     let upright = || scored.iter().filter(|one| one.candidate.sign > 0.0);
     let alone = |(band, reach): (usize, f64)| {
@@ -212,5 +227,5 @@ fn lone_peaks(scored: &[Scored]) -> Vec<(Shift, f64)> {
         };
         (!upright().any(is_rival)).then_some((top.candidate.shift, reach))
     };
-    [(0, 4.0), (1, 10.0)].into_iter().filter_map(alone).collect()
+    [(0, 4.0), (1, 10.0)].into_iter().filter_map(alone).chain(scored.iter().filter(|one| one.explains_all).map(|one| (one.candidate.shift, 2.0))).collect()
 }

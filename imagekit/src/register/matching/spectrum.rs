@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use imagekit_core::Size;
 use imagekit_core::engine::{Gains, RINGS_PER_CYCLE, RingSums};
 
 /// The noise is measured on this fraction of the bins, those of highest frequency, which optics pass least of.
@@ -10,9 +11,11 @@ const NOISE_FRACTION: f64 = 0.2;
 const NOISE_FLOOR: f64 = 1e-3;
 /// Every ring counts as holding this much signal for its noise, since an image may itself be white.
 const LEAST_SIGNAL: f64 = 0.01;
+/// The most [`spikiness`] of a random texture.
+const MOST_SPIKY: f64 = 2.0;
 /// Where each band rolls off, in cycles per pixel. Aliasing misleads above the first. The others are for coarse content
 /// under fine nuisance, which whitening would take for signal.
-const CUT_OFFS: [f64; 4] = [0.3, 0.12, 0.05, 0.02];
+pub(super) const CUT_OFFS: [f64; 4] = [0.3, 0.12, 0.05, 0.02];
 pub(super) const BANDS: usize = CUT_OFFS.len();
 
 /// `exp(−(f / cut-off)⁴)` for each band and ring.
@@ -36,8 +39,6 @@ pub(super) struct Spectrum<'a> {
     pub rings: &'a [RingSums],
     /// The mean power of either image in a bin of the highest frequencies, and the mean cross-power there.
     pub floor: ([f64; 2], f64),
-    /// The [`spikiness`] of those frequencies.
-    pub floor_spikiness: f64,
     noise: [f64; 2],
 }
 
@@ -45,21 +46,16 @@ impl<'a> Spectrum<'a> {
     pub fn new(rings: &'a [RingSums]) -> Self {
         let total = |rings: &[RingSums], term: &dyn Fn(&RingSums) -> f64| rings.iter().map(term).sum::<f64>();
         let mean = |rings, term: &dyn Fn(&RingSums) -> f64| total(rings, term) / total(rings, &|ring| ring.bins).max(1.0);
-        let above = |fraction: f64| {
-            let mut wanted = fraction * total(rings, &|ring| ring.bins);
-            let lowest = rings.iter().rposition(|ring| {
-                wanted -= ring.bins;
-                wanted < 0.0
-            });
-            &rings[lowest.unwrap_or(0)..]
-        };
-        let top = above(NOISE_FRACTION);
+        let mut wanted = NOISE_FRACTION * total(rings, &|ring| ring.bins);
+        let lowest = rings.iter().rposition(|ring| {
+            wanted -= ring.bins;
+            wanted < 0.0
+        });
+        let top = &rings[lowest.unwrap_or(0)..];
         let floor = ([0, 1].map(|side| mean(top, &|ring| ring.power[side])), mean(top, &|ring| ring.cross));
         // The last is below the rounding of a standardised image.
         let noise = [0, 1].map(|side| floor.0[side].max(NOISE_FLOOR * mean(rings, &|ring| ring.power[side])).max(1e-10));
-        // The corners of the spectrum do not reach the axes, where stripes lie.
-        let floor_spikiness = mean(above(1.0 - NOISE_FRACTION), &|ring| ring.bins * spikiness(ring));
-        Self { rings, floor, floor_spikiness, noise }
+        Self { rings, floor, noise }
     }
 
     /// Splits each image's power in a ring, where at least the fraction `incoherent` is noise.
@@ -106,6 +102,18 @@ impl<'a> Spectrum<'a> {
         product(&weights, &ROLL_OFFS[band])
     }
 
+    /// If the sensor has stripes, the Wiener filter for the bins on the axes of a transform of this shape. Stripes are white
+    /// along their axis, so they make most rings spiky, where a ripple or a lattice makes a few so.
+    pub fn against_stripes(&self, shape: Size) -> Option<Gains> {
+        let on_axes = 2.0 * shape[0].max(shape[1]) as f64 / RINGS_PER_CYCLE as f64;
+        let excess = |ring: &RingSums| (spikiness(ring) - MOST_SPIKY) * ring.power[0] * ring.power[1] / (ring.bins * on_axes);
+        let fine = self.rings.get(RINGS_PER_CYCLE / 8..RINGS_PER_CYCLE / 2)?;
+        let mut squares: Vec<_> = fine.iter().filter(|ring| ring.bins > 0.0).map(excess).collect();
+        squares.sort_by(f64::total_cmp);
+        let stripes = squares.get(squares.len() / 2).filter(|&&square| square > 0.0)?.sqrt();
+        Some(self.gains(|ring| 1.0 / (1.0 + 4.0 * stripes * ring.bins / geometric_mean(ring.power))))
+    }
+
     /// `Σ gain · term` over the rings.
     pub fn total(&self, gains: &Gains, term: impl Fn(&RingSums) -> f64) -> f64 {
         self.rings.iter().zip(gains).map(|(ring, gain)| gain * term(ring)).sum()
@@ -141,7 +149,7 @@ fn spikiness(ring: &RingSums) -> f64 {
 
 /// A ring whose power lies in few bins counts for those alone. So a ripple cannot outvote the specimen.
 fn discount(ring: &RingSums) -> f64 {
-    2.0 / spikiness(ring).max(2.0)
+    MOST_SPIKY / spikiness(ring).max(MOST_SPIKY)
 }
 
 pub(super) fn product(a: &Gains, b: &Gains) -> Gains {
