@@ -28,8 +28,13 @@ pub enum Half {
     Both,
 }
 
-/// A trial with the answers of `robust`, `fast`, scikit-image and OpenCV, as far as they were asked.
-type Outcome = (Trial, Vec<Vec<Answer>>);
+struct Outcome {
+    trial: Trial,
+    /// Those of `robust`, `fast`, scikit-image and OpenCV, as far as they were asked.
+    answers: Vec<Vec<Answer>>,
+    /// Whether a right answer should be trusted: there are 100 photons or more, and it is not right by luck alone.
+    deserves_trust: bool,
+}
 
 /// Prints the tables. With `lists`, the trials that went wrong are named on standard error.
 pub fn run(engine: &Engine, half: Half, python: Option<&str>, lists: bool) -> anyhow::Result<()> {
@@ -50,11 +55,11 @@ pub fn run(engine: &Engine, half: Half, python: Option<&str>, lists: bool) -> an
             outcomes.chunks_mut(10 * ROUND).try_for_each(|outcomes| ask_peers(python, outcomes))?;
         }
         print(name, &outcomes);
-        for (Trial { number, specimen, microscope, .. }, answers) in outcomes.iter().filter(|_| lists) {
+        for Outcome { trial: Trial { number, specimen, microscope, .. }, answers, deserves_trust } in outcomes.iter().filter(|_| lists) {
             for (method, answers) in ["robust", "fast"].into_iter().zip(answers) {
                 let count = |is_ok: bool| answers.iter().filter(|answer| answer.is_ok == is_ok && (answer.error > WRONG) == is_ok).count();
                 let worst = answers.iter().filter(|answer| answer.is_ok).map(|answer| answer.error).fold(0.0, f64::max);
-                if count(true) + count(false) > 0 && !specimen.is_exact_lattice() {
+                if count(true) + count(false) * usize::from(*deserves_trust) > 0 && !specimen.is_exact_lattice() {
                     let (kind, nuisance, size, photons) = (specimen.kind, microscope.nuisance, microscope.size, microscope.photons);
                     eprintln!("{name} {number} {method} {kind:?} {nuisance:?} {size:?} {photons}: {} wrong but ok ({worst:.1} px), {} right but doubted", count(true), count(false));
                 }
@@ -71,7 +76,7 @@ fn outcomes(engine: &Engine, job: Job, rounds: usize, half: Half) -> imagekit::R
     let run = |numbers: &[usize]| {
         let registrars = &mut registrars(engine)?;
         let trials = numbers.iter().map(|&number| Trial::new(job, number));
-        trials.map(|trial| trial.run(engine, registrars).map(|answers| (trial, answers))).collect()
+        trials.map(|trial| trial.run(engine, registrars).map(|answers| Outcome { deserves_trust: trial.microscope.photons >= 100.0 && !trial.specimen.is_straight(), trial, answers })).collect()
     };
     let parts: Vec<Vec<_>> = numbers.par_chunks(ROUND / 2).map(run).collect::<imagekit::Result<_>>()?;
     Ok(parts.into_iter().flatten().collect())
@@ -79,7 +84,7 @@ fn outcomes(engine: &Engine, job: Job, rounds: usize, half: Half) -> imagekit::R
 
 /// The peers have no status, so they get only the pairs that have a shift.
 fn ask_peers(python: &str, outcomes: &mut [Outcome]) -> anyhow::Result<()> {
-    let related: Vec<_> = outcomes.par_iter_mut().filter_map(|(trial, answers)| {
+    let related: Vec<_> = outcomes.par_iter_mut().filter_map(|Outcome { trial, answers, .. }| {
         let (images, truth) = trial.pair();
         Some((images, truth?, answers))
     }).collect();
@@ -96,14 +101,14 @@ fn ask_peers(python: &str, outcomes: &mut [Outcome]) -> anyhow::Result<()> {
 /// One method's answers to the trials that `count`.
 fn tally(outcomes: &[Outcome], method: usize, counts: impl Fn(&Trial) -> bool) -> Tally {
     let mut tally = Tally::default();
-    for (trial, answers) in outcomes.iter().filter(|(trial, answers)| counts(trial) && method < answers.len()) {
-        tally.add(&answers[method], trial.microscope.photons >= 100.0);
+    for outcome in outcomes.iter().filter(|outcome| counts(&outcome.trial) && method < outcome.answers.len()) {
+        tally.add(&outcome.answers[method], outcome.deserves_trust);
     }
     tally
 }
 
 fn print(job: &str, outcomes: &[Outcome]) {
-    let methods = outcomes.iter().map(|(_, answers)| answers.len()).max().unwrap_or(0);
+    let methods = outcomes.iter().map(|outcome| outcome.answers.len()).max().unwrap_or(0);
     let columns = ["`robust`: wrong but `ok`, % | right but doubted, % | missed, % | RMS error, px", "`fast`: wrong but `ok`, % | right but doubted, %", "scikit-image: missed, % | RMS error, px", "OpenCV: missed, % | RMS error, px"];
     let head = format!("{job} | trials | {}", columns[..methods].join(" | "));
     println!("| {head} |\n|---|{}", "---:|".repeat(head.matches('|').count()));
@@ -121,7 +126,8 @@ fn print(job: &str, outcomes: &[Outcome]) {
     KINDS.into_iter().for_each(|(kind, name)| row(name, false, &|trial| trial.specimen.kind == kind));
     NUISANCES.into_iter().for_each(|(kind, name)| row(&format!("nuisance: {name}"), false, &|trial| trial.microscope.nuisance == kind));
     row("exact lattices, set aside", true, &|_| true);
-    println!();
+    let by_luck = outcomes.iter().filter(|outcome| outcome.trial.microscope.photons >= 100.0 && !outcome.deserves_trust).count();
+    println!("\nRight but doubted leaves out {by_luck} trials of straight fibres.\n");
 }
 
 #[cfg(test)]

@@ -45,6 +45,11 @@ impl Specimen {
         self.kind == Kind::Lattice && self.style.is_multiple_of(4)
     }
 
+    /// One specimen of fibres in four is a single family of straight ones, along which no method can tell a shift.
+    pub fn is_straight(&self) -> bool {
+        self.kind == Kind::Fibres && self.style.is_multiple_of(4)
+    }
+
     pub fn light(&self, view: View) -> Array2<f32> {
         let (style, seed) = (&mut Rng::with_seed(self.style), |layer: u64| self.content.wrapping_add(layer << 40));
         match self.kind {
@@ -59,8 +64,7 @@ impl Specimen {
             }
             Kind::Cells => self.cells(view, style) + 0.05,
             Kind::Fibres => {
-                // One in four is a single family of straight ones, which fix only one direction.
-                let is_straight = self.style.is_multiple_of(4);
+                let is_straight = self.is_straight();
                 let mut light = view.map(|_, _| 0.1);
                 for family in 0..if is_straight { 1 } else { style.u64(1..=3) } {
                     let ((sin, cos), width) = (uniform(style, 0.0, PI).sin_cos(), uniform(style, 2.5, 6.0));

@@ -10,8 +10,8 @@ pub const WRONG: f64 = 1.0;
 pub struct Tally {
     pub trials: f64,
     wrong_but_ok: f64,
-    /// Of the trials with 100 photons or more.
-    bright: f64,
+    /// Of the trials that deserve trust.
+    deserving: f64,
     right_but_doubted: f64,
     /// Of the answers that have a shift to find.
     related: f64,
@@ -20,19 +20,19 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn add(&mut self, answers: &[Answer], is_bright: bool) {
+    pub fn add(&mut self, answers: &[Answer], deserves_trust: bool) {
         let share = 1.0 / answers.len() as f64;
         for &Answer { is_ok, error } in answers {
             let is_right = error <= WRONG;
             let part = |holds: bool| share * f64::from(holds);
             self.wrong_but_ok += part(is_ok && !is_right);
-            self.right_but_doubted += part(is_bright && is_right && !is_ok);
+            self.right_but_doubted += part(deserves_trust && is_right && !is_ok);
             self.related += part(error.is_finite());
             self.right += part(is_right);
             self.squares += if is_right { share * error * error } else { 0.0 };
         }
         self.trials += 1.0;
-        self.bright += f64::from(is_bright);
+        self.deserving += f64::from(deserves_trust);
     }
 
     /// In percent, like the next two.
@@ -41,7 +41,7 @@ impl Tally {
     }
 
     pub fn right_but_doubted(&self) -> f64 {
-        100.0 * self.right_but_doubted / self.bright
+        100.0 * self.right_but_doubted / self.deserving
     }
 
     /// Whatever their status.

@@ -3,6 +3,7 @@
 //! A movie or a scan shows these in a [`sample`] of its planes. Registration then sees the [`Specimen`] alone.
 
 mod pattern;
+pub(crate) mod ripple;
 pub(crate) mod sample;
 mod specimen;
 
@@ -57,7 +58,7 @@ impl Fixed {
 }
 
 /// Some rows and columns of a plane.
-fn part<T>(plane: ArrayView2<'_, T>, rows: Range<usize>, columns: Range<usize>) -> ArrayView2<'_, T> {
+pub(crate) fn part<T>(plane: ArrayView2<'_, T>, rows: Range<usize>, columns: Range<usize>) -> ArrayView2<'_, T> {
     plane.slice_axis_move(ndarray::Axis(0), rows.into()).slice_axis_move(ndarray::Axis(1), columns.into())
 }
 

@@ -15,7 +15,7 @@ const FUSED_PADDING: f64 = 1.6;
 /// Stacks of fewer slices than this are shallow: they may say nothing of z, which is no reason to doubt x and y.
 pub(crate) const SHALLOW: usize = 16;
 /// A trusted shift has at most this standard error, in pixels, so that it is seldom a pixel off.
-const LARGEST_ERROR: f64 = 0.45;
+const LARGEST_ERROR: f64 = 0.42;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Geometry {

@@ -11,6 +11,10 @@ use super::spectrum::{Spectrum, geometric_mean};
 
 /// The log-odds at which a match is trusted, and by which it must lead any rival: about a thousand to one.
 pub(crate) const TRUST: f64 = 7.0;
+/// Nothing contradicts a match whose overlaps would correlate this well without their noise.
+pub(super) const COHERENT: f64 = 0.8;
+/// The [support](Agreement::support) of more features than a sensor has specks of dust.
+pub(super) const RICH: f64 = 90.0;
 /// Compression and what is left of a sensor's pattern correlate about this much, however many samples there are.
 const SYSTEMATIC: f64 = 0.01;
 /// One feature matches any other of its kind, since the shift and the gain are fitted. It has about this many samples.
@@ -29,6 +33,8 @@ pub(super) struct Agreement {
     pub deviation: f64,
     /// The independent samples in the overlap, as [`Spectrum::degrees_of_freedom`] counts them.
     pub samples: [f64; 2],
+    /// The cross-power in each bin that was put down to the sensor's pattern.
+    pub white: f64,
 }
 
 impl Agreement {
@@ -41,7 +47,8 @@ impl Agreement {
         let (bins, power) = (spectrum.total(weights, |ring| ring.bins), [0, 1].map(|side| spectrum.total(weights, |ring| ring.power[side])));
         let (mut cross, (mut noise, white)) = (sign * spectrum.total(weights, |ring| ring.cross), spectrum.floor);
         let white = (sign * white).max(0.0);
-        if is_unmoved && cross < SAME * geometric_mean(power) {
+        let is_sensor = is_unmoved && cross < SAME * geometric_mean(power);
+        if is_sensor {
             cross -= bins * white;
         } else {
             let unshared = 1.0 - white / geometric_mean(noise).max(f64::MIN_POSITIVE);
@@ -54,7 +61,7 @@ impl Agreement {
         let samples = spectrum.degrees_of_freedom(weights).map(|samples| samples * area);
         // Noise is seldom quite white, so its level is known to a tenth at best.
         let deviation = (geometric_mean(power) / signal - 1.0) * (2.0 / samples[1] + 0.01).sqrt();
-        Self { correlation: cross / geometric_mean(power), coherence: cross / signal, deviation, samples }
+        Self { correlation: cross / geometric_mean(power), coherence: cross / signal, deviation, samples, white: if is_sensor { sign * white } else { 0.0 } }
     }
 
     /// The log-likelihood ratio against noise, which takes no account of lookalikes.

@@ -13,8 +13,9 @@ use imagekit_cpu::Cpu;
 use rayon::prelude::*;
 
 use super::first_pass::FirstPass;
-use super::{Camera, Pairs, Prior};
-use crate::{Buffer, Frames, Result, SampleType, Shape, Shift, mask};
+use super::on_host::{Mended, as_source, download, upload};
+use super::{Camera, Pairs};
+use crate::{Buffer, Result, SampleType, Shape, Shift, mask};
 
 /// The soft masks of a pair.
 #[derive(Clone)]
@@ -41,22 +42,8 @@ impl Gaps {
     }
 }
 
-/// Some pairs, faded towards their gaps.
-pub(super) struct Masked {
-    pub picked: Vec<usize>,
-    images: [Images<'static>; 2],
-    priors: Vec<Prior>,
-    gaps: Vec<Gaps>,
-}
-
-impl Masked {
-    pub fn pairs<'a>(&'a self, all: &'a Pairs<'_>) -> Pairs<'a> {
-        Pairs { priors: &self.priors, gaps: Some(&self.gaps), ..all.with(&self.images) }
-    }
-}
-
 /// Takes the pairs that have gaps out of the `open` ones.
-pub(super) fn mask(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, open: &mut Vec<usize>, first: &[FirstPass]) -> Result<Option<Masked>> {
+pub(super) fn mask(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, open: &mut Vec<usize>, first: &[FirstPass]) -> Result<Option<Mended>> {
     if open.is_empty() {
         return Ok(None);
     }
@@ -84,12 +71,8 @@ pub(super) fn mask(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, open: &mu
         Some((pair, (Gaps::new(weights.into(), sizes), images)))
     };
     let (picked, (gaps, pixels)): (Vec<_>, (Vec<_>, Vec<_>)) = pixels.into_par_iter().filter_map(inspect).unzip();
-    if picked.is_empty() {
-        return Ok(None);
-    }
     open.retain(|pair| picked.binary_search(pair).is_err());
-    let priors = picked.iter().map(|&pair| pairs.priors[pair]).collect();
-    Ok(Some(Masked { images: upload(correlator, pixels, sizes)?, picked, priors, gaps }))
+    Mended::new(correlator, pairs, picked, pixels, Some(gaps))
 }
 
 /// For each place, its pair with either image under the other's mask too. `None` unless the pairs have gaps.
@@ -109,6 +92,15 @@ pub(super) fn jointly_masked(correlator: &mut dyn Correlator, pairs: &Pairs<'_>,
     upload(correlator, pixels, sizes).map(Some)
 }
 
+/// A pair's pixels, with NaN wherever they are faded.
+pub(super) fn valid_pixels(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, pair: usize) -> Result<[Vec<f32>; 2]> {
+    let mut images = download(correlator, pairs, pair)?;
+    for (image, weights) in images.iter_mut().zip(pairs.gaps.iter().flat_map(|gaps| &gaps[pair].weights)) {
+        image.iter_mut().zip(&**weights).for_each(|(pixel, &weight)| *pixel = if weight > 0.5 { *pixel / weight } else { f32::NAN });
+    }
+    Ok(images)
+}
+
 /// Tells for the picked images whether they have a pixel that is no number, or a flat run at a corner.
 fn look_gappy(correlator: &mut dyn Correlator, images: &Images<'_>, size: Size, picked: &[usize]) -> Result<Vec<bool>> {
     const RUNS: usize = 8;
@@ -125,21 +117,3 @@ fn look_gappy(correlator: &mut dyn Correlator, images: &Images<'_>, size: Size, 
     Ok(wholes.iter().zip(runs.chunks_exact(RUNS)).map(|(whole, runs)| whole.weight < volume(size) as f64 - 0.5 || runs.iter().any(is_flat)).collect())
 }
 
-/// Filtered images are stored with the padding of their transform, which is cut off.
-fn download(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, pair: usize) -> Result<[Vec<f32>; 2]> {
-    let mut of = |images, size @ [width, height, depth]: Size| {
-        let (pixels, stored) = correlator.pixels(images, pair)?;
-        let row = |row: usize| &pixels[(row / height * stored[1] + row % height) * stored[0]..][..width];
-        Result::<_>::Ok(if stored == size { pixels } else { (0..height * depth).flat_map(row).copied().collect() })
-    };
-    Ok([of(pairs.reference, pairs.geometry.reference)?, of(pairs.moving, pairs.geometry.moving)?])
-}
-
-fn upload(correlator: &mut dyn Correlator, pixels: Vec<[Vec<f32>; 2]>, sizes: [Size; 2]) -> Result<[Images<'static>; 2]> {
-    let mut keep = |side: usize| correlator.keep(&Frames(pixels.iter().map(|images| as_source(&images[side], sizes[side])).collect(), SampleType::F32));
-    Ok([keep(0)?, keep(1)?])
-}
-
-fn as_source(pixels: &[f32], size: Size) -> Buffer<&[u8]> {
-    Buffer { shape: Shape::of(size), sample_type: SampleType::F32, bytes: bytemuck::cast_slice(pixels) }
-}

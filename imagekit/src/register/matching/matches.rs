@@ -2,21 +2,20 @@
 
 use super::first_pass::FirstPass;
 use super::refine::Fit;
-use super::{Camera, Covariance, Pairs, TRUST};
+use super::evidence::{COHERENT, RICH};
+use super::{Camera, Covariance, Pairs, TRUST, camera};
 use crate::Shift;
 use crate::register::Doubt;
 
-/// Nothing contradicts a match whose overlaps would correlate this well without their noise.
-const COHERENT: f64 = 0.8;
 /// The log-odds of such a link if it has too few features to prove itself. It may be dust, and the stage has its say.
 const PLAUSIBLE: f64 = 0.5 * TRUST;
 /// A pair with such a match is trusted if the images have nothing else, and overlap by this fraction.
 const WIDE: f64 = 0.5;
-/// Content is a texture if it is at most this sparse, and has this much support: that of six features. Shading has two or three.
-const TEXTURE: (f64, f64) = (2.0, 30.0);
 /// A spectrum shows no stripes, fibres or repeats if the [samples](super::evidence::Agreement::samples)
 /// of an even spectrum are at most this many times its own. For a Gaussian texture they are twice as many.
 const EVEN: f64 = 2.6;
+/// More [support](super::evidence::Agreement::support) than one or two features give.
+const SEVERAL: f64 = 12.0;
 /// Shifts within this many pixels are the same answer.
 const SAME: f64 = 2.0;
 
@@ -87,10 +86,7 @@ impl Weighed {
                 _ => {}
             }
         }
-        // Dust is sparse and leaves the specimen unexplained; shading is a single broad feature.
-        let explains_all = fit.bands.iter().all(|band| band.coherence + 2.0 * band.deviation >= COHERENT);
-        let is_shading = fit.sparsity <= TEXTURE.0 && agreement.support(fit.sparsity) < TEXTURE.1;
-        let is_suspect = pairs.parameters.camera == Camera::AtZero && fit.is_unmoved() && !is_rich(&fit) && (is_shading && fit.band > 1 || !explains_all);
+        let is_suspect = pairs.parameters.camera == Camera::AtZero && camera::may_be_all(&fit);
         let found = Match {
             shift: fit.shift,
             covariance: fit.covariance(geometry),
@@ -102,15 +98,22 @@ impl Weighed {
         }
         Self { fit, found, against_noise, is_suspect }
     }
+
+    /// Takes in another climb to the same answer. Unless one fits clearly better, neither is known more exactly than the other is,
+    /// or than they agree. So a bump that noise has put on a ridge is no summit.
+    fn merge(&mut self, other: Self) {
+        let lead = self.fit.lead(&other.fit);
+        if lead <= -TRUST || (lead < TRUST && self.fit.is_marginal() && other.fit.band == self.fit.band && other.found.covariance.in_plane() > 2.0 * self.found.covariance.in_plane()) {
+            *self = Self { found: Match { evidence: self.found.evidence, ..other.found }, is_suspect: self.is_suspect, ..other };
+        } else if lead < TRUST && other.found.covariance.in_plane() < SAME {
+            let apart = other.found.shift - self.found.shift;
+            self.found.covariance.0.iter_mut().for_each(|(unit, error)| *error = error.hypot(0.5 * unit.dot(apart)));
+        }
+    }
 }
 
 fn is_coherent(fit: &Fit) -> bool {
     fit.agreement().coherence + fit.agreement().deviation >= COHERENT
-}
-
-/// Whether it is a texture with more features than dust has.
-fn is_rich(fit: &Fit) -> bool {
-    fit.sparsity <= TEXTURE.0 && fit.agreement().support(fit.sparsity) >= 3.0 * TEXTURE.1
 }
 
 impl Matches {
@@ -123,11 +126,14 @@ impl Matches {
     /// explains the overlap, and nothing points to stripes, repeats or, at zero, the camera.
     pub(super) fn of_first_fit(fit: Fit, first: &FirstPass, pairs: &Pairs<'_>) -> Self {
         let (pair, [samples, even]) = (fit.pair, fit.agreement().samples);
-        let may_be_camera = pairs.parameters.camera == Camera::AtZero && fit.is_unmoved() && !is_rich(&fit);
-        let is_plain = fit.bands[0].coherence + fit.bands[0].deviation >= COHERENT && EVEN * samples >= even && !may_be_camera && !first.has_rival();
+        let may_be_camera = pairs.parameters.camera == Camera::AtZero && fit.is_unmoved() && !camera::is_outweighed(&fit);
+        let is_plain = fit.bands[0].coherence + fit.bands[0].deviation >= COHERENT && EVEN * samples >= even && !may_be_camera && !fit.has_lines && !first.has_rival();
+        let is_ample = fit.support() >= if fit.is_texture() { RICH } else { 2.0 * RICH };
         let is_precise = fit.covariance(pairs.geometry).in_plane() < 1.0;
         let mut matches = Self::of_fits(vec![fit], &[], pair, pairs);
+        // A few dots of a lattice look like any others, and only a search shows that they repeat.
         let margin = if pairs.priors[pair].is_searched { 2.0 } else { 1.0 };
+        let is_plain = is_plain && (is_ample || !pairs.priors[pair].is_searched);
         if matches.sure().is_some_and(|found| !(is_plain && is_precise && found.evidence >= margin * TRUST)) {
             matches.is_sure = false;
             matches.doubt = if may_be_camera { Doubt::Camera } else { Doubt::Rival };
@@ -142,10 +148,8 @@ impl Matches {
         all.sort_by(|a, b| b.found.evidence.total_cmp(&a.found.evidence).then(b.against_noise.total_cmp(&a.against_noise)));
         let mut distinct: Vec<Weighed> = Vec::new();
         for one in all {
-            // A candidate that was left on a ridge is the same answer as one that climbed to its summit.
             match distinct.iter_mut().find(|better| better.found.covers(one.found.shift) || one.found.covers(better.found.shift)) {
-                Some(better) if one.found.covariance.in_plane() < 0.5 * better.found.covariance.in_plane() && one.fit.shortfall(&better.fit) == 0.0 => *better = one,
-                Some(_) => {}
+                Some(better) => better.merge(one),
                 None => distinct.push(one),
             }
         }
@@ -156,7 +160,7 @@ impl Matches {
         let doubt = match () {
             () if best.is_suspect => Doubt::Camera,
             () if rival > 0.0 && evidence >= PLAUSIBLE => Doubt::Rival,
-            () if best.against_noise >= TRUST && best.fit.sparsity > TEXTURE.0 => Doubt::OneSpot,
+            () if best.against_noise >= TRUST && !best.fit.is_texture() => Doubt::OneSpot,
             () => Doubt::Weak,
         };
         // A link's faint match may still count, close to where the stage has put it.
@@ -202,7 +206,7 @@ fn among(all: &[Weighed], pairs: &Pairs<'_>) -> Vec<f64> {
         let others = || all.iter().filter(|&other| !std::ptr::eq(one, other));
         // Where content repeats, a wider overlap has more evidence, and is no likelier for that.
         let repeats = |other: &&Weighed| {
-            one.against_noise >= TRUST && !one.is_suspect
+            one.against_noise >= TRUST && !one.is_suspect && one.fit.support() > SEVERAL
                 && overlap(one) >= WIDE * overlap(other)
                 && one.fit.agreement().coherence >= COHERENT * other.fit.bands[one.fit.band].coherence.min(1.0)
         };
@@ -210,8 +214,40 @@ fn among(all: &[Weighed], pairs: &Pairs<'_>) -> Vec<f64> {
         let is_yardstick = |other: &&Weighed| other.found.evidence >= one.found.evidence.clamp(PLAUSIBLE, 3.0 * TRUST) && !is_camera(other);
         (evidence, 0.5 * others().filter(is_yardstick).map(|other| one.fit.shortfall(&other.fit)).fold(0.0, f64::max).powi(2))
     };
-    let found: Vec<_> = all.iter().map(of).collect();
+    let mut found: Vec<_> = all.iter().map(of).collect();
+    // All the periods lose alike, so that they keep their order.
+    let leader = (0..all.len()).max_by(|&a, &b| (found[a].0 - found[a].1).total_cmp(&(found[b].0 - found[b].1)));
+    if let Some(leader) = leader
+        && let Some(most) = beyond_repeats(&all[leader], all, pairs)
+    {
+        let loss = (found[leader].0 - found[leader].1 - most.max(PLAUSIBLE)).max(0.0);
+        found.iter_mut().for_each(|(evidence, _)| *evidence = if *evidence > PLAUSIBLE { (*evidence - loss).max(PLAUSIBLE) } else { *evidence });
+    }
     let moved = all.iter().zip(&found).filter(|(one, _)| !is_camera(one)).map(|(_, (evidence, loss))| evidence - loss).fold(0.0, f64::max);
     let most = |one: &Weighed| if is_camera(one) && moved >= TRUST { moved } else { f64::INFINITY };
     all.iter().zip(found).map(|(one, (evidence, loss))| evidence.min(most(one)) - loss).collect()
+}
+
+/// Where content repeats, any part of it matches any other about as well as the wrong periods do, and some part better by
+/// chance. So only what a fit explains beyond them is evidence: with n features that leave the fraction r of what the
+/// others leave, `n/2 · ln(1/r)`, less the logarithm of the number of periods. `None` unless the content repeats.
+fn beyond_repeats(one: &Weighed, all: &[Weighed], pairs: &Pairs<'_>) -> Option<f64> {
+    /// The support that one of many features gives, and the least that a match leaves unexplained, by aliasing.
+    const FEATURE: f64 = 3.0;
+    const LEFT: f64 = 0.004;
+    let (overlap, features) = (|one: &Weighed| pairs.geometry.overlap_fraction(one.fit.shift), |one: &Weighed| one.fit.support() / FEATURE);
+    let is_period = |other: &&Weighed| {
+        !std::ptr::eq(one, *other) && !other.is_suspect && other.against_noise >= TRUST && other.fit.support() > SEVERAL
+            && overlap(other) >= WIDE * overlap(one)
+            && other.fit.agreement().coherence >= 0.5 * one.fit.bands[other.fit.band].coherence.min(1.0)
+    };
+    let periods: Vec<_> = all.iter().filter(is_period).collect();
+    // The coarse bands have fewer samples than there are features.
+    let in_band = |band: usize| {
+        let own = one.fit.bands[band];
+        let theirs = periods.iter().map(|other| 1.0 - other.fit.bands[band].coherence.max(0.0)).sum::<f64>() / periods.len() as f64;
+        let left = (1.0 - own.coherence).max(0.0) + own.deviation + LEFT;
+        0.5 * (features(one).min(own.samples[1]) - 2.0).max(0.0) * (theirs / left).max(1.0).ln()
+    };
+    (!periods.is_empty()).then(|| (0..one.fit.bands.len()).map(in_band).fold(0.0, f64::max) - (4.0 * features(one)).ln())
 }

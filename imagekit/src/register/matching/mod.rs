@@ -7,14 +7,18 @@
 //!
 //! [`Parameters`] say how far a job goes.
 
+mod camera;
 mod content;
 mod covariance;
 mod evidence;
 mod first_pass;
 mod gaps;
 mod matches;
+mod newton;
+mod on_host;
 mod pairs;
 mod parameters;
+mod polish;
 mod refine;
 mod search;
 mod shading;

@@ -23,6 +23,8 @@ pub(crate) struct Parameters {
     /// Whether a towering peak of the first pass is the answer, with no refinement.
     pub takes_clear_peak: bool,
     pub lowers_hot_pixels: bool,
+    /// Whether the search looks for a ripple, and takes it out.
+    pub removes_ripple: bool,
     /// Whether pairs are searched unless their [`Prior`] says otherwise.
     pub searches: bool,
     pub camera: Camera,
@@ -30,7 +32,7 @@ pub(crate) struct Parameters {
 
 impl Parameters {
     pub const ROBUST: Self =
-        Self { taper: 0.4, takes_clear_peak: false, lowers_hot_pixels: true, searches: true, camera: Camera::AtZero };
+        Self { taper: 0.4, takes_clear_peak: false, lowers_hot_pixels: true, removes_ripple: true, searches: true, camera: Camera::AtZero };
     pub const FAST: Self =
         Self { taper: 0.7, takes_clear_peak: true, lowers_hot_pixels: false, searches: false, ..Self::ROBUST };
     /// For the strips of neighbouring tiles. Their matches go on to a vote, so all are listed.

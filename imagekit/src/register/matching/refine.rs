@@ -1,21 +1,17 @@
-//! Subpixel refinement, by Newton's method on the logarithm of the weighted cross-correlation `C = Σ W · Re c`.
-//!
-//! With `c = B A* exp(2πi f·d)`, a step is `Δd = −H⁻¹ g / 2π`, where `g = Σ W f Im c / C` and
-//! `H = Σ W f fᵀ Re c / C + g gᵀ`. The covariance is the sandwich estimate `H⁻¹ Var(g) H⁻¹ / 4π²`.
-//!
-//! Windows and masks frame the same content in both images, and follow the shift. They match each other wherever they are put, so
-//! their part of H is taken out. Along fibres it is all there is.
+//! Subpixel refinement: windows are placed on the overlap at a shift, a [Newton step](Step) moves it, and so on until it settles.
 
 use std::f64::consts::TAU;
 
-use glam::DMat3;
 use imagekit_core::engine::{Correlator, Gains, OverlapSums, RingSums, Spectra, ring_count};
 use imagekit_core::volume;
+use rayon::prelude::*;
 
-use super::covariance::{along, eigenvectors, outer};
 use super::evidence::{Agreement, sparsity};
+use super::newton::{Direction, Setting, Step};
 use super::parameters::is_unmoved;
-use super::spectrum::{BANDS, CUT_OFFS, ROLL_OFFS, Spectrum, frequency, product};
+use super::polish::polish;
+use super::shading::Shading;
+use super::spectrum::{BANDS, CUT_OFFS, ROLL_OFFS, Spectrum, product};
 use super::{Covariance, Pairs, gaps, shading};
 use crate::register::Geometry;
 use crate::{Result, Shift, Xyz};
@@ -26,10 +22,12 @@ pub(super) const TAPER: f64 = 0.4;
 const TAPER_KEEPS: f64 = 0.793;
 /// How often the windows are placed, at most. Most pairs need it once or twice.
 const ROUNDS: usize = 8;
-/// Noise alone has maxima too, whose curvature is up to about this many times its standard deviation.
-const CHANCE_CURVATURE: f64 = 2.5;
+/// A fit is as good as another unless it falls short by this many standard deviations.
+const FITS_AS_WELL: f64 = 2.5;
 /// Where the windows make this fraction of the curvature, their estimate is too rough, and the content's is measured.
 const WINDOWS_MATTER: f64 = 0.2;
+/// A shift with a larger standard error, in pixels, is worth a [`polish`].
+const IMPRECISE: f64 = 0.12;
 /// The standard deviation of a fraction that was rounded away: `1 / √12`.
 const ROUNDED: f64 = 0.289;
 
@@ -58,37 +56,13 @@ pub(super) struct Fit {
     /// The band that agrees most significantly, and the [`sparsity`] of the content in it.
     pub band: usize,
     pub sparsity: f64,
+    /// Whether a ripple may have pulled it.
+    pub has_lines: bool,
     directions: [Direction; 3],
+    polished: Option<Covariance>,
     weights: Gains,
-    /// What shading adds to the shift, for each squared pixel of the features' width; and that width, squared.
-    shading: (Shift, f64),
+    shading: Shading,
     is_settled: bool,
-}
-
-/// The logarithm of the correlation along one principal direction. Curvatures are in squared cycles per pixel.
-#[derive(Clone, Copy, Default)]
-struct Direction {
-    unit: Shift,
-    /// The content's curvature, its standard deviation, and the windows' curvature.
-    curvature: f64,
-    noise: f64,
-    windows: f64,
-    /// The standard deviation of the slope.
-    scatter: f64,
-    /// The standard error, where the overlap is too thin for a fraction of a pixel.
-    whole: Option<f64>,
-}
-
-impl Direction {
-    fn error(&self) -> f64 {
-        let assured = (self.curvature.max(0.0).powi(2) - (CHANCE_CURVATURE * self.noise).powi(2)).sqrt();
-        self.whole.unwrap_or(if assured > 0.0 { self.scatter / (TAU * assured) } else { f64::INFINITY })
-    }
-
-    /// The standard deviation of the peak, in pixels.
-    fn width(&self) -> f64 {
-        (TAU * (self.curvature + self.windows).max(self.windows).sqrt()).recip()
-    }
 }
 
 /// Refines candidates. They keep their order.
@@ -102,12 +76,35 @@ pub(super) fn assess(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, candida
     };
     let (numbers, restarts): (Vec<_>, Vec<_>) = fits.iter().enumerate().filter_map(restart).unzip();
     for ((number, start), mut again) in numbers.into_iter().zip(&restarts).zip(refined(correlator, pairs, &restarts)?) {
-        if again.is_significant() && again.shortfall(&fits[number]) < CHANCE_CURVATURE {
+        if again.is_significant() && again.shortfall(&fits[number]) < FITS_AS_WELL {
             again.shift = start.shift + again.covariance(pairs.geometry).measured(again.shift - start.shift);
             fits[number] = again;
         }
     }
+    polish_imprecise(correlator, pairs, &mut fits)?;
     Ok(fits)
+}
+
+fn polish_imprecise(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits: &mut [Fit]) -> Result<()> {
+    let sizes = [pairs.geometry.reference, pairs.geometry.moving];
+    let is_wanted = |fit: &&mut Fit| {
+        let [first, second, _] = fit.directions;
+        pairs.geometry.either()[2] == 1
+            && pairs.priors[fit.pair].is_searched
+            && fit.agreement().against_texture() > super::TRUST
+            && first.error().hypot(second.error()) > IMPRECISE
+            && first.whole.or(second.whole).is_none()
+    };
+    let wanted = fits.iter_mut().filter(is_wanted).map(|fit| Ok((gaps::valid_pixels(correlator, pairs, fit.pair)?, fit)));
+    wanted.collect::<Result<Vec<_>>>()?.into_par_iter().try_for_each(|(pixels, fit)| {
+        let (before, width) = (fit.covariance(pairs.geometry), fit.directions[0].width().min(fit.directions[1].width()));
+        if let Some((shift, covariance)) = polish(&pixels, sizes, fit.shift, width)?
+            && covariance.in_plane() < before.in_plane()
+        {
+            (fit.shift, fit.polished) = (shift, Some(covariance));
+        }
+        Ok(())
+    })
 }
 
 fn refined(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, candidates: &[Candidate]) -> Result<Vec<Fit>> {
@@ -121,7 +118,9 @@ fn refined(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, candidates: &[Can
             bands: Default::default(),
             band: 0,
             sparsity: 1.0,
+            has_lines: false,
             directions: Default::default(),
+            polished: None,
             weights: [0.0; _],
             shading: Default::default(),
             is_settled: false,
@@ -129,7 +128,9 @@ fn refined(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, candidates: &[Can
         let mut fits: Vec<_> = candidates.iter().map(start).collect();
         climb(correlator, pairs, &mut fits)?;
         probe(correlator, pairs, &mut fits)?;
-        fits.iter_mut().for_each(|fit| fit.shift = fit.shift - shading::bias(fit.shading));
+        for fit in fits.iter_mut().filter(|_| pairs.parameters.is_link()) {
+ fit.shift = fit.shift - fit.shading.bias();
+}
         all.append(&mut fits);
     }
     Ok(all)
@@ -173,9 +174,7 @@ fn climb(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits: &mut [Fit]) -
             let sums = correlator.overlaps(&whitened[0], &whitened[1], &quadrants, 0.0)?;
             for (fit, sums) in fits.iter_mut().zip(sums.chunks_exact(4)) {
                 fit.sparsity = sparsity(&total(sums), area(pairs, fit.pair, fit.shift));
-                if pairs.parameters.is_link() {
-                    fit.shading.0 = shading::slopes(sums, geometry.overlap([0; 2], fit.shift).size);
-                }
+                fit.shading = Shading::new(sums, geometry.overlap([0; 2], fit.shift).size);
             }
         }
         fits.iter_mut().zip(&spectra).for_each(|(fit, spectrum)| fit.step(spectrum, pairs));
@@ -218,7 +217,7 @@ fn probe(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits: &mut [Fit]) -
             continue;
         }
         direction.curvature = (after - before) / (2.0 * step * TAU);
-        direction.noise = direction.noise.max(0.05 * direction.windows);
+        direction.chance = direction.chance.max(0.125 * direction.windows);
         if direction.error().is_finite() {
             fit.shift += direction.unit * (-0.5 * (after + before) / (TAU * direction.curvature)).clamp(-step, step);
         }
@@ -242,6 +241,15 @@ impl Fit {
         &self.bands[self.band]
     }
 
+    pub fn support(&self) -> f64 {
+        self.agreement().support(self.sparsity)
+    }
+
+    /// Whether the content fills half of the overlap or more.
+    pub fn is_texture(&self) -> bool {
+        self.sparsity <= 2.0
+    }
+
     /// Whether it is more than noise gives at the best of a thousand shifts.
     pub fn is_significant(&self) -> bool {
         self.agreement().against_noise() > super::TRUST
@@ -254,10 +262,21 @@ impl Fit {
 
     /// The z of a shallow stack is free unless it is known to half a slice.
     pub fn covariance(&self, geometry: &Geometry) -> Covariance {
-        Covariance(self.directions.map(|direction @ Direction { unit, .. }| match direction.error() {
+        self.polished.unwrap_or(Covariance(self.directions.map(|direction @ Direction { unit, .. }| match direction.error() {
             error if error > 0.5 && unit.z.abs() > 0.9 && geometry.is_shallow() => (unit, f64::INFINITY),
             error => (unit, error),
-        }))
+        })))
+    }
+
+    /// Whether chance could nearly have given the curvature along some direction.
+    pub fn is_marginal(&self) -> bool {
+        self.directions.iter().any(|direction| direction.whole.is_none() && (direction.curvature < 2.5 * direction.chance || direction.error() > 0.1))
+    }
+
+    /// The log-likelihood by which it fits better than a fit to nearly the same overlap, in the finer of their bands.
+    pub fn lead(&self, other: &Self) -> f64 {
+        let [own, theirs] = [self, other].map(|fit| fit.bands[self.band.min(other.band)]);
+        own.against_texture() - Agreement { samples: own.samples, ..theirs }.against_texture()
     }
 
     /// By how many standard deviations its coherence falls short of another's, in the band where it does so most.
@@ -282,49 +301,23 @@ impl Fit {
     /// Takes one Newton step.
     fn step(&mut self, spectrum: &Spectrum<'_>, pairs: &Pairs<'_>) {
         let (geometry, masks) = (pairs.geometry, pairs.gaps.map_or(Shift::ZERO, |gaps| gaps[self.pair].bandwidth));
-        // What fails to match at fine scales may still pull, so the weights end an octave above the band.
-        self.weights = spectrum.likelihood_weights(self.band.saturating_sub(1));
         let (sides, thick) = (geometry.overlap([0; 2], self.shift).size, geometry.thick_axes(self.shift));
-        let only_thick = |vector: Shift| vector.zip_with(thick, |along, is_thick| if is_thick { along } else { 0.0 });
-        let height = spectrum.total(&self.weights, |ring| ring.cross);
-        let weights = self.weights.map(|weight| if height * self.sign > 0.0 { weight / height } else { 0.0 });
-        let squared = product(&weights, &weights);
-        let slope = only_thick(Xyz::from_fn(|axis| spectrum.total(&weights, |ring| ring.slope[axis])));
-        let total = matrix(thick, |term| spectrum.total(&weights, |ring| ring.curvature[term])) + outer(slope);
-        let windows = DMat3::from_diagonal(only_thick(Xyz::from_array(sides).map(window_bandwidth) + masks).to_array().into());
         // The window leaves fewer independent bins than the FFT shape has. What has changed lies where the content does.
-        let Agreement { correlation, coherence, deviation, .. } = *self.agreement();
+        let Agreement { correlation, coherence, deviation, white, .. } = *self.agreement();
         let changed = ((1.0 - coherence - deviation) / (1.0 - correlation)).clamp(0.0, 1.0);
-        let dependent = volume(geometry.fft_shape) as f64 / area(pairs, self.pair, self.shift) * (1.0 + (self.sparsity - 1.0) * changed.max(0.0));
-        let scatter = matrix(thick, |term| dependent * spectrum.total(&squared, |ring| ring.scatter[term]));
-        // Over a ring, f⁴ cos⁴ is 3/4 of f² times f² cos².
-        let by_frequency = std::array::from_fn(|ring| 0.75 * squared[ring] * frequency(ring).powi(2));
-        let noise = matrix(thick, |term| dependent * spectrum.total(&by_frequency, |ring| ring.scatter[term]));
-
-        self.is_settled = true;
-        for (axis, unit) in eigenvectors(total - windows).into_iter().enumerate() {
-            let (own, windows, slope) = (along(total, unit), along(windows, unit), slope.dot(unit));
-            let whole = (!thick[axis]).then(|| if geometry.either()[axis] == 1 { 0.0 } else { f64::INFINITY });
-            let [noise, scatter] = [noise, scatter].map(|variance| along(variance, unit).max(0.0).sqrt());
-            let mut direction = Direction { unit, curvature: own - windows, noise, windows, scatter, whole };
-            if whole.is_none() && own > 0.0 {
-                // Rings that each want a shift of their own show a bias, which their number does not average away.
-                let misfit = |(ring, weight): (&RingSums, f64)| {
-                    let share = along(matrix(thick, |term| ring.curvature[term]), unit) / own;
-                    (weight * (Shift::from_array(ring.slope).dot(unit) - share * slope)).powi(2)
-                };
-                direction.scatter = scatter.max((0.5 * spectrum.rings.iter().zip(weights).map(misfit).sum::<f64>()).sqrt());
-                let (error, width) = (direction.error(), direction.width());
-                let curvature = if error.is_finite() { direction.curvature.max(0.25 * own) } else { own };
-                let step = (-slope / (TAU * curvature)).clamp(-width, width);
-                self.shift += unit * step;
-                // The curvature is known to some percent, and less well far from the summit.
-                let left = step.abs() * (0.03 + windows / own + (step / width).powi(2));
-                self.is_settled &= left <= 0.15 * error + 5e-4 && step.abs() < 0.3 * width;
-            }
-            self.directions[axis] = direction;
-        }
-        self.shading.1 = shading::width_squared(spectrum.rings, &weights);
+        let setting = Setting {
+            sign: self.sign,
+            whole: Xyz::from_fn(|axis| (!thick[axis]).then(|| if geometry.either()[axis] == 1 { 0.0 } else { f64::INFINITY })),
+            windows: Xyz::from_array(sides).map(window_bandwidth) + masks,
+            dependent: volume(geometry.fft_shape) as f64 / area(pairs, self.pair, self.shift) * (1.0 + (self.sparsity - 1.0) * changed.max(0.0)),
+            white,
+            shading: self.shading.assured,
+        };
+        // What fails to match at fine scales may still pull, so the weights end an octave above the band.
+        let step = Step::new(spectrum, self.band.saturating_sub(1), &setting);
+        (self.shift, self.has_lines) = (self.shift + step.by, step.has_lines);
+        (self.directions, self.weights, self.is_settled) = (step.directions, step.weights, step.is_last);
+        self.shading.measure_width(spectrum.rings, &step.weights);
     }
 }
 
@@ -335,9 +328,3 @@ fn window_bandwidth(side: usize) -> f64 {
     2.0 * 1.2 / slope / (side - 2.0 * slope * (1.0 - 13.0 / 35.0)) / (TAU * TAU)
 }
 
-/// A symmetric matrix from its terms, with 0 along the axes that are not `kept`.
-fn matrix(kept: Xyz<bool>, term: impl Fn(usize) -> f64) -> DMat3 {
-    let of = |number, i, j| if kept[i] && kept[j] { term(number) } else { 0.0 };
-    let [xy, xz, yz] = [of(3, 0, 1), of(4, 0, 2), of(5, 1, 2)];
-    DMat3::from_cols_array(&[of(0, 0, 0), xy, xz, xy, of(1, 1, 1), yz, xz, yz, of(2, 2, 2)])
-}

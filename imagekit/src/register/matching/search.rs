@@ -13,7 +13,7 @@ use super::evidence::{Agreement, sparsity};
 use super::first_pass::FirstPass;
 use super::refine::{Candidate, assess};
 use super::spectrum::{ROLL_OFFS, Spectrum, geometric_mean, product};
-use super::{Matches, Pairs, TRUST, by_pair};
+use super::{Matches, Pairs, Parameters, TRUST, by_pair, on_host};
 use crate::{Result, Shift};
 
 /// The least overlap that is considered.
@@ -70,6 +70,16 @@ pub(super) fn run(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, picked: &[
     }
     let (geometry, shape) = (pairs.geometry, pairs.geometry.wide_fft_shape);
     let (spectra, sums) = mirrored(correlator, pairs, picked)?;
+    let has_lines = |(&pair, rings)| (pairs.parameters.removes_ripple && Spectrum::new(rings).may_have_ripple()).then_some(pair);
+    let suspects: Vec<_> = picked.iter().zip(sums.chunks_exact(ring_count(shape))).filter_map(has_lines).collect();
+    if let Some(calmed) = on_host::without_ripple(correlator, pairs, &suspects)? {
+        drop(spectra);
+        let pairs = &Pairs { parameters: &Parameters { removes_ripple: false, ..*pairs.parameters }, ..*pairs };
+        let is_calmed = |pair: &usize| calmed.picked.binary_search(pair).is_ok();
+        let (rest, first): (Vec<_>, Vec<_>) = picked.iter().zip(first).filter(|(pair, _)| !is_calmed(pair)).map(|(&pair, &first)| (pair, first)).unzip();
+        let mut found = [run(correlator, pairs, &rest, &first)?, super::run(correlator, &calmed.pairs(pairs), None)?].map(Vec::into_iter);
+        return Ok(picked.iter().filter_map(|pair| found[usize::from(is_calmed(pair))].next()).collect());
+    }
     // All that a line of pixels has varies along one axis.
     let against_stripes = |rings| Spectrum::new(rings).against_stripes(shape).filter(|_| geometry.dimensions() > 1);
     let on_axes: Vec<_> = sums.chunks_exact(ring_count(shape)).map(against_stripes).collect();

@@ -114,6 +114,27 @@ impl<'a> Spectrum<'a> {
         Some(self.gains(|ring| 1.0 / (1.0 + 4.0 * stripes * ring.bins / geometric_mean(ring.power))))
     }
 
+    /// If some rings have lines, gains that bring them down to the rings on either side. Optics make power fall smoothly.
+    pub fn against_lines(&self) -> Option<Gains> {
+        /// A window spreads a line over the nearer rings, and those this far away are compared.
+        const APART: [usize; 3] = [2, 3, 5];
+        /// A line has this many times their power.
+        const LINE: f64 = 2.5;
+        let power = |ring: Option<usize>| self.rings.get(ring?).filter(|ring| ring.bins > 0.0).map(|ring| geometric_mean(ring.power) / ring.bins);
+        let gain = |ring: usize| {
+            let below = APART.iter().filter_map(|&apart| power(ring.checked_sub(apart).filter(|&ring| ring > 1))).reduce(f64::min)?;
+            let above = APART.iter().filter_map(|&apart| power(Some(ring + apart))).reduce(f64::min)?;
+            Some(below.max(above) / power(Some(ring))?).filter(|&gain| gain * LINE < 1.0)
+        };
+        let gains = std::array::from_fn(|ring| gain(ring).unwrap_or(1.0));
+        gains.iter().any(|&gain| gain < 1.0).then_some(gains)
+    }
+
+    /// Whether it has lines, or spikes that may hide one.
+    pub fn may_have_ripple(&self) -> bool {
+        self.against_lines().is_some() || self.rings.iter().skip(4).any(|ring| spikiness(ring) > 3.0 * MOST_SPIKY)
+    }
+
     /// `Σ gain · term` over the rings.
     pub fn total(&self, gains: &Gains, term: impl Fn(&RingSums) -> f64) -> f64 {
         self.rings.iter().zip(gains).map(|(ring, gain)| gain * term(ring)).sum()

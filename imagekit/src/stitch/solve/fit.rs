@@ -13,6 +13,8 @@ use crate::stitch::neighbours::Pair;
 
 /// No offset is taken to be more exact than this, in pixels, since optics distort. Heuristic.
 const LEAST_ERROR: f64 = 0.02;
+/// A free direction is known to this angle, in radians. Else links along the same fibres would seem to cross, and to fix it.
+const TURN: f64 = 0.03;
 /// The most rounds of weighting. Heuristic.
 const ROUNDS: usize = 6;
 /// The fit has settled when no weight changes by more than this factor. Heuristic.
@@ -46,12 +48,14 @@ pub(super) fn fit(graph: &Graph<'_>, stage: &Stage, groups: &[usize], positions:
         };
         let constraints: Vec<_> = used()
             .map(|(pair, Nearest { found, residual, .. })| {
-                let spreads = stage.spreads[pair.axis(graph.tiles)];
+                let (spreads, offset) = (stage.spreads[pair.axis(graph.tiles)], stage.completed(pair, found));
+                let in_plane = |vector: Shift| vector.x.hypot(vector.y);
+                let astray = if found.covariance.in_plane().is_finite() { 0.0 } else { in_plane(offset - found.offset()) + in_plane(spreads) };
                 let variance = |direction: Shift, error: f64| match error.is_finite() {
-                    true => (error.powi(2) + LEAST_ERROR.powi(2)) * (1.0 + (residual / scale.max(3.0 * error)).powi(2)).powi(2),
+                    true => (error.powi(2) + LEAST_ERROR.powi(2) + (TURN * astray).powi(2)) * (1.0 + (residual / scale.max(3.0 * error)).powi(2)).powi(2),
                     false => direction.zip_with(spreads, |part, spread| part * spread).length().powi(2),
                 };
-                Constraint { ends: pair.tiles, offset: stage.completed(pair, found), weight: found.covariance.information(variance) }
+                Constraint { ends: pair.tiles, offset, weight: found.covariance.information(variance) }
             })
             .collect();
         let is_same = |(new, old): (&Constraint, &Constraint)| {

@@ -24,9 +24,10 @@ use crate::register::{Match, Matches, SHALLOW};
 
 /// Offsets within this many pixels are the same answer. Heuristic.
 const AGREE: f64 = 3.0;
-/// Links that together have a larger standard error, in pixels, leave their tiles in doubt: one in a few hundred would be
-/// half a pixel off. Slices are thicker than pixels, and half of one is enough.
-const FIRM_ERROR: [f64; 2] = [0.2, 0.5];
+/// Links leave their tiles in doubt if together they have a larger standard error than a trusted pair, in pixels and in slices…
+const FIRM_ERROR: [f64; 2] = [0.4, 0.5];
+/// …and so do all the links of one tile at this, which puts one in fifty half a pixel off.
+const TILE_ERROR: f64 = 0.25;
 
 /// The tiles, their pairs, and for each pair the offsets that it may have.
 pub(super) struct Graph<'a> {
@@ -110,18 +111,23 @@ pub(super) fn solve(graph: &Graph<'_>) -> Placement {
 /// For each tile, the first of the set that links tie it to precisely. Links that each fix one direction may together fix all.
 fn firm_sets(graph: &Graph<'_>, mut links: Vec<([usize; 2], &Match)>) -> Vec<usize> {
     let is_shallow = graph.tiles.iter().any(|tile| tile.size[2] < SHALLOW);
+    let information = |found: &Match| found.covariance.information(|_, error| error.clamp(0.05, 1e3).powi(2));
+    let is_within = |information: DMat3, in_plane: f64| {
+        let variances = information.inverse().diagonal();
+        (variances.x + variances.y).sqrt() <= in_plane && (is_shallow || variances.z.sqrt() <= FIRM_ERROR[1])
+    };
+    let mut of_tiles = vec![DMat3::ZERO; graph.tiles.len()];
+    links.iter().for_each(|&(tiles, found)| tiles.into_iter().for_each(|tile| of_tiles[tile] += information(found)));
+    links.retain(|(tiles, _)| tiles.iter().all(|&tile| is_within(of_tiles[tile], TILE_ERROR)));
     let mut joins = Vec::new();
     loop {
         let (sets, before) = (connect(graph.tiles.len(), joins.iter().copied()), joins.len());
         links.retain(|&([a, b], _)| sets[a] != sets[b]);
         let mut between = BTreeMap::new();
         for &([a, b], found) in &links {
-            *between.entry([sets[a].min(sets[b]), sets[a].max(sets[b])]).or_insert(DMat3::ZERO) += found.covariance.information(|_, error| error.clamp(0.05, 1e3).powi(2));
+            *between.entry([sets[a].min(sets[b]), sets[a].max(sets[b])]).or_insert(DMat3::ZERO) += information(found);
         }
-        joins.extend(between.into_iter().filter_map(|(ends, information)| {
-            let variances = information.inverse().diagonal();
-            ((variances.x + variances.y).sqrt() <= FIRM_ERROR[0] && (is_shallow || variances.z.sqrt() <= FIRM_ERROR[1])).then_some(ends)
-        }));
+        joins.extend(between.into_iter().filter_map(|(ends, information)| is_within(information, FIRM_ERROR[0]).then_some(ends)));
         if joins.len() == before {
             return sets;
         }

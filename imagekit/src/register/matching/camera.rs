@@ -1,0 +1,31 @@
+//! Whether a match at no shift is the specimen's or the camera's. Of a pair, only what it leaves unexplained can tell.
+
+use super::evidence::{COHERENT, RICH};
+use super::refine::Fit;
+use super::spectrum::BANDS;
+
+/// The coherence that each band has if the images show the same and nothing else. Shading lowers that of the coarse ones.
+const EXPLAINED: [f64; BANDS] = [0.87, 0.93, COHERENT, COHERENT];
+/// A blurry specimen that has moved still matches itself nearly, so more is asked of it.
+const EXPLAINED_IF_BLURRY: [f64; BANDS] = [0.87, 0.97, 0.97, COHERENT];
+/// Images that agree better than this, beyond their noise, share some of that noise.
+const TOO_WELL: f64 = 1.05;
+/// Shading has the support of two or three features, and this is that of six.
+const SHADING: f64 = 30.0;
+
+/// Whether it is a texture with more features than dust has, and the sensor shows no pattern.
+pub(super) fn is_outweighed(fit: &Fit) -> bool {
+    fit.is_texture() && fit.support() >= RICH && !shares_noise(fit)
+}
+
+fn shares_noise(fit: &Fit) -> bool {
+    fit.bands[0].coherence - fit.bands[0].deviation > TOO_WELL || (fit.bands[0].white != 0.0 && fit.bands[0].coherence - fit.bands[1].coherence > 0.3)
+}
+
+/// Whether the camera may be all that matches, or may have pulled the match to zero.
+pub(super) fn may_be_all(fit: &Fit) -> bool {
+    let needed = if fit.is_texture() && fit.band > 0 { EXPLAINED_IF_BLURRY } else { EXPLAINED };
+    let explains_all = fit.sign > 0.0 && fit.bands.iter().zip(needed).all(|(band, needed)| band.coherence + band.deviation >= needed);
+    let is_shading = fit.is_texture() && fit.band > 1 && fit.support() < SHADING;
+    fit.is_unmoved() && !is_outweighed(fit) && (is_shading || !explains_all || shares_noise(fit))
+}
