@@ -18,7 +18,8 @@ use crate::peers;
 /// So many trials cross every kind of specimen with every kind of nuisance.
 const ROUND: usize = KINDS.len() * NUISANCES.len();
 /// The rounds of each job in either half of the suite.
-const JOBS: [(Job, &str, usize); 3] = [(Job::Pair, "pairs", 70), (Job::Movie, "movies", 5), (Job::Scan, "scans", 5)];
+const JOBS: [(Job, &str, usize); 3] =
+    [(Job::Pair, "pairs", 70), (Job::Movie, "movies", 5), (Job::Scan, "scans", 5)];
 
 /// The scenes that the pipeline was calibrated on, and those that nobody looked at meanwhile.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -48,20 +49,42 @@ pub fn run(engine: &Engine, half: Half, python: Option<&str>, lists: bool) -> an
         return Ok(());
     }
     for (job, name, rounds) in JOBS {
-        let Ok(rounds) = std::env::var(format!("IK_{name}")).map_or(Ok(rounds), |n| n.parse()) else { continue };
-        if rounds == 0 { continue }
+        let Ok(rounds) = std::env::var(format!("IK_{name}")).map_or(Ok(rounds), |n| n.parse()) else {
+            continue;
+        };
+        if rounds == 0 {
+            continue;
+        }
         let mut outcomes = outcomes(engine, job, rounds, half)?;
         if let Some(python) = python.filter(|_| job == Job::Pair) {
             outcomes.chunks_mut(10 * ROUND).try_for_each(|outcomes| ask_peers(python, outcomes))?;
         }
         print(name, &outcomes);
-        for Outcome { trial: Trial { number, specimen, microscope, .. }, answers, deserves_trust } in outcomes.iter().filter(|_| lists) {
+        for Outcome { trial: Trial { number, specimen, microscope, .. }, answers, deserves_trust } in
+            outcomes.iter().filter(|_| lists)
+        {
             for (method, answers) in ["robust", "fast"].into_iter().zip(answers) {
-                let count = |is_ok: bool| answers.iter().filter(|answer| answer.is_ok == is_ok && (answer.error > WRONG) == is_ok).count();
-                let worst = answers.iter().filter(|answer| answer.is_ok).map(|answer| answer.error).fold(0.0, f64::max);
-                if count(true) + count(false) * usize::from(*deserves_trust) > 0 && !specimen.is_exact_lattice() {
-                    let (kind, nuisance, size, photons) = (specimen.kind, microscope.nuisance, microscope.size, microscope.photons);
-                    eprintln!("{name} {number} {method} {kind:?} {nuisance:?} {size:?} {photons}: {} wrong but ok ({worst:.1} px), {} right but doubted", count(true), count(false));
+                let count = |is_ok: bool| {
+                    answers
+                        .iter()
+                        .filter(|answer| answer.is_ok == is_ok && (answer.error > WRONG) == is_ok)
+                        .count()
+                };
+                let worst = answers
+                    .iter()
+                    .filter(|answer| answer.is_ok)
+                    .map(|answer| answer.error)
+                    .fold(0.0, f64::max);
+                if count(true) + count(false) * usize::from(*deserves_trust) > 0
+                    && !specimen.is_exact_lattice()
+                {
+                    let (kind, nuisance, size, photons) =
+                        (specimen.kind, microscope.nuisance, microscope.size, microscope.photons);
+                    eprintln!(
+                        "{name} {number} {method} {kind:?} {nuisance:?} {size:?} {photons}: {} wrong but ok ({worst:.1} px), {} right but doubted",
+                        count(true),
+                        count(false)
+                    );
                 }
             }
         }
@@ -71,12 +94,21 @@ pub fn run(engine: &Engine, half: Half, python: Option<&str>, lists: bool) -> an
 
 /// Even rounds are for tuning, and odd ones are held out.
 fn outcomes(engine: &Engine, job: Job, rounds: usize, half: Half) -> imagekit::Result<Vec<Outcome>> {
-    let is_wanted = |number: &usize| half == Half::Both || (number / ROUND % 2 == 1) == (half == Half::HeldOut);
+    let is_wanted =
+        |number: &usize| half == Half::Both || (number / ROUND % 2 == 1) == (half == Half::HeldOut);
     let numbers: Vec<_> = (0..2 * rounds * ROUND).filter(is_wanted).collect();
     let run = |numbers: &[usize]| {
         let registrars = &mut registrars(engine)?;
         let trials = numbers.iter().map(|&number| Trial::new(job, number));
-        trials.map(|trial| trial.run(engine, registrars).map(|answers| Outcome { deserves_trust: trial.microscope.photons >= 100.0 && !trial.specimen.is_straight(), trial, answers })).collect()
+        trials
+            .map(|trial| {
+                trial.run(engine, registrars).map(|answers| Outcome {
+                    deserves_trust: trial.microscope.photons >= 100.0 && !trial.specimen.is_straight(),
+                    trial,
+                    answers,
+                })
+            })
+            .collect()
     };
     let parts: Vec<Vec<_>> = numbers.par_chunks(ROUND / 2).map(run).collect::<imagekit::Result<_>>()?;
     Ok(parts.into_iter().flatten().collect())
@@ -84,15 +116,25 @@ fn outcomes(engine: &Engine, job: Job, rounds: usize, half: Half) -> imagekit::R
 
 /// The peers have no status, so they get only the pairs that have a shift.
 fn ask_peers(python: &str, outcomes: &mut [Outcome]) -> anyhow::Result<()> {
-    let related: Vec<_> = outcomes.par_iter_mut().filter_map(|Outcome { trial, answers, .. }| {
-        let (images, truth) = trial.pair();
-        Some((images, truth?, answers))
-    }).collect();
-    let sizes: Vec<_> = related.iter().flat_map(|(images, ..)| [images[0].nrows(), images[0].ncols()]).collect();
-    let pixels: Vec<_> = related.iter().flat_map(|(images, ..)| images).map(|image| bytemuck::cast_slice(image.as_slice().expect("in standard layout"))).collect();
+    let related: Vec<_> = outcomes
+        .par_iter_mut()
+        .filter_map(|Outcome { trial, answers, .. }| {
+            let (images, truth) = trial.pair();
+            Some((images, truth?, answers))
+        })
+        .collect();
+    let sizes: Vec<_> =
+        related.iter().flat_map(|(images, ..)| [images[0].nrows(), images[0].ncols()]).collect();
+    let pixels: Vec<_> = related
+        .iter()
+        .flat_map(|(images, ..)| images)
+        .map(|image| bytemuck::cast_slice(image.as_slice().expect("in standard layout")))
+        .collect();
     let found = peers::run(python, include_str!("../../peers/accuracy.py"), &sizes, &pixels)?;
     for ((_, truth, answers), of_pair) in related.into_iter().zip(found.chunks_exact(4)) {
-        let answer = |shift: &[(String, f64)]| vec![Answer { is_ok: true, error: (Shift::xy(shift[0].1, shift[1].1) - truth).length() }];
+        let answer = |shift: &[(String, f64)]| {
+            vec![Answer { is_ok: true, error: (Shift::xy(shift[0].1, shift[1].1) - truth).length() }]
+        };
         answers.extend(of_pair.chunks_exact(2).map(answer));
     }
     Ok(())
@@ -101,7 +143,8 @@ fn ask_peers(python: &str, outcomes: &mut [Outcome]) -> anyhow::Result<()> {
 /// One method's answers to the trials that `count`.
 fn tally(outcomes: &[Outcome], method: usize, counts: impl Fn(&Trial) -> bool) -> Tally {
     let mut tally = Tally::default();
-    for outcome in outcomes.iter().filter(|outcome| counts(&outcome.trial) && method < outcome.answers.len()) {
+    for outcome in outcomes.iter().filter(|outcome| counts(&outcome.trial) && method < outcome.answers.len())
+    {
         tally.add(&outcome.answers[method], outcome.deserves_trust);
     }
     tally
@@ -109,13 +152,26 @@ fn tally(outcomes: &[Outcome], method: usize, counts: impl Fn(&Trial) -> bool) -
 
 fn print(job: &str, outcomes: &[Outcome]) {
     let methods = outcomes.iter().map(|outcome| outcome.answers.len()).max().unwrap_or(0);
-    let columns = ["`robust`: wrong but `ok`, % | right but doubted, % | missed, % | RMS error, px", "`fast`: wrong but `ok`, % | right but doubted, %", "scikit-image: missed, % | RMS error, px", "OpenCV: missed, % | RMS error, px"];
+    let columns = [
+        "`robust`: wrong but `ok`, % | right but doubted, % | missed, % | RMS error, px",
+        "`fast`: wrong but `ok`, % | right but doubted, %",
+        "scikit-image: missed, % | RMS error, px",
+        "OpenCV: missed, % | RMS error, px",
+    ];
     let head = format!("{job} | trials | {}", columns[..methods].join(" | "));
     println!("| {head} |\n|---|{}", "---:|".repeat(head.matches('|').count()));
     let row = |name: &str, is_aside: bool, counts: &dyn Fn(&Trial) -> bool| {
-        let of = |method| tally(outcomes, method, |trial| trial.specimen.is_exact_lattice() == is_aside && counts(trial));
+        let of = |method| {
+            tally(outcomes, method, |trial| trial.specimen.is_exact_lattice() == is_aside && counts(trial))
+        };
         let cells = (0..methods).map(|method| match (method, of(method)) {
-            (0, own) => format!("{:.2} | {:.1} | {:.1} | {:.3}", own.wrong_but_ok(), own.right_but_doubted(), own.missed(), own.rms_error()),
+            (0, own) => format!(
+                "{:.2} | {:.1} | {:.1} | {:.3}",
+                own.wrong_but_ok(),
+                own.right_but_doubted(),
+                own.missed(),
+                own.rms_error()
+            ),
             (1, own) => format!("{:.2} | {:.1}", own.wrong_but_ok(), own.right_but_doubted()),
             (_, peer) => format!("{:.1} | {:.3}", peer.missed(), peer.rms_error()),
         });
@@ -124,9 +180,14 @@ fn print(job: &str, outcomes: &[Outcome]) {
     row("all", false, &|_| true);
     row("the held-out half", false, &|trial| trial.number / ROUND % 2 == 1);
     KINDS.into_iter().for_each(|(kind, name)| row(name, false, &|trial| trial.specimen.kind == kind));
-    NUISANCES.into_iter().for_each(|(kind, name)| row(&format!("nuisance: {name}"), false, &|trial| trial.microscope.nuisance == kind));
+    NUISANCES.into_iter().for_each(|(kind, name)| {
+        row(&format!("nuisance: {name}"), false, &|trial| trial.microscope.nuisance == kind)
+    });
     row("exact lattices, set aside", true, &|_| true);
-    let by_luck = outcomes.iter().filter(|outcome| outcome.trial.microscope.photons >= 100.0 && !outcome.deserves_trust).count();
+    let by_luck = outcomes
+        .iter()
+        .filter(|outcome| outcome.trial.microscope.photons >= 100.0 && !outcome.deserves_trust)
+        .count();
     println!("\nRight but doubted leaves out {by_luck} trials of straight fibres.\n");
 }
 
@@ -139,11 +200,25 @@ mod tests {
     fn a_part_of_the_suite_is_within_its_targets() {
         for (job, rounds) in [(Job::Pair, 14), (Job::Movie, 1), (Job::Scan, 1)] {
             let outcomes = outcomes(&Engine::cpu(), job, rounds, Half::Tuning).unwrap();
-            let [robust, fast] = [0, 1].map(|method| tally(&outcomes, method, |trial| !trial.specimen.is_exact_lattice()));
-            let is_within = |rate: f64, target: f64| rate <= target + 3.0 * (100.0 * target / robust.trials).sqrt();
-            assert!(is_within(robust.wrong_but_ok(), 0.2), "{job:?}: {}% wrong but ok", robust.wrong_but_ok());
-            assert!(is_within(robust.right_but_doubted(), 5.0), "{job:?}: {}% right but doubted", robust.right_but_doubted());
-            assert!(job == Job::Scan || is_within(fast.wrong_but_ok(), 1.0), "{job:?}: {}% wrong but ok with fast", fast.wrong_but_ok());
+            let [robust, fast] =
+                [0, 1].map(|method| tally(&outcomes, method, |trial| !trial.specimen.is_exact_lattice()));
+            let is_within =
+                |rate: f64, target: f64| rate <= target + 3.0 * (100.0 * target / robust.trials).sqrt();
+            assert!(
+                is_within(robust.wrong_but_ok(), 0.2),
+                "{job:?}: {}% wrong but ok",
+                robust.wrong_but_ok()
+            );
+            assert!(
+                is_within(robust.right_but_doubted(), 5.0),
+                "{job:?}: {}% right but doubted",
+                robust.right_but_doubted()
+            );
+            assert!(
+                job == Job::Scan || is_within(fast.wrong_but_ok(), 1.0),
+                "{job:?}: {}% wrong but ok with fast",
+                fast.wrong_but_ok()
+            );
         }
     }
 }

@@ -44,12 +44,20 @@ impl Trial {
             Job::Movie => &[[96, 96], [128, 100], [160, 160]],
             Job::Scan => &[[160, 128], [256, 192]],
         };
-        let (size, photons) = (sizes[random.usize(..sizes.len())], [10.0, 100.0, 1000.0, 10_000.0][random.usize(..4)]);
-        let (kind, nuisance) = (KINDS[number % KINDS.len()].0, NUISANCES[number / KINDS.len() % NUISANCES.len()].0);
+        let (size, photons) =
+            (sizes[random.usize(..sizes.len())], [10.0, 100.0, 1000.0, 10_000.0][random.usize(..4)]);
+        let (kind, nuisance) =
+            (KINDS[number % KINDS.len()].0, NUISANCES[number / KINDS.len() % NUISANCES.len()].0);
         // A scan's fields of view are its overlaps.
         let field = (size[0] * size[1]) as f64 * if job == Job::Scan { 0.2 } else { 1.0 };
         let specimen = Specimen { kind, style: random.u64(..), content: random.u64(..), field };
-        Self { job, number, specimen, microscope: Microscope { nuisance, camera: random.u64(..), size, photons }, random }
+        Self {
+            job,
+            number,
+            specimen,
+            microscope: Microscope { nuisance, camera: random.u64(..), size, photons },
+            random,
+        }
     }
 
     /// Two images, and the shift between them. One pair in five is unrelated, and one in twenty has its contrast inverted.
@@ -63,19 +71,31 @@ impl Trial {
         };
         shift[0] *= if random.bool() { 1.0 } else { -1.0 };
         let (is_related, is_inverted) = (random.u8(..5) > 0, random.u8(..20) == 0);
-        let other = Specimen { content: if is_related { self.specimen.content } else { random.u64(..) }, ..self.specimen };
-        let [reference, moving] = [(self.specimen, [0.0; 2]), (other, shift.map(|along| -along))].map(|(specimen, origin)| self.microscope.expose(&specimen, origin, random));
-        ([reference, if is_inverted { -moving } else { moving }], is_related.then_some(Shift::xy(shift[0], shift[1])))
+        let other = Specimen {
+            content: if is_related { self.specimen.content } else { random.u64(..) },
+            ..self.specimen
+        };
+        let [reference, moving] = [(self.specimen, [0.0; 2]), (other, shift.map(|along| -along))]
+            .map(|(specimen, origin)| self.microscope.expose(&specimen, origin, random));
+        (
+            [reference, if is_inverted { -moving } else { moving }],
+            is_related.then_some(Shift::xy(shift[0], shift[1])),
+        )
     }
 
     /// Frames, with their shifts. They stand still, creep, drift or shake, and one may show another place.
     pub fn movie(&self) -> (Vec<Array2<f32>>, Vec<Option<Shift>>) {
         let random = &mut self.random.clone();
-        let (count, (drift, shake)) = (random.usize(8..=24), [(0.0, 0.0), (3.0, 0.1), (12.0, 0.5), (25.0, 0.5), (0.0, 2.0)][random.usize(..5)]);
-        let (step, stray) = ([(); 2].map(|()| drift * uniform(random, -1.0, 1.0) / count as f64), random.usize(..4 * count));
+        let (count, (drift, shake)) = (
+            random.usize(8..=24),
+            [(0.0, 0.0), (3.0, 0.1), (12.0, 0.5), (25.0, 0.5), (0.0, 2.0)][random.usize(..5)],
+        );
+        let (step, stray) =
+            ([(); 2].map(|()| drift * uniform(random, -1.0, 1.0) / count as f64), random.usize(..4 * count));
         let frame = |t: usize| {
             let [x, y] = step.map(|step| step * t as f64 + shake * f64::from(normal(random)));
-            let specimen = Specimen { content: self.specimen.content ^ u64::from(t == stray) << 60, ..self.specimen };
+            let specimen =
+                Specimen { content: self.specimen.content ^ u64::from(t == stray) << 60, ..self.specimen };
             (self.microscope.expose(&specimen, [-x, -y], random), (t != stray).then_some(Shift::xy(x, y)))
         };
         (0..count).map(frame).unzip()
@@ -84,12 +104,19 @@ impl Trial {
     /// Tiles, with the positions that the stage reports and the true ones. A row has no loops to check its links.
     pub fn scan(&self) -> Vec<(Array2<f32>, [Position; 2])> {
         let random = &mut self.random.clone();
-        let ([columns, rows], overlap, error) = ([[5, 1], [3, 2], [3, 3]][random.usize(..3)], uniform(random, 0.18, 0.35), uniform(random, 2.0, 8.0));
+        let ([columns, rows], overlap, error) = (
+            [[5, 1], [3, 2], [3, 3]][random.usize(..3)],
+            uniform(random, 0.18, 0.35),
+            uniform(random, 2.0, 8.0),
+        );
         let step = self.microscope.size.map(|side| ((1.0 - overlap) * side as f64).round());
         let tile = |n: usize| {
             let nominal = [(n % columns) as f64 * step[0], (n / columns) as f64 * step[1]];
             let truth = nominal.map(|along| along + uniform(random, -error, error));
-            (self.microscope.expose(&self.specimen, truth, random), [nominal, truth].map(|[x, y]| Position::xy(x, y)))
+            (
+                self.microscope.expose(&self.specimen, truth, random),
+                [nominal, truth].map(|[x, y]| Position::xy(x, y)),
+            )
         };
         (0..columns * rows).map(tile).collect()
     }
@@ -101,8 +128,13 @@ impl Trial {
                 let ([reference, moving], truth) = self.pair();
                 let answer = |registrar: &mut Registrar| {
                     let found = registrar.pair(&reference, &moving)?;
-                    let error = found.best_guess().zip(truth).map_or(f64::INFINITY, |(guess, truth)| (guess - truth).length());
-                    if std::env::var_os("IK_DEBUG").is_some() { eprintln!("truth {truth:?} {found:?}"); }
+                    let error = found
+                        .best_guess()
+                        .zip(truth)
+                        .map_or(f64::INFINITY, |(guess, truth)| (guess - truth).length());
+                    if std::env::var_os("IK_DEBUG").is_some() {
+                        eprintln!("truth {truth:?} {found:?}");
+                    }
                     Ok(vec![Answer { is_ok: found.status() == Status::Ok, error }])
                 };
                 registrars.iter_mut().map(answer).collect()
@@ -110,9 +142,21 @@ impl Trial {
             Job::Movie => {
                 let (frames, truth) = self.movie();
                 let answers = |method| {
-                    let drift = Tracker::new(engine, drift::Options::new().method(method))?.track(Batch::from_arrays(&frames)?)?;
-                    if std::env::var_os("IK_DEBUG").is_some() { for (f, t) in drift.frames().iter().zip(&truth) { eprintln!("T {:?} {:.2} {:?}", t.map(|t| format!("{:.2}", t - truth[0].unwrap_or_default())), f.shift(), f.doubt()); } }
-                    let miss = |(frame, truth): (&drift::Frame, &Option<Shift>)| (frame.status() == Status::Ok, truth.map(|truth| frame.shift() - truth));
+                    let drift = Tracker::new(engine, drift::Options::new().method(method))?
+                        .track(Batch::from_arrays(&frames)?)?;
+                    if std::env::var_os("IK_DEBUG").is_some() {
+                        for (f, t) in drift.frames().iter().zip(&truth) {
+                            eprintln!(
+                                "T {:?} {:.2} {:?}",
+                                t.map(|t| format!("{:.2}", t - truth[0].unwrap_or_default())),
+                                f.shift(),
+                                f.doubt()
+                            );
+                        }
+                    }
+                    let miss = |(frame, truth): (&drift::Frame, &Option<Shift>)| {
+                        (frame.status() == Status::Ok, truth.map(|truth| frame.shift() - truth))
+                    };
                     Ok(relative(drift.frames().iter().zip(&truth).map(miss).collect()))
                 };
                 METHODS.into_iter().map(answers).collect()
@@ -121,9 +165,27 @@ impl Trial {
                 let tiles = self.scan();
                 let scan = Scan::from_arrays(tiles.iter().map(|(pixels, [nominal, _])| (pixels, *nominal)))?;
                 let placement = place(engine, &scan, PlaceOptions::new(), |_| ())?;
-                if std::env::var_os("IK_DEBUG").is_some() { for l in placement.links() { let [a, b] = l.tiles(); eprintln!("L {:?} {} miss {:.2} err {:.2}", l.tiles(), l.verdict(), l.offset().map_or(Shift::ZERO, |o| o - (tiles[b].1[1] - tiles[a].1[1])), l.standard_error().unwrap_or_default()); } eprintln!("{:?}", placement.bases()); }
+                if std::env::var_os("IK_DEBUG").is_some() {
+                    for l in placement.links() {
+                        let [a, b] = l.tiles();
+                        eprintln!(
+                            "L {:?} {} miss {:.2} err {:.2}",
+                            l.tiles(),
+                            l.verdict(),
+                            l.offset().map_or(Shift::ZERO, |o| o - (tiles[b].1[1] - tiles[a].1[1])),
+                            l.standard_error().unwrap_or_default()
+                        );
+                    }
+                    eprintln!("{:?}", placement.bases());
+                }
                 let found = placement.bases().iter().zip(placement.positions()).zip(&tiles);
-                Ok(vec![relative(found.map(|((&basis, &position), (_, [_, truth]))| (basis == Basis::Links, Some(position - *truth))).collect())])
+                Ok(vec![relative(
+                    found
+                        .map(|((&basis, &position), (_, [_, truth]))| {
+                            (basis == Basis::Links, Some(position - *truth))
+                        })
+                        .collect(),
+                )])
             }
         }
     }
@@ -140,9 +202,19 @@ pub fn registrars(engine: &Engine) -> Result<[Registrar; 2]> {
 fn relative(misses: Vec<(bool, Option<Shift>)>) -> Vec<Answer> {
     let any_ok = misses.iter().any(|&(is_ok, miss)| is_ok && miss.is_some());
     let common = Shift::from_fn(|axis| {
-        let mut along: Vec<_> = misses.iter().filter(|(is_ok, _)| *is_ok == any_ok).filter_map(|(_, miss)| miss.map(|miss| miss[axis])).collect();
+        let mut along: Vec<_> = misses
+            .iter()
+            .filter(|(is_ok, _)| *is_ok == any_ok)
+            .filter_map(|(_, miss)| miss.map(|miss| miss[axis]))
+            .collect();
         along.sort_by(f64::total_cmp);
         along[along.len() / 2]
     });
-    misses.into_iter().map(|(is_ok, miss)| Answer { is_ok, error: miss.map_or(f64::INFINITY, |miss| (miss - common).length()) }).collect()
+    misses
+        .into_iter()
+        .map(|(is_ok, miss)| Answer {
+            is_ok,
+            error: miss.map_or(f64::INFINITY, |miss| (miss - common).length()),
+        })
+        .collect()
 }

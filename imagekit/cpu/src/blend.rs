@@ -7,8 +7,8 @@ use imagekit_core::engine::Resampling;
 use imagekit_core::executor::is_cancelled;
 use imagekit_core::ndarray::{Array2, ArrayView3, Axis};
 use imagekit_core::{Cuboid, Real, Sample, SampleType, Size, vectorised, with_sample_type};
-use rustfft::num_traits::Float;
 use rayon::prelude::*;
+use rustfft::num_traits::Float;
 
 use crate::resample::{RowSampler, reset, update};
 
@@ -148,7 +148,11 @@ impl Recipe<'_> {
             [alone] if !fills => {
                 return match unchanged(alone) {
                     Some(pixels) => out.copy_from_slice(pixels),
-                    None => update(out, self.sample::<P>(alone, (span.columns.clone(), y, z), false, &mut lines.sampler), |_, value| P::from_real(value)),
+                    None => update(
+                        out,
+                        self.sample::<P>(alone, (span.columns.clone(), y, z), false, &mut lines.sampler),
+                        |_, value| P::from_real(value),
+                    ),
                 };
             }
             _ => self.blend::<P>(span, [y, z], true, lines),
@@ -157,7 +161,11 @@ impl Recipe<'_> {
         if has_padding && self.fill.is_none() && lines.totals.iter().any(|value| value.is_nan()) {
             std::mem::swap(&mut lines.totals, &mut lines.blended);
             self.blend::<P>(span, [y, z], false, lines);
-            update(&mut lines.totals, &lines.blended, |padded, value| if value.is_nan() { padded } else { value });
+            update(
+                &mut lines.totals,
+                &lines.blended,
+                |padded, value| if value.is_nan() { padded } else { value },
+            );
         }
         let fill = P::Real::nearest(if fills { fill } else { f64::NAN });
         update(out, &lines.totals, move |_, value| P::from_real(if value.is_nan() { fill } else { value }));
@@ -171,7 +179,13 @@ impl Recipe<'_> {
     }
 
     /// Blends a span into the lines' totals. They are NaN where no tile is valid.
-    fn blend<P: Sample>(self, span: &Span<'_>, [y, z]: [usize; 2], skips_padding: bool, lines: &mut Lines<P::Real>) {
+    fn blend<P: Sample>(
+        self,
+        span: &Span<'_>,
+        [y, z]: [usize; 2],
+        skips_padding: bool,
+        lines: &mut Lines<P::Real>,
+    ) {
         let Lines { sampler, totals, weights, .. } = lines;
         // A tile that is alone keeps its values exactly.
         let recipe = if span.pieces.len() == 1 { Self { blend: Blend::Overlay, ..self } } else { self };
@@ -180,7 +194,12 @@ impl Recipe<'_> {
         reset(weights, span.columns.len(), Sample::nearest(if is_mean { 0.0 } else { 1.0 }));
         for piece in &span.pieces {
             let place = (piece.in_tile([span.columns.start, y, z]), piece.tile.cover.size);
-            recipe.add(self.sample::<P>(piece, (span.columns.clone(), y, z), skips_padding, sampler), place, totals, weights);
+            recipe.add(
+                self.sample::<P>(piece, (span.columns.clone(), y, z), skips_padding, sampler),
+                place,
+                totals,
+                weights,
+            );
         }
         update(totals, weights, |total, weight| total / weight);
     }
@@ -218,12 +237,17 @@ impl Recipe<'_> {
         sampler.sample(how, cover.size, row, |[y, z], columns, weight, sums| {
             let pixels = piece.row::<P>(columns.clone(), y, z);
             if let Some(Some(rows)) = piece.unpadded.get(z - piece.held.origin[2]).filter(|_| skips_padding) {
-                let [start, end] = [rows[y].start, rows[y].end].map(|x| x.clamp(columns.start, columns.end) - columns.start);
+                let [start, end] =
+                    [rows[y].start, rows[y].end].map(|x| x.clamp(columns.start, columns.end) - columns.start);
                 sums[..start].fill(Float::nan());
                 sums[end..].fill(Float::nan());
             }
             if let Some(mask) = self.mask {
-                let valid = &mask.index_axis_move(Axis(0), z.min(mask.dim().0 - 1)).index_axis_move(Axis(0), y).to_slice().expect("a row")[columns.clone()];
+                let valid = &mask
+                    .index_axis_move(Axis(0), z.min(mask.dim().0 - 1))
+                    .index_axis_move(Axis(0), y)
+                    .to_slice()
+                    .expect("a row")[columns.clone()];
                 update(sums, valid, |sum, is_valid| if is_valid { sum } else { Float::nan() });
             }
             let Some(FlatField { dark, gain }) = self.flat_field else {

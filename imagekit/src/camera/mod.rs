@@ -40,13 +40,15 @@ impl Fixed {
         let (height, width) = planes[0].dim();
         let slices: Vec<_> = planes.iter().filter_map(|plane| plane.as_slice()).collect();
         let has_padding = slices.iter().any(|plane| mask::Padding::of(plane, width).is_some());
-        let overlays = mask::overlays(&slices, width).and_then(|found| Array2::from_shape_vec((height, width), found).ok());
+        let overlays = mask::overlays(&slices, width)
+            .and_then(|found| Array2::from_shape_vec((height, width), found).ok());
         let fixed = Self { overlays, pattern: None, has_padding };
         planes.par_iter_mut().filter_map(|plane| plane.as_slice_mut()).for_each(|pixels| {
             if has_padding {
                 mask::blank_padding(pixels, [width, height, 1]);
             }
-            let overlaid = pixels.iter_mut().zip(fixed.overlays.iter().flatten()).filter(|(_, is_overlay)| **is_overlay);
+            let overlaid =
+                pixels.iter_mut().zip(fixed.overlays.iter().flatten()).filter(|(_, is_overlay)| **is_overlay);
             overlaid.for_each(|(pixel, _)| *pixel = f32::NAN);
         });
         fixed
@@ -58,7 +60,11 @@ impl Fixed {
 }
 
 /// Some rows and columns of a plane.
-pub(crate) fn part<T>(plane: ArrayView2<'_, T>, rows: Range<usize>, columns: Range<usize>) -> ArrayView2<'_, T> {
+pub(crate) fn part<T>(
+    plane: ArrayView2<'_, T>,
+    rows: Range<usize>,
+    columns: Range<usize>,
+) -> ArrayView2<'_, T> {
     plane.slice_axis_move(ndarray::Axis(0), rows.into()).slice_axis_move(ndarray::Axis(1), columns.into())
 }
 

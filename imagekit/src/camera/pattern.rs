@@ -38,9 +38,13 @@ fn laplacian(plane: &Plane, scale: usize) -> Plane {
     let (height, width) = (plane.nrows() / scale, plane.ncols() / scale);
     let summed = (scale > 1).then(|| {
         let mut blocks = Plane::zeros((height, width));
-        for (mut sums, band) in blocks.rows_mut().into_iter().zip(plane.axis_chunks_iter(ndarray::Axis(0), scale)) {
+        for (mut sums, band) in
+            blocks.rows_mut().into_iter().zip(plane.axis_chunks_iter(ndarray::Axis(0), scale))
+        {
             let columns = band.sum_axis(ndarray::Axis(0));
-            sums.iter_mut().zip(columns.as_slice().expect("new").chunks(scale)).for_each(|(sum, block)| *sum = block.iter().sum());
+            sums.iter_mut()
+                .zip(columns.as_slice().expect("new").chunks(scale))
+                .for_each(|(sum, block)| *sum = block.iter().sum());
         }
         blocks
     });
@@ -49,7 +53,12 @@ fn laplacian(plane: &Plane, scale: usize) -> Plane {
         return Plane::zeros((0, 0));
     }
     let at = |y: usize, x: usize| part(blocks, y..height - 2 + y, x..width - 2 + x);
-    Zip::from(at(1, 1)).and(at(0, 1)).and(at(2, 1)).and(at(1, 0)).and(at(1, 2)).map_collect(|&middle, &a, &b, &c, &d| (middle - a) + (middle - b) + (middle - c) + (middle - d))
+    Zip::from(at(1, 1))
+        .and(at(0, 1))
+        .and(at(2, 1))
+        .and(at(1, 0))
+        .and(at(1, 2))
+        .map_collect(|&middle, &a, &b, &c, &d| (middle - a) + (middle - b) + (middle - c) + (middle - d))
 }
 
 /// The binomial filter [1 2 1] / 4 along both axes, with its taps `step` apart. Edges repeat.
@@ -57,9 +66,13 @@ pub(crate) fn smoothed(plane: &Plane, step: usize) -> Plane {
     let (height, width) = plane.dim();
     let mut out = Plane::zeros((height, width));
     Zip::indexed(out.rows_mut()).par_for_each(|y, mut out| {
-        let column = &plane.row(y.saturating_sub(step)) + &plane.row((y + step).min(height - 1)) + plane.row(y) + plane.row(y);
+        let column = &plane.row(y.saturating_sub(step))
+            + &plane.row((y + step).min(height - 1))
+            + plane.row(y)
+            + plane.row(y);
         for (x, out) in out.iter_mut().enumerate() {
-            *out = (column[x.saturating_sub(step)] + 2.0 * column[x] + column[(x + step).min(width - 1)]) / 16.0;
+            *out =
+                (column[x.saturating_sub(step)] + 2.0 * column[x] + column[(x + step).min(width - 1)]) / 16.0;
         }
     });
     out
@@ -108,10 +121,15 @@ impl Halves {
                 let smooth = smoothed(rest, step);
                 std::mem::replace(rest, smooth) - &*rest
             });
-            let power = |detail: &Plane| detail.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>() / detail.len() as f64;
+            let power = |detail: &Plane| {
+                detail.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>() / detail.len() as f64
+            };
             let usual = power(&noise) as f32;
-            let [own, noise] = [&detail, &noise].map(|detail| smoothed(&smoothed(&(detail * detail), step), 2 * step));
-            Zip::from(&mut detail).and(&own).and(&noise).for_each(|detail, &own, &noise| *detail *= (1.0 - OVER_NOISE * noise.max(usual) / own).max(0.0));
+            let [own, noise] =
+                [&detail, &noise].map(|detail| smoothed(&smoothed(&(detail * detail), step), 2 * step));
+            Zip::from(&mut detail).and(&own).and(&noise).for_each(|detail, &own, &noise| {
+                *detail *= (1.0 - OVER_NOISE * noise.max(usual) / own).max(0.0)
+            });
             matters |= power(&detail) > NEGLIGIBLE * power(&of_plane);
             pattern += &detail;
         }

@@ -19,14 +19,23 @@ const ANOTHER: f32 = 0.08;
 /// Subtracts the ripple of a plane, and tells whether it had one.
 pub(crate) fn remove(plane: &mut [f32], width: usize) -> bool {
     let sides = [width, plane.len() / width];
-    let windows = sides.map(|side| Vec::from_iter((0..side).map(|at| (PI * (at as f64 + 0.5) / side as f64).sin().powi(2))));
+    let windows = sides
+        .map(|side| Vec::from_iter((0..side).map(|at| (PI * (at as f64 + 0.5) / side as f64).sin().powi(2))));
     let mean = plane.iter().map(|&pixel| f64::from(pixel)).sum::<f64>() / plane.len() as f64;
-    let windowed = |(row, down): (&[f32], &f64)| Vec::from_iter(row.iter().zip(&windows[0]).map(|(&pixel, across)| (f64::from(pixel) - mean) * across * down));
+    let windowed = |(row, down): (&[f32], &f64)| {
+        Vec::from_iter(
+            row.iter().zip(&windows[0]).map(|(&pixel, across)| (f64::from(pixel) - mean) * across * down),
+        )
+    };
     let rows: Vec<_> = plane.chunks(width).zip(&windows[1]).map(windowed).collect();
     let Some(mut frequency) = most_prominent(&rows) else { return false };
 
     let places = sides.map(|side| Vec::from_iter((0..side).map(|at| at as f64 - 0.5 * (side - 1) as f64)));
-    let waves = |frequency: [f64; 2]| [0, 1].map(|axis| Vec::from_iter(places[axis].iter().map(|at| Complex64::cis(-TAU * frequency[axis] * at))));
+    let waves = |frequency: [f64; 2]| {
+        [0, 1].map(|axis| {
+            Vec::from_iter(places[axis].iter().map(|at| Complex64::cis(-TAU * frequency[axis] * at)))
+        })
+    };
     let totals = windows.each_ref().map(|window| window.iter().sum::<f64>());
     let mut sum = Complex64::ZERO;
     for round in 0..4 {
@@ -34,17 +43,22 @@ pub(crate) fn remove(plane: &mut [f32], width: usize) -> bool {
         sum = Complex64::ZERO;
         for ((row, down), y) in rows.iter().zip(down).zip(&places[1]) {
             let terms = || row.iter().zip(&across).map(|(pixel, across)| across * pixel);
-            let (own, moment): (Complex64, Complex64) = (terms().sum(), terms().zip(&places[0]).map(|(term, x)| term * x).sum());
+            let (own, moment): (Complex64, Complex64) =
+                (terms().sum(), terms().zip(&places[0]).map(|(term, x)| term * x).sum());
             (sum, moments) = (sum + own * down, [moments[0] + moment * down, moments[1] + own * down * y]);
         }
         for axis in (0..2).filter(|_| round < 3) {
-            let variance = windows[axis].iter().zip(&places[axis]).map(|(weight, at)| weight * at * at).sum::<f64>() / totals[axis];
+            let variance =
+                windows[axis].iter().zip(&places[axis]).map(|(weight, at)| weight * at * at).sum::<f64>()
+                    / totals[axis];
             frequency[axis] += (moments[axis] / sum).im / (TAU * variance);
         }
     }
     let ([across, down], height) = (waves(frequency), sum * 2.0 / (totals[0] * totals[1]));
     for (row, down) in plane.chunks_mut(width).zip(down) {
-        row.iter_mut().zip(&across).for_each(|(pixel, across)| *pixel -= (height * (across * down).conj()).re as f32);
+        row.iter_mut()
+            .zip(&across)
+            .for_each(|(pixel, across)| *pixel -= (height * (across * down).conj()).re as f32);
     }
     true
 }
@@ -57,23 +71,40 @@ fn most_prominent(rows: &[Vec<f64>]) -> Option<[f64; 2]> {
     }
     let mut by_rows: Vec<_> = rows.iter().flatten().map(|&pixel| Complex32::from(pixel as f32)).collect();
     planner.plan_fft_forward(width).process(&mut by_rows);
-    let mut by_columns: Vec<_> = (0..width).flat_map(|x| by_rows[x..].iter().step_by(width).copied()).collect();
+    let mut by_columns: Vec<_> =
+        (0..width).flat_map(|x| by_rows[x..].iter().step_by(width).copied()).collect();
     planner.plan_fft_forward(height).process(&mut by_columns);
     let power = |x: usize, y: usize| by_columns[x % width * height + y % height].norm_sqr();
     let prominence = |[x, y]: [usize; 2]| {
         let (own, [left, top]) = (power(x, y), [x + width - APART, y + height - APART]);
-        let mut around = (0..2 * APART).flat_map(|n| [[n, 0], [2 * APART, n], [n + 1, 2 * APART], [0, n + 1]]).map(|[x, y]| power(left + x, top + y));
-        around.try_fold(0.0, |most: f32, other| (other < ANOTHER * own).then_some(most.max(other))).map(|most| ([x, y], own / most))
+        let mut around = (0..2 * APART)
+            .flat_map(|n| [[n, 0], [2 * APART, n], [n + 1, 2 * APART], [0, n + 1]])
+            .map(|[x, y]| power(left + x, top + y));
+        around
+            .try_fold(0.0, |most: f32, other| (other < ANOTHER * own).then_some(most.max(other)))
+            .map(|most| ([x, y], own / most))
     };
     // Near the origin is the shading.
-    let bins = (0..=width / 2).flat_map(|x| (0..height).map(move |y| [x, y])).filter(|&[x, y]| x.max(y.min(height - y)) > APART);
+    let bins = (0..=width / 2)
+        .flat_map(|x| (0..height).map(move |y| [x, y]))
+        .filter(|&[x, y]| x.max(y.min(height - y)) > APART);
     let peaks: Vec<_> = bins.filter_map(prominence).collect();
-    let &([x, y], _) = peaks.iter().max_by(|a, b| a.1.total_cmp(&b.1)).filter(|(_, prominence)| prominence * BESIDE > 1.0)?;
+    let &([x, y], _) = peaks
+        .iter()
+        .max_by(|a, b| a.1.total_cmp(&b.1))
+        .filter(|(_, prominence)| prominence * BESIDE > 1.0)?;
     // On the axes, a wave's mirror image is among the bins.
-    let is_near = |a: usize, b: usize, side: usize| [a.abs_diff(b), (a + b) % side].iter().any(|&apart| apart.min(side - apart) <= APART);
-    let is_mirrored = |[u, v]: [usize; 2]| x.min(width / 2 - x) <= APART && is_near(u, x, width) && is_near(v, y, height);
-    let is_same = |[u, v]: [usize; 2]| u.abs_diff(x) <= APART && v.abs_diff(y).min(height - v.abs_diff(y)) <= APART;
-    if peaks.iter().any(|&(bin, _)| !is_same(bin) && !is_mirrored(bin) && power(bin[0], bin[1]) > ANOTHER * power(x, y)) {
+    let is_near = |a: usize, b: usize, side: usize| {
+        [a.abs_diff(b), (a + b) % side].iter().any(|&apart| apart.min(side - apart) <= APART)
+    };
+    let is_mirrored =
+        |[u, v]: [usize; 2]| x.min(width / 2 - x) <= APART && is_near(u, x, width) && is_near(v, y, height);
+    let is_same =
+        |[u, v]: [usize; 2]| u.abs_diff(x) <= APART && v.abs_diff(y).min(height - v.abs_diff(y)) <= APART;
+    if peaks
+        .iter()
+        .any(|&(bin, _)| !is_same(bin) && !is_mirrored(bin) && power(bin[0], bin[1]) > ANOTHER * power(x, y))
+    {
         return None;
     }
     Some([x as f64 / width as f64, y as f64 / height as f64])

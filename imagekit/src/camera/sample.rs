@@ -35,7 +35,11 @@ pub(crate) fn plane(source: &dyn Source, times: Range<usize>, channel: usize) ->
     for (t, n) in times.flat_map(|t| (0..slices).map(move |n| (t, n))) {
         let mut plane: Plane = array_of_zeros((height, width))?;
         let slice = Cuboid { origin: [0, 0, (2 * n + 1) * depth / (2 * slices)], size: [width, height, 1] };
-        read_floats(source, &Region::of(t, channel, slice), plane.as_slice_mut().expect("in standard layout"))?;
+        read_floats(
+            source,
+            &Region::of(t, channel, slice),
+            plane.as_slice_mut().expect("in standard layout"),
+        )?;
         check_cancelled()?;
         match &mut mean {
             Some(mean) => mean.zip_mut_with(&plane, |mean, pixel| *mean += (pixel - *mean) / part),
@@ -71,8 +75,12 @@ pub(crate) fn leading_channel(frames: &[(&dyn Source, usize)], channels: &[usize
     let mut not_blank = None;
     for &channel in channels.iter().filter(|_| channels.len() > 1) {
         let [width, height, _] = frames[0].0.size();
-        let of_frame = |n: usize| Ok(differences(&plane(frames[n].0, frames[n].1..frames[n].1 + 1, channel)?));
-        let seen = spread(frames.len(), FRAMES, width * height).into_par_iter().map(of_frame).collect::<Result<Vec<_>>>()?;
+        let of_frame =
+            |n: usize| Ok(differences(&plane(frames[n].0, frames[n].1..frames[n].1 + 1, channel)?));
+        let seen = spread(frames.len(), FRAMES, width * height)
+            .into_par_iter()
+            .map(of_frame)
+            .collect::<Result<Vec<_>>>()?;
         if seen.iter().any(|[near, far]| *far > CONTENT * near) {
             return Ok(channel);
         }

@@ -24,13 +24,20 @@ impl<'a> Specimen<'a> {
 
     fn correct(&self, mut plane: ArrayViewMut2<'_, f32>, region: &Region, z: usize) {
         for (mask, (y, row)) in self.mask.iter().cycle().zip(region.y.clone().zip(plane.rows_mut())) {
-            Zip::from(row).and(&mask.row(y, z)[region.x.clone()]).for_each(|pixel, &is_valid| *pixel = if is_valid { *pixel } else { f32::NAN });
+            Zip::from(row)
+                .and(&mask.row(y, z)[region.x.clone()])
+                .for_each(|pixel, &is_valid| *pixel = if is_valid { *pixel } else { f32::NAN });
         }
         let Some(Fixed { overlays, pattern, .. }) = self.fixed else { return };
         if let Some(overlays) = overlays {
-            plane.zip_mut_with(&part(overlays.view(), region.y.clone(), region.x.clone()), |pixel, &is_overlay| *pixel = if is_overlay { f32::NAN } else { *pixel });
+            plane.zip_mut_with(
+                &part(overlays.view(), region.y.clone(), region.x.clone()),
+                |pixel, &is_overlay| *pixel = if is_overlay { f32::NAN } else { *pixel },
+            );
         }
-        if let Some(pattern) = pattern.as_ref().map(|pattern| part(pattern.view(), region.y.clone(), region.x.clone())) {
+        if let Some(pattern) =
+            pattern.as_ref().map(|pattern| part(pattern.view(), region.y.clone(), region.x.clone()))
+        {
             let strength = strength(plane.view(), pattern);
             plane.scaled_add(-strength, &pattern);
         }
@@ -74,7 +81,11 @@ impl Source for Specimen<'_> {
                 mask::blank_padding(pixels, size);
             }
             for (plane, z) in pixels.chunks_mut(width * height).zip(region.z.clone()) {
-                self.correct(ArrayViewMut2::from_shape((height, width), plane).expect("a whole plane"), region, z);
+                self.correct(
+                    ArrayViewMut2::from_shape((height, width), plane).expect("a whole plane"),
+                    region,
+                    z,
+                );
             }
             check_cancelled()
         })

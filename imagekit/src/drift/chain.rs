@@ -85,15 +85,19 @@ pub(super) fn track(session: &mut Session<'_>, movie: &dyn Source) -> Result<Vec
     if let Some(Chain { first, .. }) = longest {
         frames[first] = Frame { shift: frames[first].shift, ..Frame::ORIGIN };
     }
-    for (frame, _) in frames.iter_mut().zip(&firsts).filter(|&(_, &own)| own != longest.map(|chain| chain.first)) {
+    for (frame, _) in
+        frames.iter_mut().zip(&firsts).filter(|&(_, &own)| own != longest.map(|chain| chain.first))
+    {
         *frame = frame.doubted();
     }
     fill_gaps(&mut frames);
     let Some(Chain { first, last, .. }) = longest else { return Ok(frames) };
     // Past its ends, frames follow the steps of their own chains.
-    let others: BTreeSet<_> = chains.all.iter().filter(|chain| chain.len >= LEAST).map(|chain| chain.first).collect();
+    let others: BTreeSet<_> =
+        chains.all.iter().filter(|chain| chain.len >= LEAST).map(|chain| chain.first).collect();
     let step = |before: usize| {
-        let holds = firsts[before] == firsts[before + 1] && firsts[before].is_some_and(|first| others.contains(&first));
+        let holds = firsts[before] == firsts[before + 1]
+            && firsts[before].is_some_and(|first| others.contains(&first));
         steps[before].shift().filter(|_| holds).unwrap_or(Shift::ZERO)
     };
     (0..first).rev().for_each(|t| frames[t].shift = frames[t + 1].shift - step(t));

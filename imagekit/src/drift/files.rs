@@ -26,7 +26,8 @@ impl Tracker {
         channel: Option<usize>,
         mut progress: impl FnMut(f64) + Send,
     ) -> Result<Drift> {
-        let (movie, count) = (frames_of(input), if channel.is_none() && input.metadata().color.is_rgb() { 3 } else { 1 });
+        let (movie, count) =
+            (frames_of(input), if channel.is_none() && input.metadata().color.is_rgb() { 3 } else { 1 });
         let first = match channel {
             None if count == 1 && input.shape().samples() > 0 => {
                 let frames: Vec<_> = (0..movie.frame_count()).map(|t| (&*movie as _, t)).collect();

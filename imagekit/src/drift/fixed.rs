@@ -98,10 +98,13 @@ fn as_movie(planes: &[Plane]) -> impl Source {
 /// Whether some frames, less the mean, match those a quarter or a half of the sample later, and not where they are.
 fn moves_without(session: &mut Session<'_>, frames: &[Plane], mean: &Plane) -> Result<bool> {
     let count = frames.len();
-    let pairs = [(0, 1), (1, 3), (0, 2), (2, 4), (3, 4), (0, 4)].map(|(a, b)| [a, b].map(|quarter| quarter * (count - 1) / 4));
-    let [references, moving] = [0, 1].map(|side| Vec::from_iter(pairs.iter().map(|pair| &frames[pair[side]] - mean)));
+    let pairs = [(0, 1), (1, 3), (0, 2), (2, 4), (3, 4), (0, 4)]
+        .map(|(a, b)| [a, b].map(|quarter| quarter * (count - 1) / 4));
+    let [references, moving] =
+        [0, 1].map(|side| Vec::from_iter(pairs.iter().map(|pair| &frames[pair[side]] - mean)));
     let found = session.registrar.pairs(&as_movie(&references), &as_movie(&moving))?;
-    Ok(3 * found.iter().filter(|found| found.shift().is_some_and(|shift| shift.length() >= STILL)).count() >= pairs.len())
+    Ok(3 * found.iter().filter(|found| found.shift().is_some_and(|shift| shift.length() >= STILL)).count()
+        >= pairs.len())
 }
 
 /// A track, by what follows from it.
@@ -118,8 +121,12 @@ impl Model {
     /// Starts from the chain of the frames less a pattern. `None` if too few of them match.
     fn fit(session: &mut Session<'_>, frames: &[Plane], start: Option<Plane>) -> Result<Option<Self>> {
         let (height, width) = frames[0].dim();
-        let chain = chain::track(session, &as_movie(&less(frames, &start.unwrap_or_else(|| Plane::zeros((height, width))))))?;
-        let (frames, mut track): (Vec<_>, Vec<_>) = frames.iter().zip(chain).filter_map(|(frame, link)| Some((frame, link.trusted()?))).unzip();
+        let chain = chain::track(
+            session,
+            &as_movie(&less(frames, &start.unwrap_or_else(|| Plane::zeros((height, width))))),
+        )?;
+        let (frames, mut track): (Vec<_>, Vec<_>) =
+            frames.iter().zip(chain).filter_map(|(frame, link)| Some((frame, link.trusted()?))).unzip();
         if frames.len() < LEAST_PLANES {
             return Ok(None);
         }
@@ -128,8 +135,14 @@ impl Model {
         if !is_within(most - least, FAR, [width, height, 1]) {
             // Where the specimen dwells, it counts once.
             let apart = |t: usize| track[..t].iter().all(|&earlier| (track[t] - earlier).length() > 2.0);
-            let distinct: Vec<_> = (0..frames.len()).filter(|&t| apart(t)).map(|t| frames[t].clone()).collect();
-            return Ok(Some(Self { halves: Halves::of(&distinct), span: (most - least).length(), is_far: true, residuals: Vec::new() }));
+            let distinct: Vec<_> =
+                (0..frames.len()).filter(|&t| apart(t)).map(|t| frames[t].clone()).collect();
+            return Ok(Some(Self {
+                halves: Halves::of(&distinct),
+                span: (most - least).length(),
+                is_far: true,
+                residuals: Vec::new(),
+            }));
         }
         track.iter_mut().for_each(|shift| *shift = *shift - (least + most) * 0.5);
 
@@ -141,14 +154,25 @@ impl Model {
             pattern = halves.mean();
             if is_settled || round == 2 * ROUNDS {
                 let [least, most] = bounds(&track);
-                return Ok(Some(Self { halves, span: (most - least).length(), is_far: false, residuals: residuals(unexplained, &pattern) }));
+                return Ok(Some(Self {
+                    halves,
+                    span: (most - least).length(),
+                    is_far: false,
+                    residuals: residuals(unexplained, &pattern),
+                }));
             } else if round % 2 == 1 {
                 let cleaned: Vec<_> = frames.par_iter().map(|&frame| frame - &pattern).collect();
                 // Corners that no frame covers are too small to be worth a mask.
                 let has_gaps = frames[0].iter().any(|pixel| pixel.is_nan());
-                session.registrar.keep(Some(&View::new(&if has_gaps { specimen } else { filled(specimen) })))?;
+                session.registrar.keep(Some(&View::new(&if has_gaps {
+                    specimen
+                } else {
+                    filled(specimen)
+                })))?;
                 let mut squares = 0.0;
-                for (shift, found) in track.iter_mut().zip(session.registrar.against_kept(&as_movie(&cleaned))?) {
+                for (shift, found) in
+                    track.iter_mut().zip(session.registrar.against_kept(&as_movie(&cleaned))?)
+                {
                     let found = found.shift().unwrap_or(*shift);
                     squares += (found - std::mem::replace(shift, found)).length().powi(2);
                 }
@@ -163,7 +187,12 @@ impl Model {
     /// unless what stays has no content.
     fn beats(&self, plain: &Self, frames: usize) -> bool {
         let is_lower = |own: f64, theirs: f64| own / (frames as f64 - 2.5) < theirs / (frames as f64 - 1.0);
-        let better = self.residuals.iter().zip(&plain.residuals).filter(|&(&own, &theirs)| is_lower(own, theirs)).count();
+        let better = self
+            .residuals
+            .iter()
+            .zip(&plain.residuals)
+            .filter(|&(&own, &theirs)| is_lower(own, theirs))
+            .count();
         let is_everywhere = 2 * better >= PARTS * PARTS || !has_content(&self.halves.mean());
         self.is_far || (is_everywhere && is_lower(self.residuals.iter().sum(), plain.residuals.iter().sum()))
     }
@@ -173,12 +202,16 @@ impl Model {
 /// specimen does not reach.
 fn separate(frames: &[&Plane], track: &[Shift], pattern: &Plane) -> Result<(Plane, Vec<Plane>)> {
     let moved = |plane: &Plane, by: Shift| {
-        let (how, mut out) = (Resampling { transform: (-by).into(), interpolation: Interpolation::Cubic, fill: f64::NAN }, Plane::zeros(plane.dim()));
+        let (how, mut out) = (
+            Resampling { transform: (-by).into(), interpolation: Interpolation::Cubic, fill: f64::NAN },
+            Plane::zeros(plane.dim()),
+        );
         Cpu.resample(&View::new(plane), &how, &mut ViewMut::new(&mut out)).map(|()| out)
     };
     let aligned = frames.par_iter().zip(track).map(|(&frame, &shift)| moved(&(frame - pattern), -shift));
     let specimen = mean_of(aligned.collect::<Result<Vec<_>>>()?.iter());
-    let unexplained = frames.par_iter().zip(track).map(|(&frame, &shift)| Ok(frame - moved(&specimen, shift)?));
+    let unexplained =
+        frames.par_iter().zip(track).map(|(&frame, &shift)| Ok(frame - moved(&specimen, shift)?));
     let unexplained = unexplained.collect::<Result<_>>()?;
     Ok((specimen, unexplained))
 }

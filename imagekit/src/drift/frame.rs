@@ -12,10 +12,16 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub(super) const BLANK: Self =
-        Self { shift: Shift::ZERO, errors: Shift::all(f64::INFINITY), correlation: 0.0, status: Status::NoSignal, doubt: None };
+    pub(super) const BLANK: Self = Self {
+        shift: Shift::ZERO,
+        errors: Shift::all(f64::INFINITY),
+        correlation: 0.0,
+        status: Status::NoSignal,
+        doubt: None,
+    };
     /// A frame that others are measured from.
-    pub(super) const ORIGIN: Self = Self { errors: Shift::ZERO, correlation: 1.0, status: Status::Ok, ..Self::BLANK };
+    pub(super) const ORIGIN: Self =
+        Self { errors: Shift::ZERO, correlation: 1.0, status: Status::Ok, ..Self::BLANK };
 
     /// A frame that was registered against an image whose own shift is `base`.
     pub(super) fn found(registration: Registration, base: Shift) -> Self {

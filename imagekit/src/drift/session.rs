@@ -24,7 +24,10 @@ impl Session<'_> {
 
     /// Registers two images with no maximum shift.
     pub fn unbounded(&mut self, reference: &dyn Source, moving: &dyn Source) -> Result<Registration> {
-        self.registrar.with_options(|options| options.max_shift(f64::INFINITY), |registrar| Ok(registrar.pairs(reference, moving)?[0]))
+        self.registrar.with_options(
+            |options| options.max_shift(f64::INFINITY),
+            |registrar| Ok(registrar.pairs(reference, moving)?[0]),
+        )
     }
 
     pub fn pair(&mut self, movie: &dyn Source, reference: usize, moving: usize) -> Result<Registration> {

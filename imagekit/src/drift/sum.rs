@@ -83,7 +83,11 @@ impl Sum {
             return Ok(None);
         }
         let uncovered = || self.cover.par_iter().filter(|&&cover| cover == 0.0).count();
-        let gap = if sample_type == SampleType::F32 && uncovered() > self.cover.len() / 200 { f32::NAN } else { 0.0 };
+        let gap = if sample_type == SampleType::F32 && uncovered() > self.cover.len() / 200 {
+            f32::NAN
+        } else {
+            0.0
+        };
         let mean = |(sum, &cover): (&f32, &f32)| if cover > 0.0 { sum / cover } else { gap };
         let chunks = || self.values.par_chunks(CHUNK).zip(self.cover.par_chunks(CHUNK));
         let widen = |[least, most]: [f32; 2], [low, high]: [f32; 2]| [least.min(low), most.max(high)];

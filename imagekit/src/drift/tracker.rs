@@ -65,7 +65,13 @@ impl Tracker {
         let fixed = registrar.with_options(
             |options| options.method(Method::Robust).max_shift(f64::INFINITY),
             |registrar| {
-                let session = &mut Session { engine, registrar, max_shift: f64::INFINITY, chunk_bytes, advance: &mut |_| () };
+                let session = &mut Session {
+                    engine,
+                    registrar,
+                    max_shift: f64::INFINITY,
+                    chunk_bytes,
+                    advance: &mut |_| (),
+                };
                 fixed::find(session, if mask.is_some() { &masked } else { movie })
             },
         )?;

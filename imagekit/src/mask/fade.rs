@@ -52,9 +52,12 @@ fn blur(plane: &mut [f32], width: usize, radius: usize) {
 fn box_down(plane: &[f32], out: &mut [f32], width: usize, radius: usize) {
     let row = |y: usize| &plane[y.saturating_sub(radius).min(plane.len() / width - 1) * width..][..width];
     let (mut sums, scale) = (vec![0.0; width], 1.0 / (2 * radius + 1) as f64);
-    (0..2 * radius).for_each(|y| sums.iter_mut().zip(row(y)).for_each(|(sum, &pixel)| *sum += f64::from(pixel)));
+    (0..2 * radius)
+        .for_each(|y| sums.iter_mut().zip(row(y)).for_each(|(sum, &pixel)| *sum += f64::from(pixel)));
     for (y, out) in out.chunks_mut(width).enumerate() {
-        for ((out, sum), (&entering, &leaving)) in out.iter_mut().zip(&mut sums).zip(row(y + 2 * radius).iter().zip(row(y))) {
+        for ((out, sum), (&entering, &leaving)) in
+            out.iter_mut().zip(&mut sums).zip(row(y + 2 * radius).iter().zip(row(y)))
+        {
             *out = ((*sum + f64::from(entering)) * scale) as f32;
             *sum += f64::from(entering) - f64::from(leaving);
         }

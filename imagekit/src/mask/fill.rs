@@ -40,8 +40,11 @@ fn fill_weighted(pixels: &mut [f32], weights: Vec<f32>, size: Size) {
     for (row, (pixels, weights)) in pixels.chunks_mut(size[0]).zip(weights.chunks(size[0])).enumerate() {
         let (ys, zs) = (taps(row % size[1], 1), taps(row / size[1], 2));
         let rows = [0, 1, 2, 3].map(|n| (start(ys[n % 2].0, zs[n / 2].0), ys[n % 2].1 * zs[n / 2].1));
-        for (x, (pixel, &weight)) in pixels.iter_mut().zip(weights).enumerate().filter(|(_, (_, w))| **w < 1.0) {
-            let column = |x: usize| rows.iter().map(|&(first, weight)| weight * coarse[first + x]).sum::<f32>();
+        for (x, (pixel, &weight)) in
+            pixels.iter_mut().zip(weights).enumerate().filter(|(_, (_, w))| **w < 1.0)
+        {
+            let column =
+                |x: usize| rows.iter().map(|&(first, weight)| weight * coarse[first + x]).sum::<f32>();
             let around: f32 = taps(x, 0).iter().map(|&(x, weight)| weight * column(x)).sum();
             *pixel = weight * *pixel + (1.0 - weight) * around;
         }
@@ -56,7 +59,8 @@ mod tests {
     fn a_gap_in_a_ramp_is_filled_with_the_ramp_and_the_rest_is_kept() {
         let ramp = |at: usize| (at % 40) as f32 + 2.0 * (at / 40) as f32;
         let is_gap = |at: usize| (13..22).contains(&(at % 40)) && (9..17).contains(&(at / 40));
-        let mut pixels: Vec<_> = (0..40 * 31).map(|at| if is_gap(at) { f32::NAN } else { ramp(at) }).collect();
+        let mut pixels: Vec<_> =
+            (0..40 * 31).map(|at| if is_gap(at) { f32::NAN } else { ramp(at) }).collect();
         fill(&mut pixels, [40, 31, 1]);
         for (at, pixel) in pixels.into_iter().enumerate() {
             assert!((pixel - ramp(at)).abs() <= if is_gap(at) { 5.0 } else { 0.0 }, "{pixel} at {at}");

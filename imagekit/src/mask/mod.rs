@@ -52,14 +52,20 @@ impl Mask {
         if image.shape().samples() == 0 {
             return Err(Error::EmptyImage { size });
         }
-        let (zero, first) =
-            (image.metadata().stored_zero(), Buffer::of(&Crop(image, Region::of(0, 0, Cuboid::whole(size))))?);
+        let (zero, first) = (
+            image.metadata().stored_zero(),
+            Buffer::of(&Crop(image, Region::of(0, 0, Cuboid::whole(size))))?,
+        );
         let valid: Vec<_> = with_sample_type!(first.sample_type, P => {
             cast_slice::<_, P>(&first.bytes).iter().map(|pixel| (pixel.convert::<f64>().0 - zero).abs() > 0.0).collect()
         });
         if !valid.contains(&true) {
             let needed = "1 or more; valid pixels are those that are not 0";
-            return Err(Error::InvalidValue { what: "the number of a mask's valid pixels", value: 0.0, needed });
+            return Err(Error::InvalidValue {
+                what: "the number of a mask's valid pixels",
+                value: 0.0,
+                needed,
+            });
         }
         Ok(Self { valid: Arc::new(valid), size })
     }

@@ -15,7 +15,9 @@ pub(crate) fn overlays(planes: &[&[f32]], width: usize) -> Option<Vec<bool>> {
     let mut found = None;
     for step in [1, width] {
         let is_tied = |at: usize| {
-            planes.iter().all(|plane| plane[at] == plane[at + step]) && first[at] != background && (step > 1 || (at + 1) % width > 0)
+            planes.iter().all(|plane| plane[at] == plane[at + step])
+                && first[at] != background
+                && (step > 1 || (at + 1) % width > 0)
         };
         let tied: Vec<_> = (0..first.len().saturating_sub(step)).filter(|&at| is_tied(at)).collect();
         // Where most neighbours are equal, the specimen itself is drawn in flat shades.
@@ -24,7 +26,8 @@ pub(crate) fn overlays(planes: &[&[f32]], width: usize) -> Option<Vec<bool>> {
             continue;
         }
         let least = (((CHANCE / others as f64).ln() / rate.ln()).ceil() as usize).max(3);
-        let starts_run = |&at: &usize| (1..least).all(|n| at + (n + 1) * step < first.len() && is_tied(at + n * step));
+        let starts_run =
+            |&at: &usize| (1..least).all(|n| at + (n + 1) * step < first.len() && is_tied(at + n * step));
         for at in tied.into_iter().filter(starts_run) {
             let (found, last) = (found.get_or_insert_with(|| vec![false; first.len()]), at + least * step);
             for y in (at / width).saturating_sub(1)..(last / width + 2).min(first.len() / width) {

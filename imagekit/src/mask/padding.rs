@@ -27,10 +27,17 @@ impl Padding {
         corners.into_iter().find_map(|corner| {
             let (value, x) = (plane[corner], corner % width);
             let flat = |step: usize, len: usize| {
-                let at = |n: usize| if (step == 1 && x == 0) || (step > 1 && corner < width) { corner + n * step } else { corner - n * step };
+                let at = |n: usize| {
+                    if (step == 1 && x == 0) || (step > 1 && corner < width) {
+                        corner + n * step
+                    } else {
+                        corner - n * step
+                    }
+                };
                 len >= RUN && (0..RUN).all(|n| plane[at(n)] == value)
             };
-            (flat(1, width) || flat(width, plane.len() / width)).then(|| Self::of_value(plane, width, value))?
+            (flat(1, width) || flat(width, plane.len() / width))
+                .then(|| Self::of_value(plane, width, value))?
         })
     }
 
@@ -45,7 +52,9 @@ impl Padding {
         };
         let rows: Vec<_> = plane.chunks(width).map(span).collect();
         // Without noise, a picture of flat shapes has nothing but its outlines.
-        let flat = |(row, span): (&[P], &Range<usize>)| row[span.clone()].windows(2).filter(|two| two[0] == two[1]).count();
+        let flat = |(row, span): (&[P], &Range<usize>)| {
+            row[span.clone()].windows(2).filter(|two| two[0] == two[1]).count()
+        };
         let is_noisy = || 10 * plane.chunks(width).zip(&rows).map(flat).sum::<usize>() < 9 * inside;
         (inside as f64 >= LARGE * plane.len() as f64 && alike as f64 <= RARE * inside as f64 && is_noisy())
             .then_some(Self(rows))
@@ -95,9 +104,14 @@ mod tests {
         assert_eq!(padding(|x, y, noise| if x < 5 || y >= 27 { 0 } else { noise }), Some(Padding(rows)));
         assert_eq!(padding(|_, _, noise| noise), None);
         assert_eq!(padding(|_, _, _| 0), None);
-        let near = |x: i32, y: i32, [at_x, at_y, radius]: [i32; 3]| (x - at_x).pow(2) + (y - at_y).pow(2) < radius * radius;
+        let near = |x: i32, y: i32, [at_x, at_y, radius]: [i32; 3]| {
+            (x - at_x).pow(2) + (y - at_y).pow(2) < radius * radius
+        };
         assert_eq!(padding(|x, y, noise| noise * u8::from(near(x, y, [20, 15, 6]))), None);
-        assert_eq!(padding(|x, y, noise| noise * u8::from(near(x, y, [8, 15, 8]) || near(x, y, [32, 15, 8]))), None);
+        assert_eq!(
+            padding(|x, y, noise| noise * u8::from(near(x, y, [8, 15, 8]) || near(x, y, [32, 15, 8]))),
+            None
+        );
         assert_eq!(padding(|x, y, _| u8::from(near(x, y, [20, 15, 14]))), None);
     }
 }

@@ -83,7 +83,12 @@ impl Geometry {
 
     /// The allowed shifts that a peak of a circular correlation of this `shape` may stand for, among those that
     /// overlap by at least `least_overlap`, which is positive.
-    pub fn unwrap_peak(&self, peak: &Peak, shape: Size, least_overlap: f64) -> impl Iterator<Item = Shift> + use<'_> {
+    pub fn unwrap_peak(
+        &self,
+        peak: &Peak,
+        shape: Size,
+        least_overlap: f64,
+    ) -> impl Iterator<Item = Shift> + use<'_> {
         let (subpixel, reach) = (peak.fraction(), self.reach());
         // Along each axis, the shift and the fraction of the side that overlaps, without and with a wrap.
         let ways = Xyz::from_fn(|axis| {
@@ -131,10 +136,14 @@ impl Geometry {
     /// The answer for a pair. The maximum takes the blame if the shift is past it to the nearest pixel,
     /// or if it kept shifts out of a search that found nothing.
     pub fn conclude(&self, matches: &Matches, correlation: f64) -> Registration {
-        let Some(&Match { shift, covariance, .. }) = matches.all.first() else { return Registration::NO_SIGNAL };
+        let Some(&Match { shift, covariance, .. }) = matches.all.first() else {
+            return Registration::NO_SIGNAL;
+        };
         let errors = covariance.errors();
-        let is_precise = covariance.in_plane() <= LARGEST_ERROR && (errors.z <= LARGEST_ERROR || self.is_shallow());
-        let is_limited = matches!(matches.doubt, Doubt::Weak | Doubt::OneSpot) && self.either().iter().any(|&side| self.max_shift < (side - 1) as f64);
+        let is_precise =
+            covariance.in_plane() <= LARGEST_ERROR && (errors.z <= LARGEST_ERROR || self.is_shallow());
+        let is_limited = matches!(matches.doubt, Doubt::Weak | Doubt::OneSpot)
+            && self.either().iter().any(|&side| self.max_shift < (side - 1) as f64);
         let doubt = match matches.is_sure {
             _ if shift.iter().any(|along| along.abs() > self.max_shift + 0.5) => Some(Doubt::TooFar),
             true => (!is_precise).then_some(Doubt::Imprecise),

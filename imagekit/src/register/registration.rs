@@ -40,8 +40,13 @@ pub struct Registration {
 }
 
 impl Registration {
-    pub(super) const NO_SIGNAL: Self =
-        Self { shift: Shift::ZERO, errors: Shift::all(f64::INFINITY), correlation: 0.0, has_signal: false, doubt: None };
+    pub(super) const NO_SIGNAL: Self = Self {
+        shift: Shift::ZERO,
+        errors: Shift::all(f64::INFINITY),
+        correlation: 0.0,
+        has_signal: false,
+        doubt: None,
+    };
 
     pub(super) fn new(shift: Shift, errors: Shift, correlation: f64, doubt: Option<Doubt>) -> Self {
         Self { shift, errors, correlation, has_signal: true, doubt }

@@ -36,7 +36,11 @@ impl RegistrarState {
     }
 
     /// Does some work with other options, of the same precision.
-    pub fn with_options<R>(&mut self, change: impl FnOnce(Options) -> Options, work: impl FnOnce(&mut Self) -> R) -> R {
+    pub fn with_options<R>(
+        &mut self,
+        change: impl FnOnce(Options) -> Options,
+        work: impl FnOnce(&mut Self) -> R,
+    ) -> R {
         let changed = change(self.options.clone());
         let own = std::mem::replace(&mut self.options, changed);
         let result = work(self);
@@ -50,7 +54,8 @@ impl RegistrarState {
 
     /// Registers each moving frame against the reference with the same number.
     pub fn pairs(&mut self, references: &dyn Source, moving: &dyn Source) -> Result<Vec<Registration>> {
-        let (parameters, Self { workers, options, .. }, count) = (&self.parameters(), self, moving.frame_count());
+        let (parameters, Self { workers, options, .. }, count) =
+            (&self.parameters(), self, moving.frame_count());
         if references.frame_count() != count {
             return Err(Error::Unpaired { references: references.frame_count(), moving: count });
         }
@@ -63,7 +68,8 @@ impl RegistrarState {
                 {
                     return Ok(vec![geometry.conclude(&found, found.all[0].correlation)]);
                 }
-                let (reference, moving) = (&worker.load(references, part.clone())?, &worker.load(moving, part.clone())?);
+                let (reference, moving) =
+                    (&worker.load(references, part.clone())?, &worker.load(moving, part.clone())?);
                 let priors = &vec![parameters.prior(); part.len()];
                 register(worker, &Pairs { reference, moving, geometry, parameters, priors, gaps: None }, None)
             })
@@ -76,7 +82,8 @@ impl RegistrarState {
         if let Some(reference) = reference {
             let size = reference.size();
             Geometry::new(size, size, &self.options)?;
-            let image = masked([(reference, 0)], &self.options, |[reference]| self.workers.first().keep(reference))?;
+            let image =
+                masked([(reference, 0)], &self.options, |[reference]| self.workers.first().keep(reference))?;
             self.kept = Some(Kept { image, size, spectrum: None });
         }
         Ok(())
@@ -90,12 +97,19 @@ impl RegistrarState {
         let shape = geometry.first_shape;
         let (_, spectrum) = &*match spectrum.take_if(|(made_for, _)| *made_for == shape) {
             Some(same) => spectrum.insert(same),
-            None => spectrum.insert((shape, matching::tapered(workers.first(), reference, geometry, parameters)?)),
+            None => {
+                spectrum.insert((shape, matching::tapered(workers.first(), reference, geometry, parameters)?))
+            }
         };
         masked([(moving, 1)], options, |[moving]| {
             workers.in_parts(moving.frame_count(), geometry, options, &|worker, part| {
-                let (moving, priors) = (&worker.load(moving, part.clone())?, &vec![parameters.prior(); part.len()]);
-                register(worker, &Pairs { reference, moving, geometry, parameters, priors, gaps: None }, Some(spectrum))
+                let (moving, priors) =
+                    (&worker.load(moving, part.clone())?, &vec![parameters.prior(); part.len()]);
+                register(
+                    worker,
+                    &Pairs { reference, moving, geometry, parameters, priors, gaps: None },
+                    Some(spectrum),
+                )
             })
         })
     }
@@ -111,18 +125,32 @@ fn masked<R, const N: usize>(
         if options.masks.iter().all(Option::is_none) {
             return work(intensities);
         }
-        let specimens: [_; N] = std::array::from_fn(|at| Specimen::masked(intensities[at], options.masks[sources[at].1].as_ref()));
+        let specimens: [_; N] = std::array::from_fn(|at| {
+            Specimen::masked(intensities[at], options.masks[sources[at].1].as_ref())
+        });
         specimens.iter().try_for_each(Specimen::check)?;
         work(specimens.each_ref().map(|specimen| specimen as _))
     })
 }
 
-fn register(worker: &mut dyn Correlator, pairs: &Pairs<'_>, kept: Option<&Spectra>) -> Result<Vec<Registration>> {
+fn register(
+    worker: &mut dyn Correlator,
+    pairs: &Pairs<'_>,
+    kept: Option<&Spectra>,
+) -> Result<Vec<Registration>> {
     let (found, geometry) = (matching::find(worker, pairs, kept)?, pairs.geometry);
-    let whole = |matches: &Matches| matches.all.first().map_or(Shift::ZERO, |best| geometry.limit(best.shift).map(f64::round));
-    let known = |matches: &Matches| matches.pearson.filter(|&(at, _)| at == whole(matches)).map(|(_, pearson)| pearson);
+    let whole = |matches: &Matches| {
+        matches.all.first().map_or(Shift::ZERO, |best| geometry.limit(best.shift).map(f64::round))
+    };
+    let known = |matches: &Matches| {
+        matches.pearson.filter(|&(at, _)| at == whole(matches)).map(|(_, pearson)| pearson)
+    };
     let unknown = found.iter().enumerate().filter(|(_, matches)| known(matches).is_none());
-    let sums = pairs.sums(worker, &Vec::from_iter(unknown.map(|(pair, matches)| (pair, whole(matches)))), 0.0)?;
+    let sums =
+        pairs.sums(worker, &Vec::from_iter(unknown.map(|(pair, matches)| (pair, whole(matches)))), 0.0)?;
     let mut measured = sums.iter().map(|sums| sums.correlation(0.0));
-    Ok(found.iter().map(|matches| geometry.conclude(matches, known(matches).or_else(|| measured.next()).unwrap_or(0.0))).collect())
+    Ok(found
+        .iter()
+        .map(|matches| geometry.conclude(matches, known(matches).or_else(|| measured.next()).unwrap_or(0.0)))
+        .collect())
 }

@@ -150,8 +150,7 @@ fn find_mistake(
             .map(move |pair| Pair { nominal: mistake.offset(pair.nominal, axis, sides(pair)), ..*pair })
     });
     let trials: Vec<_> = trials.collect();
-    let found =
-        measure(engine, Registered { max_shift: None, ..scan }, &trials, &mut |_| {})?;
+    let found = measure(engine, Registered { max_shift: None, ..scan }, &trials, &mut |_| {})?;
     // Wide strips also find what another trial is for, so each match counts for the mistake that comes nearest.
     let explain = |(number, pair): (usize, &Pair)| {
         let offset = found[number..].iter().step_by(sampled.len()).find_map(Matches::sure)?.offset();

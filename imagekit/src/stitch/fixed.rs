@@ -11,16 +11,27 @@ use crate::{Engine, Result, Source};
 /// So many tiles tell whether there is a pattern, and so many what it is.
 const SAMPLES: [usize; 2] = [8, 32];
 
-pub(super) fn look_again(engine: &Engine, scan: Registered<'_>, pairs: &[Pair], matches: &mut [Matches]) -> Result<()> {
+pub(super) fn look_again(
+    engine: &Engine,
+    scan: Registered<'_>,
+    pairs: &[Pair],
+    matches: &mut [Matches],
+) -> Result<()> {
     // Content that repeats with the step of the stage would be taken for a pattern.
-    let open: Vec<_> = (0..pairs.len()).filter(|&link| matches[link].sure().is_none() && !matches[link].repeats() && pairs[link].has_moved()).collect();
+    let open: Vec<_> = (0..pairs.len())
+        .filter(|&link| matches[link].sure().is_none() && !matches[link].repeats() && pairs[link].has_moved())
+        .collect();
     let [width, height, _] = scan.tiles[0].size;
-    if open.is_empty() || scan.tiles.len() < LEAST_PLANES || scan.tiles.iter().any(|tile| tile.size[..2] != [width, height]) {
+    if open.is_empty()
+        || scan.tiles.len() < LEAST_PLANES
+        || scan.tiles.iter().any(|tile| tile.size[..2] != [width, height])
+    {
         return Ok(());
     }
     let read = |most: usize| {
         let tiles = sample::spread(scan.tiles.len(), most, width * height).into_par_iter();
-        let mut planes = tiles.map(|tile| sample::plane(scan.sources[tile], 0..1, 0)).collect::<Result<Vec<_>>>()?;
+        let mut planes =
+            tiles.map(|tile| sample::plane(scan.sources[tile], 0..1, 0)).collect::<Result<Vec<_>>>()?;
         // Strips are searched for padding anyway.
         Result::<_>::Ok((Fixed { has_padding: false, ..Fixed::blank(&mut planes) }, planes))
     };
@@ -33,9 +44,15 @@ pub(super) fn look_again(engine: &Engine, scan: Registered<'_>, pairs: &[Pair], 
     if fixed.is_empty() {
         return Ok(());
     }
-    let specimens: Vec<_> = scan.sources.iter().map(|&source| Specimen { source, mask: None, fixed: Some(&fixed) }).collect();
+    let specimens: Vec<_> =
+        scan.sources.iter().map(|&source| Specimen { source, mask: None, fixed: Some(&fixed) }).collect();
     let sources = &Vec::from_iter(specimens.iter().map(|specimen| specimen as &dyn Source));
-    let found = measure(engine, Registered { sources, ..scan }, &Vec::from_iter(open.iter().map(|&link| pairs[link])), &mut |_| {})?;
+    let found = measure(
+        engine,
+        Registered { sources, ..scan },
+        &Vec::from_iter(open.iter().map(|&link| pairs[link])),
+        &mut |_| {},
+    )?;
     open.into_iter().zip(found).for_each(|(link, found)| matches[link].absorb(found));
     Ok(())
 }

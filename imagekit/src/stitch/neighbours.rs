@@ -31,7 +31,8 @@ impl Pair {
     /// Whether the layout has the tiles edge to edge, to the pixel, as a plate reader's fields are.
     pub fn abuts(&self, tiles: &[Tile]) -> bool {
         let [a, b] = self.tiles.map(|tile| Shift::of(tiles[tile].size));
-        (0..2).any(|axis| (a[axis].min(self.nominal[axis] + b[axis]) - self.nominal[axis].max(0.0)).abs() < 1.0)
+        (0..2)
+            .any(|axis| (a[axis].min(self.nominal[axis] + b[axis]) - self.nominal[axis].max(0.0)).abs() < 1.0)
     }
 
     /// The axis along which the tiles lie side by side.

@@ -43,7 +43,9 @@ impl PlaceOptions {
     pub(super) fn channel_in(&self, scan: &Scan<'_>) -> Result<usize> {
         scan.check_has(self.time, self.channel.unwrap_or(0))?;
         self.max_shift.map_or(Ok(()), |pixels| register::Options::new().max_shift(pixels).check())?;
-        self.mask.iter().try_for_each(|mask| scan.tiles.iter().try_for_each(|tile| mask.check_fits(tile.size)))?;
+        self.mask
+            .iter()
+            .try_for_each(|mask| scan.tiles.iter().try_for_each(|tile| mask.check_fits(tile.size)))?;
         // A colour camera has twice as many green sensors as red or blue ones.
         let channels = if scan.is_rgb() { vec![1, 0, 2] } else { (0..scan.channel_count()).collect() };
         let frames: Vec<_> = scan.sources.iter().map(|source| (&**source as _, self.time)).collect();

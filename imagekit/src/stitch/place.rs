@@ -33,15 +33,20 @@ fn run(
     progress: &mut dyn FnMut(f64),
 ) -> Result<Placement> {
     let channel = options.channel_in(scan)?;
-    let crop = |source| Crop(source, Region::of(options.time, channel, Cuboid::whole(Source::shape(source).size())));
+    let crop =
+        |source| Crop(source, Region::of(options.time, channel, Cuboid::whole(Source::shape(source).size())));
     let crops: Vec<_> = scan.sources.iter().map(crop).collect();
     let masked: Vec<_> = crops.iter().map(|crop| Specimen::masked(crop, options.mask.as_ref())).collect();
-    let sources = &Vec::from_iter(masked.iter().map(|masked| if masked.mask.is_some() { masked } else { masked.source }));
+    let sources = &Vec::from_iter(
+        masked.iter().map(|masked| if masked.mask.is_some() { masked } else { masked.source }),
+    );
     let registered = Registered { tiles: &scan.tiles, sources, max_shift: options.max_shift };
 
-    let (abutting, pairs): (Vec<_>, Vec<_>) = neighbours::pairs(&scan.tiles).into_iter().partition(|pair| pair.abuts(&scan.tiles));
+    let (abutting, pairs): (Vec<_>, Vec<_>) =
+        neighbours::pairs(&scan.tiles).into_iter().partition(|pair| pair.abuts(&scan.tiles));
     if pairs.is_empty() && !abutting.is_empty() {
-        let warnings = vec!["the tiles touch without overlapping, so they stay where the layout has them".into()];
+        let warnings =
+            vec!["the tiles touch without overlapping, so they stay where the layout has them".into()];
         return Ok(Placement { warnings, channel, ..Placement::of_layout(scan) });
     }
     let mut matches = measure(engine, registered, &pairs, progress)?;
@@ -59,9 +64,13 @@ fn run(
     }
     placement.warnings.extend(diagnose(engine, registered, &graph, &placement.links, scan.channel_count())?);
     let used = || placement.links.iter().filter(|link| link.is_used());
-    let without_z = used().filter(|link| link.standard_error().is_some_and(|error| error.z.is_infinite())).count();
+    let without_z =
+        used().filter(|link| link.standard_error().is_some_and(|error| error.z.is_infinite())).count();
     if without_z > 0 {
-        let warning = format!("{without_z} of the {} links that are used say nothing of z, and keep the layout's", used().count());
+        let warning = format!(
+            "{without_z} of the {} links that are used say nothing of z, and keep the layout's",
+            used().count()
+        );
         placement.warnings.push(warning.into());
     }
     for (basis, what) in [

@@ -84,7 +84,8 @@ impl Placement {
 
     /// The RMS distance of the used links from the fit, in pixels. `None` if they close no loop, and so fit whatever they are.
     pub fn rms_residual(&self) -> Option<f64> {
-        let residuals: Vec<_> = self.links.iter().filter(|link| link.is_used()).filter_map(Link::residual).collect();
+        let residuals: Vec<_> =
+            self.links.iter().filter(|link| link.is_used()).filter_map(Link::residual).collect();
         let squares: f64 = residuals.iter().map(|residual| residual * residual).sum();
         (self.loops > 0).then(|| (squares / residuals.len() as f64).sqrt())
     }
@@ -100,7 +101,8 @@ impl Placement {
 impl fmt::Display for Placement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let doubtful = self.bases.iter().filter(|&&basis| basis != Basis::Links).count();
-        let (tiles, used, links) = (self.bases.len(), self.links.iter().filter(|link| link.is_used()).count(), self.links.len());
+        let (tiles, used, links) =
+            (self.bases.len(), self.links.iter().filter(|link| link.is_used()).count(), self.links.len());
         write!(f, "{tiles} tiles, {doubtful} doubtful; {used} of {links} links used")?;
         match self.rms_residual() {
             Some(rms) => write!(f, ", which agree to {rms:.2} px RMS"),

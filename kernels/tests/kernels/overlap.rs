@@ -45,7 +45,9 @@ fn check<P: Sample, T: Sample + Real>(sizes: [Size; 2], taper: f64, standardised
         let OverlapSums { weight, sums, squares, product, product_squared } = found;
         let found = [weight, sums[0], sums[1], squares[0], squares[1], product, product_squared];
         for (term, magnitude) in
-            [1.0, of_a, of_b, of_a * of_a, of_b * of_b, of_a * of_b, (of_a * of_b).powi(2)].into_iter().enumerate()
+            [1.0, of_a, of_b, of_a * of_a, of_b * of_b, of_a * of_b, (of_a * of_b).powi(2)]
+                .into_iter()
+                .enumerate()
         {
             assert_within(&[found[term]], &[expected[term]], tolerance::<T>(taper) * magnitude * expected[0]);
         }

@@ -88,8 +88,15 @@ fn check<T: Sample + Real>(shape: Size, firsts: u64, shifts: &[[f64; 3]], seed: 
         (0..b.len()).flat_map(|pair| reference(shape, &a[pair % a.len()], &b[pair], shifts[pair])).collect();
     assert_eq!(found.len(), expected.len());
     for (found, expected) in found.iter().zip(expected) {
-        let terms =
-            [&[found.bins][..], &found.power, &[found.cross], &found.slope, &found.curvature, &found.scatter, &[found.cross_squared]];
+        let terms = [
+            &[found.bins][..],
+            &found.power,
+            &[found.cross],
+            &found.slope,
+            &found.curvature,
+            &found.scatter,
+            &[found.cross_squared],
+        ];
         assert_within(&terms.concat(), &expected, T::TOLERANCE / 10.0 * expected[0]);
     }
     found

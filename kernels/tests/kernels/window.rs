@@ -83,7 +83,11 @@ fn check_centred<P: Sample, T: Sample + Real>(
         let (weight, read) =
             (|at| weight(window, taper, at), |at| batch.read(window.image, at, standardised));
         let mean = positions(size).map(|at| weight(at) * read(at)).sum::<f64>()
-            / positions(size).filter(|&at| batch.at(window.image, at).is_finite()).map(weight).sum::<f64>().max(1e-300);
+            / positions(size)
+                .filter(|&at| batch.at(window.image, at).is_finite())
+                .map(weight)
+                .sum::<f64>()
+                .max(1e-300);
         expected.extend(
             positions(shape).map(|at| if weight(at) > 0.0 { weight(at) * (read(at) - mean) } else { 0.0 }),
         );

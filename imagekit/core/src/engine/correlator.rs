@@ -121,7 +121,12 @@ pub trait Correlator: Send + Sync {
 
     /// Multiplies each spectrum by its gains, and transforms back. The images have the transform's shape, and are read as
     /// they are. Whatever varies along one axis alone takes the gains `on_axes`, if there are any.
-    fn inverse(&mut self, spectra: Spectra, gains: &[Gains], on_axes: Option<&[Gains]>) -> Result<Images<'static>>;
+    fn inverse(
+        &mut self,
+        spectra: Spectra,
+        gains: &[Gains],
+        on_axes: Option<&[Gains]>,
+    ) -> Result<Images<'static>>;
 
     /// The highest peaks of each pair's circular correlation, `F⁻¹(w · B · conj A)`.
     fn correlate(&mut self, a: &Spectra, b: Spectra, weighting: Weighting<'_>) -> Result<Vec<Surface>>;

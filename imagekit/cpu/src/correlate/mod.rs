@@ -175,7 +175,12 @@ impl<T: Real> Correlator for Worker<T> {
         self.table.make_room(shape)?;
         let outputs = cast_slice_mut::<_, T>(&mut pixels).chunks_exact_mut(volume(shape));
         for (item, (spectrum, output)) in spectra.each_mut().zip(outputs).enumerate() {
-            self.transforms.inverse(shape, spectrum, &self.table.filter(shape, &gains[item], on_axes.map(|gains| &gains[item])), output);
+            self.transforms.inverse(
+                shape,
+                spectrum,
+                &self.table.filter(shape, &gains[item], on_axes.map(|gains| &gains[item])),
+                output,
+            );
         }
         finished(Held::as_they_are(pixels, T::SAMPLE_TYPE, shape))
     }

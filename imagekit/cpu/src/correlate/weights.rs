@@ -89,13 +89,26 @@ impl<T: Real> Table<T> {
     }
 
     /// Weighs a row of bins. Those that lie on an axis take the gains `on_axes`, if there are any.
-    pub fn filter(&mut self, shape: Size, gains: &Gains, on_axes: Option<&Gains>) -> impl Fn(usize, &mut [T]) + Sync {
+    pub fn filter(
+        &mut self,
+        shape: Size,
+        gains: &Gains,
+        on_axes: Option<&Gains>,
+    ) -> impl Fn(usize, &mut [T]) + Sync {
         let (gains_of, bins_of) = (self.of_rows(shape, gains), bins_of_rows(shape));
         move |number, row| {
             let (gains, [y, z]) = (gains_of(number), bins_of(number));
-            let count = if on_axes.is_none() || (y > 0 && z > 0) { 0 } else if y + z > 0 { 1 } else { shape[0] / 2 + 1 };
+            let count = if on_axes.is_none() || (y > 0 && z > 0) {
+                0
+            } else if y + z > 0 {
+                1
+            } else {
+                shape[0] / 2 + 1
+            };
             let on_axis = |x: usize| {
-                let in_rings = (frequency(x, shape[0]) + frequency(y, shape[1]) + frequency(z, shape[2])).abs() * RINGS_PER_CYCLE as f64;
+                let in_rings = (frequency(x, shape[0]) + frequency(y, shape[1]) + frequency(z, shape[2]))
+                    .abs()
+                    * RINGS_PER_CYCLE as f64;
                 on_axes.map_or(T::zero(), |gains| T::nearest(between(gains, in_rings as f32)))
             };
             for part in parts_mut(row, gains.len()) {

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use imagekit::io::ImageFile;
-use imagekit::{Interpolation, Mask};
 use imagekit::register::{Method, Precision};
+use imagekit::{Interpolation, Mask};
 
 use crate::values::{interpolation, not_negative, one_of};
 
@@ -40,7 +40,11 @@ impl MatchingArgs {
 
 /// Reads a mask for images of these widths, heights and depths.
 pub fn read_mask(path: &Path, sizes: impl IntoIterator<Item = imagekit::Extent>) -> anyhow::Result<Mask> {
-    let mask = Mask::read(&ImageFile::open(path)?).map_err(|error| crate::wording::about(path.display(), error))?;
-    sizes.into_iter().try_for_each(|size| mask.check_fits(size)).with_context(|| path.display().to_string())?;
+    let mask =
+        Mask::read(&ImageFile::open(path)?).map_err(|error| crate::wording::about(path.display(), error))?;
+    sizes
+        .into_iter()
+        .try_for_each(|size| mask.check_fits(size))
+        .with_context(|| path.display().to_string())?;
     Ok(mask)
 }

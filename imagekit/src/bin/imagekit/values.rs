@@ -1,9 +1,9 @@
 //! Parsers for the values of options.
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use crate::usage::WrongUsage;
-use imagekit::Metadata;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use imagekit::Interpolation;
+use imagekit::Metadata;
 
 pub fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
     choices: [(&'static str, T); N],

@@ -125,7 +125,10 @@ impl Source for Binned<'_> {
                 for t in self.frames(number) {
                     sum.add(&[Standardised::new(self.movie, t)?], &[Some(Shift::ZERO)], 1.0);
                 }
-                bytemuck::cast_slice_mut(out).iter_mut().zip(sum.unmoved_mean()).for_each(|(out, mean)| *out = mean);
+                bytemuck::cast_slice_mut(out)
+                    .iter_mut()
+                    .zip(sum.unmoved_mean())
+                    .for_each(|(out, mean)| *out = mean);
                 Ok(())
             },
         )

@@ -19,13 +19,15 @@ pub(super) fn is_outweighed(fit: &Fit) -> bool {
 }
 
 fn shares_noise(fit: &Fit) -> bool {
-    fit.bands[0].coherence - fit.bands[0].deviation > TOO_WELL || (fit.bands[0].white != 0.0 && fit.bands[0].coherence - fit.bands[1].coherence > 0.3)
+    fit.bands[0].coherence - fit.bands[0].deviation > TOO_WELL
+        || (fit.bands[0].white != 0.0 && fit.bands[0].coherence - fit.bands[1].coherence > 0.3)
 }
 
 /// Whether the camera may be all that matches, or may have pulled the match to zero.
 pub(super) fn may_be_all(fit: &Fit) -> bool {
     let needed = if fit.is_texture() && fit.band > 0 { EXPLAINED_IF_BLURRY } else { EXPLAINED };
-    let explains_all = fit.sign > 0.0 && fit.bands.iter().zip(needed).all(|(band, needed)| band.coherence + band.deviation >= needed);
+    let explains_all = fit.sign > 0.0
+        && fit.bands.iter().zip(needed).all(|(band, needed)| band.coherence + band.deviation >= needed);
     let is_shading = fit.is_texture() && fit.band > 1 && fit.support() < SHADING;
     fit.is_unmoved() && !is_outweighed(fit) && (is_shading || !explains_all || shares_noise(fit))
 }

@@ -21,7 +21,9 @@ impl Covariance {
     /// The standard error along each axis.
     pub fn errors(&self) -> Shift {
         Xyz::from_fn(|axis| {
-            let part = |&(direction, error): &(Shift, f64)| match error.is_finite() || direction[axis].abs() > LEANS {
+            let part = |&(direction, error): &(Shift, f64)| match error.is_finite()
+                || direction[axis].abs() > LEANS
+            {
                 true => (direction[axis] * error).powi(2),
                 false => 0.0,
             };
@@ -79,7 +81,8 @@ pub(super) fn eigenvectors(mut matrix: DMat3) -> [Shift; 3] {
         if coupling.abs() > 1e-9 * gap.abs() {
             let (sin, cos) = (0.5 * (2.0 * coupling / gap).atan()).sin_cos();
             let mut turn = DMat3::IDENTITY;
-            (turn.col_mut(i)[i], turn.col_mut(i)[j], turn.col_mut(j)[i], turn.col_mut(j)[j]) = (cos, sin, -sin, cos);
+            (turn.col_mut(i)[i], turn.col_mut(i)[j], turn.col_mut(j)[i], turn.col_mut(j)[j]) =
+                (cos, sin, -sin, cos);
             (matrix, vectors) = (turn.transpose() * matrix * turn, vectors * turn);
         }
     }
@@ -92,7 +95,8 @@ mod tests {
 
     #[test]
     fn eigenvectors_are_those_that_a_matrix_was_made_of() {
-        let made_of = [(1.0, 2.0, 2.0), (2.0, 1.0, -2.0), (2.0, -2.0, 1.0)].map(|(x, y, z)| Shift::new(x, y, z) / 3.0);
+        let made_of =
+            [(1.0, 2.0, 2.0), (2.0, 1.0, -2.0), (2.0, -2.0, 1.0)].map(|(x, y, z)| Shift::new(x, y, z) / 3.0);
         let matrix = outer(made_of[0]) * 5.0 + outer(made_of[1]) * 0.001 - outer(made_of[2]);
         for found in eigenvectors(matrix) {
             assert!(made_of.iter().any(|vector| (vector.dot(found).abs() - 1.0).abs() < 1e-12), "{found}");

@@ -44,8 +44,12 @@ impl Agreement {
     pub fn new(spectrum: &Spectrum<'_>, weights: &Gains, sign: f64, area: f64, is_unmoved: bool) -> Self {
         /// Images that correlate this well are the same.
         const SAME: f64 = 0.9;
-        let (bins, power) = (spectrum.total(weights, |ring| ring.bins), [0, 1].map(|side| spectrum.total(weights, |ring| ring.power[side])));
-        let (mut cross, (mut noise, white)) = (sign * spectrum.total(weights, |ring| ring.cross), spectrum.floor);
+        let (bins, power) = (
+            spectrum.total(weights, |ring| ring.bins),
+            [0, 1].map(|side| spectrum.total(weights, |ring| ring.power[side])),
+        );
+        let (mut cross, (mut noise, white)) =
+            (sign * spectrum.total(weights, |ring| ring.cross), spectrum.floor);
         let white = (sign * white).max(0.0);
         let is_sensor = is_unmoved && cross < SAME * geometric_mean(power);
         if is_sensor {
@@ -57,11 +61,18 @@ impl Agreement {
         if geometric_mean(power) <= 0.0 {
             return Self::default();
         }
-        let signal = geometric_mean([0, 1].map(|side| (power[side] - bins * noise[side]).max(1e-3 * power[side])));
+        let signal =
+            geometric_mean([0, 1].map(|side| (power[side] - bins * noise[side]).max(1e-3 * power[side])));
         let samples = spectrum.degrees_of_freedom(weights).map(|samples| samples * area);
         // Noise is seldom quite white, so its level is known to a tenth at best.
         let deviation = (geometric_mean(power) / signal - 1.0) * (2.0 / samples[1] + 0.01).sqrt();
-        Self { correlation: cross / geometric_mean(power), coherence: cross / signal, deviation, samples, white: if is_sensor { sign * white } else { 0.0 } }
+        Self {
+            correlation: cross / geometric_mean(power),
+            coherence: cross / signal,
+            deviation,
+            samples,
+            white: if is_sensor { sign * white } else { 0.0 },
+        }
     }
 
     /// The log-likelihood ratio against noise, which takes no account of lookalikes.
@@ -89,7 +100,8 @@ impl Agreement {
         }
         // The noise is spread over all the overlap, and only some of it lies on the features.
         let assured = (self.coherence - self.deviation).min(1.0).max(self.correlation);
-        let local = (1.0 / assured + (1.0 / self.correlation - 1.0 / assured) / sparsity).recip().min(PERFECT);
+        let local =
+            (1.0 / assured + (1.0 / self.correlation - 1.0 / assured) / sparsity).recip().min(PERFECT);
         let precision = -(-local * local).ln_1p() / (local * local);
         0.5 * (self.support(sparsity) - ONE_FEATURE).max(0.0) * precision + sparsity.ln()
     }

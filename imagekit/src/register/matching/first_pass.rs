@@ -6,7 +6,8 @@
 use std::f64::consts::PI;
 
 use imagekit_core::engine::{
-    Apodization, Correlator, Images, OverlapSums, Peak, RINGS_PER_CYCLE, Spectra, Surface, Weighting, Whitening,
+    Apodization, Correlator, Images, OverlapSums, Peak, RINGS_PER_CYCLE, Spectra, Surface, Weighting,
+    Whitening,
 };
 use imagekit_core::volume;
 
@@ -57,7 +58,11 @@ pub(in crate::register) fn tapered(
     correlator.transform(images, Apodization::Tapered(parameters.taper), geometry.first_shape)
 }
 
-pub(super) fn run(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, kept: Option<&Spectra>) -> Result<Vec<FirstPass>> {
+pub(super) fn run(
+    correlator: &mut dyn Correlator,
+    pairs: &Pairs<'_>,
+    kept: Option<&Spectra>,
+) -> Result<Vec<FirstPass>> {
     let Pairs { geometry, parameters, priors, .. } = *pairs;
     let surfaces = {
         let reference = match kept {
@@ -77,13 +82,15 @@ pub(in crate::register) fn of_lone_pair(
     geometry: &Geometry,
     parameters: &Parameters,
 ) -> Result<Option<Matches>> {
-    let found = correlator.correlate_pair(pair, parameters.taper, geometry.first_shape, &whitening(geometry))?;
+    let found =
+        correlator.correlate_pair(pair, parameters.taper, geometry.first_shape, &whitening(geometry))?;
     let Some((surface, measured)) = found else { return Ok(None) };
     let sums = |&(_, shift): &(usize, Shift)| {
         let whole = shift.map(|along| along.round() as isize).to_array();
         measured.iter().find(|(at, _)| *at == whole).map_or_else(OverlapSums::default, |&(_, sums)| sums)
     };
-    let first = read(vec![surface], geometry, &[parameters.prior()], |shifts| Ok(shifts.iter().map(sums).collect()))?;
+    let first =
+        read(vec![surface], geometry, &[parameters.prior()], |shifts| Ok(shifts.iter().map(sums).collect()))?;
     Ok(Some(first[0].matches(parameters)).filter(|matches| matches.sure().is_some()))
 }
 
@@ -96,16 +103,22 @@ fn read(
 ) -> Result<Vec<FirstPass>> {
     let (mut shifts, mut passes) = (Vec::with_capacity(priors.len()), Vec::with_capacity(priors.len()));
     for (pair, (surface, prior)) in surfaces.into_iter().zip(priors).enumerate() {
-        let allowed = |peak: &Peak, least| geometry.unwrap_peak(peak, geometry.first_shape, least).filter(|&shift| prior.allows(shift));
+        let allowed = |peak: &Peak, least| {
+            geometry.unwrap_peak(peak, geometry.first_shape, least).filter(|&shift| prior.allows(shift))
+        };
         // The camera's peak also stands for slivers of overlap, which a prior allows.
         let counts = |peak: &&Peak| {
-            prior.camera.is_none_or(|camera| geometry.unwrap_peak(peak, geometry.first_shape, 0.5).all(|shift| (shift - camera).length() > 1.0))
-                && (prior.reach.is_infinite() || allowed(peak, f64::MIN_POSITIVE).next().is_some())
+            prior.camera.is_none_or(|camera| {
+                geometry
+                    .unwrap_peak(peak, geometry.first_shape, 0.5)
+                    .all(|shift| (shift - camera).length() > 1.0)
+            }) && (prior.reach.is_infinite() || allowed(peak, f64::MIN_POSITIVE).next().is_some())
         };
         let (mut peaks, before) = (surface.peaks.iter().flatten().filter(counts), shifts.len());
         let best = peaks.next().filter(|_| surface.rms > 0.0).and_then(|peak| {
             shifts.extend(allowed(peak, LEAST_OVERLAP).map(|shift| (pair, shift)));
-            let over = [surface.rms, peaks.next().map_or(0.0, |rival| rival.height.max(0.0))].map(|other| peak.height / other);
+            let over = [surface.rms, peaks.next().map_or(0.0, |rival| rival.height.max(0.0))]
+                .map(|other| peak.height / other);
             Some(Best { shift: shifts.get(before)?.1, over, errors: errors(peak, over[0]) })
         });
         shifts.extend(best.is_none().then_some((pair, prior.expected)));
@@ -145,7 +158,9 @@ impl FirstPass {
 
     /// Whether a second peak is as high as chance hardly makes one.
     pub fn has_rival(&self) -> bool {
-        self.best.as_ref().is_some_and(|best| best.over[1] < TOWERING[1] && best.over[0] > LONE[0] * best.over[1])
+        self.best
+            .as_ref()
+            .is_some_and(|best| best.over[1] < TOWERING[1] && best.over[0] > LONE[0] * best.over[1])
     }
 
     /// Whether one of the peaks is where the camera matches itself.
@@ -159,14 +174,22 @@ impl FirstPass {
         if self.is_blank() || parameters.is_link() {
             return matches;
         }
-        let (shift, errors) = self.best.as_ref().map_or((Shift::ZERO, Shift::all(f64::INFINITY)), |best| (best.shift, best.errors));
+        let (shift, errors) = self
+            .best
+            .as_ref()
+            .map_or((Shift::ZERO, Shift::all(f64::INFINITY)), |best| (best.shift, best.errors));
         let is_clear = self.best.as_ref().is_some_and(|best| best.exceeds(TOWERING))
             && errors.length() <= EXACT
             && self.pearson.1 > 0.0
             && !(parameters.camera == Camera::AtZero && shift.x.hypot(shift.y) < 2.0 * EXACT);
         matches.is_sure = parameters.takes_clear_peak && is_clear && !self.has_gaps;
         matches.doubt = if self.has_rival() { Doubt::Rival } else { Doubt::Weak };
-        matches.all = vec![Match { shift, covariance: Covariance::diagonal(errors), correlation: self.pearson.1, evidence: 0.0 }];
+        matches.all = vec![Match {
+            shift,
+            covariance: Covariance::diagonal(errors),
+            correlation: self.pearson.1,
+            evidence: 0.0,
+        }];
         matches
     }
 }

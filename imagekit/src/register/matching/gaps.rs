@@ -31,10 +31,13 @@ impl Gaps {
     fn new(weights: [Vec<f32>; 2], sizes: [Size; 2]) -> Self {
         let (mut bandwidth, mut kept) = (Shift::ZERO, 1.0_f64);
         for (weights, [width, ..]) in weights.iter().zip(sizes) {
-            let squares = |terms: &mut dyn Iterator<Item = f32>| terms.map(|term| f64::from(term * term)).sum::<f64>();
+            let squares =
+                |terms: &mut dyn Iterator<Item = f32>| terms.map(|term| f64::from(term * term)).sum::<f64>();
             let total = squares(&mut weights.iter().copied()).max(1.0);
-            let along_x = squares(&mut weights.chunks(width).flat_map(|row| row.windows(2).map(|two| two[1] - two[0])));
-            let along_y = squares(&mut weights.iter().zip(&weights[width..]).map(|(above, below)| below - above));
+            let along_x =
+                squares(&mut weights.chunks(width).flat_map(|row| row.windows(2).map(|two| two[1] - two[0])));
+            let along_y =
+                squares(&mut weights.iter().zip(&weights[width..]).map(|(above, below)| below - above));
             bandwidth += Shift::xy(along_x, along_y) / (TAU * TAU * total);
             kept = kept.min(total / weights.len() as f64);
         }
@@ -43,14 +46,25 @@ impl Gaps {
 }
 
 /// Takes the pairs that have gaps out of the `open` ones.
-pub(super) fn mask(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, open: &mut Vec<usize>, first: &[FirstPass]) -> Result<Option<Mended>> {
+pub(super) fn mask(
+    correlator: &mut dyn Correlator,
+    pairs: &Pairs<'_>,
+    open: &mut Vec<usize>,
+    first: &[FirstPass],
+) -> Result<Option<Mended>> {
     if open.is_empty() {
         return Ok(None);
     }
     let sizes = [pairs.geometry.reference, pairs.geometry.moving];
-    let may_have_overlay = |pair: usize| pairs.parameters.camera == Camera::AtZero && sizes[0] == sizes[1] && first[pair].has_peak_at_zero();
-    let suspects = [look_gappy(correlator, pairs.reference, sizes[0], open)?, look_gappy(correlator, pairs.moving, sizes[1], open)?];
-    let is_suspect = |&(slot, pair): &(usize, usize)| suspects[0][slot] || suspects[1][slot] || may_have_overlay(pair);
+    let may_have_overlay = |pair: usize| {
+        pairs.parameters.camera == Camera::AtZero && sizes[0] == sizes[1] && first[pair].has_peak_at_zero()
+    };
+    let suspects = [
+        look_gappy(correlator, pairs.reference, sizes[0], open)?,
+        look_gappy(correlator, pairs.moving, sizes[1], open)?,
+    ];
+    let is_suspect =
+        |&(slot, pair): &(usize, usize)| suspects[0][slot] || suspects[1][slot] || may_have_overlay(pair);
     let mut pixels = Vec::new();
     for (_, pair) in open.iter().copied().enumerate().filter(is_suspect) {
         pixels.push((pair, download(correlator, pairs, pair)?));
@@ -59,7 +73,12 @@ pub(super) fn mask(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, open: &mu
         images.iter_mut().zip(sizes).for_each(|(image, size)| mask::blank_padding(image, size));
         let ([a, b], len) = (&mut images, sizes[0][0] * sizes[0][1]);
         for (a, b) in a.chunks_mut(len).zip(b.chunks_mut(len)).filter(|_| may_have_overlay(pair)) {
-            for (at, _) in mask::overlays(&[a, b], sizes[0][0]).into_iter().flatten().enumerate().filter(|&(_, is_overlay)| is_overlay) {
+            for (at, _) in mask::overlays(&[a, b], sizes[0][0])
+                .into_iter()
+                .flatten()
+                .enumerate()
+                .filter(|&(_, is_overlay)| is_overlay)
+            {
                 (a[at], b[at]) = (f32::NAN, f32::NAN);
             }
         }
@@ -70,22 +89,31 @@ pub(super) fn mask(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, open: &mu
         let weights = rayon::join(|| mask::fade(a, sizes[0]), || mask::fade(b, sizes[1]));
         Some((pair, (Gaps::new(weights.into(), sizes), images)))
     };
-    let (picked, (gaps, pixels)): (Vec<_>, (Vec<_>, Vec<_>)) = pixels.into_par_iter().filter_map(inspect).unzip();
+    let (picked, (gaps, pixels)): (Vec<_>, (Vec<_>, Vec<_>)) =
+        pixels.into_par_iter().filter_map(inspect).unzip();
     open.retain(|pair| picked.binary_search(pair).is_err());
     Mended::new(correlator, pairs, picked, pixels, Some(gaps))
 }
 
 /// For each place, its pair with either image under the other's mask too. `None` unless the pairs have gaps.
-pub(super) fn jointly_masked(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, places: &[(usize, Shift)]) -> Result<Option<[Images<'static>; 2]>> {
+pub(super) fn jointly_masked(
+    correlator: &mut dyn Correlator,
+    pairs: &Pairs<'_>,
+    places: &[(usize, Shift)],
+) -> Result<Option<[Images<'static>; 2]>> {
     let Some(gaps) = pairs.gaps else { return Ok(None) };
     let sizes = [pairs.geometry.reference, pairs.geometry.moving];
-    let mut pixels = places.iter().map(|&(pair, _)| download(correlator, pairs, pair)).collect::<Result<Vec<_>>>()?;
+    let mut pixels =
+        places.iter().map(|&(pair, _)| download(correlator, pairs, pair)).collect::<Result<Vec<_>>>()?;
     pixels.par_iter_mut().zip(places).try_for_each(|(images, &(pair, shift))| {
         for (side, shift) in [(0, shift), (1, -shift)] {
             let mut weights = Buffer::zeros(Shape::of(sizes[side]), SampleType::F32)?;
             let how = Resampling { transform: shift.into(), interpolation: Interpolation::Linear, fill: 1.0 };
             Cpu.resample(&as_source(&gaps[pair].weights[1 - side], sizes[1 - side]), &how, &mut weights)?;
-            images[side].iter_mut().zip(bytemuck::cast_slice::<_, f32>(&weights.bytes)).for_each(|(pixel, weight)| *pixel *= weight);
+            images[side]
+                .iter_mut()
+                .zip(bytemuck::cast_slice::<_, f32>(&weights.bytes))
+                .for_each(|(pixel, weight)| *pixel *= weight);
         }
         Result::<_>::Ok(())
     })?;
@@ -93,27 +121,54 @@ pub(super) fn jointly_masked(correlator: &mut dyn Correlator, pairs: &Pairs<'_>,
 }
 
 /// A pair's pixels, with NaN wherever they are faded.
-pub(super) fn valid_pixels(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, pair: usize) -> Result<[Vec<f32>; 2]> {
+pub(super) fn valid_pixels(
+    correlator: &mut dyn Correlator,
+    pairs: &Pairs<'_>,
+    pair: usize,
+) -> Result<[Vec<f32>; 2]> {
     let mut images = download(correlator, pairs, pair)?;
     for (image, weights) in images.iter_mut().zip(pairs.gaps.iter().flat_map(|gaps| &gaps[pair].weights)) {
-        image.iter_mut().zip(&**weights).for_each(|(pixel, &weight)| *pixel = if weight > 0.5 { *pixel / weight } else { f32::NAN });
+        image
+            .iter_mut()
+            .zip(&**weights)
+            .for_each(|(pixel, &weight)| *pixel = if weight > 0.5 { *pixel / weight } else { f32::NAN });
     }
     Ok(images)
 }
 
 /// Tells for the picked images whether they have a pixel that is no number, or a flat run at a corner.
-fn look_gappy(correlator: &mut dyn Correlator, images: &Images<'_>, size: Size, picked: &[usize]) -> Result<Vec<bool>> {
+fn look_gappy(
+    correlator: &mut dyn Correlator,
+    images: &Images<'_>,
+    size: Size,
+    picked: &[usize],
+) -> Result<Vec<bool>> {
     const RUNS: usize = 8;
     let run = |image: usize, number: usize| {
         let along = number / 4;
         let own = [0, 1, 2].map(|axis| if axis == along { size[axis].min(mask::RUN) } else { 1 });
         let is_far = [number & 1, number >> 1 & 1, along];
-        Overlap { images: [image; 2], start: [0, 1, 2].map(|axis| is_far[axis] * (size[axis] - own[axis])), size: own, shift: [0; 3] }
+        Overlap {
+            images: [image; 2],
+            start: [0, 1, 2].map(|axis| is_far[axis] * (size[axis] - own[axis])),
+            size: own,
+            shift: [0; 3],
+        }
     };
-    let runs: Vec<_> = picked.iter().flat_map(|&image| (0..RUNS).map(move |number| run(image, number))).collect();
-    let wholes: Vec<_> = picked.iter().map(|&image| Overlap { images: [image; 2], start: [0; 3], size, shift: [0; 3] }).collect();
-    let (runs, wholes) = (correlator.overlaps(images, images, &runs, 0.0)?, correlator.overlaps(images, images, &wholes, 0.0)?);
+    let runs: Vec<_> =
+        picked.iter().flat_map(|&image| (0..RUNS).map(move |number| run(image, number))).collect();
+    let wholes: Vec<_> = picked
+        .iter()
+        .map(|&image| Overlap { images: [image; 2], start: [0; 3], size, shift: [0; 3] })
+        .collect();
+    let (runs, wholes) = (
+        correlator.overlaps(images, images, &runs, 0.0)?,
+        correlator.overlaps(images, images, &wholes, 0.0)?,
+    );
     let is_flat = |sums: &OverlapSums| sums.weight > 1.5 && sums.variances()[0] == 0.0;
-    Ok(wholes.iter().zip(runs.chunks_exact(RUNS)).map(|(whole, runs)| whole.weight < volume(size) as f64 - 0.5 || runs.iter().any(is_flat)).collect())
+    Ok(wholes
+        .iter()
+        .zip(runs.chunks_exact(RUNS))
+        .map(|(whole, runs)| whole.weight < volume(size) as f64 - 0.5 || runs.iter().any(is_flat))
+        .collect())
 }
-

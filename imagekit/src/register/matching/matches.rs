@@ -1,8 +1,8 @@
 //! Weighing the fits of a pair against one another.
 
+use super::evidence::{COHERENT, RICH};
 use super::first_pass::FirstPass;
 use super::refine::Fit;
-use super::evidence::{COHERENT, RICH};
 use super::{Camera, Covariance, Pairs, TRUST, camera};
 use crate::Shift;
 use crate::register::Doubt;
@@ -77,7 +77,8 @@ impl Weighed {
         let (geometry, agreement) = (pairs.geometry, *fit.agreement());
         let pixels = imagekit_core::volume(geometry.overlap([0; 2], fit.shift).size).max(1) as f64;
         let tried = geometry.log_shifts(fit.shift, agreement.samples[1] / pixels);
-        let (mut evidence, against_noise) = (agreement.against_lookalikes(fit.sparsity) - tried, agreement.against_noise() - tried);
+        let (mut evidence, against_noise) =
+            (agreement.against_lookalikes(fit.sparsity) - tried, agreement.against_noise() - tried);
         if against_noise >= TRUST && is_coherent(&fit) && fit.sign > 0.0 {
             let is_all = || lone_peaks.iter().any(|&(shift, reach)| (shift - fit.shift).length() <= reach);
             match (pairs.parameters.is_link(), geometry.overlap_fraction(fit.shift)) {
@@ -94,7 +95,23 @@ impl Weighed {
             evidence: if is_suspect { evidence.min(PLAUSIBLE) } else { evidence },
         };
         if std::env::var_os("IK_DEBUG").is_some() {
-            eprintln!("  pair {} {:.2} sign {} band {} rho {:.3} coh {:.2?} dev {:.2?} nu {:.0?} K {:.1} n {:.1} E {:.1} En {:.1} err {:.3?} susp {is_suspect} lone {}", fit.pair, fit.shift, fit.sign, fit.band, agreement.correlation, fit.bands.map(|b| b.coherence), fit.bands.map(|b| b.deviation), agreement.samples, fit.sparsity, agreement.support(fit.sparsity), found.evidence, against_noise, found.covariance.0.map(|d| d.1), lone_peaks.len());
+            eprintln!(
+                "  pair {} {:.2} sign {} band {} rho {:.3} coh {:.2?} dev {:.2?} nu {:.0?} K {:.1} n {:.1} E {:.1} En {:.1} err {:.3?} susp {is_suspect} lone {}",
+                fit.pair,
+                fit.shift,
+                fit.sign,
+                fit.band,
+                agreement.correlation,
+                fit.bands.map(|b| b.coherence),
+                fit.bands.map(|b| b.deviation),
+                agreement.samples,
+                fit.sparsity,
+                agreement.support(fit.sparsity),
+                found.evidence,
+                against_noise,
+                found.covariance.0.map(|d| d.1),
+                lone_peaks.len()
+            );
         }
         Self { fit, found, against_noise, is_suspect }
     }
@@ -103,11 +120,24 @@ impl Weighed {
     /// or than they agree. So a bump that noise has put on a ridge is no summit.
     fn merge(&mut self, other: Self) {
         let lead = self.fit.lead(&other.fit);
-        if lead <= -TRUST || (lead < TRUST && self.fit.is_marginal() && other.fit.band == self.fit.band && other.found.covariance.in_plane() > 2.0 * self.found.covariance.in_plane()) {
-            *self = Self { found: Match { evidence: self.found.evidence, ..other.found }, is_suspect: self.is_suspect, ..other };
+        if lead <= -TRUST
+            || (lead < TRUST
+                && self.fit.is_marginal()
+                && other.fit.band == self.fit.band
+                && other.found.covariance.in_plane() > 2.0 * self.found.covariance.in_plane())
+        {
+            *self = Self {
+                found: Match { evidence: self.found.evidence, ..other.found },
+                is_suspect: self.is_suspect,
+                ..other
+            };
         } else if lead < TRUST && other.found.covariance.in_plane() < SAME {
             let apart = other.found.shift - self.found.shift;
-            self.found.covariance.0.iter_mut().for_each(|(unit, error)| *error = error.hypot(0.5 * unit.dot(apart)));
+            self.found
+                .covariance
+                .0
+                .iter_mut()
+                .for_each(|(unit, error)| *error = error.hypot(0.5 * unit.dot(apart)));
         }
     }
 }
@@ -126,8 +156,13 @@ impl Matches {
     /// explains the overlap, and nothing points to stripes, repeats or, at zero, the camera.
     pub(super) fn of_first_fit(fit: Fit, first: &FirstPass, pairs: &Pairs<'_>) -> Self {
         let (pair, [samples, even]) = (fit.pair, fit.agreement().samples);
-        let may_be_camera = pairs.parameters.camera == Camera::AtZero && fit.is_unmoved() && !camera::is_outweighed(&fit);
-        let is_plain = fit.bands[0].coherence + fit.bands[0].deviation >= COHERENT && EVEN * samples >= even && !may_be_camera && !fit.has_lines && !first.has_rival();
+        let may_be_camera =
+            pairs.parameters.camera == Camera::AtZero && fit.is_unmoved() && !camera::is_outweighed(&fit);
+        let is_plain = fit.bands[0].coherence + fit.bands[0].deviation >= COHERENT
+            && EVEN * samples >= even
+            && !may_be_camera
+            && !fit.has_lines
+            && !first.has_rival();
         let is_ample = fit.support() >= if fit.is_texture() { RICH } else { 2.0 * RICH };
         let is_precise = fit.covariance(pairs.geometry).in_plane() < 1.0;
         let mut matches = Self::of_fits(vec![fit], &[], pair, pairs);
@@ -142,13 +177,23 @@ impl Matches {
     }
 
     /// Judges all the fits of a pair. `lone_peaks` are shifts, each with a radius, at which all that the images have matches.
-    pub(super) fn of_fits(fits: Vec<Fit>, lone_peaks: &[(Shift, f64)], pair: usize, pairs: &Pairs<'_>) -> Self {
+    pub(super) fn of_fits(
+        fits: Vec<Fit>,
+        lone_peaks: &[(Shift, f64)],
+        pair: usize,
+        pairs: &Pairs<'_>,
+    ) -> Self {
         let allowed = fits.into_iter().filter(|fit| pairs.priors[pair].allows(fit.shift));
         let mut all: Vec<_> = allowed.map(|fit| Weighed::new(fit, lone_peaks, pairs)).collect();
-        all.sort_by(|a, b| b.found.evidence.total_cmp(&a.found.evidence).then(b.against_noise.total_cmp(&a.against_noise)));
+        all.sort_by(|a, b| {
+            b.found.evidence.total_cmp(&a.found.evidence).then(b.against_noise.total_cmp(&a.against_noise))
+        });
         let mut distinct: Vec<Weighed> = Vec::new();
         for one in all {
-            match distinct.iter_mut().find(|better| better.found.covers(one.found.shift) || one.found.covers(better.found.shift)) {
+            match distinct
+                .iter_mut()
+                .find(|better| better.found.covers(one.found.shift) || one.found.covers(better.found.shift))
+            {
                 Some(better) => better.merge(one),
                 None => distinct.push(one),
             }
@@ -164,7 +209,9 @@ impl Matches {
             () => Doubt::Weak,
         };
         // A link's faint match may still count, close to where the stage has put it.
-        let counts = |one: &Weighed| !pairs.parameters.is_link() || (one.against_noise > 0.0 && !one.found.covariance.is_void());
+        let counts = |one: &Weighed| {
+            !pairs.parameters.is_link() || (one.against_noise > 0.0 && !one.found.covariance.is_void())
+        };
         let listed = all.iter().filter(|(one, _)| counts(one));
         let all = listed.map(|&(one, evidence)| Match { evidence, ..one.found }).collect();
         Self { all, is_sure: evidence - rival >= TRUST && counts(best), doubt, ..Self::default() }
@@ -178,7 +225,11 @@ impl Matches {
     /// Adds what another search found. The most precise of the sure matches stands alone, and of two alike the better stays.
     pub fn absorb(&mut self, other: Self) {
         self.has_content |= other.has_content;
-        let sure = self.sure().into_iter().chain(other.sure()).min_by(|a, b| a.covariance.in_plane().total_cmp(&b.covariance.in_plane()));
+        let sure = self
+            .sure()
+            .into_iter()
+            .chain(other.sure())
+            .min_by(|a, b| a.covariance.in_plane().total_cmp(&b.covariance.in_plane()));
         if let Some(&sure) = sure {
             (self.all, self.is_sure) = (vec![sure], true);
             return;
@@ -200,30 +251,53 @@ fn among(all: &[Weighed], pairs: &Pairs<'_>) -> Vec<f64> {
     // What stays with the camera, however much it is, is no evidence against a specimen that it leaves unexplained.
     let is_camera = |one: &Weighed| {
         let agreement = one.fit.agreement();
-        pairs.parameters.camera == Camera::AtZero && one.fit.is_unmoved() && (one.is_suspect || agreement.coherence + agreement.deviation < 0.95)
+        pairs.parameters.camera == Camera::AtZero
+            && one.fit.is_unmoved()
+            && (one.is_suspect || agreement.coherence + agreement.deviation < 0.95)
     };
     let of = |one: &Weighed| {
         let others = || all.iter().filter(|&other| !std::ptr::eq(one, other));
         // Where content repeats, a wider overlap has more evidence, and is no likelier for that.
         let repeats = |other: &&Weighed| {
-            one.against_noise >= TRUST && !one.is_suspect && one.fit.support() > SEVERAL
+            one.against_noise >= TRUST
+                && !one.is_suspect
+                && one.fit.support() > SEVERAL
                 && overlap(one) >= WIDE * overlap(other)
-                && one.fit.agreement().coherence >= COHERENT * other.fit.bands[one.fit.band].coherence.min(1.0)
+                && one.fit.agreement().coherence
+                    >= COHERENT * other.fit.bands[one.fit.band].coherence.min(1.0)
         };
-        let evidence = others().filter(repeats).map(|other| other.found.evidence).fold(one.found.evidence, f64::max);
-        let is_yardstick = |other: &&Weighed| other.found.evidence >= one.found.evidence.clamp(PLAUSIBLE, 3.0 * TRUST) && !is_camera(other);
-        (evidence, 0.5 * others().filter(is_yardstick).map(|other| one.fit.shortfall(&other.fit)).fold(0.0, f64::max).powi(2))
+        let evidence =
+            others().filter(repeats).map(|other| other.found.evidence).fold(one.found.evidence, f64::max);
+        let is_yardstick = |other: &&Weighed| {
+            other.found.evidence >= one.found.evidence.clamp(PLAUSIBLE, 3.0 * TRUST) && !is_camera(other)
+        };
+        (
+            evidence,
+            0.5 * others()
+                .filter(is_yardstick)
+                .map(|other| one.fit.shortfall(&other.fit))
+                .fold(0.0, f64::max)
+                .powi(2),
+        )
     };
     let mut found: Vec<_> = all.iter().map(of).collect();
     // All the periods lose alike, so that they keep their order.
-    let leader = (0..all.len()).max_by(|&a, &b| (found[a].0 - found[a].1).total_cmp(&(found[b].0 - found[b].1)));
+    let leader =
+        (0..all.len()).max_by(|&a, &b| (found[a].0 - found[a].1).total_cmp(&(found[b].0 - found[b].1)));
     if let Some(leader) = leader
         && let Some(most) = beyond_repeats(&all[leader], all, pairs)
     {
         let loss = (found[leader].0 - found[leader].1 - most.max(PLAUSIBLE)).max(0.0);
-        found.iter_mut().for_each(|(evidence, _)| *evidence = if *evidence > PLAUSIBLE { (*evidence - loss).max(PLAUSIBLE) } else { *evidence });
+        found.iter_mut().for_each(|(evidence, _)| {
+            *evidence = if *evidence > PLAUSIBLE { (*evidence - loss).max(PLAUSIBLE) } else { *evidence }
+        });
     }
-    let moved = all.iter().zip(&found).filter(|(one, _)| !is_camera(one)).map(|(_, (evidence, loss))| evidence - loss).fold(0.0, f64::max);
+    let moved = all
+        .iter()
+        .zip(&found)
+        .filter(|(one, _)| !is_camera(one))
+        .map(|(_, (evidence, loss))| evidence - loss)
+        .fold(0.0, f64::max);
     let most = |one: &Weighed| if is_camera(one) && moved >= TRUST { moved } else { f64::INFINITY };
     all.iter().zip(found).map(|(one, (evidence, loss))| evidence.min(most(one)) - loss).collect()
 }
@@ -235,9 +309,15 @@ fn beyond_repeats(one: &Weighed, all: &[Weighed], pairs: &Pairs<'_>) -> Option<f
     /// The support that one of many features gives, and the least that a match leaves unexplained, by aliasing.
     const FEATURE: f64 = 3.0;
     const LEFT: f64 = 0.004;
-    let (overlap, features) = (|one: &Weighed| pairs.geometry.overlap_fraction(one.fit.shift), |one: &Weighed| one.fit.support() / FEATURE);
+    let (overlap, features) = (
+        |one: &Weighed| pairs.geometry.overlap_fraction(one.fit.shift),
+        |one: &Weighed| one.fit.support() / FEATURE,
+    );
     let is_period = |other: &&Weighed| {
-        !std::ptr::eq(one, *other) && !other.is_suspect && other.against_noise >= TRUST && other.fit.support() > SEVERAL
+        !std::ptr::eq(one, *other)
+            && !other.is_suspect
+            && other.against_noise >= TRUST
+            && other.fit.support() > SEVERAL
             && overlap(other) >= WIDE * overlap(one)
             && other.fit.agreement().coherence >= 0.5 * one.fit.bands[other.fit.band].coherence.min(1.0)
     };
@@ -245,9 +325,11 @@ fn beyond_repeats(one: &Weighed, all: &[Weighed], pairs: &Pairs<'_>) -> Option<f
     // The coarse bands have fewer samples than there are features.
     let in_band = |band: usize| {
         let own = one.fit.bands[band];
-        let theirs = periods.iter().map(|other| 1.0 - other.fit.bands[band].coherence.max(0.0)).sum::<f64>() / periods.len() as f64;
+        let theirs = periods.iter().map(|other| 1.0 - other.fit.bands[band].coherence.max(0.0)).sum::<f64>()
+            / periods.len() as f64;
         let left = (1.0 - own.coherence).max(0.0) + own.deviation + LEFT;
         0.5 * (features(one).min(own.samples[1]) - 2.0).max(0.0) * (theirs / left).max(1.0).ln()
     };
-    (!periods.is_empty()).then(|| (0..one.fit.bands.len()).map(in_band).fold(0.0, f64::max) - (4.0 * features(one)).ln())
+    (!periods.is_empty())
+        .then(|| (0..one.fit.bands.len()).map(in_band).fold(0.0, f64::max) - (4.0 * features(one)).ln())
 }

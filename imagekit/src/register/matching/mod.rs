@@ -51,17 +51,26 @@ pub(crate) fn match_frames(
 }
 
 /// The matches of each pair. `kept` is the reference's [`tapered`] spectrum.
-pub(super) fn find(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, kept: Option<&Spectra>) -> Result<Vec<Matches>> {
+pub(super) fn find(
+    correlator: &mut dyn Correlator,
+    pairs: &Pairs<'_>,
+    kept: Option<&Spectra>,
+) -> Result<Vec<Matches>> {
     let Pairs { reference, moving, geometry, parameters, .. } = *pairs;
-    let mut without_hot = |a, b| if parameters.lowers_hot_pixels { correlator.without_hot_pixels(a, b) } else { Ok(None) };
+    let mut without_hot =
+        |a, b| if parameters.lowers_hot_pixels { correlator.without_hot_pixels(a, b) } else { Ok(None) };
     let cleaned: [Option<Images<'_>>; 2] = match parameters.camera {
         // They then lie elsewhere in the two images, and would match one another.
-        Camera::Elsewhere => [without_hot(reference, reference)?, without_hot(moving, moving)?].map(|both| both.map(|[own, _]| own)),
-        _ if geometry.reference == geometry.moving => without_hot(reference, moving)?.map_or([None, None], |both| both.map(Some)),
+        Camera::Elsewhere => [without_hot(reference, reference)?, without_hot(moving, moving)?]
+            .map(|both| both.map(|[own, _]| own)),
+        _ if geometry.reference == geometry.moving => {
+            without_hot(reference, moving)?.map_or([None, None], |both| both.map(Some))
+        }
         _ => [None, None],
     };
     let kept = kept.filter(|_| cleaned[0].is_none());
-    let (reference, moving) = (cleaned[0].as_ref().unwrap_or(reference), cleaned[1].as_ref().unwrap_or(moving));
+    let (reference, moving) =
+        (cleaned[0].as_ref().unwrap_or(reference), cleaned[1].as_ref().unwrap_or(moving));
     run(correlator, &Pairs { reference, moving, ..*pairs }, kept)
 }
 
@@ -71,10 +80,12 @@ fn run(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, kept: Option<&Spectra
     let is_open = |found: &[Matches], pair: usize| !first[pair].is_blank() && found[pair].sure().is_none();
 
     let promising = (0..pairs.count()).filter(|&pair| is_open(&found, pair) && !first[pair].has_gaps);
-    let candidates: Vec<_> = promising.filter_map(|pair| Some(Candidate::new(pair, first[pair].lone_shift()?))).collect();
+    let candidates: Vec<_> =
+        promising.filter_map(|pair| Some(Candidate::new(pair, first[pair].lone_shift()?))).collect();
     for fit in refine::assess(correlator, pairs, &candidates)? {
         let pair = fit.pair;
-        found[pair] = Matches { pearson: found[pair].pearson, ..Matches::of_first_fit(fit, &first[pair], pairs) };
+        found[pair] =
+            Matches { pearson: found[pair].pearson, ..Matches::of_first_fit(fit, &first[pair], pairs) };
     }
 
     let mut open: Vec<_> = (0..pairs.count()).filter(|&pair| is_open(&found, pair)).collect();

@@ -91,37 +91,55 @@ impl Step {
 
     fn with(spectrum: &Spectrum<'_>, weights: Gains, setting: &Setting) -> Self {
         let thick = setting.whole.map(|whole| whole.is_none());
-        let only_thick = |vector: Shift| vector.zip_with(thick, |along, is_thick| if is_thick { along } else { 0.0 });
+        let only_thick =
+            |vector: Shift| vector.zip_with(thick, |along, is_thick| if is_thick { along } else { 0.0 });
         let height = spectrum.total(&weights, |ring| ring.cross);
         let weights = weights.map(|weight| if height * setting.sign > 0.0 { weight / height } else { 0.0 });
         let squared = product(&weights, &weights);
         let by_frequency = |gains: &Gains| std::array::from_fn(|ring| gains[ring] * frequency(ring).powi(2));
         let slope = only_thick(Xyz::from_fn(|axis| spectrum.total(&weights, |ring| ring.slope[axis])));
-        let total = matrix(thick, |term| spectrum.total(&weights, |ring| ring.curvature[term])) + outer(slope);
+        let total =
+            matrix(thick, |term| spectrum.total(&weights, |ring| ring.curvature[term])) + outer(slope);
         let windows = DMat3::from_diagonal(only_thick(setting.windows).to_array().into());
-        let scatter = matrix(thick, |term| setting.dependent * spectrum.total(&squared, |ring| ring.scatter[term]));
+        let scatter =
+            matrix(thick, |term| setting.dependent * spectrum.total(&squared, |ring| ring.scatter[term]));
         // Over a ring, f⁴ cos⁴ is 3/4 of f² times f² cos², and f² cos² is half of f².
-        let noise = matrix(thick, |term| 0.75 * setting.dependent * spectrum.total(&by_frequency(&squared), |ring| ring.scatter[term]));
+        let noise = matrix(thick, |term| {
+            0.75 * setting.dependent * spectrum.total(&by_frequency(&squared), |ring| ring.scatter[term])
+        });
         let sensor = 0.5 * setting.white * spectrum.total(&by_frequency(&weights), |ring| ring.bins);
 
         let units = eigenvectors(total - windows);
-        let sharpest = units.iter().filter(|unit| unit.z.abs() < 0.9).map(|&unit| along(total - windows, unit)).fold(0.0, f64::max);
-        let mut step = Self { by: Shift::ZERO, directions: Default::default(), weights, is_last: true, has_lines: false };
+        let sharpest = units
+            .iter()
+            .filter(|unit| unit.z.abs() < 0.9)
+            .map(|&unit| along(total - windows, unit))
+            .fold(0.0, f64::max);
+        let mut step = Self {
+            by: Shift::ZERO,
+            directions: Default::default(),
+            weights,
+            is_last: true,
+            has_lines: false,
+        };
         for (axis, unit) in units.into_iter().enumerate() {
             let (own, windows, slope) = (along(total, unit), along(windows, unit), slope.dot(unit));
             let [noise, scatter] = [noise, scatter].map(|variance| along(variance, unit).max(0.0).sqrt());
             let is_ridge = unit.z.abs() < 0.9 && own - windows < RIDGE.0 * sharpest;
             // Stripes and hot pixels come with a pattern, and are not as white.
-            let chance = if is_ridge { (noise * RIDGE.1).max(3.0 * sensor) } else { noise * CHANCE_CURVATURE };
+            let chance =
+                if is_ridge { (noise * RIDGE.1).max(3.0 * sensor) } else { noise * CHANCE_CURVATURE };
             let curvature = own - windows - sensor * (1.0 - unit.z * unit.z);
-            let mut direction = Direction { unit, curvature, chance, windows, scatter, whole: setting.whole[axis] };
+            let mut direction =
+                Direction { unit, curvature, chance, windows, scatter, whole: setting.whole[axis] };
             if direction.whole.is_none() && own > 0.0 {
                 // Rings that each want a shift of their own show a bias, which their number does not average away.
                 let misfit = |(ring, weight): (&RingSums, f64)| {
                     let share = along(matrix(thick, |term| ring.curvature[term]), unit) / own;
                     (weight * (Shift::from_array(ring.slope).dot(unit) - share * slope)).powi(2)
                 };
-                direction.scatter = scatter.max((0.5 * spectrum.rings.iter().zip(weights).map(misfit).sum::<f64>()).sqrt());
+                direction.scatter =
+                    scatter.max((0.5 * spectrum.rings.iter().zip(weights).map(misfit).sum::<f64>()).sqrt());
                 let (error, width) = (direction.error(), direction.width());
                 let curvature = if error.is_finite() { direction.curvature.max(0.25 * own) } else { own };
                 let by = (-slope / (TAU * curvature)).clamp(-width, width);
@@ -131,7 +149,13 @@ impl Step {
                 step.is_last &= left <= 0.15 * error + 5e-4 && by.abs() < 0.3 * width;
                 // Short of the summit, the slope itself adds to the scatter, so a large error is no reason to stop.
                 step.is_last &= error < 0.1 || slope.abs() <= 0.5 * scatter;
-if std::env::var_os("IK_STEP").is_some() { eprintln!("      {unit:.2} own {own:.1e} win {windows:.1e} chance {chance:.1e} slope {slope:.1e} sc {scatter:.1e} {:.1e} sh {:.1e} by {by:.2} err {error:.2}", direction.scatter, 0.5 * setting.shading.dot(unit) / TAU); }
+                if std::env::var_os("IK_STEP").is_some() {
+                    eprintln!(
+                        "      {unit:.2} own {own:.1e} win {windows:.1e} chance {chance:.1e} slope {slope:.1e} sc {scatter:.1e} {:.1e} sh {:.1e} by {by:.2} err {error:.2}",
+                        direction.scatter,
+                        0.5 * setting.shading.dot(unit) / TAU
+                    );
+                }
                 // Shading adds half of its slope to that of ln C.
                 direction.scatter = direction.scatter.hypot(0.5 * setting.shading.dot(unit) / TAU);
             }

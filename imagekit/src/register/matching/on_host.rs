@@ -19,12 +19,23 @@ pub(super) struct Mended {
 
 impl Mended {
     /// `None` if no pair is picked.
-    pub fn new(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, picked: Vec<usize>, pixels: Vec<[Vec<f32>; 2]>, gaps: Option<Vec<Gaps>>) -> Result<Option<Self>> {
+    pub fn new(
+        correlator: &mut dyn Correlator,
+        pairs: &Pairs<'_>,
+        picked: Vec<usize>,
+        pixels: Vec<[Vec<f32>; 2]>,
+        gaps: Option<Vec<Gaps>>,
+    ) -> Result<Option<Self>> {
         if picked.is_empty() {
             return Ok(None);
         }
         let priors = picked.iter().map(|&pair| pairs.priors[pair]).collect();
-        Ok(Some(Self { images: upload(correlator, pixels, [pairs.geometry.reference, pairs.geometry.moving])?, picked, priors, gaps }))
+        Ok(Some(Self {
+            images: upload(correlator, pixels, [pairs.geometry.reference, pairs.geometry.moving])?,
+            picked,
+            priors,
+            gaps,
+        }))
     }
 
     pub fn pairs<'a>(&'a self, all: &'a Pairs<'_>) -> Pairs<'a> {
@@ -33,12 +44,22 @@ impl Mended {
 }
 
 /// Those of some pairs that have a [`ripple`], without it.
-pub(super) fn without_ripple(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, suspects: &[usize]) -> Result<Option<Mended>> {
+pub(super) fn without_ripple(
+    correlator: &mut dyn Correlator,
+    pairs: &Pairs<'_>,
+    suspects: &[usize],
+) -> Result<Option<Mended>> {
     let sizes = [pairs.geometry.reference, pairs.geometry.moving];
-    let pixels = suspects.iter().map(|&pair| Ok((pair, download(correlator, pairs, pair)?))).collect::<Result<Vec<_>>>()?;
+    let pixels = suspects
+        .iter()
+        .map(|&pair| Ok((pair, download(correlator, pairs, pair)?)))
+        .collect::<Result<Vec<_>>>()?;
     let calm = |(pair, mut images): (usize, [Vec<f32>; 2])| {
-        let planes = images.par_iter_mut().zip(sizes).flat_map(|(image, [width, height, _])| image.par_chunks_mut(width * height).map(move |plane| (plane, width)));
-        (planes.map(|(plane, width)| usize::from(ripple::remove(plane, width))).sum::<usize>() > 0).then_some((pair, images))
+        let planes = images.par_iter_mut().zip(sizes).flat_map(|(image, [width, height, _])| {
+            image.par_chunks_mut(width * height).map(move |plane| (plane, width))
+        });
+        (planes.map(|(plane, width)| usize::from(ripple::remove(plane, width))).sum::<usize>() > 0)
+            .then_some((pair, images))
     };
     let (picked, pixels): (Vec<_>, Vec<_>) = pixels.into_par_iter().filter_map(calm).unzip();
     let gaps = pairs.gaps.map(|gaps| picked.iter().map(|&pair| gaps[pair].clone()).collect());
@@ -46,17 +67,34 @@ pub(super) fn without_ripple(correlator: &mut dyn Correlator, pairs: &Pairs<'_>,
 }
 
 /// Filtered images are stored with the padding of their transform, which is cut off.
-pub(super) fn download(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, pair: usize) -> Result<[Vec<f32>; 2]> {
+pub(super) fn download(
+    correlator: &mut dyn Correlator,
+    pairs: &Pairs<'_>,
+    pair: usize,
+) -> Result<[Vec<f32>; 2]> {
     let mut of = |images, size @ [width, height, depth]: Size| {
         let (pixels, stored) = correlator.pixels(images, pair)?;
         let row = |row: usize| &pixels[(row / height * stored[1] + row % height) * stored[0]..][..width];
-        Result::<_>::Ok(if stored == size { pixels } else { (0..height * depth).flat_map(row).copied().collect() })
+        Result::<_>::Ok(if stored == size {
+            pixels
+        } else {
+            (0..height * depth).flat_map(row).copied().collect()
+        })
     };
     Ok([of(pairs.reference, pairs.geometry.reference)?, of(pairs.moving, pairs.geometry.moving)?])
 }
 
-pub(super) fn upload(correlator: &mut dyn Correlator, pixels: Vec<[Vec<f32>; 2]>, sizes: [Size; 2]) -> Result<[Images<'static>; 2]> {
-    let mut keep = |side: usize| correlator.keep(&Frames(pixels.iter().map(|images| as_source(&images[side], sizes[side])).collect(), SampleType::F32));
+pub(super) fn upload(
+    correlator: &mut dyn Correlator,
+    pixels: Vec<[Vec<f32>; 2]>,
+    sizes: [Size; 2],
+) -> Result<[Images<'static>; 2]> {
+    let mut keep = |side: usize| {
+        correlator.keep(&Frames(
+            pixels.iter().map(|images| as_source(&images[side], sizes[side])).collect(),
+            SampleType::F32,
+        ))
+    };
     Ok([keep(0)?, keep(1)?])
 }
 

@@ -25,7 +25,12 @@ impl Pairs<'_> {
     }
 
     /// The sums over the overlap at each shift, which belongs to the pair beside it.
-    pub fn sums(&self, correlator: &mut dyn Correlator, shifts: &[(usize, Shift)], taper: f64) -> Result<Vec<OverlapSums>> {
+    pub fn sums(
+        &self,
+        correlator: &mut dyn Correlator,
+        shifts: &[(usize, Shift)],
+        taper: f64,
+    ) -> Result<Vec<OverlapSums>> {
         if shifts.is_empty() {
             return Ok(Vec::new());
         }

@@ -31,10 +31,21 @@ pub(crate) struct Parameters {
 }
 
 impl Parameters {
-    pub const ROBUST: Self =
-        Self { taper: 0.4, takes_clear_peak: false, lowers_hot_pixels: true, removes_ripple: true, searches: true, camera: Camera::AtZero };
-    pub const FAST: Self =
-        Self { taper: 0.7, takes_clear_peak: true, lowers_hot_pixels: false, searches: false, ..Self::ROBUST };
+    pub const ROBUST: Self = Self {
+        taper: 0.4,
+        takes_clear_peak: false,
+        lowers_hot_pixels: true,
+        removes_ripple: true,
+        searches: true,
+        camera: Camera::AtZero,
+    };
+    pub const FAST: Self = Self {
+        taper: 0.7,
+        takes_clear_peak: true,
+        lowers_hot_pixels: false,
+        searches: false,
+        ..Self::ROBUST
+    };
     /// For the strips of neighbouring tiles. Their matches go on to a vote, so all are listed.
     pub const LINK: Self = Self { taper: 0.3, camera: Camera::Elsewhere, ..Self::ROBUST };
 

@@ -27,15 +27,29 @@ const RIDGE: f64 = 1e-3;
 
 /// The shift near `start` between two planes that are NaN where they are invalid, and its covariance. Their correlation has a peak
 /// of this `width`. `None` unless it settles.
-pub(super) fn polish(images: &[Vec<f32>; 2], sizes: [Size; 2], start: Shift, width: f64) -> Result<Option<(Shift, Covariance)>> {
-    let [reference, moving] = [0, 1].map(|side| ArrayView2::from_shape((sizes[side][1], sizes[side][0]), &images[side]).expect("a plane"));
+pub(super) fn polish(
+    images: &[Vec<f32>; 2],
+    sizes: [Size; 2],
+    start: Shift,
+    width: f64,
+) -> Result<Option<(Shift, Covariance)>> {
+    let [reference, moving] = [0, 1].map(|side| {
+        ArrayView2::from_shape((sizes[side][1], sizes[side][0]), &images[side]).expect("a plane")
+    });
     let shared = Cuboid::shared(sizes[0], sizes[1], start.map(|along| along.round() as isize).to_array())[0];
     let (reference, origin) = (part(reference, shared.along(1), shared.along(0)), Shift::of(shared.origin));
     // After k binomial filters the blur is √((4ᵏ − 1) / 6), which should be about half of the width.
     let filter = Filter(((1.0 + 1.5 * width * width).log(4.0).round() as u32).clamp(1, 4));
     let mut shift = start;
     for _ in 0..ROUNDS {
-        let (how, mut aligned) = (Resampling { transform: (shift + origin).into(), interpolation: Interpolation::Cubic, fill: f64::NAN }, Plane::zeros(reference.dim()));
+        let (how, mut aligned) = (
+            Resampling {
+                transform: (shift + origin).into(),
+                interpolation: Interpolation::Cubic,
+                fill: f64::NAN,
+            },
+            Plane::zeros(reference.dim()),
+        );
         Cpu.resample(&View::new(moving), &how, &mut ViewMut::new(&mut aligned))?;
         let Some((by, covariance)) = step([reference.to_owned(), aligned], &filter) else { break };
         shift += by.map(|along| along.clamp(-width, width));
@@ -59,7 +73,8 @@ impl Filter {
     /// The pixels over which filtered noise is alike: the inverse of the filter's energy.
     fn area(&self) -> f64 {
         let reach = 1 << self.0;
-        let impulse = Plane::from_shape_fn((2 * reach + 1, 2 * reach + 1), |at| f32::from(at == (reach, reach)));
+        let impulse =
+            Plane::from_shape_fn((2 * reach + 1, 2 * reach + 1), |at| f32::from(at == (reach, reach)));
         let response = (0..self.0).fold(impulse, |plane, octave| smoothed(&plane, 1 << octave));
         dot(&response, &response).recip()
     }
@@ -74,35 +89,55 @@ fn step(mut planes: [Plane; 2], filter: &Filter) -> Option<(Shift, Covariance)> 
     let (height, width) = planes[0].dim();
     let valid = Plane::from_shape_fn((height, width), |(y, x)| {
         let is_finite = |at: (usize, usize)| (planes[0][at] + planes[1][at]).is_finite();
-        f32::from(x >= 2 && x + 2 < width && y >= 2 && y + 2 < height && (0..5).all(|n| is_finite((y, x + n - 2)) && is_finite((y + n - 2, x))))
+        f32::from(
+            x >= 2
+                && x + 2 < width
+                && y >= 2
+                && y + 2 < height
+                && (0..5).all(|n| is_finite((y, x + n - 2)) && is_finite((y + n - 2, x))),
+        )
     });
     let count = dot(&valid, &valid);
     for plane in &mut planes {
         plane.mapv_inplace(|pixel| if pixel.is_finite() { pixel } else { 0.0 });
         *plane -= (dot(plane, &valid) / count) as f32;
     }
-    let filtered = |value: &dyn Fn(usize, usize) -> f32| filter.apply(Plane::from_shape_fn((height, width), |(y, x)| if valid[(y, x)] > 0.0 { value(y, x) } else { 0.0 }));
+    let filtered = |value: &dyn Fn(usize, usize) -> f32| {
+        filter.apply(Plane::from_shape_fn((height, width), |(y, x)| {
+            if valid[(y, x)] > 0.0 { value(y, x) } else { 0.0 }
+        }))
+    };
     let [a, b] = planes.each_ref().map(|plane| filtered(&|y, x| plane[(y, x)]));
     planes[1] *= (dot(&a, &a) / dot(&b, &b)).sqrt().copysign(dot(&a, &b)) as f32;
     let (mean, difference) = ((&planes[0] + &planes[1]) * 0.5, &planes[0] - &planes[1]);
     let derivative = |at: &dyn Fn(usize) -> f32| (8.0 * (at(3) - at(1)) - (at(4) - at(0))) / 12.0;
-    let gradients = |plane: &Plane| [filtered(&|y, x| derivative(&|n| plane[(y, x + n - 2)])), filtered(&|y, x| derivative(&|n| plane[(y + n - 2, x)]))];
+    let gradients = |plane: &Plane| {
+        [
+            filtered(&|y, x| derivative(&|n| plane[(y, x + n - 2)])),
+            filtered(&|y, x| derivative(&|n| plane[(y + n - 2, x)])),
+        ]
+    };
     let ([gx, gy], noise) = (gradients(&mean), gradients(&difference));
 
     // Gram and Schmidt's process takes the gain and the offset out of all that follows them.
-    let slope = |term: usize, y: usize, x: usize| [1.0, x as f32 / width as f32 - 0.5, y as f32 / height as f32 - 0.5][term % 3];
-    let mut terms: Vec<_> = (0..6).map(|term| filtered(&|y, x| slope(term, y, x) * if term < 3 { 1.0 } else { mean[(y, x)] })).collect();
+    let slope = |term: usize, y: usize, x: usize| {
+        [1.0, x as f32 / width as f32 - 0.5, y as f32 / height as f32 - 0.5][term % 3]
+    };
+    let mut terms: Vec<_> = (0..6)
+        .map(|term| filtered(&|y, x| slope(term, y, x) * if term < 3 { 1.0 } else { mean[(y, x)] }))
+        .collect();
     terms.extend([gx, gy, filtered(&|y, x| difference[(y, x)])]);
     for done in 0..6 {
         let (term, rest) = terms[done..].split_first_mut()?;
         let square = dot(term, term).max(f64::MIN_POSITIVE);
         for other in rest {
- let share = dot(other, term) / square;
- other.scaled_add(-share as f32, term);
-}
+            let share = dot(other, term) / square;
+            other.scaled_add(-share as f32, term);
+        }
     }
     let [.., gx, gy, residual] = &terms[..] else { return None };
-    let products = |[x, y]: [&Plane; 2]| DMat2::from_cols_array(&[dot(x, x), dot(x, y), dot(x, y), dot(y, y)]);
+    let products =
+        |[x, y]: [&Plane; 2]| DMat2::from_cols_array(&[dot(x, x), dot(x, y), dot(x, y), dot(y, y)]);
     // The gradient of the mean has a quarter of the noise that the difference's has.
     let (squares, of_noise) = (products([gx, gy]), products(noise.each_ref()) * 0.25);
     let curvature = squares - of_noise;
@@ -110,13 +145,23 @@ fn step(mut planes: [Plane; 2], filter: &Filter) -> Option<(Shift, Covariance)> 
     let left = residual - gx * by.x as f32 - gy * by.y as f32;
 
     let mut scores = [DVec2::ZERO; BLOCKS * BLOCKS];
-    Zip::indexed(&left).and(gx).and(gy).for_each(|(y, x), &left, &gx, &gy| scores[y * BLOCKS / height * BLOCKS + x * BLOCKS / width] += DVec2::new(gx.into(), gy.into()) * f64::from(left));
+    Zip::indexed(&left).and(gx).and(gy).for_each(|(y, x), &left, &gx, &gy| {
+        scores[y * BLOCKS / height * BLOCKS + x * BLOCKS / width] +=
+            DVec2::new(gx.into(), gy.into()) * f64::from(left)
+    });
     let samples = count / filter.area();
     let white = squares * (dot(&left, &left) / (samples - 8.0));
-    let blocks = scores.iter().map(|&score| DMat2::from_cols(score * score.x, score * score.y)).sum::<DMat2>() * (samples / (samples - 8.0));
-    let [white, blocks] = [white, blocks].map(|scatter| DMat3::from_mat2(curvature.inverse() * scatter * curvature.inverse()));
-    let error = |unit: Shift| if unit.z == 0.0 { along(white, unit).max(along(blocks, unit)).sqrt() } else { 0.0 };
-    let chance = of_noise * (CHANCE / samples.sqrt()) + DMat2::IDENTITY * (RIDGE * (curvature.x_axis.x + curvature.y_axis.y));
-    let has_summit = samples > 16.0 && (curvature - chance).determinant() > 0.0 && curvature.x_axis.x > chance.x_axis.x;
-    has_summit.then(|| (Shift::xy(by.x, by.y), Covariance(eigenvectors(white).map(|unit| (unit, error(unit))))))
+    let blocks =
+        scores.iter().map(|&score| DMat2::from_cols(score * score.x, score * score.y)).sum::<DMat2>()
+            * (samples / (samples - 8.0));
+    let [white, blocks] =
+        [white, blocks].map(|scatter| DMat3::from_mat2(curvature.inverse() * scatter * curvature.inverse()));
+    let error =
+        |unit: Shift| if unit.z == 0.0 { along(white, unit).max(along(blocks, unit)).sqrt() } else { 0.0 };
+    let chance = of_noise * (CHANCE / samples.sqrt())
+        + DMat2::IDENTITY * (RIDGE * (curvature.x_axis.x + curvature.y_axis.y));
+    let has_summit =
+        samples > 16.0 && (curvature - chance).determinant() > 0.0 && curvature.x_axis.x > chance.x_axis.x;
+    has_summit
+        .then(|| (Shift::xy(by.x, by.y), Covariance(eigenvectors(white).map(|unit| (unit, error(unit))))))
 }

@@ -66,16 +66,23 @@ pub(super) struct Fit {
 }
 
 /// Refines candidates. They keep their order.
-pub(super) fn assess(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, candidates: &[Candidate]) -> Result<Vec<Fit>> {
+pub(super) fn assess(
+    correlator: &mut dyn Correlator,
+    pairs: &Pairs<'_>,
+    candidates: &[Candidate],
+) -> Result<Vec<Fit>> {
     let mut fits = refined(correlator, pairs, candidates)?;
     // Along a free direction, the expected shift is better than where the noise has led, if it fits as well.
     let restart = |(number, fit): (usize, &Fit)| {
         let away = fit.shift - pairs.priors[fit.pair].expected;
         let free = away - fit.covariance(pairs.geometry).measured(away);
-        (fit.is_significant() && free != Shift::ZERO).then_some((number, Candidate { pair: fit.pair, shift: fit.shift - free, sign: fit.sign }))
+        (fit.is_significant() && free != Shift::ZERO)
+            .then_some((number, Candidate { pair: fit.pair, shift: fit.shift - free, sign: fit.sign }))
     };
     let (numbers, restarts): (Vec<_>, Vec<_>) = fits.iter().enumerate().filter_map(restart).unzip();
-    for ((number, start), mut again) in numbers.into_iter().zip(&restarts).zip(refined(correlator, pairs, &restarts)?) {
+    for ((number, start), mut again) in
+        numbers.into_iter().zip(&restarts).zip(refined(correlator, pairs, &restarts)?)
+    {
         if again.is_significant() && again.shortfall(&fits[number]) < FITS_AS_WELL {
             again.shift = start.shift + again.covariance(pairs.geometry).measured(again.shift - start.shift);
             fits[number] = again;
@@ -95,9 +102,13 @@ fn polish_imprecise(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits: &m
             && first.error().hypot(second.error()) > IMPRECISE
             && first.whole.or(second.whole).is_none()
     };
-    let wanted = fits.iter_mut().filter(is_wanted).map(|fit| Ok((gaps::valid_pixels(correlator, pairs, fit.pair)?, fit)));
+    let wanted = fits
+        .iter_mut()
+        .filter(is_wanted)
+        .map(|fit| Ok((gaps::valid_pixels(correlator, pairs, fit.pair)?, fit)));
     wanted.collect::<Result<Vec<_>>>()?.into_par_iter().try_for_each(|(pixels, fit)| {
-        let (before, width) = (fit.covariance(pairs.geometry), fit.directions[0].width().min(fit.directions[1].width()));
+        let (before, width) =
+            (fit.covariance(pairs.geometry), fit.directions[0].width().min(fit.directions[1].width()));
         if let Some((shift, covariance)) = polish(&pixels, sizes, fit.shift, width)?
             && covariance.in_plane() < before.in_plane()
         {
@@ -129,20 +140,28 @@ fn refined(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, candidates: &[Can
         climb(correlator, pairs, &mut fits)?;
         probe(correlator, pairs, &mut fits)?;
         for fit in fits.iter_mut().filter(|_| pairs.parameters.is_link()) {
- fit.shift = fit.shift - fit.shading.bias();
-}
+            fit.shift = fit.shift - fit.shading.bias();
+        }
         all.append(&mut fits);
     }
     Ok(all)
 }
 
 /// The spectra under windows at each shift, and their ring sums there.
-fn place(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, places: &[(usize, Shift)]) -> Result<([Spectra; 2], Vec<RingSums>)> {
+fn place(
+    correlator: &mut dyn Correlator,
+    pairs: &Pairs<'_>,
+    places: &[(usize, Shift)],
+) -> Result<([Spectra; 2], Vec<RingSums>)> {
     let joint = gaps::jointly_masked(correlator, pairs, places)?;
-    let window = |(slot, &(pair, shift)): (usize, &(usize, Shift))| pairs.geometry.windows(if joint.is_some() { slot } else { pair }, shift);
+    let window = |(slot, &(pair, shift)): (usize, &(usize, Shift))| {
+        pairs.geometry.windows(if joint.is_some() { slot } else { pair }, shift)
+    };
     let windows: Vec<_> = places.iter().enumerate().map(window).collect();
-    let [a, b] = joint.as_ref().map_or(*pairs, |images| pairs.with(images)).spectra(correlator, &windows, TAPER)?;
-    let sums = correlator.ring_sums(&a, &b, &Vec::from_iter(places.iter().map(|(_, shift)| shift.to_array())))?;
+    let [a, b] =
+        joint.as_ref().map_or(*pairs, |images| pairs.with(images)).spectra(correlator, &windows, TAPER)?;
+    let sums =
+        correlator.ring_sums(&a, &b, &Vec::from_iter(places.iter().map(|(_, shift)| shift.to_array())))?;
     Ok(([a, b], sums))
 }
 
@@ -162,14 +181,22 @@ fn climb(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits: &mut [Fit]) -
             fit.bands = fit.agreements(spectrum, &whitening, fit.shift, pairs);
             if round == 0 {
                 let significance = fit.bands.map(|band| band.against_texture() + 0.1 * band.against_noise());
-                fit.band = (0..BANDS).rev().max_by(|&a, &b| significance[a].total_cmp(&significance[b])).unwrap_or(0);
-                filters.iter_mut().zip(spectrum.in_band(&whitening, fit.band)).for_each(|(all, own)| all.push(own));
+                fit.band = (0..BANDS)
+                    .rev()
+                    .max_by(|&a, &b| significance[a].total_cmp(&significance[b]))
+                    .unwrap_or(0);
+                filters
+                    .iter_mut()
+                    .zip(spectrum.in_band(&whitening, fit.band))
+                    .for_each(|(all, own)| all.push(own));
             }
         }
         // Where the content lies does not depend on a fraction of a pixel.
         if round == 0 {
-            let whitened = [correlator.inverse(a, &filters[0], None)?, correlator.inverse(b, &filters[1], None)?];
-            let overlaps = places.iter().enumerate().map(|(slot, &(_, shift))| geometry.overlap([slot; 2], shift));
+            let whitened =
+                [correlator.inverse(a, &filters[0], None)?, correlator.inverse(b, &filters[1], None)?];
+            let overlaps =
+                places.iter().enumerate().map(|(slot, &(_, shift))| geometry.overlap([slot; 2], shift));
             let quadrants: Vec<_> = overlaps.flat_map(shading::quadrants).collect();
             let sums = correlator.overlaps(&whitened[0], &whitened[1], &quadrants, 0.0)?;
             for (fit, sums) in fits.iter_mut().zip(sums.chunks_exact(4)) {
@@ -187,7 +214,8 @@ fn probe(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits: &mut [Fit]) -
     let (geometry, mut probes) = (pairs.geometry, Vec::new());
     for (number, fit) in fits.iter().enumerate().filter(|(_, fit)| fit.is_significant()) {
         for (which, direction) in fit.directions.iter().enumerate() {
-            let is_hidden = direction.whole.is_none() && direction.windows > WINDOWS_MATTER * (direction.curvature + direction.windows);
+            let is_hidden = direction.whole.is_none()
+                && direction.windows > WINDOWS_MATTER * (direction.curvature + direction.windows);
             if is_hidden || (which == 2 && direction.whole == Some(f64::INFINITY)) {
                 // At whole steps, thin windows are sampled alike.
                 let step = if is_hidden { (0.3 * direction.width()).round().max(1.0) } else { 1.0 };
@@ -197,12 +225,17 @@ fn probe(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits: &mut [Fit]) -
     }
     let mut seen = Vec::new();
     for probes in probes.chunks(pairs.count()) {
-        let at = |&(number, which, step): &(usize, usize, f64)| (fits[number].pair, fits[number].shift + fits[number].directions[which].unit * step);
+        let at = |&(number, which, step): &(usize, usize, f64)| {
+            (fits[number].pair, fits[number].shift + fits[number].directions[which].unit * step)
+        };
         let places: Vec<_> = probes.iter().map(at).collect();
         let sums = place(correlator, pairs, &places)?.1;
-        for ((&(number, which, _), (_, shift)), rings) in probes.iter().zip(places).zip(sums.chunks_exact(ring_count(geometry.fft_shape))) {
+        for ((&(number, which, _), (_, shift)), rings) in
+            probes.iter().zip(places).zip(sums.chunks_exact(ring_count(geometry.fft_shape)))
+        {
             let (fit, spectrum) = (&fits[number], Spectrum::new(rings));
-            let slope = spectrum.total(&fit.weights, |ring| Shift::from_array(ring.slope).dot(fit.directions[which].unit));
+            let slope = spectrum
+                .total(&fit.weights, |ring| Shift::from_array(ring.slope).dot(fit.directions[which].unit));
             let agreement = fit.agreements(&spectrum, &spectrum.whitening(), shift, pairs)[fit.band];
             seen.push((slope / spectrum.total(&fit.weights, |ring| ring.cross), agreement));
         }
@@ -212,14 +245,17 @@ fn probe(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits: &mut [Fit]) -
         let fit = &mut fits[number];
         let (own, direction) = (fit.bands[fit.band], &mut fit.directions[which]);
         if direction.whole.is_some() {
-            let falls = |beside: Agreement| own.coherence - beside.coherence > 0.01 + 0.5 * own.deviation.hypot(beside.deviation);
+            let falls = |beside: Agreement| {
+                own.coherence - beside.coherence > 0.01 + 0.5 * own.deviation.hypot(beside.deviation)
+            };
             direction.whole = Some(if falls(behind) && falls(ahead) { ROUNDED } else { f64::INFINITY });
             continue;
         }
         direction.curvature = (after - before) / (2.0 * step * TAU);
         direction.chance = direction.chance.max(0.125 * direction.windows);
         if direction.error().is_finite() {
-            fit.shift += direction.unit * (-0.5 * (after + before) / (TAU * direction.curvature)).clamp(-step, step);
+            fit.shift +=
+                direction.unit * (-0.5 * (after + before) / (TAU * direction.curvature)).clamp(-step, step);
         }
     }
     Ok(())
@@ -228,7 +264,8 @@ fn probe(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits: &mut [Fit]) -
 /// The pixels that the window and the masks leave of an overlap.
 fn area(pairs: &Pairs<'_>, pair: usize, shift: Shift) -> f64 {
     let kept = |side: usize| side as f64 * if side < 4 { 1.0 } else { TAPER_KEEPS };
-    pairs.gaps.map_or(1.0, |gaps| gaps[pair].kept) * pairs.geometry.overlap([0; 2], shift).size.map(kept).iter().product::<f64>()
+    pairs.gaps.map_or(1.0, |gaps| gaps[pair].kept)
+        * pairs.geometry.overlap([0; 2], shift).size.map(kept).iter().product::<f64>()
 }
 
 fn total(sums: &[OverlapSums]) -> OverlapSums {
@@ -262,15 +299,20 @@ impl Fit {
 
     /// The z of a shallow stack is free unless it is known to half a slice.
     pub fn covariance(&self, geometry: &Geometry) -> Covariance {
-        self.polished.unwrap_or(Covariance(self.directions.map(|direction @ Direction { unit, .. }| match direction.error() {
-            error if error > 0.5 && unit.z.abs() > 0.9 && geometry.is_shallow() => (unit, f64::INFINITY),
-            error => (unit, error),
+        self.polished.unwrap_or(Covariance(self.directions.map(|direction @ Direction { unit, .. }| {
+            match direction.error() {
+                error if error > 0.5 && unit.z.abs() > 0.9 && geometry.is_shallow() => (unit, f64::INFINITY),
+                error => (unit, error),
+            }
         })))
     }
 
     /// Whether chance could nearly have given the curvature along some direction.
     pub fn is_marginal(&self) -> bool {
-        self.directions.iter().any(|direction| direction.whole.is_none() && (direction.curvature < 2.5 * direction.chance || direction.error() > 0.1))
+        self.directions.iter().any(|direction| {
+            direction.whole.is_none()
+                && (direction.curvature < 2.5 * direction.chance || direction.error() > 0.1)
+        })
     }
 
     /// The log-likelihood by which it fits better than a fit to nearly the same overlap, in the finer of their bands.
@@ -287,29 +329,43 @@ impl Fit {
             let best = theirs.coherence.min(1.0);
             // Another part of the same scene would have changed more, or less.
             let sampling = (1.0 - best) * (2.0 * other.sparsity / theirs.samples[0]).sqrt();
-            (best - own.coherence - ALIKE) / (own.deviation.powi(2) + theirs.deviation.powi(2) + sampling.powi(2) + 1e-4).sqrt()
+            (best - own.coherence - ALIKE)
+                / (own.deviation.powi(2) + theirs.deviation.powi(2) + sampling.powi(2) + 1e-4).sqrt()
         };
         self.bands.iter().zip(&other.bands).map(in_band).fold(0.0, f64::max)
     }
 
-    fn agreements(&self, spectrum: &Spectrum<'_>, whitening: &[Gains; 2], shift: Shift, pairs: &Pairs<'_>) -> [Agreement; BANDS] {
-        let (weights, is_unmoved) = (product(&whitening[0], &whitening[1]), is_unmoved(shift) && !pairs.parameters.is_link());
+    fn agreements(
+        &self,
+        spectrum: &Spectrum<'_>,
+        whitening: &[Gains; 2],
+        shift: Shift,
+        pairs: &Pairs<'_>,
+    ) -> [Agreement; BANDS] {
+        let (weights, is_unmoved) =
+            (product(&whitening[0], &whitening[1]), is_unmoved(shift) && !pairs.parameters.is_link());
         let area = area(pairs, self.pair, shift) / volume(pairs.geometry.fft_shape) as f64;
-        ROLL_OFFS.each_ref().map(|roll_off| Agreement::new(spectrum, &product(&weights, roll_off), self.sign, area, is_unmoved))
+        ROLL_OFFS.each_ref().map(|roll_off| {
+            Agreement::new(spectrum, &product(&weights, roll_off), self.sign, area, is_unmoved)
+        })
     }
 
     /// Takes one Newton step.
     fn step(&mut self, spectrum: &Spectrum<'_>, pairs: &Pairs<'_>) {
-        let (geometry, masks) = (pairs.geometry, pairs.gaps.map_or(Shift::ZERO, |gaps| gaps[self.pair].bandwidth));
+        let (geometry, masks) =
+            (pairs.geometry, pairs.gaps.map_or(Shift::ZERO, |gaps| gaps[self.pair].bandwidth));
         let (sides, thick) = (geometry.overlap([0; 2], self.shift).size, geometry.thick_axes(self.shift));
         // The window leaves fewer independent bins than the FFT shape has. What has changed lies where the content does.
         let Agreement { correlation, coherence, deviation, white, .. } = *self.agreement();
         let changed = ((1.0 - coherence - deviation) / (1.0 - correlation)).clamp(0.0, 1.0);
         let setting = Setting {
             sign: self.sign,
-            whole: Xyz::from_fn(|axis| (!thick[axis]).then(|| if geometry.either()[axis] == 1 { 0.0 } else { f64::INFINITY })),
+            whole: Xyz::from_fn(|axis| {
+                (!thick[axis]).then(|| if geometry.either()[axis] == 1 { 0.0 } else { f64::INFINITY })
+            }),
             windows: Xyz::from_array(sides).map(window_bandwidth) + masks,
-            dependent: volume(geometry.fft_shape) as f64 / area(pairs, self.pair, self.shift) * (1.0 + (self.sparsity - 1.0) * changed.max(0.0)),
+            dependent: volume(geometry.fft_shape) as f64 / area(pairs, self.pair, self.shift)
+                * (1.0 + (self.sparsity - 1.0) * changed.max(0.0)),
             white,
             shading: self.shading.assured,
         };
@@ -327,4 +383,3 @@ fn window_bandwidth(side: usize) -> f64 {
     let (side, slope) = (side as f64, 0.5 * TAPER * side as f64);
     2.0 * 1.2 / slope / (side - 2.0 * slope * (1.0 - 13.0 / 35.0)) / (TAU * TAU)
 }
-

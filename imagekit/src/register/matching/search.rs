@@ -4,7 +4,10 @@
 //! coarse band, and with the contrast inverted, give peaks. Every shift that a peak can stand for is scored on its own
 //! overlap, and the best few are refined.
 
-use imagekit_core::engine::{Apodization, Correlator, Gains, Images, OverlapSums, RINGS_PER_CYCLE, RingSums, Spectra, Surface, Weighting, ring_count};
+use imagekit_core::engine::{
+    Apodization, Correlator, Gains, Images, OverlapSums, RINGS_PER_CYCLE, RingSums, Spectra, Surface,
+    Weighting, ring_count,
+};
 use imagekit_core::volume;
 use imagekit_cpu::high_peaks;
 
@@ -58,46 +61,76 @@ impl Band {
         let weights = product(&product(&whitening[0], &whitening[1]), &ROLL_OFFS[band]);
         let fine = spectrum.in_band(whitening, 0);
         let low_pass = if band == 0 { [1.0; RINGS_PER_CYCLE] } else { ROLL_OFFS[band] };
-        let noise = [0, 1].map(|side| spectrum.floor.0[side] * spectrum.total(&product(&product(&fine[side], &fine[side]), &low_pass), |ring| ring.bins));
+        let noise = [0, 1].map(|side| {
+            spectrum.floor.0[side]
+                * spectrum.total(&product(&product(&fine[side], &fine[side]), &low_pass), |ring| ring.bins)
+        });
         Self { samples: spectrum.degrees_of_freedom(&weights).map(|samples| samples / pixels as f64), noise }
     }
 }
 
 /// The matches of the `picked` pairs.
-pub(super) fn run(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, picked: &[usize], first: &[&FirstPass]) -> Result<Vec<Matches>> {
+pub(super) fn run(
+    correlator: &mut dyn Correlator,
+    pairs: &Pairs<'_>,
+    picked: &[usize],
+    first: &[&FirstPass],
+) -> Result<Vec<Matches>> {
     if picked.is_empty() {
         return Ok(Vec::new());
     }
     let (geometry, shape) = (pairs.geometry, pairs.geometry.wide_fft_shape);
     let (spectra, sums) = mirrored(correlator, pairs, picked)?;
-    let has_lines = |(&pair, rings)| (pairs.parameters.removes_ripple && Spectrum::new(rings).may_have_ripple()).then_some(pair);
-    let suspects: Vec<_> = picked.iter().zip(sums.chunks_exact(ring_count(shape))).filter_map(has_lines).collect();
+    let has_lines = |(&pair, rings)| {
+        (pairs.parameters.removes_ripple && Spectrum::new(rings).may_have_ripple()).then_some(pair)
+    };
+    let suspects: Vec<_> =
+        picked.iter().zip(sums.chunks_exact(ring_count(shape))).filter_map(has_lines).collect();
     if let Some(calmed) = on_host::without_ripple(correlator, pairs, &suspects)? {
         drop(spectra);
-        let pairs = &Pairs { parameters: &Parameters { removes_ripple: false, ..*pairs.parameters }, ..*pairs };
+        let pairs =
+            &Pairs { parameters: &Parameters { removes_ripple: false, ..*pairs.parameters }, ..*pairs };
         let is_calmed = |pair: &usize| calmed.picked.binary_search(pair).is_ok();
-        let (rest, first): (Vec<_>, Vec<_>) = picked.iter().zip(first).filter(|(pair, _)| !is_calmed(pair)).map(|(&pair, &first)| (pair, first)).unzip();
-        let mut found = [run(correlator, pairs, &rest, &first)?, super::run(correlator, &calmed.pairs(pairs), None)?].map(Vec::into_iter);
+        let (rest, first): (Vec<_>, Vec<_>) = picked
+            .iter()
+            .zip(first)
+            .filter(|(pair, _)| !is_calmed(pair))
+            .map(|(&pair, &first)| (pair, first))
+            .unzip();
+        let mut found =
+            [run(correlator, pairs, &rest, &first)?, super::run(correlator, &calmed.pairs(pairs), None)?]
+                .map(Vec::into_iter);
         return Ok(picked.iter().filter_map(|pair| found[usize::from(is_calmed(pair))].next()).collect());
     }
     // All that a line of pixels has varies along one axis.
-    let against_stripes = |rings| Spectrum::new(rings).against_stripes(shape).filter(|_| geometry.dimensions() > 1);
+    let against_stripes =
+        |rings| Spectrum::new(rings).against_stripes(shape).filter(|_| geometry.dimensions() > 1);
     let on_axes: Vec<_> = sums.chunks_exact(ring_count(shape)).map(against_stripes).collect();
     if on_axes.iter().all(Option::is_none) {
         return search(correlator, pairs, picked, first, (spectra, &sums));
     }
     let (flat, [a, b]) = (vec![[(volume(shape) as f64).recip(); RINGS_PER_CYCLE]; picked.len()], spectra);
-    let on_axes: Vec<_> = on_axes.iter().map(|gains| gains.map_or(flat[0], |gains| product(&gains, &flat[0]))).collect();
-    let destriped = [correlator.inverse(a, &flat, Some(&on_axes))?, correlator.inverse(b, &flat, Some(&on_axes))?];
+    let on_axes: Vec<_> =
+        on_axes.iter().map(|gains| gains.map_or(flat[0], |gains| product(&gains, &flat[0]))).collect();
+    let destriped =
+        [correlator.inverse(a, &flat, Some(&on_axes))?, correlator.inverse(b, &flat, Some(&on_axes))?];
     let priors: Vec<_> = picked.iter().map(|&pair| pairs.priors[pair]).collect();
     let gaps: Option<Vec<_>> = pairs.gaps.map(|gaps| picked.iter().map(|&pair| gaps[pair].clone()).collect());
-    let (pairs, slots) = (&Pairs { priors: &priors, gaps: gaps.as_deref(), ..pairs.with(&destriped) }, Vec::from_iter(0..picked.len()));
+    let (pairs, slots) = (
+        &Pairs { priors: &priors, gaps: gaps.as_deref(), ..pairs.with(&destriped) },
+        Vec::from_iter(0..picked.len()),
+    );
     let (spectra, sums) = mirrored(correlator, pairs, &slots)?;
     search(correlator, pairs, &slots, first, (spectra, &sums))
 }
 
-fn mirrored(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, picked: &[usize]) -> Result<([Spectra; 2], Vec<RingSums>)> {
-    let mut transform = |images| correlator.transform(images, Apodization::Mirrored(picked), pairs.geometry.wide_fft_shape);
+fn mirrored(
+    correlator: &mut dyn Correlator,
+    pairs: &Pairs<'_>,
+    picked: &[usize],
+) -> Result<([Spectra; 2], Vec<RingSums>)> {
+    let mut transform =
+        |images| correlator.transform(images, Apodization::Mirrored(picked), pairs.geometry.wide_fft_shape);
     let [a, b] = [transform(pairs.reference)?, transform(pairs.moving)?];
     let sums = correlator.ring_sums(&a, &b, &vec![[0.0; 3]; picked.len()])?;
     Ok(([a, b], sums))
@@ -120,7 +153,10 @@ fn search(
     let fine = [correlator.inverse(a, &filters[0], None)?, correlator.inverse(b, &filters[1], None)?];
     let (candidates, coarse) = candidates(correlator, &pairs.with(&fine), picked, first)?;
     let shifts: Vec<_> = candidates.iter().map(|candidate| (candidate.pair, candidate.shift)).collect();
-    let sums = [pairs.with(&fine).sums(correlator, &shifts, OVERLAP_TAPER)?, pairs.with(&coarse).sums(correlator, &shifts, OVERLAP_TAPER)?];
+    let sums = [
+        pairs.with(&fine).sums(correlator, &shifts, OVERLAP_TAPER)?,
+        pairs.with(&coarse).sums(correlator, &shifts, OVERLAP_TAPER)?,
+    ];
     drop(coarse);
     let mut scored = vec![Vec::new(); picked.len()];
     for (number, candidate) in candidates.into_iter().enumerate() {
@@ -140,10 +176,18 @@ fn search(
     }
     drop(fine);
     let fits = by_pair(assess(correlator, pairs, &chosen)?, picked);
-    let mut found: Vec<_> = fits.into_iter().zip(picked).zip(alone).map(|((fits, &pair), alone)| Matches::of_fits(fits, &alone, pair, pairs)).collect();
+    let mut found: Vec<_> = fits
+        .into_iter()
+        .zip(picked)
+        .zip(alone)
+        .map(|((fits, &pair), alone)| Matches::of_fits(fits, &alone, pair, pairs))
+        .collect();
     if is_link {
         let expected: Vec<_> = picked.iter().map(|&pair| (pair, pairs.priors[pair].expected)).collect();
-        found.iter_mut().zip(have_content(correlator, pairs, &expected)?).for_each(|(found, has)| found.has_content = has);
+        found
+            .iter_mut()
+            .zip(have_content(correlator, pairs, &expected)?)
+            .for_each(|(found, has)| found.has_content = has);
     }
     Ok(found)
 }
@@ -160,18 +204,31 @@ fn candidates(
     let mut views = vec![([1.0; RINGS_PER_CYCLE], 1.0), (ROLL_OFFS[BANDS[1]], 1.0)];
     // The tiles of a scan have one contrast.
     views.extend((!fine.parameters.is_link()).then_some(([1.0; RINGS_PER_CYCLE], -1.0)));
-    let mut surfaces = vec![(first.iter().map(|first| first.surface).collect::<Vec<Surface>>(), geometry.first_shape, 1.0)];
+    let mut surfaces =
+        vec![(first.iter().map(|first| first.surface).collect::<Vec<Surface>>(), geometry.first_shape, 1.0)];
     for (gains, sign) in views {
-        let (gains, b) = (vec![gains.map(|gain| sign * gain * scale * scale); picked.len()], correlator.copy_spectra(&b)?);
-        surfaces.push((correlator.correlate(&a, b, Weighting::Gains(&gains, geometry.reach()))?, geometry.fft_shape, sign));
+        let (gains, b) =
+            (vec![gains.map(|gain| sign * gain * scale * scale); picked.len()], correlator.copy_spectra(&b)?);
+        surfaces.push((
+            correlator.correlate(&a, b, Weighting::Gains(&gains, geometry.reach()))?,
+            geometry.fft_shape,
+            sign,
+        ));
     }
     let mut all: Vec<Candidate> = Vec::new();
     for (slot, &pair) in picked.iter().enumerate() {
         let before = all.len();
         // A peak of the fine band is the most exact, so it stands for those that fall on the same pixel.
         for (surfaces, shape, sign) in surfaces[1..].iter().chain(&surfaces[..1]) {
-            for shift in surfaces[slot].peaks.iter().flatten().flat_map(|peak| geometry.unwrap_peak(peak, *shape, LEAST_OVERLAP)) {
-                if fine.priors[pair].allows(shift) && all[before..].iter().all(|other| other.shift.map(f64::round) != shift.map(f64::round)) {
+            for shift in surfaces[slot]
+                .peaks
+                .iter()
+                .flatten()
+                .flat_map(|peak| geometry.unwrap_peak(peak, *shape, LEAST_OVERLAP))
+            {
+                if fine.priors[pair].allows(shift)
+                    && all[before..].iter().all(|other| other.shift.map(f64::round) != shift.map(f64::round))
+                {
                     all.push(Candidate { pair: slot, shift, sign: *sign });
                 }
             }
@@ -186,11 +243,16 @@ fn score(candidate: Candidate, sums: [&OverlapSums; 2], bands: &[Band; 2], pairs
     for (sums, Band { samples, noise }) in sums.into_iter().zip(bands) {
         // The coarse band has its share of the variance.
         let correlation = candidate.sign * sums.correlation(VARIANCE_FLOOR * samples[1].min(1.0));
-        let agreement = Agreement { correlation, samples: samples.map(|samples| samples * sums.weight), ..Agreement::default() };
+        let agreement = Agreement {
+            correlation,
+            samples: samples.map(|samples| samples * sums.weight),
+            ..Agreement::default()
+        };
         let tried = pairs.geometry.log_shifts(candidate.shift, samples[1]);
         let own = [agreement.against_lookalikes(sparsity(sums, sums.weight)), agreement.against_noise()];
         odds = [0, 1].map(|kind| odds[kind].max(own[kind] - tried));
-        let signal = [0, 1].map(|side| (sums.squares[side] - noise[side] * sums.weight).max(0.5 * sums.squares[side]));
+        let signal =
+            [0, 1].map(|side| (sums.squares[side] - noise[side] * sums.weight).max(0.5 * sums.squares[side]));
         explains_all |= sums.product >= NEARLY_ALL[1] * geometric_mean(signal);
     }
     explains_all &= candidate.sign > 0.0 && pairs.geometry.overlap_fraction(candidate.shift) >= NEARLY_ALL[0];
@@ -202,7 +264,9 @@ fn choose(scored: &[Scored], is_link: bool) -> Vec<Candidate> {
     let clearest = scored.iter().max_by(|a, b| a.odds[1].total_cmp(&b.odds[1]));
     let Some((best, clearest)) = scored.first().zip(clearest) else { return Vec::new() };
     let may_rival = |one: &&Scored| one.odds[0] > 0.0 || one.odds[1] > TRUST.max(0.1 * clearest.odds[1]);
-    let leaders = [clearest, best].into_iter().filter(|one| one.odds[1] > 0.0 || (!is_link && std::ptr::eq(*one, best)));
+    let leaders = [clearest, best]
+        .into_iter()
+        .filter(|one| one.odds[1] > 0.0 || (!is_link && std::ptr::eq(*one, best)));
     let mut chosen = Vec::new();
     leaders.chain(scored.iter().filter(may_rival)).for_each(|one| add(&mut chosen, one.candidate, MOST));
     chosen
@@ -215,12 +279,22 @@ fn add(chosen: &mut Vec<Candidate>, new: Candidate, most: usize) {
 }
 
 /// Where content repeats, adds the peaks that are nearest to the expected shift.
-fn repeats(correlator: &mut dyn Correlator, fine: &Pairs<'_>, slot: usize, pair: usize, chosen: &mut Vec<Candidate>) -> Result<()> {
+fn repeats(
+    correlator: &mut dyn Correlator,
+    fine: &Pairs<'_>,
+    slot: usize,
+    pair: usize,
+    chosen: &mut Vec<Candidate>,
+) -> Result<()> {
     let (geometry, prior, shape) = (fine.geometry, fine.priors[pair], fine.geometry.fft_shape);
     let [a, b] = fine.whole_spectra(correlator, [slot].into_iter(), super::refine::TAPER)?;
     let surface = correlator.correlations(&a, b, &[[(volume(shape) as f64).powi(-2); RINGS_PER_CYCLE]])?;
     let peaks = high_peaks(&surface, shape, REPEATS.1);
-    let mut near: Vec<_> = peaks.iter().flat_map(|peak| geometry.unwrap_peak(peak, shape, 0.3)).filter(|&shift| prior.allows(shift)).collect();
+    let mut near: Vec<_> = peaks
+        .iter()
+        .flat_map(|peak| geometry.unwrap_peak(peak, shape, 0.3))
+        .filter(|&shift| prior.allows(shift))
+        .collect();
     near.sort_by(|&a, &b| (a - prior.expected).length().total_cmp(&(b - prior.expected).length()));
     near.into_iter().for_each(|shift| add(chosen, Candidate::new(pair, shift), REPEATS.0));
     Ok(())
@@ -233,9 +307,15 @@ fn lone_peaks(scored: &[Scored]) -> Vec<(Shift, f64)> {
     let alone = |(band, reach): (usize, f64)| {
         let top = upright().max_by(|a, b| a.heights[band].total_cmp(&b.heights[band]))?;
         let is_rival = |one: &Scored| {
-            one.odds[1] > 0.0 && one.heights[band] > ALONE * top.heights[band] && (one.candidate.shift - top.candidate.shift).length() > reach
+            one.odds[1] > 0.0
+                && one.heights[band] > ALONE * top.heights[band]
+                && (one.candidate.shift - top.candidate.shift).length() > reach
         };
         (!upright().any(is_rival)).then_some((top.candidate.shift, reach))
     };
-    [(0, 4.0), (1, 10.0)].into_iter().filter_map(alone).chain(scored.iter().filter(|one| one.explains_all).map(|one| (one.candidate.shift, 2.0))).collect()
+    [(0, 4.0), (1, 10.0)]
+        .into_iter()
+        .filter_map(alone)
+        .chain(scored.iter().filter(|one| one.explains_all).map(|one| (one.candidate.shift, 2.0)))
+        .collect()
 }

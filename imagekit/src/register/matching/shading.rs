@@ -54,7 +54,8 @@ impl Shading {
             let [near, far] = halves.map(log_gains);
             let [one, other] = [0, 1].map(|way| (far[way] - near[way]) / (HALVES_APART * size[axis] as f64));
             if (one + other).is_finite() {
-                (shading.slopes[axis], shading.assured[axis]) = (0.5 * (one + other), 0.0_f64.clamp(one.min(other), one.max(other)));
+                (shading.slopes[axis], shading.assured[axis]) =
+                    (0.5 * (one + other), 0.0_f64.clamp(one.min(other), one.max(other)));
             }
         }
         shading
@@ -63,7 +64,9 @@ impl Shading {
     /// Over the rings that have weight.
     pub fn measure_width(&mut self, rings: &[RingSums], weights: &Gains) {
         let (mut fall, mut height) = (0.0, 0.0);
-        for (number, three) in (1..).zip(rings.windows(3)).filter(|(_, three)| three.iter().all(|ring| ring.bins > 0.0)) {
+        for (number, three) in
+            (1..).zip(rings.windows(3)).filter(|(_, three)| three.iter().all(|ring| ring.bins > 0.0))
+        {
             let [before, here, after] = [0, 1, 2].map(|at| three[at].cross / three[at].bins);
             let (frequency, weight) = (frequency(number), weights[number] * three[1].bins);
             fall += weight * frequency * 0.5 * (before - after) * RINGS_PER_CYCLE as f64;

@@ -19,8 +19,9 @@ pub(super) const CUT_OFFS: [f64; 4] = [0.3, 0.12, 0.05, 0.02];
 pub(super) const BANDS: usize = CUT_OFFS.len();
 
 /// `exp(−(f / cut-off)⁴)` for each band and ring.
-pub(super) static ROLL_OFFS: LazyLock<[Gains; BANDS]> =
-    LazyLock::new(|| CUT_OFFS.map(|cut_off| std::array::from_fn(|ring| (-(frequency(ring) / cut_off).powi(4)).exp())));
+pub(super) static ROLL_OFFS: LazyLock<[Gains; BANDS]> = LazyLock::new(|| {
+    CUT_OFFS.map(|cut_off| std::array::from_fn(|ring| (-(frequency(ring) / cut_off).powi(4)).exp()))
+});
 
 /// The middle of a ring, in cycles per pixel.
 pub(super) fn frequency(ring: usize) -> f64 {
@@ -45,7 +46,9 @@ pub(super) struct Spectrum<'a> {
 impl<'a> Spectrum<'a> {
     pub fn new(rings: &'a [RingSums]) -> Self {
         let total = |rings: &[RingSums], term: &dyn Fn(&RingSums) -> f64| rings.iter().map(term).sum::<f64>();
-        let mean = |rings, term: &dyn Fn(&RingSums) -> f64| total(rings, term) / total(rings, &|ring| ring.bins).max(1.0);
+        let mean = |rings, term: &dyn Fn(&RingSums) -> f64| {
+            total(rings, term) / total(rings, &|ring| ring.bins).max(1.0)
+        };
         let mut wanted = NOISE_FRACTION * total(rings, &|ring| ring.bins);
         let lowest = rings.iter().rposition(|ring| {
             wanted -= ring.bins;
@@ -54,7 +57,8 @@ impl<'a> Spectrum<'a> {
         let top = &rings[lowest.unwrap_or(0)..];
         let floor = ([0, 1].map(|side| mean(top, &|ring| ring.power[side])), mean(top, &|ring| ring.cross));
         // The last is below the rounding of a standardised image.
-        let noise = [0, 1].map(|side| floor.0[side].max(NOISE_FLOOR * mean(rings, &|ring| ring.power[side])).max(1e-10));
+        let noise = [0, 1]
+            .map(|side| floor.0[side].max(NOISE_FLOOR * mean(rings, &|ring| ring.power[side])).max(1e-10));
         Self { rings, floor, noise }
     }
 
@@ -97,7 +101,8 @@ impl<'a> Spectrum<'a> {
         let weights = self.gains(|ring| {
             let incoherent = 1.0 - ring.cross.abs() / geometric_mean(ring.power).max(f64::MIN_POSITIVE);
             let [a, b] = self.powers(ring, incoherent);
-            discount(ring) * geometric_mean([a.signal, b.signal]) / (a.noise * b.noise + a.noise * b.signal + b.noise * a.signal)
+            discount(ring) * geometric_mean([a.signal, b.signal])
+                / (a.noise * b.noise + a.noise * b.signal + b.noise * a.signal)
         });
         product(&weights, &ROLL_OFFS[band])
     }
@@ -106,7 +111,9 @@ impl<'a> Spectrum<'a> {
     /// along their axis, so they make most rings spiky, where a ripple or a lattice makes a few so.
     pub fn against_stripes(&self, shape: Size) -> Option<Gains> {
         let on_axes = 2.0 * shape[0].max(shape[1]) as f64 / RINGS_PER_CYCLE as f64;
-        let excess = |ring: &RingSums| (spikiness(ring) - MOST_SPIKY) * ring.power[0] * ring.power[1] / (ring.bins * on_axes);
+        let excess = |ring: &RingSums| {
+            (spikiness(ring) - MOST_SPIKY) * ring.power[0] * ring.power[1] / (ring.bins * on_axes)
+        };
         let fine = self.rings.get(RINGS_PER_CYCLE / 8..RINGS_PER_CYCLE / 2)?;
         let mut squares: Vec<_> = fine.iter().filter(|ring| ring.bins > 0.0).map(excess).collect();
         squares.sort_by(f64::total_cmp);
@@ -120,9 +127,17 @@ impl<'a> Spectrum<'a> {
         const APART: [usize; 3] = [2, 3, 5];
         /// A line has this many times their power.
         const LINE: f64 = 2.5;
-        let power = |ring: Option<usize>| self.rings.get(ring?).filter(|ring| ring.bins > 0.0).map(|ring| geometric_mean(ring.power) / ring.bins);
+        let power = |ring: Option<usize>| {
+            self.rings
+                .get(ring?)
+                .filter(|ring| ring.bins > 0.0)
+                .map(|ring| geometric_mean(ring.power) / ring.bins)
+        };
         let gain = |ring: usize| {
-            let below = APART.iter().filter_map(|&apart| power(ring.checked_sub(apart).filter(|&ring| ring > 1))).reduce(f64::min)?;
+            let below = APART
+                .iter()
+                .filter_map(|&apart| power(ring.checked_sub(apart).filter(|&ring| ring > 1)))
+                .reduce(f64::min)?;
             let above = APART.iter().filter_map(|&apart| power(Some(ring + apart))).reduce(f64::min)?;
             Some(below.max(above) / power(Some(ring))?).filter(|&gain| gain * LINE < 1.0)
         };
@@ -132,7 +147,8 @@ impl<'a> Spectrum<'a> {
 
     /// Whether it has lines, or spikes that may hide one.
     pub fn may_have_ripple(&self) -> bool {
-        self.against_lines().is_some() || self.rings.iter().skip(4).any(|ring| spikiness(ring) > 3.0 * MOST_SPIKY)
+        self.against_lines().is_some()
+            || self.rings.iter().skip(4).any(|ring| spikiness(ring) > 3.0 * MOST_SPIKY)
     }
 
     /// `Σ gain · term` over the rings.
@@ -153,7 +169,8 @@ impl<'a> Spectrum<'a> {
     /// figure is for images with these very spectra but random phases. The second is for spectra that are even within
     /// each ring, and so is higher where ripple, stripes, fibres or a lattice put the power into few bins.
     pub fn degrees_of_freedom(&self, weights: &Gains) -> [f64; 2] {
-        let (energy, squared) = ([0, 1].map(|side| self.total(weights, |ring| ring.power[side])), product(weights, weights));
+        let (energy, squared) =
+            ([0, 1].map(|side| self.total(weights, |ring| ring.power[side])), product(weights, weights));
         let variances = [
             self.total(&squared, |ring| ring.cross_squared),
             self.total(&squared, |ring| ring.power[0] * ring.power[1] / ring.bins.max(1.0)),

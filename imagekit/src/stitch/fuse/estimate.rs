@@ -31,7 +31,11 @@ const NOTABLE: f32 = 0.05;
 ///
 /// # Errors
 /// If the tiles differ in width or height, the positions or `dark` do not fit them, or one cannot be read.
-pub fn estimate_flat(scan: &Scan<'_>, positions: &[Position], dark: Option<ArrayView3<'_, f32>>) -> Result<(Array3<f32>, Option<Warning>)> {
+pub fn estimate_flat(
+    scan: &Scan<'_>,
+    positions: &[Position],
+    dark: Option<ArrayView3<'_, f32>>,
+) -> Result<(Array3<f32>, Option<Warning>)> {
     let ([width, height, _], mut left_out) = (scan.tiles[0].size, 0.0_f32);
     scan.check_placed_by(positions)?;
     positions.iter().try_for_each(|&position| crate::stitch::position::check(position))?;
@@ -57,7 +61,10 @@ pub fn estimate_flat(scan: &Scan<'_>, positions: &[Position], dark: Option<Array
         left_out = shading(&(&proposed - &kept)).fold(left_out, |most, rest| most.max(rest.abs()));
         flat.zip_mut_with(&shading(&kept), |flat, shade| *flat += (level + shade).exp());
     }
-    let cause = format!("the overlaps do not bear out up to {:.0}% of the shading that the tiles seem to share, so that is not corrected", 100.0 * left_out.exp_m1());
+    let cause = format!(
+        "the overlaps do not bear out up to {:.0}% of the shading that the tiles seem to share, so that is not corrected",
+        100.0 * left_out.exp_m1()
+    );
     Ok((flat, (left_out > NOTABLE).then(|| Warning::new(cause, Remedy::Flat))))
 }
 

@@ -13,8 +13,8 @@ use super::padding::unpadded;
 use super::{Blend, FuseOptions};
 use crate::stitch::{Position, Scan, Tile};
 use crate::{
-    Crop, Cuboid, Error, Interpolation, Mask, Metadata, Rank, Region, Result, Sample, SampleType, Shape, Source,
-    ViewMut, Xyz, copy,
+    Crop, Cuboid, Error, Interpolation, Mask, Metadata, Rank, Region, Result, Sample, SampleType, Shape,
+    Source, ViewMut, Xyz, copy,
 };
 
 /// About how much of a mosaic is fused at once, or an eighth of a bound on memory. Only the tiles on a region's border
@@ -169,17 +169,31 @@ impl<'a> Mosaic<'a> {
 
         let mut memory = memory.resize(total)?;
         let zero = self.scan.metadata.stored_zero();
-        let places = parts.iter().map(|&(n, held)| (n, held, memory.split_off_mut(..bytes(&held)).expect("counted")));
+        let places =
+            parts.iter().map(|&(n, held)| (n, held, memory.split_off_mut(..bytes(&held)).expect("counted")));
         let read = |(n, held, pixels): (usize, Cuboid, &'_ mut [u8])| {
             let (tile, part) = (&*self.scan.sources[n], Region::of(t, c, held));
             check_cancelled().and_then(|()| tile.read(&part, pixels))?;
             unpadded(tile, &part, pixels, zero)
         };
         let mut loaded: Vec<_> = places.map(|place| (place, Vec::new())).collect();
-        loaded.iter_mut().par_bridge().try_for_each(|((n, held, pixels), unpadded)| read((*n, *held, pixels)).map(|found| *unpadded = found))?;
-        let pieces = Vec::from_iter(loaded.into_iter().map(|((n, held, pixels), unpadded)| Piece { tile: &self.tiles[n], held, pixels, unpadded }));
+        loaded.iter_mut().par_bridge().try_for_each(|((n, held, pixels), unpadded)| {
+            read((*n, *held, pixels)).map(|found| *unpadded = found)
+        })?;
+        let pieces = Vec::from_iter(loaded.into_iter().map(|((n, held, pixels), unpadded)| Piece {
+            tile: &self.tiles[n],
+            held,
+            pixels,
+            unpadded,
+        }));
         let flat_field = self.flat_fields.get(c).or(self.flat_fields.first());
-        let recipe = Recipe { blend: self.blend, flat_field, zero, fill: self.fill, mask: self.mask.as_ref().map(Mask::view) };
+        let recipe = Recipe {
+            blend: self.blend,
+            flat_field,
+            zero,
+            fill: self.fill,
+            mask: self.mask.as_ref().map(Mask::view),
+        };
         recipe.fuse(self.sample_type(), &pieces, region, out);
         check_cancelled()
     }

@@ -17,7 +17,14 @@ pub struct FuseOptions {
 
 impl Default for FuseOptions {
     fn default() -> Self {
-        Self { blend: Blend::default(), interpolation: Interpolation::Nearest, flat: None, dark: None, mask: None, fill: None }
+        Self {
+            blend: Blend::default(),
+            interpolation: Interpolation::Nearest,
+            flat: None,
+            dark: None,
+            mask: None,
+            fill: None,
+        }
     }
 }
 

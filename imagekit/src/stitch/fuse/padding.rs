@@ -15,7 +15,12 @@ const SMALL: usize = 8 * RUN;
 
 /// For each plane of a part of a tile, with its `pixels`, the columns of the tile's rows that are no padding. A plane of
 /// zeros in a stack is all padding. It is empty if no plane has any.
-pub(super) fn unpadded(tile: &dyn Source, part: &Region, pixels: &[u8], zero: f64) -> Result<Vec<Option<Vec<Range<usize>>>>> {
+pub(super) fn unpadded(
+    tile: &dyn Source,
+    part: &Region,
+    pixels: &[u8],
+    zero: f64,
+) -> Result<Vec<Option<Vec<Range<usize>>>>> {
     let [width, height, depth] = tile.size();
     if width * height > MOST_PIXELS {
         return Ok(Vec::new());
@@ -33,16 +38,23 @@ pub(super) fn unpadded(tile: &dyn Source, part: &Region, pixels: &[u8], zero: f6
             Ok(if is_empty { Some(vec![0..0; height]) } else { Padding::of(plane, width).map(|padding| padding.0) })
         })
     };
-    let planes = part.z.clone().zip(pixels.chunks(pixels.len() / part.z.len())).map(of_plane).collect::<Result<Vec<_>>>()?;
+    let planes = part
+        .z
+        .clone()
+        .zip(pixels.chunks(pixels.len() / part.z.len()))
+        .map(of_plane)
+        .collect::<Result<Vec<_>>>()?;
     Ok(if planes.iter().all(Option::is_none) { Vec::new() } else { planes })
 }
 
 /// Padding reaches the tile's edge, so it crosses the edge of any part that it lies in.
 fn may_have_padding<P: PartialEq>(part: &[P], width: usize) -> bool {
     let height = part.len() / width;
-    let edges = [(0, 1, width), (part.len() - width, 1, width), (0, width, height), (width - 1, width, height)];
+    let edges =
+        [(0, 1, width), (part.len() - width, 1, width), (0, width, height), (width - 1, width, height)];
     let has_run = |(first, step, len): (usize, usize, usize)| {
-        (0..=len - RUN).any(|start| (1..RUN).all(|n| part[first + (start + n) * step] == part[first + start * step]))
+        (0..=len - RUN)
+            .any(|start| (1..RUN).all(|n| part[first + (start + n) * step] == part[first + start * step]))
     };
     width.min(height) < SMALL || edges.into_iter().any(has_run)
 }

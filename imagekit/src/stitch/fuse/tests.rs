@@ -38,7 +38,13 @@ fn reads_do_not_pile_up_on_one_stack() {
             let mut pixels = Array2::<u8>::zeros((2, 200));
             mosaic.read_into(0, 0, Xyz::all(0), pixels.view_mut()).unwrap();
             assert!(pixels.iter().all(|&value| value == 7));
-            assert!(estimate_flat(&scan, Placement::of_layout(&scan).positions(), None).unwrap().0.iter().all(|value| (value - 7.0).abs() < 1e-3));
+            assert!(
+                estimate_flat(&scan, Placement::of_layout(&scan).positions(), None)
+                    .unwrap()
+                    .0
+                    .iter()
+                    .all(|value| (value - 7.0).abs() < 1e-3)
+            );
         });
     }
 }

@@ -73,10 +73,16 @@ impl Comparer<'_> {
             is_searched,
         };
         let priors: Vec<_> = batch.iter().map(prior).collect();
-        let furthest = priors.iter().flat_map(|prior| prior.expected.iter()).fold(0.0, |most, along| along.abs().max(most));
-        let ([a, b], options) = (batch[0].1.sizes(), register::Options::new().max_shift(furthest + self.cutter.max_shift + 1.0));
+        let furthest = priors
+            .iter()
+            .flat_map(|prior| prior.expected.iter())
+            .fold(0.0, |most, along| along.abs().max(most));
+        let ([a, b], options) =
+            (batch[0].1.sizes(), register::Options::new().max_shift(furthest + self.cutter.max_shift + 1.0));
         let geometry = &Geometry::new(a, b, &options)?;
-        let mut matches = as_intensities([&reference, &moving], |strips| match_frames(correlator, strips, geometry, &Parameters::LINK, &priors))?;
+        let mut matches = as_intensities([&reference, &moving], |strips| {
+            match_frames(correlator, strips, geometry, &Parameters::LINK, &priors)
+        })?;
         for (found, (_, cut, _)) in matches.iter_mut().zip(batch) {
             // Shifts between strips become shifts between tiles.
             found.all.iter_mut().for_each(|found| found.shift = -cut.convert(found.shift));

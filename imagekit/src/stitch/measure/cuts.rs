@@ -63,10 +63,13 @@ impl<'a> Cutter<'a> {
         let (mut counts, mut size) = ([1; 3], whole);
         while volume(size) > self.most_voxels {
             // Across the seam, a strip needs its width to find the stage's error.
-            let longest = (0..3).filter(|&axis| size[axis] > UNCUT).max_by_key(|&axis| (3 * whole[axis] > 2 * tile[axis], size[axis]));
+            let longest = (0..3)
+                .filter(|&axis| size[axis] > UNCUT)
+                .max_by_key(|&axis| (3 * whole[axis] > 2 * tile[axis], size[axis]));
             let axis = longest.expect("a side of so many voxels is long");
             counts[axis] += 1;
-            size[axis] = round_side(BLOCK_LENGTH * whole[axis] as f64 / counts[axis] as f64).clamp(UNCUT, whole[axis]);
+            size[axis] =
+                round_side(BLOCK_LENGTH * whole[axis] as f64 / counts[axis] as f64).clamp(UNCUT, whole[axis]);
         }
         [counts, size]
     }
@@ -78,11 +81,13 @@ impl<'a> Cutter<'a> {
     /// The block of a pair's strips.
     pub fn cut(&self, pair: &Pair, width: Width) -> Cut {
         let [counts, most] = self.division(pair);
-        let numbers = [self.block % counts[0], self.block / counts[0] % counts[1], self.block / counts[0] / counts[1]];
+        let numbers =
+            [self.block % counts[0], self.block / counts[0] % counts[1], self.block / counts[0] / counts[1]];
         Cut(self.strips(pair, width).0.map(|strip| {
             Cuboid::from_fn(|axis| {
                 let (number, count, len) = (numbers[axis], counts[axis], most[axis].min(strip.size[axis]));
-                let place = if number % 2 == 0 { count / 2 + number / 2 } else { count / 2 - number.div_ceil(2) };
+                let place =
+                    if number % 2 == 0 { count / 2 + number / 2 } else { count / 2 - number.div_ceil(2) };
                 let start = strip.origin[axis] + place * (strip.size[axis] - len) / (count - 1).max(1);
                 start..start + len
             })

@@ -14,8 +14,8 @@ use rayon::prelude::*;
 use self::compare::Comparer;
 use self::cuts::{Cutter, Width};
 use self::waves::{Load, Schedule};
-use super::neighbours::Pair;
 use super::Tile;
+use super::neighbours::Pair;
 use crate::register::{self, Geometry, Matches, Workers};
 use crate::{Buffer, Crop, Cuboid, Engine, Region, Result, Shape, Source};
 
@@ -35,20 +35,34 @@ pub(super) struct Registered<'a> {
 }
 
 /// What each pair's overlap shows, as shifts between whole tiles. `progress` is told the fraction that is done.
-pub(super) fn measure(engine: &Engine, scan: Registered<'_>, pairs: &[Pair], progress: &mut dyn FnMut(f64)) -> Result<Vec<Matches>> {
+pub(super) fn measure(
+    engine: &Engine,
+    scan: Registered<'_>,
+    pairs: &[Pair],
+    progress: &mut dyn FnMut(f64),
+) -> Result<Vec<Matches>> {
     let scratch = executor::memory_limit().map_or(SCRATCH, |limit| SCRATCH.min(limit / 2));
     let settings = &register::Options::new().memory_limit(scratch);
-    let mut cutter = Cutter::new(scan.tiles, scan.max_shift.unwrap_or(f64::INFINITY), (scratch < SCRATCH).then_some(scratch));
+    let mut cutter = Cutter::new(
+        scan.tiles,
+        scan.max_shift.unwrap_or(f64::INFINITY),
+        (scratch < SCRATCH).then_some(scratch),
+    );
     let (mut workers, mut matches) = (Workers::new(engine, settings)?, vec![Matches::default(); pairs.len()]);
     let most_blocks = pairs.iter().map(|pair| cutter.blocks(pair)).fold(1, usize::max);
     for block in 0..most_blocks {
         cutter.block = block;
         // A match that is sure but imprecise may be bettered by a block with more content.
-        let is_done = |found: &Matches| found.sure().is_some_and(|sure| sure.covariance.in_plane() < 0.1) || found.repeats();
-        let is_open = |&(number, pair): &(usize, Pair)| block < cutter.blocks(&pair) && !is_done(&matches[number]);
+        let is_done = |found: &Matches| {
+            found.sure().is_some_and(|sure| sure.covariance.in_plane() < 0.1) || found.repeats()
+        };
+        let is_open =
+            |&(number, pair): &(usize, Pair)| block < cutter.blocks(&pair) && !is_done(&matches[number]);
         let (numbers, open): (Vec<_>, Vec<_>) = pairs.iter().copied().enumerate().filter(is_open).unzip();
         let progress = &mut |done: f64| progress((block as f64 + done) / most_blocks as f64);
-        for (number, found) in numbers.into_iter().zip(measure_block(&mut workers, settings, scan, &cutter, &open, progress)?) {
+        for (number, found) in
+            numbers.into_iter().zip(measure_block(&mut workers, settings, scan, &cutter, &open, progress)?)
+        {
             matches[number].absorb(found);
         }
     }
@@ -72,9 +86,7 @@ fn measure_block(
         let read_box = |&part: &Cuboid| {
             executor::check_cancelled()?;
             let mut pixels = pool.bytes(part.voxels() * sample_type.bytes())?;
-            scan.sources[*tile]
-                .read(&Region::of(0, 0, part), &mut pixels)
-                .map(|()| (part, pixels))
+            scan.sources[*tile].read(&Region::of(0, 0, part), &mut pixels).map(|()| (part, pixels))
         };
         boxes.iter().map(read_box).collect()
     };

@@ -34,7 +34,12 @@ pub(super) struct Nearest {
 }
 
 /// Improves the positions that the vote gave. `groups` are those that it formed.
-pub(super) fn fit(graph: &Graph<'_>, stage: &Stage, groups: &[usize], positions: &mut [Shift]) -> Vec<Option<Nearest>> {
+pub(super) fn fit(
+    graph: &Graph<'_>,
+    stage: &Stage,
+    groups: &[usize],
+    positions: &mut [Shift],
+) -> Vec<Option<Nearest>> {
     // The vote's positions follow some links exactly, and leave all the misfit to the others.
     let (mut scale, mut last) = (2.0 * AGREE, Vec::new());
     let mut round = 0;
@@ -50,9 +55,16 @@ pub(super) fn fit(graph: &Graph<'_>, stage: &Stage, groups: &[usize], positions:
             .map(|(pair, Nearest { found, residual, .. })| {
                 let (spreads, offset) = (stage.spreads[pair.axis(graph.tiles)], stage.completed(pair, found));
                 let in_plane = |vector: Shift| vector.x.hypot(vector.y);
-                let astray = if found.covariance.in_plane().is_finite() { 0.0 } else { in_plane(offset - found.offset()) + in_plane(spreads) };
+                let astray = if found.covariance.in_plane().is_finite() {
+                    0.0
+                } else {
+                    in_plane(offset - found.offset()) + in_plane(spreads)
+                };
                 let variance = |direction: Shift, error: f64| match error.is_finite() {
-                    true => (error.powi(2) + LEAST_ERROR.powi(2) + (TURN * astray).powi(2)) * (1.0 + (residual / scale.max(3.0 * error)).powi(2)).powi(2),
+                    true => {
+                        (error.powi(2) + LEAST_ERROR.powi(2) + (TURN * astray).powi(2))
+                            * (1.0 + (residual / scale.max(3.0 * error)).powi(2)).powi(2)
+                    }
                     false => direction.zip_with(spreads, |part, spread| part * spread).length().powi(2),
                 };
                 Constraint { ends: pair.tiles, offset, weight: found.covariance.information(variance) }
@@ -67,7 +79,9 @@ pub(super) fn fit(graph: &Graph<'_>, stage: &Stage, groups: &[usize], positions:
             return nearest;
         }
         least_squares(positions, &constraints);
-        let residuals = used().map(|(Pair { tiles: [a, b], .. }, Nearest { found, .. })| misfit(found, positions[*b] - positions[*a]).length());
+        let residuals = used().map(|(Pair { tiles: [a, b], .. }, Nearest { found, .. })| {
+            misfit(found, positions[*b] - positions[*a]).length()
+        });
         (scale, last, round) =
             ((SCALE_OVER_MEDIAN * median(residuals)).max(LEAST_SCALE), constraints, round + 1);
     }
@@ -81,11 +95,11 @@ fn nearest(
     scale: f64,
 ) -> Option<Nearest> {
     let ([a, b], matches) = (graph.pairs[link].tiles, &graph.matches[link]);
-    let residuals =
-        matches.all.iter().map(|&found| (found, misfit(&found, positions[b] - positions[a])));
+    let residuals = matches.all.iter().map(|&found| (found, misfit(&found, positions[b] - positions[a])));
     let (found, residual) = residuals.min_by(|a, b| a.1.length().total_cmp(&b.1.length()))?;
     let is_sure = matches.sure().is_some();
-    let is_used = groups[a] == groups[b] && found.covariance.covers(residual, if is_sure { REJECTED_AT * scale } else { AGREE });
+    let is_used = groups[a] == groups[b]
+        && found.covariance.covers(residual, if is_sure { REJECTED_AT * scale } else { AGREE });
     // A doubtful match that fits nothing was an accident.
     (is_used || is_sure).then_some(Nearest { found, residual: residual.length(), is_used })
 }

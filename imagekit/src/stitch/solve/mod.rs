@@ -117,7 +117,9 @@ fn firm_sets(graph: &Graph<'_>, mut links: Vec<([usize; 2], &Match)>) -> Vec<usi
         (variances.x + variances.y).sqrt() <= in_plane && (is_shallow || variances.z.sqrt() <= FIRM_ERROR[1])
     };
     let mut of_tiles = vec![DMat3::ZERO; graph.tiles.len()];
-    links.iter().for_each(|&(tiles, found)| tiles.into_iter().for_each(|tile| of_tiles[tile] += information(found)));
+    links
+        .iter()
+        .for_each(|&(tiles, found)| tiles.into_iter().for_each(|tile| of_tiles[tile] += information(found)));
     links.retain(|(tiles, _)| tiles.iter().all(|&tile| is_within(of_tiles[tile], TILE_ERROR)));
     let mut joins = Vec::new();
     loop {
@@ -125,9 +127,14 @@ fn firm_sets(graph: &Graph<'_>, mut links: Vec<([usize; 2], &Match)>) -> Vec<usi
         links.retain(|&([a, b], _)| sets[a] != sets[b]);
         let mut between = BTreeMap::new();
         for &([a, b], found) in &links {
-            *between.entry([sets[a].min(sets[b]), sets[a].max(sets[b])]).or_insert(DMat3::ZERO) += information(found);
+            *between.entry([sets[a].min(sets[b]), sets[a].max(sets[b])]).or_insert(DMat3::ZERO) +=
+                information(found);
         }
-        joins.extend(between.into_iter().filter_map(|(ends, information)| is_within(information, FIRM_ERROR[0]).then_some(ends)));
+        joins.extend(
+            between
+                .into_iter()
+                .filter_map(|(ends, information)| is_within(information, FIRM_ERROR[0]).then_some(ends)),
+        );
         if joins.len() == before {
             return sets;
         }
@@ -152,9 +159,14 @@ fn place_groups(graph: &Graph<'_>, stage: &Stage, groups: &[usize], positions: &
         graph.pairs.iter().filter(|Pair { tiles: [a, b], .. }| groups[*a] != groups[*b]).collect();
     let constraint = |pair: &&Pair| {
         let [a, b] = pair.tiles;
-        let offset = stage.predict(pair.nominal) - (positions[b] - positions[groups[b]]) + (positions[a] - positions[groups[a]]);
+        let offset = stage.predict(pair.nominal) - (positions[b] - positions[groups[b]])
+            + (positions[a] - positions[groups[a]]);
         let weight = stage.spreads[pair.axis(graph.tiles)].map(|spread| spread.powi(-2));
-        Constraint { ends: [groups[a], groups[b]], offset, weight: DMat3::from_diagonal(weight.to_array().into()) }
+        Constraint {
+            ends: [groups[a], groups[b]],
+            offset,
+            weight: DMat3::from_diagonal(weight.to_array().into()),
+        }
     };
     let mut solved = positions.to_vec();
     least_squares(&mut solved, &between.iter().map(constraint).collect::<Vec<_>>());

@@ -22,11 +22,17 @@ pub(super) struct Constraint {
 pub(super) fn least_squares(points: &mut [Shift], constraints: &[Constraint]) {
     let (mut entries, mut right_side) = (Vec::new(), vec![0.0; 3 * points.len()]);
     let mut diagonal = vec![DMat3::ZERO; points.len()];
-    let misfit = |&Constraint { ends: [a, b], offset, .. }: &Constraint| DVec3::from((offset - (points[b] - points[a])).to_array());
-    let is_flat = constraints.iter().all(|link| misfit(link).z == 0.0 && link.weight.z_axis.truncate() == glam::DVec2::ZERO);
+    let misfit = |&Constraint { ends: [a, b], offset, .. }: &Constraint| {
+        DVec3::from((offset - (points[b] - points[a])).to_array())
+    };
+    let is_flat = constraints
+        .iter()
+        .all(|link| misfit(link).z == 0.0 && link.weight.z_axis.truncate() == glam::DVec2::ZERO);
     let terms = || (0..9).map(|term| (term / 3, term % 3)).filter(|&(i, j)| !is_flat || i.max(j) < 2);
     for link @ &Constraint { ends: [a, b], weight, .. } in constraints {
-        let is_coupled = terms().any(|(i, j)| i < j && weight.col(i)[j].powi(2) > COUPLED * COUPLED * weight.col(i)[i] * weight.col(j)[j]);
+        let is_coupled = terms().any(|(i, j)| {
+            i < j && weight.col(i)[j].powi(2) > COUPLED * COUPLED * weight.col(i)[i] * weight.col(j)[j]
+        });
         let weight = if is_coupled { weight } else { DMat3::from_diagonal(weight.diagonal()) };
         entries.extend(terms().map(|(i, j)| ([3 * a + i, 3 * b + j], -weight.col(i)[j])));
         for (point, sign) in [(a, -1.0), (b, 1.0)] {
@@ -34,9 +40,13 @@ pub(super) fn least_squares(points: &mut [Shift], constraints: &[Constraint]) {
             (0..3).for_each(|axis| right_side[3 * point + axis] += sign * (weight * misfit(link))[axis]);
         }
     }
-    for (point, first) in connect(points.len(), constraints.iter().map(|link| link.ends)).into_iter().enumerate() {
+    for (point, first) in
+        connect(points.len(), constraints.iter().map(|link| link.ends)).into_iter().enumerate()
+    {
         let own = diagonal[point];
-        entries.extend(terms().filter(|(i, j)| i <= j).map(|(i, j)| ([3 * point + i, 3 * point + j], own.col(i)[j])));
+        entries.extend(
+            terms().filter(|(i, j)| i <= j).map(|(i, j)| ([3 * point + i, 3 * point + j], own.col(i)[j])),
+        );
         // Pinning a point of each set makes the matrix definite.
         let pinned = (0..3).filter(|&axis| point == first || (is_flat && axis == 2));
         entries.extend(pinned.map(|axis| ([3 * point + axis; 2], own.col(axis)[axis].max(1.0))));

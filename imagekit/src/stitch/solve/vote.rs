@@ -9,9 +9,9 @@ use std::mem::take;
 
 use super::stage::Stage;
 use super::{AGREE, Graph, precise};
-use crate::{Cuboid, Shift};
 use crate::register::{Covariance, Match, TRUST};
 use crate::stitch::neighbours::Pair;
+use crate::{Cuboid, Shift};
 
 /// A match may be false for a reason that its pair cannot show, such as a moved cell or a misnamed file. So no evidence
 /// counts for much more than this, and half as much if the match is not sure in all directions.
@@ -52,7 +52,8 @@ pub(super) fn vote(graph: &Graph<'_>, stage: &Stage) -> Outcome {
         graph.pairs.iter().zip(graph.matches).zip(closing_loops(graph)).map(|((pair, found), closes)| {
             let [a, b] = pair.tiles.map(|tile| graph.tiles[tile].size);
             // The evidence took any shift within the strips to be about as likely as any other.
-            let searched = Cuboid::shared(a, b, (-pair.nominal).map(|along| along as isize).to_array())[0].size;
+            let searched =
+                Cuboid::shared(a, b, (-pair.nominal).map(|along| along as isize).to_array())[0].size;
             let log_area = ((searched[0].max(8) * searched[1].max(8)) as f64).ln();
             let most = if precise(found).is_some() { MOST_EVIDENCE } else { 0.5 * MOST_EVIDENCE };
             let top = found.all.first().map_or(0.0, |best| best.evidence).max(most);
@@ -63,7 +64,12 @@ pub(super) fn vote(graph: &Graph<'_>, stage: &Stage) -> Outcome {
                 let prior = log_area + stage.log_density(pair.nominal, pair.axis(graph.tiles), offset);
                 (found.evidence + bonus + prior - CLEAR).max(least)
             };
-            found.all.iter().map(|found| (stage.completed(pair, found), found)).map(|(offset, found)| (offset, score(found, offset), &found.covariance)).collect()
+            found
+                .all
+                .iter()
+                .map(|found| (stage.completed(pair, found), found))
+                .map(|(offset, found)| (offset, score(found, offset), &found.covariance))
+                .collect()
         });
     let mut assembly = Assembly {
         graph,
@@ -117,10 +123,13 @@ impl Assembly<'_> {
         proposals.sort_by(|a, b| b.1.total_cmp(&a.1));
         let mut tallies: Vec<(Shift, f64)> = Vec::new();
         for (proposal, _, own) in proposals {
-            if tallies.len() < MOST_PROPOSALS && tallies.iter().all(|&(other, _)| !own.covers(proposal - other, AGREE)) {
-                let votes = links
-                    .iter()
-                    .filter_map(|link| movements(link).find(|&(movement, _, covariance)| covariance.covers(movement - proposal, AGREE)));
+            if tallies.len() < MOST_PROPOSALS
+                && tallies.iter().all(|&(other, _)| !own.covers(proposal - other, AGREE))
+            {
+                let votes = links.iter().filter_map(|link| {
+                    movements(link)
+                        .find(|&(movement, _, covariance)| covariance.covers(movement - proposal, AGREE))
+                });
                 tallies.push((proposal, votes.map(|(_, score, _)| score).sum()));
             }
         }

@@ -79,9 +79,16 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     let drift = tracker.track_file(&movie, args.channel, console::fraction_bar("tracking").1);
     let drift = drift.map_err(|error| wording::about(name(), error))?;
     warn_of_marked(args, shape.c, &drift);
-    let without_z = drift.frames().iter().filter(|frame| frame.status() == Status::Ok && frame.standard_error().z.is_infinite()).count();
+    let without_z = drift
+        .frames()
+        .iter()
+        .filter(|frame| frame.status() == Status::Ok && frame.standard_error().z.is_infinite())
+        .count();
     if without_z > 0 {
-        console::warn(format_args!("{}: {without_z} frames are too shallow or too even to fix z, so `ok` vouches for their x and y alone", name()));
+        console::warn(format_args!(
+            "{}: {without_z} frames are too shallow or too even to fix z, so `ok` vouches for their x and y alone",
+            name()
+        ));
     }
 
     // The shifts come first, so that they are not lost if the movie cannot be written.

@@ -66,9 +66,15 @@ impl Args {
     /// For frames of these sizes.
     pub fn options(&self, [reference, moving]: [Extent; 2]) -> anyhow::Result<Options> {
         let matching = &self.matching;
-        let mut options = Options::new().method(matching.method).precision(matching.precision).max_shift(matching.max_shift());
+        let mut options = Options::new()
+            .method(matching.method)
+            .precision(matching.precision)
+            .max_shift(matching.max_shift());
         if let Some(path) = &matching.mask {
-            options = options.mask(read_mask(path, [reference].into_iter().chain(self.moving_mask.is_none().then_some(moving)))?);
+            options = options.mask(read_mask(
+                path,
+                [reference].into_iter().chain(self.moving_mask.is_none().then_some(moving)),
+            )?);
         }
         if let Some(path) = &self.moving_mask {
             options = options.moving_mask(read_mask(path, [moving])?);

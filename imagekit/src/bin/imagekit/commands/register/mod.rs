@@ -133,7 +133,8 @@ fn find(
     device: Device,
 ) -> anyhow::Result<(Engine, Vec<Registration>)> {
     let [reference, moving] = [reference, moving].map(|side| side.frames(args.each_plane));
-    let (engine, options) = device.start_during(|| args.options([&reference, &moving].map(|side| side.size().into())))?;
+    let (engine, options) =
+        device.start_during(|| args.options([&reference, &moving].map(|side| side.size().into())))?;
     let mut registrar = Registrar::new(&engine, options)?;
     let progress = console::progress("registering", moving.frame_count() as u64);
     let mut found = Vec::new();

@@ -39,7 +39,9 @@ fn text(registration: &Registration) -> String {
             let z = if shift.z == 0.0 { String::new() } else { format!(" z={z:.3}") };
             let why = match registration.doubt() {
                 Some(doubt) => format!(" ({doubt})"),
-                None if registration.standard_error().z.is_infinite() => " (the stacks are too shallow or too even to fix z)".into(),
+                None if registration.standard_error().z.is_infinite() => {
+                    " (the stacks are too shallow or too even to fix z)".into()
+                }
                 None if correlation < 0.0 => " (the contrast or the shading is inverted)".into(),
                 None => String::new(),
             };

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use imagekit::{Mask, Xy};
 use imagekit::stitch::{Corner, Grid, Layout, Order, PlaceOptions, PositionsFormat};
+use imagekit::{Mask, Xy};
 
 use super::fusion::FusionArgs;
 use crate::files::{InputArgs, OutputArgs};
@@ -149,7 +149,8 @@ fn grid_size(text: &str) -> Result<[usize; 2], &'static str> {
 
 impl Args {
     pub fn options(&self, mask: Option<Mask>) -> PlaceOptions {
-        let options = self.channel.into_iter().fold(PlaceOptions::new().time(self.time), PlaceOptions::channel);
+        let options =
+            self.channel.into_iter().fold(PlaceOptions::new().time(self.time), PlaceOptions::channel);
         let options = mask.into_iter().fold(options, PlaceOptions::mask);
         self.max_shift.into_iter().fold(options, PlaceOptions::max_shift)
     }

@@ -73,9 +73,16 @@ impl FusionArgs {
         };
         let dark = self.dark.as_ref().map(|path| apply(path, FuseOptions::dark)).transpose()?;
         self.flat.as_ref().map(|path| apply(path, FuseOptions::flat)).transpose()?;
-        let mask = self.mask.as_deref().map(|path| read_mask(path, scan.tiles().iter().map(Tile::extent))).transpose()?;
+        let mask = self
+            .mask
+            .as_deref()
+            .map(|path| read_mask(path, scan.tiles().iter().map(Tile::extent)))
+            .transpose()?;
         self.fill.map_or(Ok(()), |fill| check_fill(fill, scan.metadata()))?;
-        let options = self.fill.into_iter().fold(mask.clone().into_iter().fold(options, FuseOptions::mask), FuseOptions::fill);
+        let options = self
+            .fill
+            .into_iter()
+            .fold(mask.clone().into_iter().fold(options, FuseOptions::mask), FuseOptions::fill);
         Ok(Fusion { options, estimates_flat: self.estimate_flat, mask, dark })
     }
 }
@@ -85,7 +92,8 @@ impl Fusion {
         let mut options = self.options;
         if self.estimates_flat {
             let _spinner = console::progress("estimating the flat field", 1);
-            let (flat, warning) = estimate_flat(scan, placement.positions(), self.dark.as_ref().map(|dark| dark.view()))?;
+            let (flat, warning) =
+                estimate_flat(scan, placement.positions(), self.dark.as_ref().map(|dark| dark.view()))?;
             console::warn_all(None, warning.as_slice());
             options = options.flat(flat);
         }

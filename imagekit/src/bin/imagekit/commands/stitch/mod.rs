@@ -31,8 +31,12 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
         (job, placement)
     } else {
         let (engine, job) = device.start_during(|| Job::new(args))?;
-        let placement =
-            place(&engine, &job.scan, args.options(job.fusion.mask.clone()), console::fraction_bar("registering").1)?;
+        let placement = place(
+            &engine,
+            &job.scan,
+            args.options(job.fusion.mask.clone()),
+            console::fraction_bar("registering").1,
+        )?;
         (job, placement)
     };
     console::warn_all(None, placement.warnings());
