@@ -158,16 +158,16 @@ impl Recipe<'_> {
             _ => self.blend::<P>(span, [y, z], true, lines),
         }
         // What was taken for padding may be a flat part of the specimen, so it shows where there is nothing better.
-        if has_padding && self.fill.is_none() && lines.totals.iter().any(|value| value.is_nan()) {
+        if has_padding && lines.totals.iter().any(|value| value.is_nan()) {
             std::mem::swap(&mut lines.totals, &mut lines.blended);
             self.blend::<P>(span, [y, z], false, lines);
-            update(
-                &mut lines.totals,
-                &lines.blended,
-                |padded, value| if value.is_nan() { padded } else { value },
-            );
+            let empty = P::Real::nearest(if self.fill.is_some() { self.zero } else { f64::NAN });
+            update(&mut lines.totals, &lines.blended, |padded, value| {
+                if value.is_nan() && padded != empty { padded } else { value }
+            });
         }
-        let fill = P::Real::nearest(if fills { fill } else { f64::NAN });
+        let is_float = matches!(P::SAMPLE_TYPE, SampleType::F32 | SampleType::F64);
+        let fill = P::Real::nearest(if is_float && self.fill.is_none() { f64::NAN } else { fill });
         update(out, &lines.totals, move |_, value| P::from_real(if value.is_nan() { fill } else { value }));
         if size_of::<P>() == 8
             && !has_padding

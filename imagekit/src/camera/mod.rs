@@ -13,7 +13,7 @@ use imagekit_core::with_sample_type;
 use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
 
-pub(crate) use self::pattern::{Halves, filled, mean_of, share_detail, smoothed};
+pub(crate) use self::pattern::{Halves, filled, mean_of, shared_detail, smoothed};
 pub(crate) use self::specimen::Specimen;
 use crate::{Buffer, Crop, Region, Result, Sample, SampleType, Source, mask};
 
@@ -24,7 +24,7 @@ pub(crate) const LEAST_PLANES: usize = 4;
 pub(crate) type Plane = Array2<f32>;
 
 /// What all planes have in the same place.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Fixed {
     /// The pixels that are painted over.
     pub overlays: Option<Array2<bool>>,
@@ -43,15 +43,18 @@ impl Fixed {
         let overlays = mask::overlays(&slices, width)
             .and_then(|found| Array2::from_shape_vec((height, width), found).ok());
         let fixed = Self { overlays, pattern: None, has_padding };
-        planes.par_iter_mut().filter_map(|plane| plane.as_slice_mut()).for_each(|pixels| {
-            if has_padding {
-                mask::blank_padding(pixels, [width, height, 1]);
-            }
-            let overlaid =
-                pixels.iter_mut().zip(fixed.overlays.iter().flatten()).filter(|(_, is_overlay)| **is_overlay);
-            overlaid.for_each(|(pixel, _)| *pixel = f32::NAN);
-        });
+        planes.par_iter_mut().for_each(|plane| fixed.blank_in(plane));
         fixed
+    }
+
+    /// Makes a plane's overlays and padding NaN.
+    pub fn blank_in(&self, plane: &mut Plane) {
+        let size = [plane.ncols(), plane.nrows(), 1];
+        if self.has_padding {
+            mask::blank_padding(plane.as_slice_mut().expect("in standard layout"), size);
+        }
+        let overlaid = plane.iter_mut().zip(self.overlays.iter().flatten()).filter(|(_, is_overlay)| **is_overlay);
+        overlaid.for_each(|(pixel, _)| *pixel = f32::NAN);
     }
 
     pub fn is_empty(&self) -> bool {

@@ -14,9 +14,9 @@ const OCTAVES: usize = 5;
 /// A detail is kept where its power is this many times that of the estimate's noise, which is not known exactly.
 const OVER_NOISE: f32 = 1.5;
 
-/// Whether most planes share fine detail with the one that is half of the sample away. Then there is a fixed pattern,
-/// unless the specimen has not moved.
-pub(crate) fn share_detail(planes: &[Plane]) -> bool {
+/// The finest scale, in pixels, at which most planes share detail with the one that is half of the sample away. There is then a
+/// fixed pattern, unless the specimen has hardly moved.
+pub(crate) fn shared_detail(planes: &[Plane]) -> Option<usize> {
     let (first, second) = planes.split_at(planes.len() / 2);
     let shares = |(a, b): (&Plane, &Plane)| {
         SCALES.map(|scale| {
@@ -30,7 +30,8 @@ pub(crate) fn share_detail(planes: &[Plane]) -> bool {
         })
     };
     let found: Vec<_> = first.par_iter().zip(second).map(shares).collect();
-    (0..SCALES.len()).any(|scale| 2 * found.iter().filter(|shares| shares[scale]).count() > found.len())
+    let is_shared = |&scale: &usize| 2 * found.iter().filter(|shares| shares[scale]).count() > found.len();
+    (0..SCALES.len()).find(is_shared).map(|scale| SCALES[scale])
 }
 
 /// Of the sums of blocks of `scale` pixels a side.
@@ -64,18 +65,19 @@ fn laplacian(plane: &Plane, scale: usize) -> Plane {
 /// The binomial filter [1 2 1] / 4 along both axes, with its taps `step` apart. Edges repeat.
 pub(crate) fn smoothed(plane: &Plane, step: usize) -> Plane {
     let (height, width) = plane.dim();
-    let mut out = Plane::zeros((height, width));
-    Zip::indexed(out.rows_mut()).par_for_each(|y, mut out| {
-        let column = &plane.row(y.saturating_sub(step))
-            + &plane.row((y + step).min(height - 1))
-            + plane.row(y)
-            + plane.row(y);
-        for (x, out) in out.iter_mut().enumerate() {
-            *out =
-                (column[x.saturating_sub(step)] + 2.0 * column[x] + column[(x + step).min(width - 1)]) / 16.0;
-        }
-    });
-    out
+    let pixels = plane.as_slice().expect("in standard layout");
+    let row = |y: usize| &pixels[y.min(height - 1) * width..][..width];
+    let (mut out, mut column) = (Vec::with_capacity(pixels.len()), vec![0.0; width + 2 * step]);
+    for y in 0..height {
+        let taps = row(y.saturating_sub(step)).iter().zip(row(y)).zip(row(y + step));
+        column[step..].iter_mut().zip(taps).for_each(|(sum, ((above, own), below))| *sum = above + 2.0 * own + below);
+        let [first, last] = [column[step], column[step + width - 1]];
+        column[..step].fill(first);
+        column[step + width..].fill(last);
+        let taps = column.iter().zip(&column[step..]).zip(&column[2 * step..]);
+        out.extend(taps.map(|((left, own), right)| (left + 2.0 * own + right) / 16.0));
+    }
+    Plane::from_shape_vec((height, width), out).expect("as many pixels")
 }
 
 /// The mean of some planes, over those pixels that are numbers. Where none is, it is NaN.

@@ -3,16 +3,16 @@
 use std::ops::Range;
 
 use imagekit_core::executor::{self, array_of_zeros, check_cancelled};
-use ndarray::Zip;
+use ndarray::{ArrayView2, Zip};
 use rayon::prelude::*;
 
-use super::{Plane, beside, read_floats};
+use super::{Plane, part, read_floats};
 use crate::{Cuboid, Region, Result, Source};
 
 /// A stack stands as the sum of at most this many slices, since the camera is the same in all.
 const SLICES: usize = 16;
 /// Unless memory is bounded otherwise, a sample and the work on it take at most this much.
-const MEMORY: usize = 2 << 30;
+const MEMORY: usize = 3 << 30;
 /// So many planes take less than the registration of one pair does.
 const ALWAYS_FIT: usize = 6;
 /// Noise, stripes and shading differ as much between pixels this far apart along x and y…
@@ -20,9 +20,9 @@ pub(crate) const STEPS: [usize; 2] = [1, 4];
 /// …and content differs this many times as much at the longer step, in the mean square.
 pub(crate) const CONTENT: f64 = 1.25;
 
-/// Up to `most` of `count` numbers, evenly spread, whose planes of so many pixels fit in memory three times over.
+/// Up to `most` of `count` numbers, evenly spread, whose planes of so many pixels fit in memory seven times over.
 pub(crate) fn spread(count: usize, most: usize, pixels: usize) -> Vec<usize> {
-    let fit = executor::memory_limit().unwrap_or(MEMORY) / (3 * size_of::<f32>() * pixels);
+    let fit = executor::memory_limit().unwrap_or(MEMORY) / (7 * size_of::<f32>() * pixels);
     let taken = count.min(most).min(fit.max(ALWAYS_FIT));
     (0..taken).map(|n| (2 * n + 1) * count / (2 * taken)).collect()
 }
@@ -31,7 +31,7 @@ pub(crate) fn spread(count: usize, most: usize, pixels: usize) -> Vec<usize> {
 pub(crate) fn plane(source: &dyn Source, times: Range<usize>, channel: usize) -> Result<Plane> {
     let [width, height, depth] = source.size();
     let slices = depth.min(SLICES);
-    let (mut mean, mut part): (Option<Plane>, _) = (None, 1.0);
+    let (mut mean, mut seen): (Option<Plane>, _) = (None, 1.0);
     for (t, n) in times.flat_map(|t| (0..slices).map(move |n| (t, n))) {
         let mut plane: Plane = array_of_zeros((height, width))?;
         let slice = Cuboid { origin: [0, 0, (2 * n + 1) * depth / (2 * slices)], size: [width, height, 1] };
@@ -42,30 +42,44 @@ pub(crate) fn plane(source: &dyn Source, times: Range<usize>, channel: usize) ->
         )?;
         check_cancelled()?;
         match &mut mean {
-            Some(mean) => mean.zip_mut_with(&plane, |mean, pixel| *mean += (pixel - *mean) / part),
+            Some(mean) => mean.zip_mut_with(&plane, |mean, pixel| *mean += (pixel - *mean) / seen),
             None => mean = Some(plane),
         }
-        part += 1.0;
+        seen += 1.0;
     }
     Ok(mean.expect("there is a time point"))
 }
 
-/// The mean squared difference of finite pixels at each of the [`STEPS`].
-fn differences(plane: &Plane) -> [f64; 2] {
+/// The mean squared second difference of finite pixels at each of the [`STEPS`]. Shading has next to none.
+fn differences(plane: ArrayView2<'_, f32>) -> [f64; 2] {
     let (height, width) = plane.dim();
     STEPS.map(|step| {
-        let [here, there] = beside(plane.view(), [step.min(height - 1), step.min(width - 1)]);
-        let (sum, count) = Zip::from(here).and(there).fold((0.0, 0.0), |(sum, count), &a, &b| {
-            let step = f64::from(a) - f64::from(b);
-            if step.is_finite() { (sum + step * step, count + 1.0) } else { (sum, count) }
+        let [y, x] = [height, width].map(|side| step.min((side - 1) / 2));
+        let at = |n: usize| part(plane, n * y..height - (2 - n) * y, n * x..width - (2 - n) * x);
+        let (sum, count) = Zip::from(at(0)).and(at(1)).and(at(2)).fold((0.0, 0.0), |(sum, count), &a, &b, &c| {
+            let bend = f64::from(a) - 2.0 * f64::from(b) + f64::from(c);
+            if bend.is_finite() { (sum + bend * bend, count + 1.0) } else { (sum, count) }
         });
         sum / f64::max(count, 1.0)
     })
 }
 
 pub(crate) fn has_content(plane: &Plane) -> bool {
-    let [near, far] = differences(plane);
+    let [near, far] = differences(plane.view());
     far > CONTENT * near
+}
+
+/// Whether, in most of the field, what changes from plane to plane has content, and more of it than their `mean` has.
+pub(crate) fn mostly_change(planes: &[Plane], mean: &Plane) -> bool {
+    /// The side of a block, in pixels.
+    const BLOCK: usize = 24;
+    let of_blocks = |plane: &Plane| Vec::from_iter(plane.exact_chunks((BLOCK, BLOCK)).into_iter().map(differences));
+    let changes: Vec<_> = planes.par_iter().map(|plane| of_blocks(&(plane - mean))).collect();
+    let outweighs = |&(block, [mean_near, mean_far]): &(usize, [f64; 2])| {
+        let [near, far] = [0, 1].map(|step| changes.iter().map(|of| of[block][step]).sum::<f64>() / planes.len() as f64);
+        far > CONTENT * near && far - near > mean_far - mean_near
+    };
+    2 * of_blocks(mean).into_iter().enumerate().filter(outweighs).count() > changes[0].len()
 }
 
 /// The first of some `channels` in which one of the frames has content; or else the first that is not blank.
@@ -76,7 +90,7 @@ pub(crate) fn leading_channel(frames: &[(&dyn Source, usize)], channels: &[usize
     for &channel in channels.iter().filter(|_| channels.len() > 1) {
         let [width, height, _] = frames[0].0.size();
         let of_frame =
-            |n: usize| Ok(differences(&plane(frames[n].0, frames[n].1..frames[n].1 + 1, channel)?));
+            |n: usize| Ok(differences(plane(frames[n].0, frames[n].1..frames[n].1 + 1, channel)?.view()));
         let seen = spread(frames.len(), FRAMES, width * height)
             .into_par_iter()
             .map(of_frame)

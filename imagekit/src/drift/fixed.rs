@@ -13,8 +13,9 @@ use rayon::prelude::*;
 use super::chain;
 use super::session::Session;
 use super::track::{is_within, widened};
-use crate::camera::sample::{self, has_content};
-use crate::camera::{Fixed, Halves, LEAST_PLANES, Plane, filled, mean_of, share_detail, smoothed};
+use crate::camera::sample::{self, has_content, mostly_change};
+use crate::camera::{Fixed, Halves, LEAST_PLANES, Plane, filled, mean_of, shared_detail, smoothed};
+use crate::register::{Camera, Registration};
 use crate::{Frames, Interpolation, Result, SampleType, Shift, Source, View, ViewMut};
 
 /// The most frames in the sample, and the most that are averaged for one of them where single ones show too little.
@@ -27,55 +28,87 @@ const FAR: f64 = 0.25;
 /// The most rounds of registration, and the move in pixels at which they stop.
 const ROUNDS: usize = 8;
 const SETTLED: f64 = 0.03;
+/// So many pairs tell whether something moves.
+const PAIRS: usize = 6;
 /// The field is cut into so many parts along each side, to see where the movement is.
 const PARTS: usize = 4;
 
-/// What stays with the camera. The `session` has the robust method.
-pub(super) fn find(session: &mut Session<'_>, movie: &dyn Source) -> Result<Fixed> {
+/// What stays with the camera, and where it still matches itself. The `session` has the robust method.
+pub(super) fn find(session: &mut Session<'_>, movie: &dyn Source) -> Result<(Fixed, Camera)> {
     let ([width, height, _], count) = (movie.size(), movie.frame_count());
     let times = sample::spread(count, SAMPLE, width * height);
-    let read = |averaged: usize| -> Result<Vec<Plane>> {
-        let of = |&t: &usize| sample::plane(movie, t - averaged / 2..t - averaged / 2 + averaged, 0);
-        let mut planes = times.par_iter().map(of).collect::<Result<Vec<_>>>()?;
-        planes.retain(|plane| {
-            let mut finite = plane.iter().filter(|pixel| pixel.is_finite());
-            finite.next().is_some_and(|first| finite.any(|pixel| pixel != first))
-        });
-        Ok(planes)
+    let mut frames = read(movie, &times, 1)?;
+    if frames.len() < LEAST_PLANES {
+        return Ok((Fixed::default(), Camera::AtZero));
+    }
+    let fixed = Fixed::blank(&mut frames);
+    let found = |pattern| Ok((Fixed { pattern, ..fixed.clone() }, Camera::Removed));
+    let Some(scale) = shared_detail(&frames).filter(|_| width.min(height) > 1) else { return found(None) };
+    // Where the specimen moves, a pattern of single pixels passes for noise.
+    let is_clean = |pair: &Registration| pair.explains_all && (scale > 1 || !has_moved(pair));
+    if far_apart(session, &frames, None)?.iter().all(is_clean) {
+        return found(None);
+    }
+    frames.par_iter_mut().for_each(standardise);
+    if let Some(pattern) = of_moving(session, &frames)? {
+        return found(pattern);
+    }
+
+    // The frames of the sample may be too far apart to show the same specimen, or too noisy to show any.
+    let (halves, spacing) = (Halves::of(&frames), count / times.len());
+    let (mean, pattern) = (halves.mean(), halves.denoised(&frames[0]));
+    let is_specimen = has_content(&mean) && !mostly_change(&frames, &mean);
+    drop(frames);
+    let prepared = |times: &[usize], averaged: usize| {
+        let mut frames = read(movie, times, averaged)?;
+        frames.iter_mut().for_each(|frame| fixed.blank_in(frame));
+        frames.par_iter_mut().for_each(standardise);
+        Result::<_>::Ok(frames)
     };
-    let mut planes = read(1)?;
-    if planes.len() < LEAST_PLANES {
-        return Ok(Fixed::default());
-    }
-    let mut fixed = Fixed::blank(&mut planes);
-    if width.min(height) > 1 && share_detail(&planes) {
-        let (mut found, averaged) = (pattern(session, planes)?, (count / times.len()).min(MOST_AVERAGED));
-        if found.is_none()
-            && averaged >= 4
-            && let mut planes = read(averaged)?
-            && planes.len() >= LEAST_PLANES
-        {
-            Fixed::blank(&mut planes);
-            found = pattern(session, planes)?;
+    for lag in (0..).map(|power| 1 << (2 * power)).take_while(|&lag| !is_specimen && 2 * lag <= spacing) {
+        let starts = times.iter().step_by(times.len().div_ceil(PAIRS));
+        let frames = less(&prepared(&Vec::from_iter(starts.flat_map(|&t| [t - lag, t])), 1)?, &mean);
+        let [references, moving] = [0, 1].map(|side| as_movie(frames.chunks_exact(2).map(move |pair| &pair[side])));
+        if often_move(&session.registrar.pairs(&references, &moving)?) {
+            return found(pattern);
         }
-        fixed.pattern = found.flatten();
     }
-    Ok(fixed)
+    if spacing >= 4
+        && let frames = prepared(&times, spacing.min(MOST_AVERAGED))?
+        && frames.len() >= LEAST_PLANES
+        && let Some(pattern) = of_moving(session, &frames)?
+    {
+        return found(pattern);
+    }
+    Ok((fixed, if is_specimen { Camera::Removed } else { Camera::AtZero }))
+}
+
+/// The means of so many frames around each of some times, but for those that are blank.
+fn read(movie: &dyn Source, times: &[usize], averaged: usize) -> Result<Vec<Plane>> {
+    let of = |&t: &usize| sample::plane(movie, t - averaged / 2..t - averaged / 2 + averaged, 0);
+    let mut planes = times.par_iter().map(of).collect::<Result<Vec<_>>>()?;
+    planes.retain(|plane| {
+        let mut finite = plane.iter().filter(|pixel| pixel.is_finite());
+        finite.next().is_some_and(|first| finite.any(|pixel| pixel != first))
+    });
+    Ok(planes)
 }
 
 /// `None` if nothing is seen to move, and else the pattern if there is one.
-fn pattern(session: &mut Session<'_>, mut frames: Vec<Plane>) -> Result<Option<Option<Plane>>> {
-    frames.par_iter_mut().for_each(standardise);
-    let mut best = Model::fit(session, &frames, None)?;
-    let mean = Halves::of(&frames).mean();
-    if !best.as_ref().is_some_and(|plain| plain.is_far) && moves_without(session, &frames, &mean)? {
-        let other = Model::fit(session, &frames, Some(mean))?;
-        best = match (best, other) {
-            (Some(plain), Some(other)) if !other.beats(&plain, frames.len()) => Some(plain),
-            (plain, other) => other.or(plain),
-        };
+fn of_moving(session: &mut Session<'_>, frames: &[Plane]) -> Result<Option<Option<Plane>>> {
+    let pattern = |model: &Model| (model.span >= STILL).then(|| model.halves.denoised(&frames[0]));
+    let plain = Model::fit(session, frames, None)?;
+    let found = plain.as_ref().and_then(pattern);
+    if matches!(found, Some(None)) || plain.as_ref().is_some_and(|plain| plain.is_far) {
+        return Ok(found);
     }
-    Ok(best.filter(|best| best.span >= STILL).map(|best| best.halves.denoised(&frames[0])))
+    let mean = Halves::of(frames).mean();
+    if !often_move(&far_apart(session, frames, Some(&mean))?) {
+        return Ok(found);
+    }
+    let other = Model::fit(session, frames, Some(mean))?;
+    let better = other.filter(|other| plain.is_none_or(|plain| other.beats(&plain, frames.len())));
+    Ok(better.map_or(found, |better| pattern(&better)))
 }
 
 /// Makes the mean 0 and the variance 1, so that neither bleaching nor a flash counts as change.
@@ -91,20 +124,26 @@ fn less(frames: &[Plane], pattern: &Plane) -> Vec<Plane> {
     frames.par_iter().map(|frame| frame - pattern).collect()
 }
 
-fn as_movie(planes: &[Plane]) -> impl Source {
-    Frames(planes.iter().map(|plane| View::new(plane)).collect(), SampleType::F32)
+fn as_movie<'a>(planes: impl IntoIterator<Item = &'a Plane>) -> impl Source {
+    Frames(planes.into_iter().map(|plane| View::new(plane)).collect(), SampleType::F32)
 }
 
-/// Whether some frames, less the mean, match those a quarter or a half of the sample later, and not where they are.
-fn moves_without(session: &mut Session<'_>, frames: &[Plane], mean: &Plane) -> Result<bool> {
-    let count = frames.len();
-    let pairs = [(0, 1), (1, 3), (0, 2), (2, 4), (3, 4), (0, 4)]
-        .map(|(a, b)| [a, b].map(|quarter| quarter * (count - 1) / 4));
-    let [references, moving] =
-        [0, 1].map(|side| Vec::from_iter(pairs.iter().map(|pair| &frames[pair[side]] - mean)));
-    let found = session.registrar.pairs(&as_movie(&references), &as_movie(&moving))?;
-    Ok(3 * found.iter().filter(|found| found.shift().is_some_and(|shift| shift.length() >= STILL)).count()
-        >= pairs.len())
+/// Registers some frames with those a quarter or a half of the sample later, perhaps less a pattern.
+fn far_apart(session: &mut Session<'_>, frames: &[Plane], pattern: Option<&Plane>) -> Result<Vec<Registration>> {
+    let quarters: [_; PAIRS] = [[0, 1], [1, 3], [0, 2], [2, 4], [3, 4], [0, 4]];
+    let at = |quarter: usize| &frames[quarter * (frames.len() - 1) / 4];
+    let cleaned = pattern.map(|pattern| Vec::from_iter((0..=4).map(|quarter| at(quarter) - pattern)));
+    let of = |quarter: usize| cleaned.as_ref().map_or(at(quarter), |cleaned| &cleaned[quarter]);
+    let [references, moving] = [0, 1].map(|side| as_movie(quarters.map(|pair| of(pair[side]))));
+    session.registrar.pairs(&references, &moving)
+}
+
+fn has_moved(pair: &Registration) -> bool {
+    pair.shift().is_some_and(|shift| shift.length() >= STILL)
+}
+
+fn often_move(pairs: &[Registration]) -> bool {
+    3 * pairs.iter().filter(|pair| has_moved(pair)).count() >= pairs.len().max(1)
 }
 
 /// A track, by what follows from it.

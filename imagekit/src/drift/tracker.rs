@@ -2,7 +2,7 @@ use std::fmt;
 
 use super::session::Session;
 use super::{Against, Drift, Options, chain, first, fixed, mean};
-use crate::camera::{LEAST_PLANES, Specimen};
+use crate::camera::Specimen;
 use crate::register::{Camera, Method, RegistrarState, as_intensities};
 use crate::{Batch, Engine, Error, Result, Sample, Source};
 use imagekit_core::{executor, volume};
@@ -61,8 +61,8 @@ impl Tracker {
         let masked = Specimen::masked(movie, mask.as_ref());
         masked.check()?;
         let (engine, registrar) = (&self.engine, &mut self.registrar);
-        registrar.camera = if movie.frame_count() < LEAST_PLANES { Camera::AtZero } else { Camera::Removed };
-        let fixed = registrar.with_options(
+        (registrar.camera, registrar.is_rough) = (Camera::Removed, true);
+        let (fixed, camera) = registrar.with_options(
             |options| options.method(Method::Robust).max_shift(f64::INFINITY),
             |registrar| {
                 let session = &mut Session {
@@ -75,6 +75,7 @@ impl Tracker {
                 fixed::find(session, if mask.is_some() { &masked } else { movie })
             },
         )?;
+        (registrar.camera, registrar.is_rough) = (camera, false);
         let specimen = Specimen { fixed: Some(&fixed), ..masked };
         let movie: &dyn Source = if mask.is_none() && fixed.is_empty() { movie } else { &specimen };
 

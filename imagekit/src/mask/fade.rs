@@ -7,6 +7,8 @@ use super::fill;
 /// The radii of the three box filters that blur the mask, so that it rises over about 8 pixels, and of those that give the
 /// background. Shading is background, and would otherwise take the shape of the mask.
 const RADII: [usize; 2] = [3, 6];
+/// Every so many pixels tell how dense the valid ones are. It is prime, to fall in with no mesh.
+const STRIDE: usize = 37;
 
 /// Replaces an image by its detail under a soft mask, and returns that mask. It is 0 at the edge of a gap and within it, but
 /// hardly falls for a stray pixel, which is [filled](fill()).
@@ -15,9 +17,15 @@ pub(crate) fn fade(pixels: &mut [f32], size @ [width, height, _]: Size) -> Vec<f
     fill(pixels, size);
     for (pixels, weights) in pixels.chunks_mut(width * height).zip(weights.chunks_mut(width * height)) {
         if weights.contains(&0.0) {
+            let are_valid: Vec<_> = weights.iter().step_by(STRIDE).map(|&weight| weight > 0.0).collect();
             blur(weights, width, RADII[0]);
+            // Gaps that are spread finely over the plane have no edge.
+            let at_valid = weights.iter().step_by(STRIDE).zip(are_valid).filter(|(_, is_valid)| *is_valid);
+            let mut around: Vec<_> = at_valid.map(|(&weight, _)| weight).collect();
+            around.sort_unstable_by(f32::total_cmp);
+            let usual = around.get(around.len() * 3 / 4).copied().unwrap_or(1.0);
             weights.iter_mut().for_each(|weight| {
-                let t = (2.0 * *weight - 1.0).clamp(0.0, 1.0);
+                let t = (2.0 * *weight / usual - 1.0).clamp(0.0, 1.0);
                 *weight = t * t * (3.0 - 2.0 * t);
             });
         }

@@ -25,19 +25,12 @@ impl Padding {
     pub fn of<P: Copy + PartialEq>(plane: &[P], width: usize) -> Option<Self> {
         let corners = [0, width - 1, plane.len() - width, plane.len() - 1];
         corners.into_iter().find_map(|corner| {
-            let (value, x) = (plane[corner], corner % width);
-            let flat = |step: usize, len: usize| {
-                let at = |n: usize| {
-                    if (step == 1 && x == 0) || (step > 1 && corner < width) {
-                        corner + n * step
-                    } else {
-                        corner - n * step
-                    }
-                };
-                len >= RUN && (0..RUN).all(|n| plane[at(n)] == value)
+            let flat = |step: usize, len: usize, is_first: bool| {
+                let at = |n: usize| if is_first { corner + n * step } else { corner - n * step };
+                len >= RUN && (0..RUN).all(|n| plane[at(n)] == plane[corner])
             };
-            (flat(1, width) || flat(width, plane.len() / width))
-                .then(|| Self::of_value(plane, width, value))?
+            (flat(1, width, corner % width == 0) || flat(width, plane.len() / width, corner < width))
+                .then(|| Self::of_value(plane, width, plane[corner]))?
         })
     }
 

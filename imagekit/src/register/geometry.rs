@@ -149,7 +149,9 @@ impl Geometry {
             true => (!is_precise).then_some(Doubt::Imprecise),
             false => Some(if is_limited { Doubt::TooFar } else { matches.doubt }),
         };
-        Registration::new(self.limit(shift), errors, correlation, doubt)
+        // A free direction is seldom quite along z.
+        let shift = Shift { z: if errors.z.is_finite() { shift.z } else { shift.z.round() + 0.0 }, ..shift };
+        Registration::new(self.limit(shift), errors, correlation, doubt, matches.explains_all)
     }
 
     /// Where the overlap starts and ends in the reference.

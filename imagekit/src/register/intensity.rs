@@ -10,7 +10,7 @@ use crate::{Buffer, Crop, Region, Result, Sample, SampleType, Shape, Source};
 /// The sum of a source's channels as `f32`, each frame with an offset and a scale of its own, which registration ignores.
 ///
 /// Differences are taken before rounding, so a faint signal on a huge pedestal survives.
-struct Intensity<'a>(&'a dyn Source);
+pub(crate) struct Intensity<'a>(pub &'a dyn Source);
 
 /// Calls `work` with the sources as they are if an engine takes them so, and else with their intensities.
 pub(crate) fn as_intensities<R, const N: usize>(

@@ -28,7 +28,7 @@ mod workers;
 
 pub use doubt::Doubt;
 pub(crate) use geometry::{Geometry, SHALLOW};
-pub(crate) use intensity::as_intensities;
+pub(crate) use intensity::{Intensity, as_intensities};
 pub(crate) use matching::{Camera, Covariance, Match, Matches, Parameters, Prior, TRUST, match_frames};
 pub use options::{Method, Options, Precision};
 pub use reference::Reference;

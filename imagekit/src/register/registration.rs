@@ -36,6 +36,8 @@ pub struct Registration {
     errors: Shift,
     correlation: f64,
     has_signal: bool,
+    /// Whether the shift leaves nothing but noise.
+    pub(crate) explains_all: bool,
     doubt: Option<Doubt>,
 }
 
@@ -45,11 +47,12 @@ impl Registration {
         errors: Shift::all(f64::INFINITY),
         correlation: 0.0,
         has_signal: false,
+        explains_all: false,
         doubt: None,
     };
 
-    pub(super) fn new(shift: Shift, errors: Shift, correlation: f64, doubt: Option<Doubt>) -> Self {
-        Self { shift, errors, correlation, has_signal: true, doubt }
+    pub(super) fn new(shift: Shift, errors: Shift, correlation: f64, doubt: Option<Doubt>, explains_all: bool) -> Self {
+        Self { shift, errors, correlation, has_signal: true, explains_all, doubt }
     }
 
     /// The shift, only if its status is [`Status::Ok`].

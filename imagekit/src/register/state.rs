@@ -12,6 +12,8 @@ pub(crate) struct RegistrarState {
     pub workers: Workers,
     options: Options,
     pub camera: Camera,
+    /// Whether shifts need not be as precise as they can be.
+    pub is_rough: bool,
     kept: Option<Kept>,
 }
 
@@ -25,7 +27,7 @@ struct Kept {
 impl RegistrarState {
     pub fn new(engine: &Engine, options: Options) -> Result<Self> {
         options.check()?;
-        Ok(Self { workers: Workers::new(engine, &options)?, options, camera: Camera::AtZero, kept: None })
+        Ok(Self { workers: Workers::new(engine, &options)?, options, camera: Camera::AtZero, is_rough: false, kept: None })
     }
 
     /// One whose batches are jobs of their own, and so tell the executor their progress.
@@ -49,7 +51,7 @@ impl RegistrarState {
     }
 
     fn parameters(&self) -> Parameters {
-        Parameters { camera: self.camera, ..Parameters::of(self.options.method) }
+        Parameters { camera: self.camera, polishes: !self.is_rough, ..Parameters::of(self.options.method) }
     }
 
     /// Registers each moving frame against the reference with the same number.

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::measure::{Registered, measure};
 use super::neighbours::Pair;
-use crate::camera::{Fixed, Halves, LEAST_PLANES, Specimen, sample, share_detail};
+use crate::camera::{Fixed, Halves, LEAST_PLANES, Specimen, sample, shared_detail};
 use crate::register::Matches;
 use crate::{Engine, Result, Source};
 
@@ -36,7 +36,7 @@ pub(super) fn look_again(
         Result::<_>::Ok((Fixed { has_padding: false, ..Fixed::blank(&mut planes) }, planes))
     };
     let (mut fixed, planes) = read(SAMPLES[0])?;
-    if share_detail(&planes) {
+    if shared_detail(&planes).is_some() {
         drop(planes);
         let planes = read(SAMPLES[1])?.1;
         fixed.pattern = Halves::of(&planes).denoised(&planes[0]);

@@ -4,6 +4,7 @@ use super::measure::{Registered, measure};
 use super::solve::{Graph, solve};
 use super::{Basis, PlaceOptions, Placement, Scan, neighbours};
 use crate::camera::Specimen;
+use crate::register::Intensity;
 use crate::{Crop, Cuboid, Engine, Region, Result, Source};
 
 /// A warning names at most this many tiles.
@@ -36,9 +37,11 @@ fn run(
     let crop =
         |source| Crop(source, Region::of(options.time, channel, Cuboid::whole(Source::shape(source).size())));
     let crops: Vec<_> = scan.sources.iter().map(crop).collect();
-    let masked: Vec<_> = crops.iter().map(|crop| Specimen::masked(crop, options.mask.as_ref())).collect();
+    // A mask makes samples `f32`, which would round a faint signal on a huge pedestal away.
+    let intensities: Vec<_> = crops.iter().map(|crop| Intensity(crop)).collect();
+    let masked: Vec<_> = intensities.iter().map(|tile| Specimen::masked(tile, options.mask.as_ref())).collect();
     let sources = &Vec::from_iter(
-        masked.iter().map(|masked| if masked.mask.is_some() { masked } else { masked.source }),
+        masked.iter().zip(&crops).map(|(masked, crop)| if masked.mask.is_some() { masked as &dyn Source } else { crop }),
     );
     let registered = Registered { tiles: &scan.tiles, sources, max_shift: options.max_shift };
 
@@ -58,6 +61,9 @@ fn run(
         placement
             .warnings
             .push("no two tiles touch; check the overlap, and that the positions are in pixels".into());
+    }
+    if !abutting.is_empty() && placement.bases.contains(&Basis::Group) {
+        placement.warnings.push("some tiles touch without overlapping, so the layout says how those lie".into());
     }
     if 2 * pairs.iter().filter(|pair| !pair.has_moved() && pair.nominal.z == 0.0).count() > pairs.len() {
         placement.warnings.push("the layout has most tiles in one place, where a sensor's pattern matches too; check that the positions are in pixels".into());

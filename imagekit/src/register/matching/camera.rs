@@ -1,7 +1,7 @@
 //! Whether a match at no shift is the specimen's or the camera's. Of a pair, only what it leaves unexplained can tell.
 
-use super::evidence::{COHERENT, RICH};
-use super::refine::Fit;
+use super::evidence::{Agreement, COHERENT, RICH};
+use super::fit::Fit;
 use super::spectrum::BANDS;
 
 /// The coherence that each band has if the images show the same and nothing else. Shading lowers that of the coarse ones.
@@ -30,4 +30,11 @@ pub(super) fn may_be_all(fit: &Fit) -> bool {
         && fit.bands.iter().zip(needed).all(|(band, needed)| band.coherence + band.deviation >= needed);
     let is_shading = fit.is_texture() && fit.band > 1 && fit.support() < SHADING;
     fit.is_unmoved() && !is_outweighed(fit) && (is_shading || !explains_all || shares_noise(fit))
+}
+
+/// Whether it leaves so little unexplained that no dust or stripes can pull a shift by more than some hundredths of a pixel.
+pub(super) fn is_absent(fit: &Fit) -> bool {
+    const LEFT: f64 = 0.03;
+    let explains = |band: &Agreement| band.coherence >= 1.0 - LEFT && band.deviation <= 2.0 * LEFT;
+    fit.bands[..2].iter().all(explains) && !shares_noise(fit)
 }

@@ -45,16 +45,13 @@ impl Gaps {
     }
 }
 
-/// Takes the pairs that have gaps out of the `open` ones.
+/// Those of the `open` pairs that have gaps.
 pub(super) fn mask(
     correlator: &mut dyn Correlator,
     pairs: &Pairs<'_>,
-    open: &mut Vec<usize>,
+    open: &[usize],
     first: &[FirstPass],
 ) -> Result<Option<Mended>> {
-    if open.is_empty() {
-        return Ok(None);
-    }
     let sizes = [pairs.geometry.reference, pairs.geometry.moving];
     let may_have_overlay = |pair: usize| {
         pairs.parameters.camera == Camera::AtZero && sizes[0] == sizes[1] && first[pair].has_peak_at_zero()
@@ -91,7 +88,6 @@ pub(super) fn mask(
     };
     let (picked, (gaps, pixels)): (Vec<_>, (Vec<_>, Vec<_>)) =
         pixels.into_par_iter().filter_map(inspect).unzip();
-    open.retain(|pair| picked.binary_search(pair).is_err());
     Mended::new(correlator, pairs, picked, pixels, Some(gaps))
 }
 

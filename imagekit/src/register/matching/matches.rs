@@ -2,7 +2,7 @@
 
 use super::evidence::{COHERENT, RICH};
 use super::first_pass::FirstPass;
-use super::refine::Fit;
+use super::fit::Fit;
 use super::{Camera, Covariance, Pairs, TRUST, camera};
 use crate::Shift;
 use crate::register::Doubt;
@@ -53,13 +53,15 @@ pub(crate) struct Matches {
     pub doubt: Doubt,
     /// Whether either image of a link holds more than noise, shading and stripes. Only a search tells.
     pub has_content: bool,
+    /// Whether the first fit is sure, and leaves nothing but noise.
+    pub explains_all: bool,
     /// A whole shift, and Pearson's correlation there.
     pub pearson: Option<(Shift, f64)>,
 }
 
 impl Default for Matches {
     fn default() -> Self {
-        Self { all: Vec::new(), is_sure: false, doubt: Doubt::Weak, has_content: false, pearson: None }
+        Self { all: Vec::new(), is_sure: false, doubt: Doubt::Weak, has_content: false, explains_all: false, pearson: None }
     }
 }
 
@@ -165,6 +167,7 @@ impl Matches {
             && !first.has_rival();
         let is_ample = fit.support() >= if fit.is_texture() { RICH } else { 2.0 * RICH };
         let is_precise = fit.covariance(pairs.geometry).in_plane() < 1.0;
+        let explains_all = pairs.gaps.is_none() && camera::is_absent(&fit);
         let mut matches = Self::of_fits(vec![fit], &[], pair, pairs);
         // A few dots of a lattice look like any others, and only a search shows that they repeat.
         let margin = if pairs.priors[pair].is_searched { 2.0 } else { 1.0 };
@@ -173,7 +176,7 @@ impl Matches {
             matches.is_sure = false;
             matches.doubt = if may_be_camera { Doubt::Camera } else { Doubt::Rival };
         }
-        matches
+        Self { explains_all: explains_all && matches.is_sure, ..matches }
     }
 
     /// Judges all the fits of a pair. `lone_peaks` are shifts, each with a radius, at which all that the images have matches.

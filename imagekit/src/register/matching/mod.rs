@@ -12,6 +12,7 @@ mod content;
 mod covariance;
 mod evidence;
 mod first_pass;
+mod fit;
 mod gaps;
 mod matches;
 mod newton;
@@ -33,7 +34,8 @@ pub(super) use self::first_pass::{of_lone_pair, tapered};
 pub(crate) use self::matches::{Match, Matches};
 pub(super) use self::pairs::Pairs;
 pub(crate) use self::parameters::{Camera, Parameters, Prior};
-use self::refine::{Candidate, Fit};
+use self::refine::Candidate;
+use self::fit::Fit;
 use super::Geometry;
 use crate::{Result, Source};
 
@@ -89,12 +91,13 @@ fn run(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, kept: Option<&Spectra
     }
 
     let mut open: Vec<_> = (0..pairs.count()).filter(|&pair| is_open(&found, pair)).collect();
-    if pairs.gaps.is_none()
-        && let Some(masked) = gaps::mask(correlator, pairs, &mut open, &first)?
-    {
+    // A masked pair takes up to three times the memory that was reckoned for it.
+    for some in open.clone().chunks(pairs.count().div_ceil(3)).filter(|_| pairs.gaps.is_none()) {
+        let Some(masked) = gaps::mask(correlator, pairs, some, &first)? else { continue };
         for (&pair, matches) in masked.picked.iter().zip(run(correlator, &masked.pairs(pairs), None)?) {
             found[pair] = Matches { pearson: found[pair].pearson, ..matches };
         }
+        open.retain(|pair| masked.picked.binary_search(pair).is_err());
     }
 
     open.retain(|&pair| pairs.priors[pair].is_searched);

@@ -25,6 +25,8 @@ pub(crate) struct Parameters {
     pub lowers_hot_pixels: bool,
     /// Whether the search looks for a ripple, and takes it out.
     pub removes_ripple: bool,
+    /// Whether imprecise shifts get a last refinement on the host.
+    pub polishes: bool,
     /// Whether pairs are searched unless their [`Prior`] says otherwise.
     pub searches: bool,
     pub camera: Camera,
@@ -35,7 +37,7 @@ impl Parameters {
         taper: 0.4,
         takes_clear_peak: false,
         lowers_hot_pixels: true,
-        removes_ripple: true,
+        removes_ripple: true, polishes: true,
         searches: true,
         camera: Camera::AtZero,
     };

@@ -5,16 +5,23 @@
 //! may each slope.
 
 use glam::{DMat2, DMat3, DVec2};
-use imagekit_core::Size;
-use imagekit_core::engine::{Backend, Resampling};
+use imagekit_core::engine::{Backend, Correlator, Resampling};
+use imagekit_core::executor::check_cancelled;
+use imagekit_core::{Size, volume};
 use imagekit_cpu::Cpu;
 use ndarray::{ArrayView2, Zip};
+use rayon::prelude::*;
 
-use super::Covariance;
+use super::fit::Fit;
+use super::{Covariance, Pairs, TRUST, gaps};
 use super::covariance::{along, eigenvectors};
 use crate::camera::{Plane, part, smoothed};
 use crate::{Cuboid, Interpolation, Result, Shift, View, ViewMut};
 
+/// A shift with a larger standard error, in pixels, is worth the work…
+const IMPRECISE: f64 = 0.15;
+/// …if the overlap has no more pixels than this. It bounds the time and the memory.
+const MOST_PIXELS: usize = 1 << 17;
 const ROUNDS: usize = 6;
 /// The filter passes this many octaves. What is coarser is shading.
 const OCTAVES: u32 = 4;
@@ -25,9 +32,39 @@ const CHANCE: f64 = 10.0;
 /// Differences of pixels miss a gradient's direction a little, which gives a ridge up to this fraction of the curvature across it.
 const RIDGE: f64 = 1e-3;
 
+/// Polishes those fits that are significant but imprecise.
+pub(super) fn imprecise(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits: &mut [Fit]) -> Result<()> {
+    let geometry = pairs.geometry;
+    let is_wanted = |fit: &&mut Fit| {
+        let [first, second, _] = fit.directions;
+        pairs.parameters.polishes
+            && geometry.either()[2] == 1
+            && pairs.priors[fit.pair].is_searched
+            && fit.agreement().against_texture() > TRUST
+            && first.error().hypot(second.error()) > IMPRECISE
+            && first.whole.or(second.whole).is_none()
+            && volume(geometry.overlap([0; 2], fit.shift).size) <= MOST_PIXELS
+    };
+    let mut wanted: Vec<_> = fits.iter_mut().filter(is_wanted).collect();
+    for fits in wanted.chunks_mut(pairs.count().min(rayon::current_num_threads())) {
+        check_cancelled()?;
+        let pixels = fits.iter().map(|fit| gaps::valid_pixels(correlator, pairs, fit.pair));
+        pixels.collect::<Result<Vec<_>>>()?.into_par_iter().zip(fits).try_for_each(|(pixels, fit)| {
+            let width = fit.directions[0].width().min(fit.directions[1].width());
+            if let Some((shift, covariance)) = polish(&pixels, [geometry.reference, geometry.moving], fit.shift, width)?
+                && covariance.in_plane() < fit.covariance(geometry).in_plane()
+            {
+                (fit.shift, fit.polished) = (shift, Some(covariance));
+            }
+            Result::<_>::Ok(())
+        })?;
+    }
+    Ok(())
+}
+
 /// The shift near `start` between two planes that are NaN where they are invalid, and its covariance. Their correlation has a peak
 /// of this `width`. `None` unless it settles.
-pub(super) fn polish(
+fn polish(
     images: &[Vec<f32>; 2],
     sizes: [Size; 2],
     start: Shift,
@@ -81,7 +118,7 @@ impl Filter {
 }
 
 fn dot(a: &Plane, b: &Plane) -> f64 {
-    Zip::from(a).and(b).fold(0.0, |sum, &a, &b| sum + f64::from(a) * f64::from(b))
+    a.rows().into_iter().zip(b.rows()).map(|(a, b)| f64::from(a.dot(&b))).sum()
 }
 
 /// One step for two aligned planes, and its covariance.

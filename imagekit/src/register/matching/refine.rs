@@ -1,33 +1,24 @@
-//! Subpixel refinement: windows are placed on the overlap at a shift, a [Newton step](Step) moves it, and so on until it settles.
+//! Subpixel refinement: windows are placed on the overlap at a shift, a [Newton step](super::newton) moves it, and so on until it settles.
 
 use std::f64::consts::TAU;
 
-use imagekit_core::engine::{Correlator, Gains, OverlapSums, RingSums, Spectra, ring_count};
-use imagekit_core::volume;
-use rayon::prelude::*;
+use imagekit_core::engine::{Correlator, OverlapSums, RingSums, Spectra, ring_count};
 
 use super::evidence::{Agreement, sparsity};
-use super::newton::{Direction, Setting, Step};
-use super::parameters::is_unmoved;
-use super::polish::polish;
+use super::fit::{Fit, area};
 use super::shading::Shading;
-use super::spectrum::{BANDS, CUT_OFFS, ROLL_OFFS, Spectrum, product};
-use super::{Covariance, Pairs, gaps, shading};
-use crate::register::Geometry;
-use crate::{Result, Shift, Xyz};
+use super::spectrum::{BANDS, Spectrum};
+use super::{Pairs, gaps, polish, shading};
+use crate::{Result, Shift};
 
 /// The fraction of each side over which windows taper.
 pub(super) const TAPER: f64 = 0.4;
-/// Such a window w keeps this fraction of a side for a correlation: `(∫w²)² / ∫w⁴`.
-const TAPER_KEEPS: f64 = 0.793;
 /// How often the windows are placed, at most. Most pairs need it once or twice.
 const ROUNDS: usize = 8;
 /// A fit is as good as another unless it falls short by this many standard deviations.
 const FITS_AS_WELL: f64 = 2.5;
 /// Where the windows make this fraction of the curvature, their estimate is too rough, and the content's is measured.
 const WINDOWS_MATTER: f64 = 0.2;
-/// A shift with a larger standard error, in pixels, is worth a [`polish`].
-const IMPRECISE: f64 = 0.12;
 /// The standard deviation of a fraction that was rounded away: `1 / √12`.
 const ROUNDED: f64 = 0.289;
 
@@ -44,25 +35,6 @@ impl Candidate {
     pub fn new(pair: usize, shift: Shift) -> Self {
         Self { pair, shift, sign: 1.0 }
     }
-}
-
-/// A refined candidate, with all that is known of it.
-#[derive(Clone)]
-pub(super) struct Fit {
-    pub pair: usize,
-    pub shift: Shift,
-    pub sign: f64,
-    pub bands: [Agreement; BANDS],
-    /// The band that agrees most significantly, and the [`sparsity`] of the content in it.
-    pub band: usize,
-    pub sparsity: f64,
-    /// Whether a ripple may have pulled it.
-    pub has_lines: bool,
-    directions: [Direction; 3],
-    polished: Option<Covariance>,
-    weights: Gains,
-    shading: Shading,
-    is_settled: bool,
 }
 
 /// Refines candidates. They keep their order.
@@ -88,34 +60,8 @@ pub(super) fn assess(
             fits[number] = again;
         }
     }
-    polish_imprecise(correlator, pairs, &mut fits)?;
+    polish::imprecise(correlator, pairs, &mut fits)?;
     Ok(fits)
-}
-
-fn polish_imprecise(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits: &mut [Fit]) -> Result<()> {
-    let sizes = [pairs.geometry.reference, pairs.geometry.moving];
-    let is_wanted = |fit: &&mut Fit| {
-        let [first, second, _] = fit.directions;
-        pairs.geometry.either()[2] == 1
-            && pairs.priors[fit.pair].is_searched
-            && fit.agreement().against_texture() > super::TRUST
-            && first.error().hypot(second.error()) > IMPRECISE
-            && first.whole.or(second.whole).is_none()
-    };
-    let wanted = fits
-        .iter_mut()
-        .filter(is_wanted)
-        .map(|fit| Ok((gaps::valid_pixels(correlator, pairs, fit.pair)?, fit)));
-    wanted.collect::<Result<Vec<_>>>()?.into_par_iter().try_for_each(|(pixels, fit)| {
-        let (before, width) =
-            (fit.covariance(pairs.geometry), fit.directions[0].width().min(fit.directions[1].width()));
-        if let Some((shift, covariance)) = polish(&pixels, sizes, fit.shift, width)?
-            && covariance.in_plane() < before.in_plane()
-        {
-            (fit.shift, fit.polished) = (shift, Some(covariance));
-        }
-        Ok(())
-    })
 }
 
 fn refined(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, candidates: &[Candidate]) -> Result<Vec<Fit>> {
@@ -261,125 +207,8 @@ fn probe(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits: &mut [Fit]) -
     Ok(())
 }
 
-/// The pixels that the window and the masks leave of an overlap.
-fn area(pairs: &Pairs<'_>, pair: usize, shift: Shift) -> f64 {
-    let kept = |side: usize| side as f64 * if side < 4 { 1.0 } else { TAPER_KEEPS };
-    pairs.gaps.map_or(1.0, |gaps| gaps[pair].kept)
-        * pairs.geometry.overlap([0; 2], shift).size.map(kept).iter().product::<f64>()
-}
-
 fn total(sums: &[OverlapSums]) -> OverlapSums {
     let terms = bytemuck::cast_slice::<_, [f64; 7]>(sums);
     bytemuck::cast::<[f64; 7], _>(std::array::from_fn(|term| terms.iter().map(|terms| terms[term]).sum()))
 }
 
-impl Fit {
-    pub fn agreement(&self) -> &Agreement {
-        &self.bands[self.band]
-    }
-
-    pub fn support(&self) -> f64 {
-        self.agreement().support(self.sparsity)
-    }
-
-    /// Whether the content fills half of the overlap or more.
-    pub fn is_texture(&self) -> bool {
-        self.sparsity <= 2.0
-    }
-
-    /// Whether it is more than noise gives at the best of a thousand shifts.
-    pub fn is_significant(&self) -> bool {
-        self.agreement().against_noise() > super::TRUST
-    }
-
-    /// Whether the camera's peak, which is as wide as the band's features, may have pulled it to where it is.
-    pub fn is_unmoved(&self) -> bool {
-        is_unmoved(self.shift / (CUT_OFFS[1] / CUT_OFFS[self.band]).max(1.0))
-    }
-
-    /// The z of a shallow stack is free unless it is known to half a slice.
-    pub fn covariance(&self, geometry: &Geometry) -> Covariance {
-        self.polished.unwrap_or(Covariance(self.directions.map(|direction @ Direction { unit, .. }| {
-            match direction.error() {
-                error if error > 0.5 && unit.z.abs() > 0.9 && geometry.is_shallow() => (unit, f64::INFINITY),
-                error => (unit, error),
-            }
-        })))
-    }
-
-    /// Whether chance could nearly have given the curvature along some direction.
-    pub fn is_marginal(&self) -> bool {
-        self.directions.iter().any(|direction| {
-            direction.whole.is_none()
-                && (direction.curvature < 2.5 * direction.chance || direction.error() > 0.1)
-        })
-    }
-
-    /// The log-likelihood by which it fits better than a fit to nearly the same overlap, in the finer of their bands.
-    pub fn lead(&self, other: &Self) -> f64 {
-        let [own, theirs] = [self, other].map(|fit| fit.bands[self.band.min(other.band)]);
-        own.against_texture() - Agreement { samples: own.samples, ..theirs }.against_texture()
-    }
-
-    /// By how many standard deviations its coherence falls short of another's, in the band where it does so most.
-    pub fn shortfall(&self, other: &Self) -> f64 {
-        /// Coherences that differ by less than this may do so by shading or aliasing.
-        const ALIKE: f64 = 0.03;
-        let in_band = |(own, theirs): (&Agreement, &Agreement)| {
-            let best = theirs.coherence.min(1.0);
-            // Another part of the same scene would have changed more, or less.
-            let sampling = (1.0 - best) * (2.0 * other.sparsity / theirs.samples[0]).sqrt();
-            (best - own.coherence - ALIKE)
-                / (own.deviation.powi(2) + theirs.deviation.powi(2) + sampling.powi(2) + 1e-4).sqrt()
-        };
-        self.bands.iter().zip(&other.bands).map(in_band).fold(0.0, f64::max)
-    }
-
-    fn agreements(
-        &self,
-        spectrum: &Spectrum<'_>,
-        whitening: &[Gains; 2],
-        shift: Shift,
-        pairs: &Pairs<'_>,
-    ) -> [Agreement; BANDS] {
-        let (weights, is_unmoved) =
-            (product(&whitening[0], &whitening[1]), is_unmoved(shift) && !pairs.parameters.is_link());
-        let area = area(pairs, self.pair, shift) / volume(pairs.geometry.fft_shape) as f64;
-        ROLL_OFFS.each_ref().map(|roll_off| {
-            Agreement::new(spectrum, &product(&weights, roll_off), self.sign, area, is_unmoved)
-        })
-    }
-
-    /// Takes one Newton step.
-    fn step(&mut self, spectrum: &Spectrum<'_>, pairs: &Pairs<'_>) {
-        let (geometry, masks) =
-            (pairs.geometry, pairs.gaps.map_or(Shift::ZERO, |gaps| gaps[self.pair].bandwidth));
-        let (sides, thick) = (geometry.overlap([0; 2], self.shift).size, geometry.thick_axes(self.shift));
-        // The window leaves fewer independent bins than the FFT shape has. What has changed lies where the content does.
-        let Agreement { correlation, coherence, deviation, white, .. } = *self.agreement();
-        let changed = ((1.0 - coherence - deviation) / (1.0 - correlation)).clamp(0.0, 1.0);
-        let setting = Setting {
-            sign: self.sign,
-            whole: Xyz::from_fn(|axis| {
-                (!thick[axis]).then(|| if geometry.either()[axis] == 1 { 0.0 } else { f64::INFINITY })
-            }),
-            windows: Xyz::from_array(sides).map(window_bandwidth) + masks,
-            dependent: volume(geometry.fft_shape) as f64 / area(pairs, self.pair, self.shift)
-                * (1.0 + (self.sparsity - 1.0) * changed.max(0.0)),
-            white,
-            shading: self.shading.assured,
-        };
-        // What fails to match at fine scales may still pull, so the weights end an octave above the band.
-        let step = Step::new(spectrum, self.band.saturating_sub(1), &setting);
-        (self.shift, self.has_lines) = (self.shift + step.by, step.has_lines);
-        (self.directions, self.weights, self.is_settled) = (step.directions, step.weights, step.is_last);
-        self.shading.measure_width(spectrum.rings, &step.weights);
-    }
-}
-
-/// The mean squared frequency of a window over `side` pixels, in cycles per pixel.
-fn window_bandwidth(side: usize) -> f64 {
-    // Over a smoothstep of length 1, the squared slope sums to 6/5 and the squared value to 13/35.
-    let (side, slope) = (side as f64, 0.5 * TAPER * side as f64);
-    2.0 * 1.2 / slope / (side - 2.0 * slope * (1.0 - 13.0 / 35.0)) / (TAU * TAU)
-}

@@ -5,8 +5,9 @@ use rayon::prelude::*;
 
 use super::correction::{channel_of, check_fits};
 use super::overlaps::confirmed;
+use crate::camera::filled;
 use crate::stitch::{Position, Scan};
-use crate::{Buffer, Crop, Cuboid, Region, Remedy, Result, Sample, Source, Warning};
+use crate::{Buffer, Crop, Cuboid, Mask, Region, Remedy, Result, Sample, Source, Warning};
 use imagekit_core::with_sample_type;
 
 /// The most planes of a channel that are read.
@@ -27,36 +28,44 @@ const NOTABLE: f32 = 0.05;
 /// The median over up to 500 tiles or planes, each relative to its own brightness, is smoothed by a polynomial of the
 /// fourth degree. That may be the specimen's own shape. So it is kept only as far as the overlaps at `positions` bear it
 /// out, where two parts of the camera see the same place; a warning tells of the rest. It misses dust.
-/// `dark` is the [dark image](super::FuseOptions::dark) that it will be used with.
+/// `dark` and `mask` are the [dark image](super::FuseOptions::dark) and the mask that it will be used with.
 ///
 /// # Errors
-/// If the tiles differ in width or height, the positions or `dark` do not fit them, or one cannot be read.
+/// If the tiles differ in width or height, the positions, `dark` or `mask` do not fit them, or one cannot be read.
 pub fn estimate_flat(
     scan: &Scan<'_>,
     positions: &[Position],
     dark: Option<ArrayView3<'_, f32>>,
+    mask: Option<&Mask>,
 ) -> Result<(Array3<f32>, Option<Warning>)> {
     let ([width, height, _], mut left_out) = (scan.tiles[0].size, 0.0_f32);
     scan.check_placed_by(positions)?;
     positions.iter().try_for_each(|&position| crate::stitch::position::check(position))?;
     check_fits(scan, "the flat image", (1, height, width))?;
     dark.map_or(Ok(()), |dark| check_fits(scan, "the dark image", dark.dim()))?;
+    scan.tiles.iter().zip(mask.iter().cycle()).try_for_each(|(tile, mask)| mask.check_fits(tile.size))?;
     let mut flat = Array3::zeros((scan.channel_count(), height, width));
     for (channel, mut flat) in flat.outer_iter_mut().enumerate() {
         if let Some(dark) = dark {
             flat.assign(&channel_of(dark, channel));
         }
+        // Less this, masked pixels are no light.
+        let mut unlit = flat.to_owned();
+        for valid in mask.iter().flat_map(|mask| mask.view().into_outer_iter()) {
+            unlit.zip_mut_with(&valid, |dark, &is_valid| *dark = if is_valid { *dark } else { f32::NAN });
+        }
         let planes = chosen_planes(scan, channel).into_iter().par_bridge();
-        let planes = planes.map(|plane| cells(scan, &plane, flat.view()));
+        let planes = planes.map(|plane| cells(scan, &plane, unlit.view()));
         let (mut levels, planes): (Vec<_>, Vec<_>) = planes.collect::<Result<Vec<_>>>()?.into_iter().unzip();
         let typical = Array2::from_shape_fn(planes[0].dim(), |cell| {
-            median(&mut planes.iter().map(|plane| plane[cell]).collect()).unwrap_or(0.0)
+            median(&mut planes.iter().map(|plane| plane[cell]).collect()).unwrap_or(f32::NAN)
         });
+        let typical = filled(typical);
         let level = median(&mut levels).unwrap_or(0.0);
         let (rows, columns) = typical.dim();
         let basis = [polynomials(rows, height), polynomials(columns, width)];
         let proposed = coefficients(&typical);
-        let kept = confirmed(scan, positions, channel, flat.view(), &basis, &proposed)?;
+        let kept = confirmed(scan, positions, channel, unlit.view(), &basis, &proposed)?;
         let shading = |coefficients: &Array2<f32>| basis[0].t().dot(coefficients).dot(&basis[1]);
         left_out = shading(&(&proposed - &kept)).fold(left_out, |most, rest| most.max(rest.abs()));
         flat.zip_mut_with(&shading(&kept), |flat, shade| *flat += (level + shade).exp());

@@ -51,7 +51,7 @@ impl FuseOptions {
     }
 
     /// Chooses the value where no tile is valid, in the tiles' calibration of values if they have one. Unless it is chosen
-    /// that is 0, and a tile's NaN or padding shows wherever no other tile lies over it.
+    /// that is 0, or NaN under masked or NaN pixels of floats. Padding that is not zero shows where there is nothing better.
     pub fn fill(self, value: f64) -> Self {
         Self { fill: Some(value), ..self }
     }

@@ -39,7 +39,7 @@ fn reads_do_not_pile_up_on_one_stack() {
             mosaic.read_into(0, 0, Xyz::all(0), pixels.view_mut()).unwrap();
             assert!(pixels.iter().all(|&value| value == 7));
             assert!(
-                estimate_flat(&scan, Placement::of_layout(&scan).positions(), None)
+                estimate_flat(&scan, Placement::of_layout(&scan).positions(), None, None)
                     .unwrap()
                     .0
                     .iter()

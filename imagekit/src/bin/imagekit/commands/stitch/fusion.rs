@@ -93,7 +93,7 @@ impl Fusion {
         if self.estimates_flat {
             let _spinner = console::progress("estimating the flat field", 1);
             let (flat, warning) =
-                estimate_flat(scan, placement.positions(), self.dark.as_ref().map(|dark| dark.view()))?;
+                estimate_flat(scan, placement.positions(), self.dark.as_ref().map(|dark| dark.view()), self.mask.as_ref())?;
             console::warn_all(None, warning.as_slice());
             options = options.flat(flat);
         }
