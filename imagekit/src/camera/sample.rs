@@ -69,17 +69,18 @@ pub(crate) fn has_content(plane: &Plane) -> bool {
     far > CONTENT * near
 }
 
-/// Whether, in most of the field, what changes from plane to plane has content, and more of it than their `mean` has.
-pub(crate) fn mostly_change(planes: &[Plane], mean: &Plane) -> bool {
+/// Whether, in most of the field, what changes from plane to plane has content; and whether it has more than their `mean` has.
+pub(crate) fn mostly_change(planes: &[Plane], mean: &Plane) -> [bool; 2] {
     /// The side of a block, in pixels.
     const BLOCK: usize = 24;
     let of_blocks = |plane: &Plane| Vec::from_iter(plane.exact_chunks((BLOCK, BLOCK)).into_iter().map(differences));
     let changes: Vec<_> = planes.par_iter().map(|plane| of_blocks(&(plane - mean))).collect();
-    let outweighs = |&(block, [mean_near, mean_far]): &(usize, [f64; 2])| {
+    let judge = |(block, [mean_near, mean_far]): (usize, [f64; 2])| {
         let [near, far] = [0, 1].map(|step| changes.iter().map(|of| of[block][step]).sum::<f64>() / planes.len() as f64);
-        far > CONTENT * near && far - near > mean_far - mean_near
+        [0.0, mean_far - mean_near].map(|least| far > CONTENT * near && far - near > least)
     };
-    2 * of_blocks(mean).into_iter().enumerate().filter(outweighs).count() > changes[0].len()
+    let blocks: Vec<_> = of_blocks(mean).into_iter().enumerate().map(judge).collect();
+    [0, 1].map(|which| 2 * blocks.iter().filter(|holds| holds[which]).count() > blocks.len())
 }
 
 /// The first of some `channels` in which one of the frames has content; or else the first that is not blank.

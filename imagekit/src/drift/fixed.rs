@@ -57,7 +57,8 @@ pub(super) fn find(session: &mut Session<'_>, movie: &dyn Source) -> Result<(Fix
     // The frames of the sample may be too far apart to show the same specimen, or too noisy to show any.
     let (halves, spacing) = (Halves::of(&frames), count / times.len());
     let (mean, pattern) = (halves.mean(), halves.denoised(&frames[0]));
-    let is_specimen = has_content(&mean) && !mostly_change(&frames, &mean);
+    let [changes, changes_more] = mostly_change(&frames, &mean);
+    let is_specimen = has_content(&mean) && !changes_more;
     drop(frames);
     let prepared = |times: &[usize], averaged: usize| {
         let mut frames = read(movie, times, averaged)?;
@@ -65,7 +66,7 @@ pub(super) fn find(session: &mut Session<'_>, movie: &dyn Source) -> Result<(Fix
         frames.par_iter_mut().for_each(standardise);
         Result::<_>::Ok(frames)
     };
-    for lag in (0..).map(|power| 1 << (2 * power)).take_while(|&lag| !is_specimen && 2 * lag <= spacing) {
+    for lag in (0..).map(|power| 1 << (2 * power)).take_while(|&lag| (changes || !is_specimen) && 2 * lag <= spacing) {
         let starts = times.iter().step_by(times.len().div_ceil(PAIRS));
         let frames = less(&prepared(&Vec::from_iter(starts.flat_map(|&t| [t - lag, t])), 1)?, &mean);
         let [references, moving] = [0, 1].map(|side| as_movie(frames.chunks_exact(2).map(move |pair| &pair[side])));
