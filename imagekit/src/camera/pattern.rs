@@ -9,6 +9,8 @@ use super::{Plane, part};
 const SCALES: [usize; 3] = [1, 4, 16];
 /// A pattern that makes less than this fraction of the detail pulls a shift by less than a hundredth of a pixel.
 const NEGLIGIBLE: f64 = 0.01;
+/// Once it is known, a pattern is taken out down to this fraction, since whitening raises it where a lattice has no power.
+const FAINT: f64 = 0.001;
 /// The octaves of a pattern that are estimated. What is coarser is shading, which whitening all but removes.
 const OCTAVES: usize = 5;
 /// A detail is kept where its power is this many times that of the estimate's noise, which is not known exactly.
@@ -132,7 +134,7 @@ impl Halves {
             Zip::from(&mut detail).and(&own).and(&noise).for_each(|detail, &own, &noise| {
                 *detail *= (1.0 - OVER_NOISE * noise.max(usual) / own).max(0.0)
             });
-            matters |= power(&detail) > NEGLIGIBLE * power(&of_plane);
+            matters |= power(&detail) > FAINT * power(&of_plane);
             pattern += &detail;
         }
         matters.then_some(pattern)

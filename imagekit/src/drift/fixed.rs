@@ -44,13 +44,17 @@ pub(super) fn find(session: &mut Session<'_>, movie: &dyn Source) -> Result<(Fix
     let fixed = Fixed::blank(&mut frames);
     let found = |pattern| Ok((Fixed { pattern, ..fixed.clone() }, Camera::Removed));
     let Some(scale) = shared_detail(&frames).filter(|_| width.min(height) > 1) else { return found(None) };
+    let pairs = far_apart(session, &frames, None)?;
+    let is_explained = pairs.iter().all(|pair| pair.explains_all);
     // Where the specimen moves, a pattern of single pixels passes for noise.
-    let is_clean = |pair: &Registration| pair.explains_all && (scale > 1 || !has_moved(pair));
-    if far_apart(session, &frames, None)?.iter().all(is_clean) {
+    let is_still = |pair: &Registration| pair.best_guess().is_some_and(|shift| shift.length() < STILL);
+    if is_explained && (scale > 1 || pairs.iter().all(is_still)) {
         return found(None);
     }
     frames.par_iter_mut().for_each(standardise);
-    if let Some(pattern) = of_moving(session, &frames)? {
+    if is_explained {
+        return found(Model::fit(session, &frames, None)?.and_then(|plain| plain.pattern(&frames[0])).flatten());
+    } else if let Some(pattern) = of_moving(session, &frames)? {
         return found(pattern);
     }
 
@@ -59,6 +63,7 @@ pub(super) fn find(session: &mut Session<'_>, movie: &dyn Source) -> Result<(Fix
     let (mean, pattern) = (halves.mean(), halves.denoised(&frames[0]));
     let [changes, changes_more] = mostly_change(&frames, &mean);
     let is_specimen = has_content(&mean) && !changes_more;
+    if std::env::var_os("IK_DEBUG").is_some() { eprintln!("F still: content {} {changes} {changes_more}", has_content(&mean)); }
     drop(frames);
     let prepared = |times: &[usize], averaged: usize| {
         let mut frames = read(movie, times, averaged)?;
@@ -81,6 +86,9 @@ pub(super) fn find(session: &mut Session<'_>, movie: &dyn Source) -> Result<(Fix
     {
         return found(pattern);
     }
+    if changes && !has_content(&mean) {
+        return found(pattern);
+    }
     Ok((fixed, if is_specimen { Camera::Removed } else { Camera::AtZero }))
 }
 
@@ -97,9 +105,8 @@ fn read(movie: &dyn Source, times: &[usize], averaged: usize) -> Result<Vec<Plan
 
 /// `None` if nothing is seen to move, and else the pattern if there is one.
 fn of_moving(session: &mut Session<'_>, frames: &[Plane]) -> Result<Option<Option<Plane>>> {
-    let pattern = |model: &Model| (model.span >= STILL).then(|| model.halves.denoised(&frames[0]));
     let plain = Model::fit(session, frames, None)?;
-    let found = plain.as_ref().and_then(pattern);
+    let found = plain.as_ref().and_then(|plain| plain.pattern(&frames[0]));
     if matches!(found, Some(None)) || plain.as_ref().is_some_and(|plain| plain.is_far) {
         return Ok(found);
     }
@@ -109,7 +116,7 @@ fn of_moving(session: &mut Session<'_>, frames: &[Plane]) -> Result<Option<Optio
     }
     let other = Model::fit(session, frames, Some(mean))?;
     let better = other.filter(|other| plain.is_none_or(|plain| other.beats(&plain, frames.len())));
-    Ok(better.map_or(found, |better| pattern(&better)))
+    Ok(better.map_or(found, |better| better.pattern(&frames[0])))
 }
 
 /// Makes the mean 0 and the variance 1, so that neither bleaching nor a flash counts as change.
@@ -139,18 +146,25 @@ fn far_apart(session: &mut Session<'_>, frames: &[Plane], pattern: Option<&Plane
     session.registrar.pairs(&references, &moving)
 }
 
-fn has_moved(pair: &Registration) -> bool {
-    pair.shift().is_some_and(|shift| shift.length() >= STILL)
+fn often_move(pairs: &[Registration]) -> bool {
+    let has_moved = |pair: &&Registration| pair.shift().is_some_and(|shift| shift.length() >= STILL);
+    3 * pairs.iter().filter(has_moved).count() >= pairs.len().max(1)
 }
 
-fn often_move(pairs: &[Registration]) -> bool {
-    3 * pairs.iter().filter(|pair| has_moved(pair)).count() >= pairs.len().max(1)
+/// How far the specimen moves, in pixels. A few frames that stray from a still track are no movement.
+fn span(track: &[Shift]) -> f64 {
+    let of_axis = |axis: usize| {
+        let mut along: Vec<_> = track.iter().map(|shift| shift[axis]).collect();
+        along.sort_by(f64::total_cmp);
+        let strays = along.len() / 6;
+        1.5 * (along[along.len() - 1 - strays] - along[strays])
+    };
+    Shift::from_fn(of_axis).length()
 }
 
 /// A track, by what follows from it.
 struct Model {
     halves: Halves,
-    /// How far the specimen moves, in pixels.
     span: f64,
     is_far: bool,
     /// The mean squared residual in each part of the field.
@@ -193,10 +207,9 @@ impl Model {
             let halves = Halves::of(&unexplained);
             pattern = halves.mean();
             if is_settled || round == 2 * ROUNDS {
-                let [least, most] = bounds(&track);
                 return Ok(Some(Self {
                     halves,
-                    span: (most - least).length(),
+                    span: span(&track),
                     is_far: false,
                     residuals: residuals(unexplained, &pattern),
                 }));
@@ -220,6 +233,11 @@ impl Model {
             }
             round += 1;
         }
+    }
+
+    /// `None` if nothing moves, and else the pattern if it matters in such a frame.
+    fn pattern(&self, frame: &Plane) -> Option<Option<Plane>> {
+        (self.span >= STILL).then(|| self.halves.denoised(frame))
     }
 
     /// Whether it explains more than the `plain` one does, by more than a pattern can take up of the noise of so many

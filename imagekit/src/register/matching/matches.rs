@@ -53,7 +53,7 @@ pub(crate) struct Matches {
     pub doubt: Doubt,
     /// Whether either image of a link holds more than noise, shading and stripes. Only a search tells.
     pub has_content: bool,
-    /// Whether the first fit is sure, and leaves nothing but noise.
+    /// Whether the best leaves nothing but noise.
     pub explains_all: bool,
     /// A whole shift, and Pearson's correlation there.
     pub pearson: Option<(Shift, f64)>,
@@ -167,7 +167,6 @@ impl Matches {
             && !first.has_rival();
         let is_ample = fit.support() >= if fit.is_texture() { RICH } else { 2.0 * RICH };
         let is_precise = fit.covariance(pairs.geometry).in_plane() < 1.0;
-        let explains_all = pairs.gaps.is_none() && camera::is_absent(&fit);
         let mut matches = Self::of_fits(vec![fit], &[], pair, pairs);
         // A few dots of a lattice look like any others, and only a search shows that they repeat.
         let margin = if pairs.priors[pair].is_searched { 2.0 } else { 1.0 };
@@ -176,7 +175,7 @@ impl Matches {
             matches.is_sure = false;
             matches.doubt = if may_be_camera { Doubt::Camera } else { Doubt::Rival };
         }
-        Self { explains_all: explains_all && matches.is_sure, ..matches }
+        matches
     }
 
     /// Judges all the fits of a pair. `lone_peaks` are shifts, each with a radius, at which all that the images have matches.
@@ -217,7 +216,8 @@ impl Matches {
         };
         let listed = all.iter().filter(|(one, _)| counts(one));
         let all = listed.map(|&(one, evidence)| Match { evidence, ..one.found }).collect();
-        Self { all, is_sure: evidence - rival >= TRUST && counts(best), doubt, ..Self::default() }
+        let explains_all = best.against_noise >= TRUST && camera::is_absent(&best.fit);
+        Self { all, is_sure: evidence - rival >= TRUST && counts(best), doubt, explains_all, ..Self::default() }
     }
 
     /// Whether the content repeats, so that a search elsewhere would find more of the same.
