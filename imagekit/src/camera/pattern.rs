@@ -1,12 +1,14 @@
 //! Estimating a fixed pattern, by what two halves of a sample agree on.
 
-use ndarray::Zip;
+use ndarray::{Axis, Zip};
 use rayon::prelude::*;
 
 use super::{Plane, part};
 
 /// The scales, in pixels, at which planes are tested for detail that they share.
-const SCALES: [usize; 3] = [1, 4, 16];
+const SCALES: [usize; 4] = [GRAIN, 1, 4, 16];
+/// This one stands for the corner of the spectrum, which no optics pass.
+pub(crate) const GRAIN: usize = 0;
 /// A pattern that makes less than this fraction of the detail pulls a shift by less than a hundredth of a pixel.
 const NEGLIGIBLE: f64 = 0.01;
 /// Once it is known, a pattern is taken out down to this fraction, since whitening raises it where a lattice has no power.
@@ -22,18 +24,28 @@ pub(crate) fn shared_detail(planes: &[Plane]) -> Option<usize> {
     let (first, second) = planes.split_at(planes.len() / 2);
     let shares = |(a, b): (&Plane, &Plane)| {
         SCALES.map(|scale| {
-            let [a, b] = [a, b].map(|plane| laplacian(plane, scale));
+            let [a, b] = [a, b].map(|plane| if scale == GRAIN { grain(plane) } else { laplacian(plane, scale) });
             let [aa, bb, ab] = Zip::from(&a).and(&b).fold([0.0; 3], |[aa, bb, ab], &a, &b| {
                 let (a, b) = (f64::from(a), f64::from(b));
                 if (a + b).is_finite() { [aa + a * a, bb + b * b, ab + a * b] } else { [aa, bb, ab] }
             });
-            // The Laplacian of noise has about half as many independent samples as pixels.
-            ab / (aa * bb).sqrt() > NEGLIGIBLE.max(2.5 * (2.0 / a.len() as f64).sqrt())
+            // Filtered noise has about a third as many independent samples as pixels. A lattice may hide a pattern by either sign.
+            ab.abs() / (aa * bb).sqrt() > NEGLIGIBLE.max(2.5 * (3.0 / a.len() as f64).sqrt())
         })
     };
     let found: Vec<_> = first.par_iter().zip(second).map(shares).collect();
     let is_shared = |&scale: &usize| 2 * found.iter().filter(|shares| shares[scale]).count() > found.len();
     (0..SCALES.len()).find(is_shared).map(|scale| SCALES[scale])
+}
+
+/// The second difference along y of that along x.
+fn grain(plane: &Plane) -> Plane {
+    let bend = |plane: &Plane, axis: Axis| {
+        let len = plane.len_of(axis).saturating_sub(2);
+        let at = |n: usize| plane.slice_axis(axis, if len > 0 { n..n + len } else { 0..0 }.into());
+        Zip::from(at(0)).and(at(1)).and(at(2)).map_collect(|&a, &b, &c| (a - b) + (c - b))
+    };
+    bend(&bend(plane, Axis(1)), Axis(0))
 }
 
 /// Of the sums of blocks of `scale` pixels a side.
@@ -42,9 +54,9 @@ fn laplacian(plane: &Plane, scale: usize) -> Plane {
     let summed = (scale > 1).then(|| {
         let mut blocks = Plane::zeros((height, width));
         for (mut sums, band) in
-            blocks.rows_mut().into_iter().zip(plane.axis_chunks_iter(ndarray::Axis(0), scale))
+            blocks.rows_mut().into_iter().zip(plane.axis_chunks_iter(Axis(0), scale))
         {
-            let columns = band.sum_axis(ndarray::Axis(0));
+            let columns = band.sum_axis(Axis(0));
             sums.iter_mut()
                 .zip(columns.as_slice().expect("new").chunks(scale))
                 .for_each(|(sum, block)| *sum = block.iter().sum());

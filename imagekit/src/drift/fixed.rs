@@ -14,7 +14,7 @@ use super::chain;
 use super::session::Session;
 use super::track::{is_within, widened};
 use crate::camera::sample::{self, has_content, mostly_change};
-use crate::camera::{Fixed, Halves, LEAST_PLANES, Plane, filled, mean_of, shared_detail, smoothed};
+use crate::camera::{Fixed, GRAIN, Halves, LEAST_PLANES, Plane, filled, mean_of, shared_detail, smoothed};
 use crate::register::{Camera, Registration};
 use crate::{Frames, Interpolation, Result, SampleType, Shift, Source, View, ViewMut};
 
@@ -46,14 +46,18 @@ pub(super) fn find(session: &mut Session<'_>, movie: &dyn Source) -> Result<(Fix
     let Some(scale) = shared_detail(&frames).filter(|_| width.min(height) > 1) else { return found(None) };
     let pairs = far_apart(session, &frames, None)?;
     let is_explained = pairs.iter().all(|pair| pair.explains_all);
+    if std::env::var_os("IK_DEBUG").is_some() { eprintln!("F scale {scale} explained {:?}", Vec::from_iter(pairs.iter().map(|p| p.explains_all))); }
     // Where the specimen moves, a pattern of single pixels passes for noise.
     let is_still = |pair: &Registration| pair.best_guess().is_some_and(|shift| shift.length() < STILL);
-    if is_explained && (scale > 1 || pairs.iter().all(is_still)) {
+    if is_explained && (scale > GRAIN || pairs.iter().all(is_still)) {
         return found(None);
     }
     frames.par_iter_mut().for_each(standardise);
     if is_explained {
-        return found(Model::fit(session, &frames, None)?.and_then(|plain| plain.pattern(&frames[0])).flatten());
+        // An inexact track leaves a pattern of its own, which spoils what was explained.
+        let pattern = Model::fit(session, &frames, None)?.and_then(|plain| plain.pattern(&frames[0])).flatten();
+        let still_explained = far_apart(session, &frames, pattern.as_ref())?.iter().all(|pair| pair.explains_all);
+        return found(pattern.filter(|_| still_explained));
     } else if let Some(pattern) = of_moving(session, &frames)? {
         return found(pattern);
     }
@@ -179,9 +183,10 @@ impl Model {
             session,
             &as_movie(&less(frames, &start.unwrap_or_else(|| Plane::zeros((height, width))))),
         )?;
+        let enough = LEAST_PLANES.max(frames.len() / 2);
         let (frames, mut track): (Vec<_>, Vec<_>) =
             frames.iter().zip(chain).filter_map(|(frame, link)| Some((frame, link.trusted()?))).unzip();
-        if frames.len() < LEAST_PLANES {
+        if frames.len() < enough {
             return Ok(None);
         }
         let bounds = |track: &[Shift]| track.iter().copied().fold([track[0]; 2], widened);
@@ -207,6 +212,7 @@ impl Model {
             let halves = Halves::of(&unexplained);
             pattern = halves.mean();
             if is_settled || round == 2 * ROUNDS {
+                if std::env::var_os("IK_DEBUG").is_some() { eprintln!("F model n {} round {round} span {:.2} {:?}", frames.len(), span(&track), Vec::from_iter(track.iter().map(|s| format!("{s:.1}"))).join("")); }
                 return Ok(Some(Self {
                     halves,
                     span: span(&track),

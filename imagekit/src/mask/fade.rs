@@ -10,10 +10,11 @@ const RADII: [usize; 2] = [3, 6];
 /// Every so many pixels tell how dense the valid ones are. It is prime, to fall in with no mesh.
 const STRIDE: usize = 37;
 
-/// Replaces an image by its detail under a soft mask, and returns that mask. It is 0 at the edge of a gap and within it, but
+/// Replaces an image by its detail under a soft mask, and returns that mask and the background. It is 0 at the edge of a gap and within it, but
 /// hardly falls for a stray pixel, which is [filled](fill()).
-pub(crate) fn fade(pixels: &mut [f32], size @ [width, height, _]: Size) -> Vec<f32> {
+pub(crate) fn fade(pixels: &mut [f32], size @ [width, height, _]: Size) -> [Vec<f32>; 2] {
     let mut weights: Vec<_> = pixels.iter().map(|pixel| f32::from(pixel.is_finite())).collect();
+    let mut backgrounds = Vec::with_capacity(pixels.len());
     fill(pixels, size);
     for (pixels, weights) in pixels.chunks_mut(width * height).zip(weights.chunks_mut(width * height)) {
         if weights.contains(&0.0) {
@@ -33,11 +34,12 @@ pub(crate) fn fade(pixels: &mut [f32], size @ [width, height, _]: Size) -> Vec<f
         let origin = pixels[pixels.len() / 2];
         let mut background: Vec<_> = pixels.iter().map(|pixel| pixel - origin).collect();
         blur(&mut background, width, RADII[1]);
-        for ((pixel, background), weight) in pixels.iter_mut().zip(background).zip(weights) {
+        for ((pixel, background), weight) in pixels.iter_mut().zip(&background).zip(weights) {
             *pixel = *weight * (*pixel - origin - background);
         }
+        backgrounds.append(&mut background);
     }
-    weights
+    [weights, backgrounds]
 }
 
 /// Three box filters along each axis of a plane, which are nearly a Gaussian. Edges repeat.

@@ -21,6 +21,8 @@ use crate::{Buffer, Result, SampleType, Shape, Shift, mask};
 #[derive(Clone)]
 pub(in crate::register) struct Gaps {
     weights: [Arc<[f32]>; 2],
+    /// What was taken from each image before it was faded. Stacks keep none, since they are not polished.
+    backgrounds: [Arc<[f32]>; 2],
     /// Their mean squared frequency along each axis, together, in cycles per pixel.
     pub bandwidth: Shift,
     /// The fraction of the pixels that they keep.
@@ -28,7 +30,9 @@ pub(in crate::register) struct Gaps {
 }
 
 impl Gaps {
-    fn new(weights: [Vec<f32>; 2], sizes: [Size; 2]) -> Self {
+    fn new([[a, behind_a], [b, behind_b]]: [[Vec<f32>; 2]; 2], sizes: [Size; 2]) -> Self {
+        let is_plane = sizes.iter().all(|size| size[2] == 1);
+        let (weights, backgrounds) = ([a, b], if is_plane { [behind_a, behind_b] } else { Default::default() });
         let (mut bandwidth, mut kept) = (Shift::ZERO, 1.0_f64);
         for (weights, [width, ..]) in weights.iter().zip(sizes) {
             let squares =
@@ -41,7 +45,7 @@ impl Gaps {
             bandwidth += Shift::xy(along_x, along_y) / (TAU * TAU * total);
             kept = kept.min(total / weights.len() as f64);
         }
-        Self { weights: weights.map(Arc::from), bandwidth, kept }
+        Self { weights: weights.map(Arc::from), backgrounds: backgrounds.map(Arc::from), bandwidth, kept }
     }
 }
 
@@ -83,8 +87,8 @@ pub(super) fn mask(
             return None;
         }
         let [a, b] = &mut images;
-        let weights = rayon::join(|| mask::fade(a, sizes[0]), || mask::fade(b, sizes[1]));
-        Some((pair, (Gaps::new(weights.into(), sizes), images)))
+        let faded = rayon::join(|| mask::fade(a, sizes[0]), || mask::fade(b, sizes[1]));
+        Some((pair, (Gaps::new(faded.into(), sizes), images)))
     };
     let (picked, (gaps, pixels)): (Vec<_>, (Vec<_>, Vec<_>)) =
         pixels.into_par_iter().filter_map(inspect).unzip();
@@ -123,11 +127,10 @@ pub(super) fn valid_pixels(
     pair: usize,
 ) -> Result<[Vec<f32>; 2]> {
     let mut images = download(correlator, pairs, pair)?;
-    for (image, weights) in images.iter_mut().zip(pairs.gaps.iter().flat_map(|gaps| &gaps[pair].weights)) {
-        image
-            .iter_mut()
-            .zip(&**weights)
-            .for_each(|(pixel, &weight)| *pixel = if weight > 0.5 { *pixel / weight } else { f32::NAN });
+    for (side, Gaps { weights, backgrounds, .. }) in (0..2).zip(pairs.gaps.iter().map(|gaps| &gaps[pair]).cycle()) {
+        for ((pixel, &weight), background) in images[side].iter_mut().zip(&*weights[side]).zip(&*backgrounds[side]) {
+            *pixel = if weight > 0.5 { *pixel / weight + background } else { f32::NAN };
+        }
     }
     Ok(images)
 }

@@ -98,7 +98,7 @@ impl Weighed {
         };
         if std::env::var_os("IK_DEBUG").is_some() {
             eprintln!(
-                "  pair {} {:.2} sign {} band {} rho {:.3} coh {:.2?} dev {:.2?} nu {:.0?} K {:.1} n {:.1} E {:.1} En {:.1} err {:.3?} susp {is_suspect} lone {}",
+                "  pair {} {:.2} sign {} band {} rho {:.3} coh {:.2?} dev {:.2?} nu {:.0?} K {:.1} n {:.1} E {:.1} En {:.1} err {:.3?} susp {is_suspect} lone {} pol {}",
                 fit.pair,
                 fit.shift,
                 fit.sign,
@@ -112,7 +112,7 @@ impl Weighed {
                 found.evidence,
                 against_noise,
                 found.covariance.0.map(|d| d.1),
-                lone_peaks.len()
+                lone_peaks.len(), fit.polished.is_some()
             );
         }
         Self { fit, found, against_noise, is_suspect }

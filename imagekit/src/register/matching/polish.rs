@@ -18,9 +18,10 @@ use super::covariance::{along, eigenvectors};
 use crate::camera::{Plane, part, smoothed};
 use crate::{Cuboid, Interpolation, Result, Shift, View, ViewMut};
 
-/// A shift with a larger standard error, in pixels, is worth the work…
+/// A shift with a larger standard error, in pixels, is worth the work. Beside gaps a third of it is, since the background
+/// is a guess there, which the error does not count…
 const IMPRECISE: f64 = 0.15;
-/// …if the overlap has no more pixels than this. It bounds the time and the memory.
+/// …but the overlap must have no more pixels than this, which bounds the time and the memory.
 const MOST_PIXELS: usize = 1 << 17;
 const ROUNDS: usize = 6;
 /// The filter passes this many octaves. What is coarser is shading.
@@ -41,7 +42,7 @@ pub(super) fn imprecise(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits
             && geometry.either()[2] == 1
             && pairs.priors[fit.pair].is_searched
             && fit.agreement().against_texture() > TRUST
-            && first.error().hypot(second.error()) > IMPRECISE
+            && first.error().hypot(second.error()) > if pairs.gaps.is_some() { IMPRECISE / 3.0 } else { IMPRECISE }
             && first.whole.or(second.whole).is_none()
             && volume(geometry.overlap([0; 2], fit.shift).size) <= MOST_PIXELS
     };
@@ -52,7 +53,7 @@ pub(super) fn imprecise(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits
         pixels.collect::<Result<Vec<_>>>()?.into_par_iter().zip(fits).try_for_each(|(pixels, fit)| {
             let width = fit.directions[0].width().min(fit.directions[1].width());
             if let Some((shift, covariance)) = polish(&pixels, [geometry.reference, geometry.moving], fit.shift, width)?
-                && covariance.in_plane() < fit.covariance(geometry).in_plane()
+                && (pairs.gaps.is_some() || covariance.in_plane() < fit.covariance(geometry).in_plane())
             {
                 (fit.shift, fit.polished) = (shift, Some(covariance));
             }

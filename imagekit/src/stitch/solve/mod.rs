@@ -28,6 +28,8 @@ const AGREE: f64 = 3.0;
 const FIRM_ERROR: [f64; 2] = [0.4, 0.5];
 /// …and so do all the links of one tile at this, which puts one in fifty half a pixel off.
 const TILE_ERROR: f64 = 0.25;
+/// An error is underrated by no more than this factor. A larger misfit is distortion, which no placement mends.
+const MOST_UNDERRATED: f64 = 3.0;
 
 /// The tiles, their pairs, and for each pair the offsets that it may have.
 pub(super) struct Graph<'a> {
@@ -63,9 +65,12 @@ pub(super) fn solve(graph: &Graph<'_>) -> Placement {
 
     let clear = connect(count, outcome.clear.into_iter());
     let vouching = used().filter_map(|link| {
-        let (tiles @ [a, b], found) = (graph.pairs[link].tiles, &nearest[link].as_ref()?.found);
+        let (tiles @ [a, b], &Nearest { mut found, residual, .. }) = (graph.pairs[link].tiles, nearest[link].as_ref()?);
+        // A loop that does not close shows that the errors are larger than they seemed.
+        let factor = (residual / found.covariance.in_plane()).clamp(1.0, MOST_UNDERRATED);
+        found.covariance.0.iter_mut().for_each(|(_, error)| *error *= factor);
         let is_clear = clear[a] == clear[b] && found.evidence >= CLEAR;
-        (graph.matches[link].sure().is_some() || is_clear).then_some((tiles, found))
+        (stage.outweighed_by(graph, &graph.pairs[link], &graph.matches[link]) || is_clear).then_some((tiles, found))
     });
     let firm = firm_sets(graph, vouching.collect());
     let (group_sizes, firm_sizes) = (sizes(&groups), sizes(&firm));
@@ -109,9 +114,9 @@ pub(super) fn solve(graph: &Graph<'_>) -> Placement {
 }
 
 /// For each tile, the first of the set that links tie it to precisely. Links that each fix one direction may together fix all.
-fn firm_sets(graph: &Graph<'_>, mut links: Vec<([usize; 2], &Match)>) -> Vec<usize> {
+fn firm_sets(graph: &Graph<'_>, mut links: Vec<([usize; 2], Match)>) -> Vec<usize> {
     let is_shallow = graph.tiles.iter().any(|tile| tile.size[2] < SHALLOW);
-    let information = |found: &Match| found.covariance.information(|_, error| error.clamp(0.05, 1e3).powi(2));
+    let information = |found: Match| found.covariance.information(|_, error| error.clamp(0.05, 1e3).powi(2));
     let is_within = |information: DMat3, in_plane: f64| {
         let variances = information.inverse().diagonal();
         (variances.x + variances.y).sqrt() <= in_plane && (is_shallow || variances.z.sqrt() <= FIRM_ERROR[1])

@@ -11,7 +11,7 @@ use super::stage::Stage;
 use super::{AGREE, Graph, precise};
 use crate::register::{Covariance, Match, TRUST};
 use crate::stitch::neighbours::Pair;
-use crate::{Cuboid, Shift};
+use crate::Shift;
 
 /// A match may be false for a reason that its pair cannot show, such as a moved cell or a misnamed file. So no evidence
 /// counts for much more than this, and half as much if the match is not sure in all directions.
@@ -50,20 +50,12 @@ pub(super) fn vote(graph: &Graph<'_>, stage: &Stage) -> Outcome {
     let count = graph.tiles.len();
     let ballots =
         graph.pairs.iter().zip(graph.matches).zip(closing_loops(graph)).map(|((pair, found), closes)| {
-            let [a, b] = pair.tiles.map(|tile| graph.tiles[tile].size);
-            // The evidence took any shift within the strips to be about as likely as any other.
-            let searched =
-                Cuboid::shared(a, b, (-pair.nominal).map(|along| along as isize).to_array())[0].size;
-            let log_area = ((searched[0].max(8) * searched[1].max(8)) as f64).ln();
             let most = if precise(found).is_some() { MOST_EVIDENCE } else { 0.5 * MOST_EVIDENCE };
             let top = found.all.first().map_or(0.0, |best| best.evidence).max(most);
             let bonus = most + (top / most).ln() - top + if closes { CLOSES_LOOP } else { 0.0 };
-            // The stage cannot talk a sure link down altogether.
-            let least = if found.sure().is_some() { CLEAR } else { f64::MIN };
-            let score = |found: &Match, offset| {
-                let prior = log_area + stage.log_density(pair.nominal, pair.axis(graph.tiles), offset);
-                (found.evidence + bonus + prior - CLEAR).max(least)
-            };
+            // The stage cannot talk a link down whose evidence outweighs it.
+            let least = if stage.outweighed_by(graph, pair, found) { CLEAR } else { f64::MIN };
+            let score = |found: &Match, offset| (found.evidence + bonus + stage.log_odds(graph, pair, offset) - CLEAR).max(least);
             found
                 .all
                 .iter()
