@@ -10,13 +10,14 @@ const RADII: [usize; 2] = [3, 6];
 /// Every so many pixels tell how dense the valid ones are. It is prime, to fall in with no mesh.
 const STRIDE: usize = 37;
 
-/// Replaces an image by its detail under a soft mask, and returns that mask and the background. It is 0 at the edge of a gap and within it, but
+/// Replaces an image by its detail under a soft mask, and returns that mask, and the background with NaN in the gaps. The mask is 0 at the edge of a gap and within it, but
 /// hardly falls for a stray pixel, which is [filled](fill()).
 pub(crate) fn fade(pixels: &mut [f32], size @ [width, height, _]: Size) -> [Vec<f32>; 2] {
     let mut weights: Vec<_> = pixels.iter().map(|pixel| f32::from(pixel.is_finite())).collect();
-    let mut backgrounds = Vec::with_capacity(pixels.len());
+    let mut backgrounds: Vec<_> = pixels.iter().map(|pixel| pixel * 0.0).collect();
     fill(pixels, size);
-    for (pixels, weights) in pixels.chunks_mut(width * height).zip(weights.chunks_mut(width * height)) {
+    let planes = pixels.chunks_mut(width * height).zip(weights.chunks_mut(width * height));
+    for ((pixels, weights), kept) in planes.zip(backgrounds.chunks_mut(width * height)) {
         if weights.contains(&0.0) {
             let are_valid: Vec<_> = weights.iter().step_by(STRIDE).map(|&weight| weight > 0.0).collect();
             blur(weights, width, RADII[0]);
@@ -37,7 +38,7 @@ pub(crate) fn fade(pixels: &mut [f32], size @ [width, height, _]: Size) -> [Vec<
         for ((pixel, background), weight) in pixels.iter_mut().zip(&background).zip(weights) {
             *pixel = *weight * (*pixel - origin - background);
         }
-        backgrounds.append(&mut background);
+        kept.iter_mut().zip(background).for_each(|(kept, background)| *kept += background);
     }
     [weights, backgrounds]
 }

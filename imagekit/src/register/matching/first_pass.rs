@@ -46,6 +46,8 @@ struct Best {
     /// Its height over the surface's RMS, and over that of the next peak.
     over: [f64; 2],
     errors: Shift,
+    /// Whether no other shift that the peak stands for overlaps more.
+    is_widest: bool,
 }
 
 /// The spectra that the first pass starts from.
@@ -119,7 +121,7 @@ fn read(
             shifts.extend(allowed(peak, LEAST_OVERLAP).map(|shift| (pair, shift)));
             let over = [surface.rms, peaks.next().map_or(0.0, |rival| rival.height.max(0.0))]
                 .map(|other| peak.height / other);
-            Some(Best { shift: shifts.get(before)?.1, over, errors: errors(peak, over[0]) })
+            Some(Best { shift: shifts.get(before)?.1, over, errors: errors(peak, over[0]), is_widest: true })
         });
         shifts.extend(best.is_none().then_some((pair, prior.expected)));
         passes.push(FirstPass { surface, has_gaps: false, best, pearson: (Shift::ZERO, 0.0) });
@@ -133,6 +135,10 @@ fn read(
             (scores[pair], pass.pearson) = (score, (shift.map(f64::round), correlation));
             pass.best.iter_mut().for_each(|best| best.shift = shift);
         }
+    }
+    for &(pair, shift) in &shifts {
+        let widest = |best: &mut Best| best.is_widest &= geometry.overlap_fraction(shift) <= geometry.overlap_fraction(best.shift);
+        passes[pair].best.iter_mut().for_each(widest);
     }
     Ok(passes)
 }
@@ -178,7 +184,7 @@ impl FirstPass {
             .best
             .as_ref()
             .map_or((Shift::ZERO, Shift::all(f64::INFINITY)), |best| (best.shift, best.errors));
-        let is_clear = self.best.as_ref().is_some_and(|best| best.exceeds(TOWERING))
+        let is_clear = self.best.as_ref().is_some_and(|best| best.exceeds(TOWERING) && best.is_widest)
             && errors.length() <= EXACT
             && self.pearson.1 > 0.0
             && !(parameters.camera == Camera::AtZero && shift.x.hypot(shift.y) < 2.0 * EXACT);

@@ -129,7 +129,7 @@ pub(super) fn valid_pixels(
     let mut images = download(correlator, pairs, pair)?;
     for (side, Gaps { weights, backgrounds, .. }) in (0..2).zip(pairs.gaps.iter().map(|gaps| &gaps[pair]).cycle()) {
         for ((pixel, &weight), background) in images[side].iter_mut().zip(&*weights[side]).zip(&*backgrounds[side]) {
-            *pixel = if weight > 0.5 { *pixel / weight + background } else { f32::NAN };
+            *pixel = if weight > 0.1 { *pixel / weight + background } else { f32::NAN };
         }
     }
     Ok(images)

@@ -18,9 +18,10 @@ use crate::{Shift, Xyz};
 
 /// Noise alone has maxima too, whose curvature is up to about this many times its standard deviation.
 const CHANCE_CURVATURE: f64 = 2.5;
-/// Along a ridge, whose curvature is less than this fraction of the greatest, the climb has had the choice of many such maxima.
-/// Theirs then reaches this.
-const RIDGE: (f64, f64) = (0.1, 4.5);
+/// The curvature along a ridge is less than this fraction of the greatest.
+pub(super) const RIDGE: f64 = 0.1;
+/// There the climb has had the choice of many such maxima, so theirs reaches this.
+const CHANCE_ON_RIDGE: f64 = 4.5;
 /// The lines of a spectrum count in full where the rest of it confirms them to this standard error, in pixels.
 const CONFIRMED: f64 = 0.2;
 
@@ -125,10 +126,10 @@ impl Step {
         for (axis, unit) in units.into_iter().enumerate() {
             let (own, windows, slope) = (along(total, unit), along(windows, unit), slope.dot(unit));
             let [noise, scatter] = [noise, scatter].map(|variance| along(variance, unit).max(0.0).sqrt());
-            let is_ridge = unit.z.abs() < 0.9 && own - windows < RIDGE.0 * sharpest;
+            let is_ridge = unit.z.abs() < 0.9 && own - windows < RIDGE * sharpest;
             // Stripes and hot pixels come with a pattern, and are not as white.
             let chance =
-                if is_ridge { (noise * RIDGE.1).max(3.0 * sensor) } else { noise * CHANCE_CURVATURE };
+                if is_ridge { (noise * CHANCE_ON_RIDGE).max(3.0 * sensor) } else { noise * CHANCE_CURVATURE };
             let curvature = own - windows - sensor * (1.0 - unit.z * unit.z);
             let mut direction =
                 Direction { unit, curvature, chance, windows, scatter, whole: setting.whole[axis] };

@@ -18,8 +18,8 @@ use super::covariance::{along, eigenvectors};
 use crate::camera::{Plane, part, smoothed};
 use crate::{Cuboid, Interpolation, Result, Shift, View, ViewMut};
 
-/// A shift with a larger standard error, in pixels, is worth the work. Beside gaps a third of it is, since the background
-/// is a guess there, which the error does not count…
+/// A shift with a larger standard error, in pixels, is worth the work. Beside gaps and along a ridge a third of it is,
+/// since the error does not count what the background pulls there…
 const IMPRECISE: f64 = 0.15;
 /// …but the overlap must have no more pixels than this, which bounds the time and the memory.
 const MOST_PIXELS: usize = 1 << 17;
@@ -42,7 +42,7 @@ pub(super) fn imprecise(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits
             && geometry.either()[2] == 1
             && pairs.priors[fit.pair].is_searched
             && fit.agreement().against_texture() > TRUST
-            && first.error().hypot(second.error()) > if pairs.gaps.is_some() { IMPRECISE / 3.0 } else { IMPRECISE }
+            && first.error().hypot(second.error()) > if pairs.gaps.is_some() || fit.ridge().is_some() { IMPRECISE / 3.0 } else { IMPRECISE }
             && first.whole.or(second.whole).is_none()
             && volume(geometry.overlap([0; 2], fit.shift).size) <= MOST_PIXELS
     };
@@ -52,10 +52,12 @@ pub(super) fn imprecise(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits
         let pixels = fits.iter().map(|fit| gaps::valid_pixels(correlator, pairs, fit.pair));
         pixels.collect::<Result<Vec<_>>>()?.into_par_iter().zip(fits).try_for_each(|(pixels, fit)| {
             let width = fit.directions[0].width().min(fit.directions[1].width());
-            if let Some((shift, covariance)) = polish(&pixels, [geometry.reference, geometry.moving], fit.shift, width)?
-                && (pairs.gaps.is_some() || covariance.in_plane() < fit.covariance(geometry).in_plane())
-            {
-                (fit.shift, fit.polished) = (shift, Some(covariance));
+            match polish(&pixels, [geometry.reference, geometry.moving], fit.shift, width)? {
+                Ok((shift, covariance)) if pairs.gaps.is_some() || covariance.in_plane() < fit.covariance(geometry).in_plane() => {
+                    (fit.shift, fit.polished) = (shift, Some(covariance));
+                }
+                Err(Failure::NoSummit) => fit.free_ridge(),
+                _ => {}
             }
             Result::<_>::Ok(())
         })?;
@@ -63,14 +65,19 @@ pub(super) fn imprecise(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits
     Ok(())
 }
 
+enum Failure {
+    NoSummit,
+    Unsettled,
+}
+
 /// The shift near `start` between two planes that are NaN where they are invalid, and its covariance. Their correlation has a peak
-/// of this `width`. `None` unless it settles.
+/// of this `width`.
 fn polish(
     images: &[Vec<f32>; 2],
     sizes: [Size; 2],
     start: Shift,
     width: f64,
-) -> Result<Option<(Shift, Covariance)>> {
+) -> Result<std::result::Result<(Shift, Covariance), Failure>> {
     let [reference, moving] = [0, 1].map(|side| {
         ArrayView2::from_shape((sizes[side][1], sizes[side][0]), &images[side]).expect("a plane")
     });
@@ -89,13 +96,13 @@ fn polish(
             Plane::zeros(reference.dim()),
         );
         Cpu.resample(&View::new(moving), &how, &mut ViewMut::new(&mut aligned))?;
-        let Some((by, covariance)) = step([reference.to_owned(), aligned], &filter) else { break };
+        let Some((by, covariance)) = step([reference.to_owned(), aligned], &filter) else { return Ok(Err(Failure::NoSummit)) };
         shift += by.map(|along| along.clamp(-width, width));
         if by.length() < 0.2 * covariance.in_plane() + 0.01 {
-            return Ok(Some((shift, covariance)));
+            return Ok(Ok((shift, covariance)));
         }
     }
-    Ok(None)
+    Ok(Err(Failure::Unsettled))
 }
 
 /// A band-pass that blurs over so many octaves.
