@@ -53,7 +53,8 @@ impl Fixed {
         if self.has_padding {
             mask::blank_padding(plane.as_slice_mut().expect("in standard layout"), size);
         }
-        let overlaid = plane.iter_mut().zip(self.overlays.iter().flatten()).filter(|(_, is_overlay)| **is_overlay);
+        let overlaid =
+            plane.iter_mut().zip(self.overlays.iter().flatten()).filter(|(_, is_overlay)| **is_overlay);
         overlaid.for_each(|(pixel, _)| *pixel = f32::NAN);
     }
 

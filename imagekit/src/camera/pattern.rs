@@ -24,7 +24,8 @@ pub(crate) fn shared_detail(planes: &[Plane]) -> Option<usize> {
     let (first, second) = planes.split_at(planes.len() / 2);
     let shares = |(a, b): (&Plane, &Plane)| {
         SCALES.map(|scale| {
-            let [a, b] = [a, b].map(|plane| if scale == GRAIN { grain(plane) } else { laplacian(plane, scale) });
+            let [a, b] =
+                [a, b].map(|plane| if scale == GRAIN { grain(plane) } else { laplacian(plane, scale) });
             let [aa, bb, ab] = Zip::from(&a).and(&b).fold([0.0; 3], |[aa, bb, ab], &a, &b| {
                 let (a, b) = (f64::from(a), f64::from(b));
                 if (a + b).is_finite() { [aa + a * a, bb + b * b, ab + a * b] } else { [aa, bb, ab] }
@@ -53,9 +54,7 @@ fn laplacian(plane: &Plane, scale: usize) -> Plane {
     let (height, width) = (plane.nrows() / scale, plane.ncols() / scale);
     let summed = (scale > 1).then(|| {
         let mut blocks = Plane::zeros((height, width));
-        for (mut sums, band) in
-            blocks.rows_mut().into_iter().zip(plane.axis_chunks_iter(Axis(0), scale))
-        {
+        for (mut sums, band) in blocks.rows_mut().into_iter().zip(plane.axis_chunks_iter(Axis(0), scale)) {
             let columns = band.sum_axis(Axis(0));
             sums.iter_mut()
                 .zip(columns.as_slice().expect("new").chunks(scale))
@@ -84,7 +83,10 @@ pub(crate) fn smoothed(plane: &Plane, step: usize) -> Plane {
     let (mut out, mut column) = (Vec::with_capacity(pixels.len()), vec![0.0; width + 2 * step]);
     for y in 0..height {
         let taps = row(y.saturating_sub(step)).iter().zip(row(y)).zip(row(y + step));
-        column[step..].iter_mut().zip(taps).for_each(|(sum, ((above, own), below))| *sum = above + 2.0 * own + below);
+        column[step..]
+            .iter_mut()
+            .zip(taps)
+            .for_each(|(sum, ((above, own), below))| *sum = above + 2.0 * own + below);
         let [first, last] = [column[step], column[step + width - 1]];
         column[..step].fill(first);
         column[step + width..].fill(last);

@@ -13,7 +13,7 @@ const APART: usize = 3;
 /// …which have less than this fraction of its power. In a texture, one bin in some millions stands out so.
 const BESIDE: f32 = 0.04;
 /// A lattice has several such waves. Another counts if its neighbours have less than this fraction of its power, and it has as much of
-/// the first one's.
+/// the first one's, and is not far less prominent.
 const ANOTHER: f32 = 0.08;
 
 /// Subtracts the ripple of a plane, and tells whether it had one.
@@ -89,7 +89,7 @@ fn most_prominent(rows: &[Vec<f64>]) -> Option<[f64; 2]> {
         .flat_map(|x| (0..height).map(move |y| [x, y]))
         .filter(|&[x, y]| x.max(y.min(height - y)) > APART);
     let peaks: Vec<_> = bins.filter_map(prominence).collect();
-    let &([x, y], _) = peaks
+    let &([x, y], most) = peaks
         .iter()
         .max_by(|a, b| a.1.total_cmp(&b.1))
         .filter(|(_, prominence)| prominence * BESIDE > 1.0)?;
@@ -101,10 +101,13 @@ fn most_prominent(rows: &[Vec<f64>]) -> Option<[f64; 2]> {
         |[u, v]: [usize; 2]| x.min(width / 2 - x) <= APART && is_near(u, x, width) && is_near(v, y, height);
     let is_same =
         |[u, v]: [usize; 2]| u.abs_diff(x) <= APART && v.abs_diff(y).min(height - v.abs_diff(y)) <= APART;
-    if peaks
-        .iter()
-        .any(|&(bin, _)| !is_same(bin) && !is_mirrored(bin) && power(bin[0], bin[1]) > ANOTHER * power(x, y))
-    {
+    let is_another = |&(bin, own): &([usize; 2], f32)| {
+        !is_same(bin)
+            && !is_mirrored(bin)
+            && power(bin[0], bin[1]) > ANOTHER * power(x, y)
+            && own > BESIDE * most
+    };
+    if peaks.iter().any(is_another) {
         return None;
     }
     Some([x as f64 / width as f64, y as f64 / height as f64])

@@ -56,10 +56,11 @@ fn differences(plane: ArrayView2<'_, f32>) -> [f64; 2] {
     STEPS.map(|step| {
         let [y, x] = [height, width].map(|side| step.min((side - 1) / 2));
         let at = |n: usize| part(plane, n * y..height - (2 - n) * y, n * x..width - (2 - n) * x);
-        let (sum, count) = Zip::from(at(0)).and(at(1)).and(at(2)).fold((0.0, 0.0), |(sum, count), &a, &b, &c| {
-            let bend = f64::from(a) - 2.0 * f64::from(b) + f64::from(c);
-            if bend.is_finite() { (sum + bend * bend, count + 1.0) } else { (sum, count) }
-        });
+        let (sum, count) =
+            Zip::from(at(0)).and(at(1)).and(at(2)).fold((0.0, 0.0), |(sum, count), &a, &b, &c| {
+                let bend = f64::from(a) - 2.0 * f64::from(b) + f64::from(c);
+                if bend.is_finite() { (sum + bend * bend, count + 1.0) } else { (sum, count) }
+            });
         sum / f64::max(count, 1.0)
     })
 }
@@ -73,10 +74,12 @@ pub(crate) fn has_content(plane: &Plane) -> bool {
 pub(crate) fn mostly_change(planes: &[Plane], mean: &Plane) -> [bool; 2] {
     /// The side of a block, in pixels.
     const BLOCK: usize = 24;
-    let of_blocks = |plane: &Plane| Vec::from_iter(plane.exact_chunks((BLOCK, BLOCK)).into_iter().map(differences));
+    let of_blocks =
+        |plane: &Plane| Vec::from_iter(plane.exact_chunks((BLOCK, BLOCK)).into_iter().map(differences));
     let changes: Vec<_> = planes.par_iter().map(|plane| of_blocks(&(plane - mean))).collect();
     let judge = |(block, [mean_near, mean_far]): (usize, [f64; 2])| {
-        let [near, far] = [0, 1].map(|step| changes.iter().map(|of| of[block][step]).sum::<f64>() / planes.len() as f64);
+        let [near, far] =
+            [0, 1].map(|step| changes.iter().map(|of| of[block][step]).sum::<f64>() / planes.len() as f64);
         [0.0, mean_far - mean_near].map(|least| far > CONTENT * near && far - near > least)
     };
     let blocks: Vec<_> = of_blocks(mean).into_iter().enumerate().map(judge).collect();

@@ -46,7 +46,9 @@ pub(super) fn find(session: &mut Session<'_>, movie: &dyn Source) -> Result<(Fix
     let Some(scale) = shared_detail(&frames).filter(|_| width.min(height) > 1) else { return found(None) };
     let pairs = far_apart(session, &frames, None)?;
     let is_explained = pairs.iter().all(|pair| pair.explains_all);
-    if std::env::var_os("IK_DEBUG").is_some() { eprintln!("F scale {scale} explained {:?}", Vec::from_iter(pairs.iter().map(|p| p.explains_all))); }
+    if std::env::var_os("IK_DEBUG").is_some() {
+        eprintln!("F scale {scale} explained {:?}", Vec::from_iter(pairs.iter().map(|p| p.explains_all)));
+    }
     // Where the specimen moves, a pattern of single pixels passes for noise.
     let is_still = |pair: &Registration| pair.best_guess().is_some_and(|shift| shift.length() < STILL);
     if is_explained && (scale > GRAIN || pairs.iter().all(is_still)) {
@@ -55,8 +57,10 @@ pub(super) fn find(session: &mut Session<'_>, movie: &dyn Source) -> Result<(Fix
     frames.par_iter_mut().for_each(standardise);
     if is_explained {
         // An inexact track leaves a pattern of its own, which spoils what was explained.
-        let pattern = Model::fit(session, &frames, None)?.and_then(|plain| plain.pattern(&frames[0])).flatten();
-        let still_explained = far_apart(session, &frames, pattern.as_ref())?.iter().all(|pair| pair.explains_all);
+        let pattern =
+            Model::fit(session, &frames, None)?.and_then(|plain| plain.pattern(&frames[0])).flatten();
+        let still_explained =
+            far_apart(session, &frames, pattern.as_ref())?.iter().all(|pair| pair.explains_all);
         return found(pattern.filter(|_| still_explained));
     } else if let Some(pattern) = of_moving(session, &frames)? {
         return found(pattern);
@@ -67,7 +71,9 @@ pub(super) fn find(session: &mut Session<'_>, movie: &dyn Source) -> Result<(Fix
     let (mean, pattern) = (halves.mean(), halves.denoised(&frames[0]));
     let [changes, changes_more] = mostly_change(&frames, &mean);
     let is_specimen = has_content(&mean) && !changes_more;
-    if std::env::var_os("IK_DEBUG").is_some() { eprintln!("F still: content {} {changes} {changes_more}", has_content(&mean)); }
+    if std::env::var_os("IK_DEBUG").is_some() {
+        eprintln!("F still: content {} {changes} {changes_more}", has_content(&mean));
+    }
     drop(frames);
     let prepared = |times: &[usize], averaged: usize| {
         let mut frames = read(movie, times, averaged)?;
@@ -75,10 +81,13 @@ pub(super) fn find(session: &mut Session<'_>, movie: &dyn Source) -> Result<(Fix
         frames.par_iter_mut().for_each(standardise);
         Result::<_>::Ok(frames)
     };
-    for lag in (0..).map(|power| 1 << (2 * power)).take_while(|&lag| (changes || !is_specimen) && 2 * lag <= spacing) {
+    for lag in
+        (0..).map(|power| 1 << (2 * power)).take_while(|&lag| (changes || !is_specimen) && 2 * lag <= spacing)
+    {
         let starts = times.iter().step_by(times.len().div_ceil(PAIRS));
         let frames = less(&prepared(&Vec::from_iter(starts.flat_map(|&t| [t - lag, t])), 1)?, &mean);
-        let [references, moving] = [0, 1].map(|side| as_movie(frames.chunks_exact(2).map(move |pair| &pair[side])));
+        let [references, moving] =
+            [0, 1].map(|side| as_movie(frames.chunks_exact(2).map(move |pair| &pair[side])));
         if often_move(&session.registrar.pairs(&references, &moving)?) {
             return found(pattern);
         }
@@ -141,7 +150,11 @@ fn as_movie<'a>(planes: impl IntoIterator<Item = &'a Plane>) -> impl Source {
 }
 
 /// Registers some frames with those a quarter or a half of the sample later, perhaps less a pattern.
-fn far_apart(session: &mut Session<'_>, frames: &[Plane], pattern: Option<&Plane>) -> Result<Vec<Registration>> {
+fn far_apart(
+    session: &mut Session<'_>,
+    frames: &[Plane],
+    pattern: Option<&Plane>,
+) -> Result<Vec<Registration>> {
     let quarters: [_; PAIRS] = [[0, 1], [1, 3], [0, 2], [2, 4], [3, 4], [0, 4]];
     let at = |quarter: usize| &frames[quarter * (frames.len() - 1) / 4];
     let cleaned = pattern.map(|pattern| Vec::from_iter((0..=4).map(|quarter| at(quarter) - pattern)));
@@ -212,7 +225,14 @@ impl Model {
             let halves = Halves::of(&unexplained);
             pattern = halves.mean();
             if is_settled || round == 2 * ROUNDS {
-                if std::env::var_os("IK_DEBUG").is_some() { eprintln!("F model n {} round {round} span {:.2} {:?}", frames.len(), span(&track), Vec::from_iter(track.iter().map(|s| format!("{s:.1}"))).join("")); }
+                if std::env::var_os("IK_DEBUG").is_some() {
+                    eprintln!(
+                        "F model n {} round {round} span {:.2} {:?}",
+                        frames.len(),
+                        span(&track),
+                        Vec::from_iter(track.iter().map(|s| format!("{s:.1}"))).join("")
+                    );
+                }
                 return Ok(Some(Self {
                     halves,
                     span: span(&track),

@@ -26,13 +26,16 @@ impl Padding {
         let corners = [0, width - 1, plane.len() - width, plane.len() - 1];
         // Whether a corner has a run of this length along x, and along y.
         let runs = |corner: usize, run: usize| {
-            [(1, width, corner % width == 0), (width, plane.len() / width, corner < width)].map(|(step, len, is_first)| {
-                let at = |n: usize| if is_first { corner + n * step } else { corner - n * step };
-                len >= RUN && (0..run).all(|n| plane[at(n)] == plane[corner])
-            })
+            [(1, width, corner % width == 0), (width, plane.len() / width, corner < width)].map(
+                |(step, len, is_first)| {
+                    let at = |n: usize| if is_first { corner + n * step } else { corner - n * step };
+                    len >= RUN && (0..run).all(|n| plane[at(n)] == plane[corner])
+                },
+            )
         };
         // A wide round field only clips the corners, but all four.
-        let is_clipped = corners.iter().all(|&corner| plane[corner] == plane[0] && runs(corner, 2) == [true; 2]);
+        let is_clipped = corners.iter().all(|&corner| plane[corner] == plane[0])
+            && corners.iter().any(|&corner| runs(corner, 2) == [true; 2]);
         let mut flat = corners.into_iter().filter(|&corner| is_clipped || runs(corner, RUN).contains(&true));
         flat.find_map(|corner| Self::of_value(plane, width, plane[corner]))
     }

@@ -51,7 +51,13 @@ impl Registration {
         doubt: None,
     };
 
-    pub(super) fn new(shift: Shift, errors: Shift, correlation: f64, doubt: Option<Doubt>, explains_all: bool) -> Self {
+    pub(super) fn new(
+        shift: Shift,
+        errors: Shift,
+        correlation: f64,
+        doubt: Option<Doubt>,
+        explains_all: bool,
+    ) -> Self {
         Self { shift, errors, correlation, has_signal: true, explains_all, doubt }
     }
 

@@ -27,7 +27,13 @@ struct Kept {
 impl RegistrarState {
     pub fn new(engine: &Engine, options: Options) -> Result<Self> {
         options.check()?;
-        Ok(Self { workers: Workers::new(engine, &options)?, options, camera: Camera::AtZero, is_rough: false, kept: None })
+        Ok(Self {
+            workers: Workers::new(engine, &options)?,
+            options,
+            camera: Camera::AtZero,
+            is_rough: false,
+            kept: None,
+        })
     }
 
     /// One whose batches are jobs of their own, and so tell the executor their progress.

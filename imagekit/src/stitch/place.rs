@@ -39,9 +39,13 @@ fn run(
     let crops: Vec<_> = scan.sources.iter().map(crop).collect();
     // A mask makes samples `f32`, which would round a faint signal on a huge pedestal away.
     let intensities: Vec<_> = crops.iter().map(|crop| Intensity(crop)).collect();
-    let masked: Vec<_> = intensities.iter().map(|tile| Specimen::masked(tile, options.mask.as_ref())).collect();
+    let masked: Vec<_> =
+        intensities.iter().map(|tile| Specimen::masked(tile, options.mask.as_ref())).collect();
     let sources = &Vec::from_iter(
-        masked.iter().zip(&crops).map(|(masked, crop)| if masked.mask.is_some() { masked as &dyn Source } else { crop }),
+        masked
+            .iter()
+            .zip(&crops)
+            .map(|(masked, crop)| if masked.mask.is_some() { masked as &dyn Source } else { crop }),
     );
     let registered = Registered { tiles: &scan.tiles, sources, max_shift: options.max_shift };
 
@@ -63,7 +67,9 @@ fn run(
             .push("no two tiles touch; check the overlap, and that the positions are in pixels".into());
     }
     if !abutting.is_empty() && placement.bases.contains(&Basis::Group) {
-        placement.warnings.push("some tiles touch without overlapping, so the layout says how those lie".into());
+        placement
+            .warnings
+            .push("some tiles touch without overlapping, so the layout says how those lie".into());
     }
     if 2 * pairs.iter().filter(|pair| !pair.has_moved() && pair.nominal.z == 0.0).count() > pairs.len() {
         placement.warnings.push("the layout has most tiles in one place, where a sensor's pattern matches too; check that the positions are in pixels".into());

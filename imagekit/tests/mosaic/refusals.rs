@@ -2,7 +2,7 @@ use std::fmt::Debug;
 
 use imagekit::Xyz;
 use imagekit::ndarray::{Array2, Array3};
-use imagekit::stitch::{FuseOptions, Mosaic, Position, Scan, estimate_flat};
+use imagekit::stitch::{FuseOptions, Mosaic, Placement, Position, Scan, estimate_flat};
 
 #[track_caller]
 pub fn assert_refused(outcome: imagekit::Result<impl Debug>, words: &str) {
@@ -41,7 +41,9 @@ fn flat_and_dark_images_must_fit_every_tile() {
     refused([6, 5, 6], new().flat(even.clone()), "the flat image for tile 1 is 6×4, but 5×4 is needed");
     refused([6; 3], new().dark(Array3::ones((2, 4, 6))), "must be 1 or that of the tiles, not 2");
     refused([6; 3], new().flat(even.clone()).dark(even), "brighter than the dark one");
-    with_scan([6, 5, 6], |scan| assert_refused(estimate_flat(scan, None), "tile 1"));
+    with_scan([6, 5, 6], |scan| {
+        assert_refused(estimate_flat(scan, Placement::of_layout(scan).positions(), None, None), "tile 1")
+    });
 }
 
 #[test]

@@ -137,7 +137,9 @@ fn read(
         }
     }
     for &(pair, shift) in &shifts {
-        let widest = |best: &mut Best| best.is_widest &= geometry.overlap_fraction(shift) <= geometry.overlap_fraction(best.shift);
+        let widest = |best: &mut Best| {
+            best.is_widest &= geometry.overlap_fraction(shift) <= geometry.overlap_fraction(best.shift)
+        };
         passes[pair].best.iter_mut().for_each(widest);
     }
     Ok(passes)

@@ -32,7 +32,8 @@ pub(in crate::register) struct Gaps {
 impl Gaps {
     fn new([[a, behind_a], [b, behind_b]]: [[Vec<f32>; 2]; 2], sizes: [Size; 2]) -> Self {
         let is_plane = sizes.iter().all(|size| size[2] == 1);
-        let (weights, backgrounds) = ([a, b], if is_plane { [behind_a, behind_b] } else { Default::default() });
+        let (weights, backgrounds) =
+            ([a, b], if is_plane { [behind_a, behind_b] } else { Default::default() });
         let (mut bandwidth, mut kept) = (Shift::ZERO, 1.0_f64);
         for (weights, [width, ..]) in weights.iter().zip(sizes) {
             let squares =
@@ -127,8 +128,12 @@ pub(super) fn valid_pixels(
     pair: usize,
 ) -> Result<[Vec<f32>; 2]> {
     let mut images = download(correlator, pairs, pair)?;
-    for (side, Gaps { weights, backgrounds, .. }) in (0..2).zip(pairs.gaps.iter().map(|gaps| &gaps[pair]).cycle()) {
-        for ((pixel, &weight), background) in images[side].iter_mut().zip(&*weights[side]).zip(&*backgrounds[side]) {
+    for (side, Gaps { weights, backgrounds, .. }) in
+        (0..2).zip(pairs.gaps.iter().map(|gaps| &gaps[pair]).cycle())
+    {
+        for ((pixel, &weight), background) in
+            images[side].iter_mut().zip(&*weights[side]).zip(&*backgrounds[side])
+        {
             *pixel = if weight > 0.1 { *pixel / weight + background } else { f32::NAN };
         }
     }

@@ -61,7 +61,14 @@ pub(crate) struct Matches {
 
 impl Default for Matches {
     fn default() -> Self {
-        Self { all: Vec::new(), is_sure: false, doubt: Doubt::Weak, has_content: false, explains_all: false, pearson: None }
+        Self {
+            all: Vec::new(),
+            is_sure: false,
+            doubt: Doubt::Weak,
+            has_content: false,
+            explains_all: false,
+            pearson: None,
+        }
     }
 }
 
@@ -112,7 +119,8 @@ impl Weighed {
                 found.evidence,
                 against_noise,
                 found.covariance.0.map(|d| d.1),
-                lone_peaks.len(), fit.polished.is_some()
+                lone_peaks.len(),
+                fit.polished.is_some()
             );
         }
         Self { fit, found, against_noise, is_suspect }
@@ -217,7 +225,13 @@ impl Matches {
         let listed = all.iter().filter(|(one, _)| counts(one));
         let all = listed.map(|&(one, evidence)| Match { evidence, ..one.found }).collect();
         let explains_all = best.against_noise >= TRUST && camera::is_absent(&best.fit);
-        Self { all, is_sure: evidence - rival >= TRUST && counts(best), doubt, explains_all, ..Self::default() }
+        Self {
+            all,
+            is_sure: evidence - rival >= TRUST && counts(best),
+            doubt,
+            explains_all,
+            ..Self::default()
+        }
     }
 
     /// Whether the content repeats, so that a search elsewhere would find more of the same.

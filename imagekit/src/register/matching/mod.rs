@@ -31,11 +31,11 @@ pub(crate) use self::covariance::Covariance;
 pub(crate) use self::evidence::TRUST;
 use self::first_pass::FirstPass;
 pub(super) use self::first_pass::{of_lone_pair, tapered};
+use self::fit::Fit;
 pub(crate) use self::matches::{Match, Matches};
 pub(super) use self::pairs::Pairs;
 pub(crate) use self::parameters::{Camera, Parameters, Prior};
 use self::refine::Candidate;
-use self::fit::Fit;
 use super::Geometry;
 use crate::{Result, Source};
 

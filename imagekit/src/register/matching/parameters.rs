@@ -37,7 +37,8 @@ impl Parameters {
         taper: 0.4,
         takes_clear_peak: false,
         lowers_hot_pixels: true,
-        removes_ripple: true, polishes: true,
+        removes_ripple: true,
+        polishes: true,
         searches: true,
         camera: Camera::AtZero,
     };

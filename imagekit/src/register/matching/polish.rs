@@ -12,9 +12,9 @@ use imagekit_cpu::Cpu;
 use ndarray::{ArrayView2, Zip};
 use rayon::prelude::*;
 
-use super::fit::Fit;
-use super::{Covariance, Pairs, TRUST, gaps};
 use super::covariance::{along, eigenvectors};
+use super::fit::Fit;
+use super::{Covariance, Pairs, TRUST, gaps, newton};
 use crate::camera::{Plane, part, smoothed};
 use crate::{Cuboid, Interpolation, Result, Shift, View, ViewMut};
 
@@ -23,6 +23,8 @@ use crate::{Cuboid, Interpolation, Result, Shift, View, ViewMut};
 const IMPRECISE: f64 = 0.15;
 /// …but the overlap must have no more pixels than this, which bounds the time and the memory.
 const MOST_PIXELS: usize = 1 << 17;
+/// A ridge with less than this fraction of the curvature across it is that of straight fibres.
+const STRAIGHT: f64 = 0.003;
 const ROUNDS: usize = 6;
 /// The filter passes this many octaves. What is coarser is shading.
 const OCTAVES: u32 = 4;
@@ -42,7 +44,12 @@ pub(super) fn imprecise(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits
             && geometry.either()[2] == 1
             && pairs.priors[fit.pair].is_searched
             && fit.agreement().against_texture() > TRUST
-            && first.error().hypot(second.error()) > if pairs.gaps.is_some() || fit.ridge().is_some() { IMPRECISE / 3.0 } else { IMPRECISE }
+            && first.error().hypot(second.error())
+                > if pairs.gaps.is_some() || fit.ridge(newton::RIDGE).is_some() {
+                    IMPRECISE / 3.0
+                } else {
+                    IMPRECISE
+                }
             && first.whole.or(second.whole).is_none()
             && volume(geometry.overlap([0; 2], fit.shift).size) <= MOST_PIXELS
     };
@@ -52,8 +59,13 @@ pub(super) fn imprecise(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits
         let pixels = fits.iter().map(|fit| gaps::valid_pixels(correlator, pairs, fit.pair));
         pixels.collect::<Result<Vec<_>>>()?.into_par_iter().zip(fits).try_for_each(|(pixels, fit)| {
             let width = fit.directions[0].width().min(fit.directions[1].width());
+            // Aliasing puts summits on a sharp ridge, so there the pixels may only add doubt.
+            let (own, is_aliased) =
+                (fit.covariance(geometry).in_plane(), fit.ridge(STRAIGHT).is_some() && fit.band == 0);
+            let is_better =
+                |error: f64| if is_aliased { error > own } else { error < own || pairs.gaps.is_some() };
             match polish(&pixels, [geometry.reference, geometry.moving], fit.shift, width)? {
-                Ok((shift, covariance)) if pairs.gaps.is_some() || covariance.in_plane() < fit.covariance(geometry).in_plane() => {
+                Ok((shift, covariance)) if is_better(covariance.in_plane()) => {
                     (fit.shift, fit.polished) = (shift, Some(covariance));
                 }
                 Err(Failure::NoSummit) => fit.free_ridge(),
@@ -96,7 +108,9 @@ fn polish(
             Plane::zeros(reference.dim()),
         );
         Cpu.resample(&View::new(moving), &how, &mut ViewMut::new(&mut aligned))?;
-        let Some((by, covariance)) = step([reference.to_owned(), aligned], &filter) else { return Ok(Err(Failure::NoSummit)) };
+        let Some((by, covariance)) = step([reference.to_owned(), aligned], &filter) else {
+            return Ok(Err(Failure::NoSummit));
+        };
         shift += by.map(|along| along.clamp(-width, width));
         if by.length() < 0.2 * covariance.in_plane() + 0.01 {
             return Ok(Ok((shift, covariance)));

@@ -211,4 +211,3 @@ fn total(sums: &[OverlapSums]) -> OverlapSums {
     let terms = bytemuck::cast_slice::<_, [f64; 7]>(sums);
     bytemuck::cast::<[f64; 7], _>(std::array::from_fn(|term| terms.iter().map(|terms| terms[term]).sum()))
 }
-

@@ -65,12 +65,14 @@ pub(super) fn solve(graph: &Graph<'_>) -> Placement {
 
     let clear = connect(count, outcome.clear.into_iter());
     let vouching = used().filter_map(|link| {
-        let (tiles @ [a, b], &Nearest { mut found, residual, .. }) = (graph.pairs[link].tiles, nearest[link].as_ref()?);
+        let (tiles @ [a, b], &Nearest { mut found, residual, .. }) =
+            (graph.pairs[link].tiles, nearest[link].as_ref()?);
         // A loop that does not close shows that the errors are larger than they seemed.
         let factor = (residual / found.covariance.in_plane()).clamp(1.0, MOST_UNDERRATED);
         found.covariance.0.iter_mut().for_each(|(_, error)| *error *= factor);
         let is_clear = clear[a] == clear[b] && found.evidence >= CLEAR;
-        (stage.outweighed_by(graph, &graph.pairs[link], &graph.matches[link]) || is_clear).then_some((tiles, found))
+        (stage.outweighed_by(graph, &graph.pairs[link], &graph.matches[link]) || is_clear)
+            .then_some((tiles, found))
     });
     let firm = firm_sets(graph, vouching.collect());
     let (group_sizes, firm_sizes) = (sizes(&groups), sizes(&firm));

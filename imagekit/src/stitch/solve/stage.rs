@@ -67,14 +67,17 @@ impl Stage {
 
     /// Whether a link is sure even beside the odds against its offset.
     pub fn outweighed_by(&self, graph: &Graph<'_>, pair: &Pair, matches: &Matches) -> bool {
-        matches.sure().is_some_and(|sure| sure.evidence + self.log_odds(graph, pair, self.completed(pair, sure)).min(0.0) >= TRUST)
+        matches.sure().is_some_and(|sure| {
+            sure.evidence + self.log_odds(graph, pair, self.completed(pair, sure)).min(0.0) >= TRUST
+        })
     }
 
     /// How much likelier an offset is than any other within the overlap, which a match's evidence took it to be.
     pub fn log_odds(&self, graph: &Graph<'_>, pair: &Pair, offset: Shift) -> f64 {
         let [a, b] = pair.tiles.map(|tile| graph.tiles[tile].size);
         let searched = Cuboid::shared(a, b, (-pair.nominal).map(|along| along as isize).to_array())[0].size;
-        ((searched[0].max(8) * searched[1].max(8)) as f64).ln() + self.log_density(pair.nominal, pair.axis(graph.tiles), offset)
+        ((searched[0].max(8) * searched[1].max(8)) as f64).ln()
+            + self.log_density(pair.nominal, pair.axis(graph.tiles), offset)
     }
 
     /// The logarithm of an offset's density in the plane, for a square pixel, under Student's t with 3 degrees of freedom:

@@ -3,8 +3,17 @@ use std::time::Instant;
 use fastrand::Rng;
 
 use super::*;
-use crate::register::Match;
+use crate::register::Covariance;
 use crate::stitch::{Position, neighbours};
+
+fn sure(shift: Shift, error: f64) -> Matches {
+    let covariance = Covariance::diagonal(Shift::xy(error, error) * 0.5_f64.sqrt());
+    Matches {
+        all: vec![Match { shift, covariance, correlation: 0.9, evidence: 37.0 }],
+        is_sure: true,
+        ..Matches::default()
+    }
+}
 
 #[test]
 fn least_squares_leaves_no_gradient_at_any_point() {
@@ -15,7 +24,8 @@ fn least_squares_leaves_no_gradient_at_any_point() {
         let constraint = |_| Constraint {
             ends: [(); 2].map(|()| random.usize(..count)),
             offset: vector(&mut random),
-            weight: 0.1 + random.f64(),
+            weight: DMat3::from_diagonal(vector(&mut random).to_array().into()) * 0.01
+                + DMat3::from_cols_array(&[0.1; 9]),
         };
         let constraints: Vec<_> = (0..3 * count / 2)
             .map(constraint)
@@ -26,9 +36,10 @@ fn least_squares_leaves_no_gradient_at_any_point() {
         // The gradient of the sum of squares.
         let mut gradient = vec![[0.0; 3]; count];
         for Constraint { ends: [a, b], offset, weight } in constraints {
-            for (axis, misfit) in (points[b] - points[a] - offset).iter().enumerate() {
-                gradient[a][axis] -= weight * misfit;
-                gradient[b][axis] += weight * misfit;
+            let pull = weight * glam::DVec3::from((points[b] - points[a] - offset).to_array());
+            for axis in 0..3 {
+                gradient[a][axis] -= pull[axis];
+                gradient[b][axis] += pull[axis];
             }
         }
         assert!(gradient.as_flattened().iter().all(|term| term.abs() < 1e-9), "{gradient:?}");
@@ -41,7 +52,8 @@ fn a_grid_with_a_hub_is_solved_exactly() {
     let (side, hub) = (150, 0);
     let truth: Vec<_> = (0..side * side).map(|at| Shift::of([at % side, at / side, at % 7])).collect();
     let ends = (1..truth.len()).flat_map(|at| [[hub, at], [at - 1, at], [at.saturating_sub(side), at]]);
-    let exact = |ends @ [a, b]: [usize; 2]| Constraint { ends, offset: truth[b] - truth[a], weight: 1.0 };
+    let exact =
+        |ends @ [a, b]: [usize; 2]| Constraint { ends, offset: truth[b] - truth[a], weight: DMat3::IDENTITY };
     let mut points = vec![Shift::ZERO; truth.len()];
     least_squares(&mut points, &ends.map(exact).collect::<Vec<_>>());
     assert!(points.iter().zip(&truth).all(|(&point, &truth)| (point - points[hub] - truth).length() < 1e-6));
@@ -60,7 +72,7 @@ fn a_tile_that_only_an_imprecise_link_ties_is_in_doubt_though_the_link_is_sure()
         let find = |pair: &Pair| {
             let error = if pair.tiles.contains(&2) { last_error } else { 0.01 };
             let shift = -pair.nominal - Shift::xy(0.0, 2.0);
-            Matches { all: vec![Match { shift, error, correlation: 0.3, evidence: 37.0 }], has_content: true }
+            sure(shift, error)
         };
         let matches: Vec<_> = pairs.iter().map(find).collect();
         let placement = solve(&Graph { tiles: &tiles, pairs: &pairs, matches: &matches });
@@ -95,10 +107,7 @@ fn a_hundred_thousand_tiles_are_solved_in_seconds() {
             _ => scatter(&mut random, 0.06),
         };
         let shift = truth[a] - truth[b] - error;
-        Matches {
-            all: vec![Match { shift, error: 0.05, correlation: 0.9, evidence: 37.0 }],
-            has_content: true,
-        }
+        sure(shift, 0.05)
     };
     let matches: Vec<_> = pairs.iter().map(find).collect();
     let placement = solve(&Graph { tiles: &tiles, pairs: &pairs, matches: &matches });

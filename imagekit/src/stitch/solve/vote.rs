@@ -9,9 +9,9 @@ use std::mem::take;
 
 use super::stage::Stage;
 use super::{AGREE, Graph, precise};
+use crate::Shift;
 use crate::register::{Covariance, Match, TRUST};
 use crate::stitch::neighbours::Pair;
-use crate::Shift;
 
 /// A match may be false for a reason that its pair cannot show, such as a moved cell or a misnamed file. So no evidence
 /// counts for much more than this, and half as much if the match is not sure in all directions.
@@ -55,7 +55,9 @@ pub(super) fn vote(graph: &Graph<'_>, stage: &Stage) -> Outcome {
             let bonus = most + (top / most).ln() - top + if closes { CLOSES_LOOP } else { 0.0 };
             // The stage cannot talk a link down whose evidence outweighs it.
             let least = if stage.outweighed_by(graph, pair, found) { CLEAR } else { f64::MIN };
-            let score = |found: &Match, offset| (found.evidence + bonus + stage.log_odds(graph, pair, offset) - CLEAR).max(least);
+            let score = |found: &Match, offset| {
+                (found.evidence + bonus + stage.log_odds(graph, pair, offset) - CLEAR).max(least)
+            };
             found
                 .all
                 .iter()

@@ -172,7 +172,11 @@ fn warn_of_marked(args: &Args, channels: usize, drift: &Drift) {
     let most =
         |holds: fn(&Frame) -> bool| 2 * frames.iter().filter(|frame| holds(frame)).count() >= frames.len();
     let tip = if most(|frame| frame.status() == Status::NoSignal) {
-        if channels > 1 { "the leading channel is blank; choose another with --channel" } else { "the movie is blank" }
+        if channels > 1 {
+            "the leading channel is blank; choose another with --channel"
+        } else {
+            "the movie is blank"
+        }
     } else if frames.iter().any(|frame| frame.doubt() == Some(Doubt::TooFar)) {
         "the drift may be larger than --max-shift; raise it, or leave it out"
     } else if !most(|frame| frame.status() != Status::Ok) {

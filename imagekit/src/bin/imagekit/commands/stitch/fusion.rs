@@ -92,8 +92,12 @@ impl Fusion {
         let mut options = self.options;
         if self.estimates_flat {
             let _spinner = console::progress("estimating the flat field", 1);
-            let (flat, warning) =
-                estimate_flat(scan, placement.positions(), self.dark.as_ref().map(|dark| dark.view()), self.mask.as_ref())?;
+            let (flat, warning) = estimate_flat(
+                scan,
+                placement.positions(),
+                self.dark.as_ref().map(|dark| dark.view()),
+                self.mask.as_ref(),
+            )?;
             console::warn_all(None, warning.as_slice());
             options = options.flat(flat);
         }
