@@ -39,22 +39,7 @@ struct Outcome {
 
 /// Prints the tables. With `lists`, the trials that went wrong are named on standard error.
 pub fn run(engine: &Engine, half: Half, python: Option<&str>, lists: bool) -> anyhow::Result<()> {
-    if let Ok(only) = std::env::var("IK_DEBUG") {
-        let (job, number) = only.split_once(' ').expect("two");
-        for number in number.split(' ') {
-            let trial = Trial::new(JOBS[job.parse::<usize>()?].0, number.parse()?);
-            eprintln!("== {number} {:?} {:?}", trial.specimen.kind, trial.microscope);
-            trial.run(engine, &mut registrars(engine)?)?;
-        }
-        return Ok(());
-    }
     for (job, name, rounds) in JOBS {
-        let Ok(rounds) = std::env::var(format!("IK_{name}")).map_or(Ok(rounds), |n| n.parse()) else {
-            continue;
-        };
-        if rounds == 0 {
-            continue;
-        }
         let mut outcomes = outcomes(engine, job, rounds, half)?;
         if let Some(python) = python.filter(|_| job == Job::Pair) {
             outcomes.chunks_mut(10 * ROUND).try_for_each(|outcomes| ask_peers(python, outcomes))?;

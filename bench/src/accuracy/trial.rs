@@ -132,9 +132,6 @@ impl Trial {
                         .best_guess()
                         .zip(truth)
                         .map_or(f64::INFINITY, |(guess, truth)| (guess - truth).length());
-                    if std::env::var_os("IK_DEBUG").is_some() {
-                        eprintln!("truth {truth:?} {found:?}");
-                    }
                     Ok(vec![Answer { is_ok: found.status() == Status::Ok, error }])
                 };
                 registrars.iter_mut().map(answer).collect()
@@ -144,16 +141,6 @@ impl Trial {
                 let answers = |method| {
                     let drift = Tracker::new(engine, drift::Options::new().method(method))?
                         .track(Batch::from_arrays(&frames)?)?;
-                    if std::env::var_os("IK_DEBUG").is_some() {
-                        for (f, t) in drift.frames().iter().zip(&truth) {
-                            eprintln!(
-                                "T {:?} {:.2} {:?}",
-                                t.map(|t| format!("{:.2}", t - truth[0].unwrap_or_default())),
-                                f.shift(),
-                                f.doubt()
-                            );
-                        }
-                    }
                     let miss = |(frame, truth): (&drift::Frame, &Option<Shift>)| {
                         (frame.status() == Status::Ok, truth.map(|truth| frame.shift() - truth))
                     };
@@ -165,19 +152,6 @@ impl Trial {
                 let tiles = self.scan();
                 let scan = Scan::from_arrays(tiles.iter().map(|(pixels, [nominal, _])| (pixels, *nominal)))?;
                 let placement = place(engine, &scan, PlaceOptions::new(), |_| ())?;
-                if std::env::var_os("IK_DEBUG").is_some() {
-                    for l in placement.links() {
-                        let [a, b] = l.tiles();
-                        eprintln!(
-                            "L {:?} {} miss {:.2} err {:.2}",
-                            l.tiles(),
-                            l.verdict(),
-                            l.offset().map_or(Shift::ZERO, |o| o - (tiles[b].1[1] - tiles[a].1[1])),
-                            l.standard_error().unwrap_or_default()
-                        );
-                    }
-                    eprintln!("{:?}", placement.bases());
-                }
                 let found = placement.bases().iter().zip(placement.positions()).zip(&tiles);
                 Ok(vec![relative(
                     found

@@ -46,9 +46,6 @@ pub(super) fn find(session: &mut Session<'_>, movie: &dyn Source) -> Result<(Fix
     let Some(scale) = shared_detail(&frames).filter(|_| width.min(height) > 1) else { return found(None) };
     let pairs = far_apart(session, &frames, None)?;
     let is_explained = pairs.iter().all(|pair| pair.explains_all);
-    if std::env::var_os("IK_DEBUG").is_some() {
-        eprintln!("F scale {scale} explained {:?}", Vec::from_iter(pairs.iter().map(|p| p.explains_all)));
-    }
     // Where the specimen moves, a pattern of single pixels passes for noise.
     let is_still = |pair: &Registration| pair.best_guess().is_some_and(|shift| shift.length() < STILL);
     if is_explained && (scale > GRAIN || pairs.iter().all(is_still)) {
@@ -71,9 +68,6 @@ pub(super) fn find(session: &mut Session<'_>, movie: &dyn Source) -> Result<(Fix
     let (mean, pattern) = (halves.mean(), halves.denoised(&frames[0]));
     let [changes, changes_more] = mostly_change(&frames, &mean);
     let is_specimen = has_content(&mean) && !changes_more;
-    if std::env::var_os("IK_DEBUG").is_some() {
-        eprintln!("F still: content {} {changes} {changes_more}", has_content(&mean));
-    }
     drop(frames);
     let prepared = |times: &[usize], averaged: usize| {
         let mut frames = read(movie, times, averaged)?;
@@ -225,14 +219,6 @@ impl Model {
             let halves = Halves::of(&unexplained);
             pattern = halves.mean();
             if is_settled || round == 2 * ROUNDS {
-                if std::env::var_os("IK_DEBUG").is_some() {
-                    eprintln!(
-                        "F model n {} round {round} span {:.2} {:?}",
-                        frames.len(),
-                        span(&track),
-                        Vec::from_iter(track.iter().map(|s| format!("{s:.1}"))).join("")
-                    );
-                }
                 return Ok(Some(Self {
                     halves,
                     span: span(&track),

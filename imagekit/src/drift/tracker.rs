@@ -76,9 +76,6 @@ impl Tracker {
             },
         )?;
         (registrar.camera, registrar.is_rough) = (camera, false);
-        if std::env::var_os("IK_DEBUG").is_some() {
-            eprintln!("F {camera:?} pattern {}", fixed.pattern.is_some());
-        }
         let specimen = Specimen { fixed: Some(&fixed), ..masked };
         let movie: &dyn Source = if mask.is_none() && fixed.is_empty() { movie } else { &specimen };
 

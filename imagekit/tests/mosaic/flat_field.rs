@@ -1,6 +1,6 @@
-use imagekit::Interpolation;
+use imagekit::{Interpolation, Mask};
 use imagekit::ndarray::{Array3, array};
-use imagekit::stitch::{Blend, FuseOptions, Position, Scan, estimate_flat};
+use imagekit::stitch::{Blend, FuseOptions, Placement, Position, Scan, estimate_flat};
 
 use crate::{Tiles, fused, model, noise};
 
@@ -37,28 +37,42 @@ fn either_image_serves_alone_and_dead_pixels_of_the_flat_change_nothing() {
     assert_eq!(fused(&tiles, flat), array![[[20, 20, 20, 40, 50]]]);
 }
 
+const SHAPE: (usize, usize, usize) = (1, 70, 90);
+
+/// The estimate over the true shading, at its worst, for a grid of tiles of a slide that are dimmed by a `shading`.
+fn worst_error(slide: impl Fn(usize, usize) -> f32, shading: &Array3<f32>, mask: Option<&Array3<bool>>) -> f32 {
+    let mut random = fastrand::Rng::with_seed(4);
+    let mut tile = |[left, top]: [usize; 2]| {
+        let pixels = Array3::from_shape_fn(SHAPE, |at @ (_, y, x)| {
+            let hidden = if mask.is_none_or(|valid| valid[at]) { 1.0 } else { 0.3 };
+            (300.0 + slide(left + x, top + y) * hidden * shading[at] * (0.95 + 0.1 * random.f32())) as u16
+        });
+        (pixels, Position::xy(left as f64, top as f64))
+    };
+    let tiles: Vec<_> = (0..42).map(|n| tile([n % 6 * 60, n / 6 * 45])).collect();
+    let scan = Scan::from_arrays(tiles.iter().map(|(tile, position)| (tile, *position))).unwrap();
+    let (dark, mask) = (Array3::from_elem(SHAPE, 300.0), mask.map(Mask::new));
+    let (flat, _) = estimate_flat(&scan, Placement::of_layout(&scan).positions(), Some(dark.view()), mask.as_ref()).unwrap();
+    let ratio = (flat - dark) / shading;
+    (&ratio / ratio.mean().unwrap()).fold(0.0_f32, |worst, ratio| worst.max((ratio - 1.0).abs()))
+}
+
 #[test]
 fn the_estimate_finds_the_shading_among_bright_objects() {
-    let shape = (1, 70, 90);
-    let shading = Array3::from_shape_fn(shape, |(_, y, x)| {
+    let shading = Array3::from_shape_fn(SHAPE, |(_, y, x)| {
         let [x, y] = [x as f32 / 90.0 - 0.4, y as f32 / 70.0 - 0.55];
         (1.0 + 0.6 * (x * x + y * y)).powi(-2) * (1.0 + 0.1 * x)
     });
-    let mut random = fastrand::Rng::with_seed(4);
-    let mut tile = |_| {
-        let (level, [left, top]) = (500.0 + 2000.0 * random.f32(), [random.usize(..110), random.usize(..90)]);
-        Array3::from_shape_fn(shape, |(_, y, x)| {
-            let object = if (x..x + 20).contains(&left) && (y..y + 20).contains(&top) { 8.0 } else { 1.0 };
-            (300.0 + level * object * shading[[0, y, x]] * (0.95 + 0.1 * random.f32())) as u16
-        })
-    };
-    let mut tiles: Vec<_> = (0..40).map(&mut tile).collect();
-    tiles.push(Array3::zeros(shape));
-    let scan = Scan::from_arrays(tiles.iter().map(|tile| (tile, Position::default()))).unwrap();
-    let dark = Array3::from_elem(shape, 300.0);
-    let ratio = (estimate_flat(&scan, Some(dark.view())).unwrap() - dark) / shading;
-    let ratio = &ratio / ratio.mean().unwrap();
-    let worst = ratio.fold(0.0_f32, |worst, ratio| worst.max((ratio - 1.0).abs()));
+    let worst = worst_error(|x, y| if x % 83 < 20 && y % 67 < 20 { 8000.0 } else { 1000.0 }, &shading, None);
+    assert!(worst < 0.01, "{worst}");
+}
+
+#[test]
+fn neither_a_slope_of_the_specimen_nor_a_masked_band_is_shading() {
+    let even = Array3::ones(SHAPE);
+    let worst = worst_error(|x, _| 300.0 * (x as f32 / 100.0).exp(), &even, None);
+    assert!(worst < 0.01, "{worst}");
+    let worst = worst_error(|_, _| 1000.0, &even, Some(&Array3::from_shape_fn(SHAPE, |(_, _, x)| x < 75)));
     assert!(worst < 0.01, "{worst}");
 }
 
@@ -66,5 +80,5 @@ fn the_estimate_finds_the_shading_among_bright_objects() {
 fn tiles_without_light_give_an_even_estimate() {
     let tile = Array3::<u8>::zeros((600, 1, 3));
     let scan = Scan::from_arrays([(&tile, Position::default())]).unwrap();
-    assert_eq!(estimate_flat(&scan, None).unwrap(), Array3::<f32>::ones((1, 1, 3)));
+    assert_eq!(estimate_flat(&scan, &[Position::default()], None, None).unwrap().0, Array3::<f32>::ones((1, 1, 3)));
 }

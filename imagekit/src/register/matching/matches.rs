@@ -103,26 +103,6 @@ impl Weighed {
             correlation: fit.sign * agreement.correlation,
             evidence: if is_suspect { evidence.min(PLAUSIBLE) } else { evidence },
         };
-        if std::env::var_os("IK_DEBUG").is_some() {
-            eprintln!(
-                "  pair {} {:.2} sign {} band {} rho {:.3} coh {:.2?} dev {:.2?} nu {:.0?} K {:.1} n {:.1} E {:.1} En {:.1} err {:.3?} susp {is_suspect} lone {} pol {}",
-                fit.pair,
-                fit.shift,
-                fit.sign,
-                fit.band,
-                agreement.correlation,
-                fit.bands.map(|b| b.coherence),
-                fit.bands.map(|b| b.deviation),
-                agreement.samples,
-                fit.sparsity,
-                agreement.support(fit.sparsity),
-                found.evidence,
-                against_noise,
-                found.covariance.0.map(|d| d.1),
-                lone_peaks.len(),
-                fit.polished.is_some()
-            );
-        }
         Self { fit, found, against_noise, is_suspect }
     }
 

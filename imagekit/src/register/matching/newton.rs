@@ -150,13 +150,6 @@ impl Step {
                 step.is_last &= left <= 0.15 * error + 5e-4 && by.abs() < 0.3 * width;
                 // Short of the summit, the slope itself adds to the scatter, so a large error is no reason to stop.
                 step.is_last &= error < 0.1 || slope.abs() <= 0.5 * scatter;
-                if std::env::var_os("IK_STEP").is_some() {
-                    eprintln!(
-                        "      {unit:.2} own {own:.1e} win {windows:.1e} chance {chance:.1e} slope {slope:.1e} sc {scatter:.1e} {:.1e} sh {:.1e} by {by:.2} err {error:.2}",
-                        direction.scatter,
-                        0.5 * setting.shading.dot(unit) / TAU
-                    );
-                }
                 // Shading adds half of its slope to that of ln C.
                 direction.scatter = direction.scatter.hypot(0.5 * setting.shading.dot(unit) / TAU);
             }
