@@ -1,5 +1,6 @@
 //! Drift on both engines and through the command, against movies whose shifts are known exactly.
 
+mod camera;
 #[cfg(feature = "cli")]
 mod command;
 mod correction;

@@ -81,6 +81,18 @@ fn positions_from_one_channel_are_printed_written_and_applied_to_all() {
 }
 
 #[test]
+fn json_names_the_channel_with_content_and_a_blank_one_fails() {
+    let (folder, _) = Folder::with_scan();
+    let [printed, _] = folder.run(&format!("{PATTERN} --json"), 0);
+    let found: serde_json::Value = serde_json::from_str(&printed).unwrap();
+    assert_eq!((&found["channel"], &found["links"][0]["verdict"]), (&1.into(), &"trusted".into()));
+    for (tile, [x, _]) in found["tiles"].as_array().unwrap().iter().zip(TRUTH) {
+        assert!((tile["position"]["x"].as_f64().unwrap() - x as f64).abs() < 0.1, "{tile}");
+    }
+    folder.run(&format!("{PATTERN} --json --channel 0"), 3);
+}
+
+#[test]
 fn a_flat_and_a_dark_field_correct_the_tiles() {
     let folder = Folder::empty();
     let gain = Array2::from_shape_fn((4, 6), |(_, x)| if x < 3 { 0.5_f32 } else { 1.5 });

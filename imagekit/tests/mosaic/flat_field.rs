@@ -1,6 +1,6 @@
-use imagekit::{Interpolation, Mask};
 use imagekit::ndarray::{Array3, array};
 use imagekit::stitch::{Blend, FuseOptions, Placement, Position, Scan, estimate_flat};
+use imagekit::{Interpolation, Mask};
 
 use crate::{Tiles, fused, model, noise};
 
@@ -40,7 +40,11 @@ fn either_image_serves_alone_and_dead_pixels_of_the_flat_change_nothing() {
 const SHAPE: (usize, usize, usize) = (1, 70, 90);
 
 /// The estimate over the true shading, at its worst, for a grid of tiles of a slide that are dimmed by a `shading`.
-fn worst_error(slide: impl Fn(usize, usize) -> f32, shading: &Array3<f32>, mask: Option<&Array3<bool>>) -> f32 {
+fn worst_error(
+    slide: impl Fn(usize, usize) -> f32,
+    shading: &Array3<f32>,
+    mask: Option<&Array3<bool>>,
+) -> f32 {
     let mut random = fastrand::Rng::with_seed(4);
     let mut tile = |[left, top]: [usize; 2]| {
         let pixels = Array3::from_shape_fn(SHAPE, |at @ (_, y, x)| {
@@ -52,7 +56,9 @@ fn worst_error(slide: impl Fn(usize, usize) -> f32, shading: &Array3<f32>, mask:
     let tiles: Vec<_> = (0..42).map(|n| tile([n % 6 * 60, n / 6 * 45])).collect();
     let scan = Scan::from_arrays(tiles.iter().map(|(tile, position)| (tile, *position))).unwrap();
     let (dark, mask) = (Array3::from_elem(SHAPE, 300.0), mask.map(Mask::new));
-    let (flat, _) = estimate_flat(&scan, Placement::of_layout(&scan).positions(), Some(dark.view()), mask.as_ref()).unwrap();
+    let (flat, _) =
+        estimate_flat(&scan, Placement::of_layout(&scan).positions(), Some(dark.view()), mask.as_ref())
+            .unwrap();
     let ratio = (flat - dark) / shading;
     (&ratio / ratio.mean().unwrap()).fold(0.0_f32, |worst, ratio| worst.max((ratio - 1.0).abs()))
 }
@@ -80,5 +86,8 @@ fn neither_a_slope_of_the_specimen_nor_a_masked_band_is_shading() {
 fn tiles_without_light_give_an_even_estimate() {
     let tile = Array3::<u8>::zeros((600, 1, 3));
     let scan = Scan::from_arrays([(&tile, Position::default())]).unwrap();
-    assert_eq!(estimate_flat(&scan, &[Position::default()], None, None).unwrap().0, Array3::<f32>::ones((1, 1, 3)));
+    assert_eq!(
+        estimate_flat(&scan, &[Position::default()], None, None).unwrap().0,
+        Array3::<f32>::ones((1, 1, 3))
+    );
 }

@@ -4,6 +4,7 @@ mod blending;
 #[cfg(feature = "io")]
 mod files;
 mod flat_field;
+mod invalid;
 mod model;
 mod preview;
 mod refusals;

@@ -5,6 +5,7 @@ mod batches;
 #[cfg(feature = "cli")]
 mod command;
 mod hard_pairs;
+mod masks;
 mod refusals;
 mod status;
 mod translation;

@@ -2,6 +2,7 @@
 
 mod content;
 mod engines;
+mod evidence;
 mod layouts;
 mod mistakes;
 #[cfg(feature = "io")]

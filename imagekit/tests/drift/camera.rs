@@ -1,0 +1,98 @@
+//! What stays with the camera does not hold a movie still.
+
+use imagekit::drift::{Against, Options};
+use imagekit::ndarray::{Array2, Array3, Ix2, Ix3, s};
+use imagekit::register::Method;
+use imagekit::{Mask, Shift};
+use test_support::scene::noise;
+
+use crate::{REFERENCES, assert_follows, movie, path, track};
+
+const SHAPE: [usize; 2] = [96, 96];
+
+fn noisy(path: &[Shift]) -> Array3<f32> {
+    movie(1, SHAPE, path) + noise(2, Ix3(path.len(), SHAPE[0], SHAPE[1]), 2.0) + 500.0
+}
+
+/// Twenty dark specks.
+fn dust() -> Array2<f32> {
+    let mut random = fastrand::Rng::with_seed(3);
+    let specks: Vec<_> = (0..20).map(|_| [(); 2].map(|()| 96.0 * random.f32())).collect();
+    Array2::from_shape_fn(SHAPE, |(y, x)| {
+        specks.iter().map(|[u, v]| -200.0 * (-0.3 * (x as f32 - u).hypot(y as f32 - v).powi(2)).exp()).sum()
+    })
+}
+
+#[test]
+fn dust_and_a_sensor_pattern_are_taken_out() {
+    let path = path(20, Shift::xy(0.35, -0.2), 0.0);
+    for pattern in [dust(), noise(4, Ix2(96, 96), 20.0)] {
+        for (against, method) in [(Against::Mean, Method::Robust), (Against::Previous, Method::Fast)] {
+            assert_follows(
+                &track(Options::new().against(against).method(method), &(noisy(&path) + &pattern)),
+                &path,
+                0.3,
+                &[],
+            );
+        }
+    }
+}
+
+#[test]
+fn dust_is_found_where_the_frames_of_the_sample_share_no_specimen() {
+    let (wide, count) = (Array2::from_shape_fn((96, 2100), spots), 200);
+    let frames = Array3::from_shape_fn((count, 96, 96), |(t, y, x)| wide[(y, 10 * t + x)])
+        + noise(2, Ix3(count, 96, 96), 2.0)
+        + dust();
+    assert_follows(
+        &track(Options::new().against(Against::Previous), &frames),
+        &path(count, Shift::xy(-10.0, 0.0), 0.0),
+        1.0,
+        &[],
+    );
+}
+
+/// A smooth texture that never repeats.
+fn spots((y, x): (usize, usize)) -> f32 {
+    let node = |i: usize, j: usize| fastrand::Rng::with_seed((i as u64) << 32 | j as u64).f32();
+    let near = (y / 3..y / 3 + 6).flat_map(|j| (x / 3..x / 3 + 6).map(move |i| (i, j)));
+    let weight = |node: usize, at: usize| (-0.5 * (node as f32 - 2.0 - at as f32 / 3.0).powi(2) / 0.5).exp();
+    near.map(|(i, j)| 150.0 * node(i, j) * weight(i, x) * weight(j, y)).sum()
+}
+
+#[test]
+fn a_round_field_a_scale_bar_and_a_mask_are_left_out() {
+    let path = path(12, Shift::xy(0.5, 0.3), 0.4);
+    let mut frames = noisy(&path);
+    frames
+        .indexed_iter_mut()
+        .filter(|((_, y, x), _)| (*x as f32 - 47.5).hypot(*y as f32 - 47.5) > 50.0)
+        .for_each(|(_, pixel)| *pixel = 0.0);
+    frames.slice_mut(s![.., 70..74, 30..65]).fill(9000.0);
+    for against in REFERENCES {
+        assert_follows(&track(Options::new().against(against), &frames), &path, 0.1, &[]);
+    }
+    // A clock, which differs from frame to frame.
+    frames.slice_mut(s![.., 20..30, 30..60]).assign(&noise(5, Ix3(12, 10, 30), 3000.0));
+    let mask =
+        Mask::new(&Array2::from_shape_fn(SHAPE, |(y, x)| !((20..30).contains(&y) && (30..60).contains(&x))));
+    assert_follows(&track(Options::new().mask(mask), &frames), &path, 0.1, &[]);
+}
+
+#[test]
+fn a_still_movie_is_trusted_at_zero_with_or_without_a_pattern() {
+    let path = [Shift::ZERO; 12];
+    for frames in [noisy(&path), noisy(&path) + noise(4, Ix2(96, 96), 4.0) + dust()] {
+        for against in REFERENCES {
+            assert_follows(&track(Options::new().against(against), &frames), &path, 0.05, &[]);
+        }
+    }
+}
+
+#[test]
+fn dust_does_not_match_unrelated_fields() {
+    let frames = Array3::from_shape_fn((10, 96, 96), |(t, y, x)| spots((y + 300 * t, x)))
+        + noise(2, Ix3(10, 96, 96), 2.0)
+        + dust();
+    assert!(track(Options::new(), &frames).marked().count() >= 9);
+}
