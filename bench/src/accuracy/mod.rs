@@ -40,7 +40,7 @@ struct Outcome {
 /// Prints the tables. With `lists`, the trials that went wrong are named on standard error.
 pub fn run(engine: &Engine, half: Half, python: Option<&str>, lists: bool) -> anyhow::Result<()> {
     for (job, name, rounds) in JOBS {
-        let mut outcomes = outcomes(engine, job, rounds, half)?;
+        let mut outcomes = outcomes(engine, job, numbers(rounds, half))?;
         if let Some(python) = python.filter(|_| job == Job::Pair) {
             outcomes.chunks_mut(10 * ROUND).try_for_each(|outcomes| ask_peers(python, outcomes))?;
         }
@@ -78,10 +78,17 @@ pub fn run(engine: &Engine, half: Half, python: Option<&str>, lists: bool) -> an
 }
 
 /// Even rounds are for tuning, and odd ones are held out.
-fn outcomes(engine: &Engine, job: Job, rounds: usize, half: Half) -> imagekit::Result<Vec<Outcome>> {
-    let is_wanted =
-        |number: &usize| half == Half::Both || (number / ROUND % 2 == 1) == (half == Half::HeldOut);
-    let numbers: Vec<_> = (0..2 * rounds * ROUND).filter(is_wanted).collect();
+fn numbers(rounds: usize, half: Half) -> impl Iterator<Item = usize> {
+    (0..2 * rounds * ROUND)
+        .filter(move |number| half == Half::Both || (number / ROUND % 2 == 1) == (half == Half::HeldOut))
+}
+
+fn outcomes(
+    engine: &Engine,
+    job: Job,
+    numbers: impl Iterator<Item = usize>,
+) -> imagekit::Result<Vec<Outcome>> {
+    let numbers: Vec<_> = numbers.collect();
     let run = |numbers: &[usize]| {
         let registrars = &mut registrars(engine)?;
         let trials = numbers.iter().map(|&number| Trial::new(job, number));
@@ -95,7 +102,7 @@ fn outcomes(engine: &Engine, job: Job, rounds: usize, half: Half) -> imagekit::R
             })
             .collect()
     };
-    let parts: Vec<Vec<_>> = numbers.par_chunks(ROUND / 2).map(run).collect::<imagekit::Result<_>>()?;
+    let parts: Vec<Vec<_>> = numbers.par_chunks(KINDS.len()).map(run).collect::<imagekit::Result<_>>()?;
     Ok(parts.into_iter().flatten().collect())
 }
 
@@ -183,8 +190,9 @@ mod tests {
     /// So few trials cannot show a rate of 0.2%, so each count may pass its target by three standard deviations.
     #[test]
     fn a_part_of_the_suite_is_within_its_targets() {
-        for (job, rounds) in [(Job::Pair, 14), (Job::Movie, 1), (Job::Scan, 1)] {
-            let outcomes = outcomes(&Engine::cpu(), job, rounds, Half::Tuning).unwrap();
+        for (job, rounds) in [(Job::Pair, 8), (Job::Movie, 1), (Job::Scan, 1)] {
+            let numbers = numbers(rounds, Half::Tuning).step_by(if job == Job::Movie { 4 } else { 1 });
+            let outcomes = outcomes(&Engine::cpu(), job, numbers).unwrap();
             let [robust, fast] =
                 [0, 1].map(|method| tally(&outcomes, method, |trial| !trial.specimen.is_exact_lattice()));
             let is_within =

@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
-use anyhow::ensure;
+use anyhow::{Context as _, ensure};
 use imagekit::cuda_driver::Context;
 
 use super::scan::LAYOUT;
@@ -42,6 +42,14 @@ impl Stitch {
     /// Watching a device may slow the run.
     pub fn place(&self, watched: Option<&Context>) -> anyhow::Result<Cost> {
         self.run(self.command(), watched)
+    }
+
+    /// Tells for each tile whether the command doubts its position.
+    pub fn doubted(&self) -> anyhow::Result<Vec<bool>> {
+        let report: serde_json::Value =
+            serde_json::from_slice(&self.command().arg("--json").output()?.stdout)?;
+        let tiles = report["tiles"].as_array().context("the JSON has no tiles")?;
+        Ok(tiles.iter().map(|tile| tile["basis"] != "links").collect())
     }
 
     /// Also gives the size of the mosaic's file.

@@ -9,8 +9,8 @@ use imagekit::stitch::{self, Layout, Tile};
 use super::scan::Scan;
 use crate::table::Table;
 
-/// Fills a column with the errors of a file of positions.
-pub fn tabulate(scan: &Scan, positions: &Path, column: usize, table: &mut Table) -> anyhow::Result<()> {
+/// Fills a column with the errors of a file of positions, and returns each tile's, in pixels.
+pub fn tabulate(scan: &Scan, positions: &Path, column: usize, table: &mut Table) -> anyhow::Result<Vec<f64>> {
     let found = stitch::Scan::open(&Layout::read(positions)?)?;
     let names = (0..scan.truth.len()).map(|tile| scan.name(tile));
     ensure!(found.tiles().iter().map(Tile::name).eq(names), "{} lists other tiles", positions.display());
@@ -37,7 +37,7 @@ pub fn tabulate(scan: &Scan, positions: &Path, column: usize, table: &mut Table)
             table.set(&format!("{what}, worst error, px"), column, worst);
         }
     }
-    Ok(())
+    Ok(misses.iter().map(|&miss| (miss - common).length()).collect())
 }
 
 /// The tiles of the largest group that links connect.

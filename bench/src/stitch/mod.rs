@@ -51,7 +51,12 @@ pub fn run(gpu: &Context, grid: Grid) -> anyhow::Result<()> {
         table.set(POSITIONS, column, seconds);
         table.set("positions, peak RAM, MB", column, placed.ram_bytes as f64 / 1e6);
         table.set("positions, peak device memory, MB", column, placed.device_bytes as f64 / 1e6);
-        errors::tabulate(scan, &stitch.positions, column, &mut table)?;
+        let (errors, doubted) =
+            (errors::tabulate(scan, &stitch.positions, column, &mut table)?, stitch.doubted()?);
+        let misplaced = || errors.iter().zip(&doubted).filter(|(error, _)| **error > 0.5);
+        table.set("tiles over 0.5 px off", column, misplaced().count() as f64);
+        table.set("of these, named in a warning", column, misplaced().filter(|(_, is)| **is).count() as f64);
+        table.set("tiles named in all", column, doubted.iter().filter(|is| **is).count() as f64);
 
         let (fused, bytes) = stitch.fuse()?;
         table.set("with `-o`, s", column, fused.seconds);

@@ -13,7 +13,7 @@ const APART: usize = 3;
 /// …which have less than this fraction of its power. In a texture, one bin in some millions stands out so.
 const BESIDE: f32 = 0.04;
 /// A lattice has several such waves. Another counts if its neighbours have less than this fraction of its power, and it has as much of
-/// the first one's, and is not far less prominent.
+/// the first one's, unless it is no line itself and far less prominent.
 const ANOTHER: f32 = 0.08;
 
 /// Subtracts the ripple of a plane, and tells whether it had one.
@@ -94,18 +94,15 @@ fn most_prominent(rows: &[Vec<f64>]) -> Option<[f64; 2]> {
         .max_by(|a, b| a.1.total_cmp(&b.1))
         .filter(|(_, prominence)| prominence * BESIDE > 1.0)?;
     // On the axes, a wave's mirror image is among the bins.
-    let is_near = |a: usize, b: usize, side: usize| {
-        [a.abs_diff(b), (a + b) % side].iter().any(|&apart| apart.min(side - apart) <= APART)
-    };
-    let is_mirrored =
-        |[u, v]: [usize; 2]| x.min(width / 2 - x) <= APART && is_near(u, x, width) && is_near(v, y, height);
+    let is_opposite = |a: usize, b: usize, side: usize| (a + b + 1) % side <= 2;
+    let is_mirrored = |[u, v]: [usize; 2]| is_opposite(u, x, width) && is_opposite(v, y, height);
     let is_same =
         |[u, v]: [usize; 2]| u.abs_diff(x) <= APART && v.abs_diff(y).min(height - v.abs_diff(y)) <= APART;
     let is_another = |&(bin, own): &([usize; 2], f32)| {
         !is_same(bin)
             && !is_mirrored(bin)
             && power(bin[0], bin[1]) > ANOTHER * power(x, y)
-            && own > BESIDE * most
+            && (own > BESIDE * most || own * BESIDE > 1.0)
     };
     if peaks.iter().any(is_another) {
         return None;

@@ -88,7 +88,7 @@ pub(super) fn track(session: &mut Session<'_>, movie: &dyn Source) -> Result<Vec
     for (frame, _) in
         frames.iter_mut().zip(&firsts).filter(|&(_, &own)| own != longest.map(|chain| chain.first))
     {
-        *frame = frame.doubted();
+        *frame = Frame { errors: Frame::BLANK.errors, ..frame.doubted() };
     }
     fill_gaps(&mut frames);
     let Some(Chain { first, last, .. }) = longest else { return Ok(frames) };

@@ -3,7 +3,7 @@
 use super::Frame;
 use super::session::Session;
 use super::sum::is_blank;
-use super::track::fill_gaps;
+use super::track::{fill_gaps, keeping_rough};
 use crate::{Crop, Result, Shift, Source};
 
 /// How many frames that are not blank may be passed over because nothing matches them. Heuristic.
@@ -15,7 +15,7 @@ pub(super) fn track(session: &mut Session<'_>, movie: &dyn Source) -> Result<Vec
     let mut frames = session.against_kept(movie, 0..first, Shift::ZERO)?;
     frames.push(Frame::ORIGIN);
     frames.extend(session.against_kept(movie, first + 1..movie.frame_count(), Shift::ZERO)?);
-    fill_gaps(&mut frames);
+    keeping_rough(&mut frames, fill_gaps);
     Ok(frames)
 }
 

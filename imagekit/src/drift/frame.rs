@@ -1,6 +1,9 @@
 use crate::Shift;
 use crate::register::{Doubt, Registration, Status};
 
+/// A measurement with up to this standard error, in pixels, is better than a guess from the neighbours.
+const ROUGH: f64 = 1.0;
+
 /// Where one frame lies, and whether that was measured.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Frame {
@@ -46,8 +49,13 @@ impl Frame {
         (self.status == Status::Ok).then_some(self.shift)
     }
 
-    /// How far the content has moved since the first frame. Unless the status is [`Status::Ok`], it is taken
-    /// from the neighbours in time.
+    /// The shift of a frame that surely matches, and is only a little too imprecise to be trusted.
+    pub(super) fn rough(&self) -> Option<Shift> {
+        (self.doubt == Some(Doubt::Imprecise) && self.errors.length() <= ROUGH).then_some(self.shift)
+    }
+
+    /// How far the content has moved since the first frame. A frame that matches nothing, or only vaguely, takes it from its
+    /// trusted neighbours in time.
     pub fn shift(&self) -> Shift {
         self.shift
     }

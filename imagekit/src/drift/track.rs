@@ -78,3 +78,10 @@ pub(super) fn fill_gaps(frames: &mut [Frame]) {
     let shifts = interpolate(frames.iter().map(Frame::trusted));
     frames.iter_mut().zip(shifts).for_each(|(frame, shift)| frame.shift = shift);
 }
+
+/// Fills gaps in some way, but for frames whose own shift is [rough](Frame::rough).
+pub(super) fn keeping_rough(frames: &mut [Frame], fill: impl FnOnce(&mut [Frame])) {
+    let rough: Vec<_> = frames.iter().map(Frame::rough).collect();
+    fill(frames);
+    frames.iter_mut().zip(rough).for_each(|(frame, rough)| frame.shift = rough.unwrap_or(frame.shift));
+}

@@ -59,8 +59,8 @@ impl Geometry {
     /// An upper estimate of the scratch memory that a pair takes.
     pub fn bytes_per_pair(&self, options: &Options) -> usize {
         let buffers = match options.method {
-            Method::Fast => 6,
-            Method::Robust => 12,
+            Method::Fast => 8,
+            Method::Robust => 14,
         };
         let real = match options.precision {
             Precision::F32 => 4,
@@ -142,8 +142,8 @@ impl Geometry {
         let errors = covariance.errors();
         let is_precise =
             covariance.in_plane() <= LARGEST_ERROR && (errors.z <= LARGEST_ERROR || self.is_shallow());
-        let is_limited = matches!(matches.doubt, Doubt::Weak | Doubt::OneSpot)
-            && self.either().iter().any(|&side| self.max_shift < (side - 1) as f64);
+        let is_limited =
+            !matches.explains_all && self.either().iter().any(|&side| self.max_shift < (side - 1) as f64);
         let doubt = match matches.is_sure {
             _ if shift.iter().any(|along| along.abs() > self.max_shift + 0.5) => Some(Doubt::TooFar),
             true => (!is_precise).then_some(Doubt::Imprecise),

@@ -1,4 +1,4 @@
-//! A second look at the links that are not sure, without what all the tiles have in the same place.
+//! A second look at the links that are not sure or not precise, without what all the tiles have in the same place.
 
 use rayon::prelude::*;
 
@@ -10,6 +10,8 @@ use crate::{Engine, Result, Source};
 
 /// So many tiles tell whether there is a pattern, and so many what it is.
 const SAMPLES: [usize; 2] = [8, 32];
+/// A pattern counts as noise in a link's standard error, so one with less than this, in pixels, was hardly pulled.
+const PRECISE: f64 = 0.03;
 
 pub(super) fn look_again(
     engine: &Engine,
@@ -19,7 +21,11 @@ pub(super) fn look_again(
 ) -> Result<()> {
     // Content that repeats with the step of the stage would be taken for a pattern.
     let open: Vec<_> = (0..pairs.len())
-        .filter(|&link| matches[link].sure().is_none() && !matches[link].repeats() && pairs[link].has_moved())
+        .filter(|&link| {
+            matches[link].sure().is_none_or(|sure| sure.covariance.in_plane() > PRECISE)
+                && !matches[link].repeats()
+                && pairs[link].has_moved()
+        })
         .collect();
     let [width, height, _] = scan.tiles[0].size;
     if open.is_empty()
@@ -53,6 +59,11 @@ pub(super) fn look_again(
         &Vec::from_iter(open.iter().map(|&link| pairs[link])),
         &mut |_| {},
     )?;
-    open.into_iter().zip(found).for_each(|(link, found)| matches[link].absorb(found));
+    for (link, found) in open.into_iter().zip(found) {
+        // What was doubtful at first may have been the pattern.
+        if found.sure().is_some() || matches[link].sure().is_none() {
+            matches[link] = found;
+        }
+    }
     Ok(())
 }

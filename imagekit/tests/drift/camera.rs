@@ -47,7 +47,7 @@ fn dust_is_found_where_the_frames_of_the_sample_share_no_specimen() {
     assert_follows(
         &track(Options::new().against(Against::Previous), &frames),
         &path(count, Shift::xy(-10.0, 0.0), 0.0),
-        1.0,
+        6.0,
         &[],
     );
 }

@@ -44,7 +44,10 @@ fn the_pages_of_a_stack_are_time() {
     save(&folder, "movie.tif", frames.view());
     let (table, warnings) = folder.run("drift movie.tif -o still.tif --against previous --fill 9", 0);
     assert_table(&table, &path, &[2, 3]);
-    assert!(warnings.contains("2 of 7 frames, which follow their neighbours: 2-3 "), "{warnings}");
+    assert!(
+        warnings.contains("2 of 7 frames, which are rough or follow their neighbours: 2-3 "),
+        "{warnings}"
+    );
 
     assert_eq!(open(&folder, "still.tif").metadata(), open(&folder, "movie.tif").metadata());
     let still = open(&folder, "still.tif").read_stack(0, 0).unwrap().into_f32();
@@ -111,7 +114,7 @@ fn mistakes_are_explained_and_write_nothing() {
             1,
             "movie.tif: the drift along x must be less than the frame's side",
         ),
-        ("movie.tif --against first --max-shift 3", 0, "larger than --max-shift"),
+        ("movie.tif --against first --max-shift 3", 3, "larger than --max-shift"),
     ] {
         let (_, message) = folder.run(&format!("drift {line}"), status);
         assert!(message.contains(text), "{line}: {message}");
@@ -129,7 +132,7 @@ fn a_noisy_channel_and_a_fill_that_does_not_fit_are_explained() {
         writer.write_plane(plane, pixels.view()).unwrap();
     }
     writer.finish().unwrap();
-    assert!(folder.run("drift movie.tif", 0).1.contains("choose another with --channel"));
+    assert!(folder.run("drift movie.tif", 3).1.contains("choose another with --channel"));
     for fill in ["65536", "-5", "nan", "0.5"] {
         let (_, message) = folder.run(&format!("drift movie.tif -o out.tif --fill {fill}"), 2);
         assert!(message.contains("a whole number from 0 to 65535"), "{message}");

@@ -72,9 +72,9 @@ fn starved(movie: &Array3<f32>, per_unit: f64) -> Array3<u8> {
     })
 }
 
-/// The RMS error of the frames that are not marked, about their mean error, which is the first frame's own.
+/// The RMS error of the frames, about their mean error, which is the first frame's own.
 fn scatter(drift: &Drift, path: &[Shift]) -> f64 {
-    let measured = drift.frames().iter().zip(path).filter(|(frame, _)| frame.status() == Status::Ok);
+    let measured = drift.frames().iter().zip(path);
     let misses: Vec<_> = measured.map(|(frame, &truth)| frame.shift() - truth).collect();
     let (count, sum) = (misses.len() as f64, misses.iter().fold(Shift::ZERO, |sum, &miss| sum + miss));
     (misses.iter().map(|miss| miss.length().powi(2)).sum::<f64>() / count - (sum.length() / count).powi(2))
@@ -90,7 +90,13 @@ fn the_mean_copes_where_single_pairs_fail() {
         let pairs = track(Options::new().against(Against::First), frames.slice(s![..20, .., ..]));
         assert!(pairs.marked().count() >= 15, "{}", pairs.to_csv());
         let drift = track(Options::new(), &frames);
-        assert!(drift.marked().count() <= 16 && scatter(&drift, &path) < 0.5, "{}", drift.to_csv());
+        // Shifts that scatter so much are too imprecise to be trusted, but have been found.
+        let lost = drift
+            .frames()
+            .iter()
+            .filter(|frame| frame.doubt().is_some_and(|doubt| doubt != Doubt::Imprecise));
+        let scatter = scatter(&drift, &path);
+        assert!(lost.count() <= 16 && scatter < 0.5, "{scatter}\n{}", drift.to_csv());
     }
 }
 

@@ -151,7 +151,7 @@ fn cancellations_take_under_a_fifth_of_a_second() {
 }
 
 #[test]
-fn a_bound_that_hides_a_match_is_named() {
+fn a_bound_on_memory_hides_no_match() {
     // Only the top of the tiles has content.
     let tile = |left: usize| {
         Formula(

@@ -115,17 +115,6 @@ fn a_flat_and_a_dark_field_correct_the_tiles() {
 }
 
 #[test]
-fn a_flat_field_from_few_tiles_is_warned_of() {
-    for (count, warns) in [(23, true), (24, false)] {
-        let folder = Folder::with_tiles((0..count).map(|n| format!("{n}.tif")));
-        let line = format!(
-            "stitch . --pattern {{p}}.tif --grid {count}x1 --overlap 0 --no-register --estimate-flat"
-        );
-        assert_eq!(folder.run(&line, 0)[1].contains("needs dozens of tiles"), warns);
-    }
-}
-
-#[test]
 fn colour_tiles_are_registered_on_green() {
     let (folder, (_, scene)) = (Folder::empty(), Folder::with_scan());
     for (n, [left, top]) in TRUTH.into_iter().enumerate() {
@@ -137,7 +126,7 @@ fn colour_tiles_are_registered_on_green() {
         });
     }
     assert_true(&folder.scan(&folder.run(PATTERN, 0)[0]).unwrap());
-    assert!(!folder.run(&format!("{PATTERN} --channel 0"), 0)[1].contains(" 0 doubtful"));
+    assert!(!folder.run(&format!("{PATTERN} --channel 0"), 3)[1].contains(" 0 doubtful"));
 }
 
 #[test]

@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use self::start::Start;
 use super::session::Session;
-use super::track::{fill_gaps, interpolate, is_within, widened};
+use super::track::{fill_gaps, interpolate, is_within, keeping_rough, widened};
 use super::{Frame, chain};
 use crate::{Buffer, Result, Shift, Source};
 use imagekit_core::Size;
@@ -42,7 +42,7 @@ pub(super) fn track(session: &mut Session<'_>, movie: &dyn Source) -> Result<Vec
         }
         frames[segment].iter_mut().for_each(|frame| frame.shift += offset);
     }
-    fill_gaps_along(&start, &mut frames);
+    keeping_rough(&mut frames, |frames| fill_gaps_along(&start, frames));
     Ok(frames)
 }
 

@@ -98,7 +98,12 @@ impl Binned<'_> {
             return Start { frames: chain, placed, bin: 1 };
         }
         let at_middle = |t| (t == sum_of(t) * self.bin + self.bin / 2).then(|| chain[sum_of(t)].shift);
-        let frame = |(t, shift)| Frame { shift, correlation: 0.0, ..chain[sum_of(t)].doubted() };
+        let frame = |(t, shift)| Frame {
+            shift,
+            correlation: 0.0,
+            errors: Frame::BLANK.errors,
+            ..chain[sum_of(t)].doubted()
+        };
         let frames = interpolate(all.map(at_middle)).into_iter().enumerate().map(frame).collect();
         Start { frames, placed, bin: self.bin }
     }

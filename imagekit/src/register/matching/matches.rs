@@ -147,7 +147,7 @@ impl Matches {
     pub(super) fn of_first_fit(fit: Fit, first: &FirstPass, pairs: &Pairs<'_>) -> Self {
         let (pair, [samples, even]) = (fit.pair, fit.agreement().samples);
         let may_be_camera =
-            pairs.parameters.camera == Camera::AtZero && fit.is_unmoved() && !camera::is_outweighed(&fit);
+            pairs.parameters.camera == Camera::AtZero && fit.is_unmoved() && !camera::is_ruled_out(&fit);
         let is_plain = fit.bands[0].coherence + fit.bands[0].deviation >= COHERENT
             && EVEN * samples >= even
             && !may_be_camera

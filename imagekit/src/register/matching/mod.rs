@@ -103,7 +103,10 @@ fn run(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, kept: Option<&Spectra
     open.retain(|&pair| pairs.priors[pair].is_searched);
     let first: Vec<&FirstPass> = open.iter().map(|&pair| &first[pair]).collect();
     for (&pair, matches) in open.iter().zip(search::run(correlator, pairs, &open, &first)?) {
-        found[pair] = Matches { pearson: found[pair].pearson, ..matches };
+        // A pair keeps the first pass's guess if the search has none.
+        if pairs.parameters.is_link() || !matches.all.is_empty() {
+            found[pair] = Matches { pearson: found[pair].pearson, ..matches };
+        }
     }
     Ok(found)
 }

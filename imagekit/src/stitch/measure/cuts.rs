@@ -19,8 +19,8 @@ const MOST_VOXELS: usize = 1 << 25;
 const UNCUT: usize = 64;
 /// Blocks are this many times as long as their spacing, so that what lies between two is whole in one.
 const BLOCK_LENGTH: f64 = 1.2;
-/// The robust method's twelve buffers of `f32`, each twice a strip's size once it is mirrored.
-const BYTES_PER_VOXEL: usize = 96;
+/// The robust method's fourteen buffers of `f32`, each twice a strip's size once it is mirrored.
+const BYTES_PER_VOXEL: usize = 112;
 
 /// How much more than the expected overlap is looked at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -24,7 +24,8 @@ fn least_squares_leaves_no_gradient_at_any_point() {
         let constraint = |_| Constraint {
             ends: [(); 2].map(|()| random.usize(..count)),
             offset: vector(&mut random),
-            weight: DMat3::from_diagonal(vector(&mut random).to_array().into()) * 0.01
+            // Coupled enough not to be taken apart.
+            weight: DMat3::from_diagonal(vector(&mut random).to_array().into()) * 0.001
                 + DMat3::from_cols_array(&[0.1; 9]),
         };
         let constraints: Vec<_> = (0..3 * count / 2)

@@ -163,7 +163,7 @@ fn warn_of_marked(args: &Args, channels: usize, drift: &Drift) {
     let mut runs = marked.chunk_by(|before, &t| before + 1 == t).map(name_run);
     let named = runs.by_ref().take(MOST_NAMED).collect::<Vec<_>>().join(", ");
     console::warn(format_args!(
-        "{}: no trustworthy shift for {} of {} frames, which follow their neighbours: {named}{} (counted from 0)",
+        "{}: no trustworthy shift for {} of {} frames, which are rough or follow their neighbours: {named}{} (counted from 0)",
         args.stack.display(),
         marked.len(),
         frames.len(),
