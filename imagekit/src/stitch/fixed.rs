@@ -19,14 +19,14 @@ pub(super) fn look_again(
     pairs: &[Pair],
     matches: &mut [Matches],
 ) -> Result<()> {
-    // Content that repeats with the step of the stage would be taken for a pattern.
-    let open: Vec<_> = (0..pairs.len())
-        .filter(|&link| {
-            matches[link].sure().is_none_or(|sure| sure.covariance.in_plane() > PRECISE)
-                && !matches[link].repeats()
-                && pairs[link].has_moved()
-        })
-        .collect();
+    // A lattice that repeats with the step of the stage would be taken for a pattern.
+    let is_lattice = 2 * matches.iter().filter(|found| found.repeats()).count() > matches.len();
+    let is_open = |&link: &usize| {
+        matches[link].sure().is_none_or(|sure| sure.covariance.in_plane() > PRECISE)
+            && !(is_lattice && matches[link].repeats())
+            && pairs[link].has_moved()
+    };
+    let open: Vec<_> = (0..pairs.len()).filter(is_open).collect();
     let [width, height, _] = scan.tiles[0].size;
     if open.is_empty()
         || scan.tiles.len() < LEAST_PLANES

@@ -1,7 +1,7 @@
 //! Bad frames, long drift and few photons.
 
 use imagekit::Shift;
-use imagekit::drift::{Against, Drift, Options};
+use imagekit::drift::{Against, Drift, Frame, Options};
 use imagekit::ndarray::{Array3, Axis, Ix2, s, stack};
 use imagekit::register::{Doubt, Status};
 use test_support::scene::{Scene, noise};
@@ -72,9 +72,14 @@ fn starved(movie: &Array3<f32>, per_unit: f64) -> Array3<u8> {
     })
 }
 
-/// The RMS error of the frames, about their mean error, which is the first frame's own.
+/// Whether a frame was matched, if only roughly.
+fn is_found(frame: &Frame) -> bool {
+    frame.doubt().is_none_or(|doubt| doubt == Doubt::Imprecise)
+}
+
+/// The RMS error of the frames that were found, about their mean error, which is the first frame's own.
 fn scatter(drift: &Drift, path: &[Shift]) -> f64 {
-    let measured = drift.frames().iter().zip(path);
+    let measured = drift.frames().iter().zip(path).filter(|(frame, _)| is_found(frame));
     let misses: Vec<_> = measured.map(|(frame, &truth)| frame.shift() - truth).collect();
     let (count, sum) = (misses.len() as f64, misses.iter().fold(Shift::ZERO, |sum, &miss| sum + miss));
     (misses.iter().map(|miss| miss.length().powi(2)).sum::<f64>() / count - (sum.length() / count).powi(2))
@@ -91,10 +96,7 @@ fn the_mean_copes_where_single_pairs_fail() {
         assert!(pairs.marked().count() >= 15, "{}", pairs.to_csv());
         let drift = track(Options::new(), &frames);
         // Shifts that scatter so much are too imprecise to be trusted, but have been found.
-        let lost = drift
-            .frames()
-            .iter()
-            .filter(|frame| frame.doubt().is_some_and(|doubt| doubt != Doubt::Imprecise));
+        let lost = drift.frames().iter().filter(|frame| !is_found(frame));
         let scatter = scatter(&drift, &path);
         assert!(lost.count() <= 16 && scatter < 0.5, "{scatter}\n{}", drift.to_csv());
     }

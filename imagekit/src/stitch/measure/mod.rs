@@ -52,10 +52,8 @@ pub(super) fn measure(
     let most_blocks = pairs.iter().map(|pair| cutter.blocks(pair)).fold(1, usize::max);
     for block in 0..most_blocks {
         cutter.block = block;
-        // A match that is sure but imprecise may be bettered by a block with more content.
-        let is_done = |found: &Matches| {
-            found.sure().is_some_and(|sure| sure.covariance.in_plane() < 0.1) || found.repeats()
-        };
+        // A match that is sure but imprecise may be bettered by a block with more content, and so may one that repeats.
+        let is_done = |found: &Matches| found.sure().is_some_and(|sure| sure.covariance.in_plane() < 0.1);
         let is_open =
             |&(number, pair): &(usize, Pair)| block < cutter.blocks(&pair) && !is_done(&matches[number]);
         let (numbers, open): (Vec<_>, Vec<_>) = pairs.iter().copied().enumerate().filter(is_open).unzip();
