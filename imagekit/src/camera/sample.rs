@@ -12,7 +12,7 @@ use crate::{Cuboid, Region, Result, Source};
 /// A stack stands as the sum of at most this many slices, since the camera is the same in all.
 const SLICES: usize = 16;
 /// Unless memory is bounded otherwise, a sample and the work on it take at most this much.
-const MEMORY: usize = 3 << 30;
+const MEMORY: usize = 4 << 30;
 /// So many planes take less than the registration of one pair does.
 const ALWAYS_FIT: usize = 6;
 /// Noise, stripes and shading differ as much between pixels this far apart along x and y…
@@ -20,9 +20,9 @@ pub(crate) const STEPS: [usize; 2] = [1, 4];
 /// …and content differs this many times as much at the longer step, in the mean square.
 pub(crate) const CONTENT: f64 = 1.25;
 
-/// Up to `most` of `count` numbers, evenly spread, whose planes of so many pixels fit in memory seven times over.
+/// Up to `most` of `count` numbers, evenly spread, whose planes of so many pixels fit in memory nine times over.
 pub(crate) fn spread(count: usize, most: usize, pixels: usize) -> Vec<usize> {
-    let fit = executor::memory_limit().unwrap_or(MEMORY) / (7 * size_of::<f32>() * pixels);
+    let fit = executor::memory_limit().unwrap_or(MEMORY) / (9 * size_of::<f32>() * pixels);
     let taken = count.min(most).min(fit.max(ALWAYS_FIT));
     (0..taken).map(|n| (2 * n + 1) * count / (2 * taken)).collect()
 }

@@ -3,7 +3,7 @@ use std::fmt;
 use super::session::Session;
 use super::{Against, Drift, Options, chain, first, fixed, mean};
 use crate::camera::Specimen;
-use crate::register::{Camera, Method, RegistrarState, as_intensities};
+use crate::register::{self, Camera, Method, RegistrarState, as_intensities};
 use crate::{Batch, Engine, Error, Result, Sample, Source};
 use imagekit_core::{executor, volume};
 
@@ -63,7 +63,15 @@ impl Tracker {
         let (engine, registrar) = (&self.engine, &mut self.registrar);
         (registrar.camera, registrar.is_rough) = (Camera::Removed, true);
         let (fixed, camera) = registrar.with_options(
-            |options| options.method(Method::Robust).max_shift(f64::INFINITY),
+            // The sample takes the other part of the memory.
+            |options| {
+                let share = options.memory_limit.or_else(executor::memory_limit).map(|limit| limit / 4);
+                share
+                    .into_iter()
+                    .fold(options, register::Options::memory_limit)
+                    .method(Method::Robust)
+                    .max_shift(f64::INFINITY)
+            },
             |registrar| {
                 let session = &mut Session {
                     engine,

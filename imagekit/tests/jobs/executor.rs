@@ -152,12 +152,21 @@ fn cancellations_take_under_a_fifth_of_a_second() {
 
 #[test]
 fn a_bound_on_memory_hides_no_match() {
+    fn grain(place: [usize; 3]) -> u16 {
+        place.iter().fold(0, |key, &at| fastrand::Rng::with_seed(key ^ at as u64).u64(..)) as u8 as u16
+    }
     // Only the top of the tiles has content.
     let tile = |left: usize| {
-        Formula(
-            Shape::of([200, 400, 16]),
-            move |[_, z, _, y, x]: [usize; 5]| if y < 60 { texture(y + 70 * z, x + left).into() } else { 0 },
-        )
+        Formula(Shape::of([200, 400, 16]), move |[_, z, _, y, x]: [usize; 5]| {
+            if y < 60 {
+                (0..27)
+                    .map(|n| grain([x + left + n % 3, y + n / 3 % 3, z + n / 9]))
+                    .sum::<u16>()
+                    .saturating_sub(2400)
+            } else {
+                0
+            }
+        })
     };
     let scan =
         Scan::from_sources([(tile(0), Position::ZERO), (tile(131), Position::xy(128.0, 0.0))]).unwrap();

@@ -106,6 +106,14 @@ impl Weighed {
         Self { fit, found, against_noise, is_suspect }
     }
 
+    /// Where the stage has moved along one axis alone, the sensor's columns or rows still match themselves. A faint match there
+    /// that leaves much unexplained shows nothing more.
+    fn may_be_stripes(&self, camera: Option<Shift>) -> bool {
+        let is_in_line =
+            camera.is_some_and(|camera| (0..2).any(|axis| (self.fit.shift - camera)[axis].abs() < 0.3));
+        is_in_line && !is_coherent(&self.fit) && self.found.evidence < 3.0 * TRUST
+    }
+
     /// Takes in another climb to the same answer. Unless one fits clearly better, neither is known more exactly than the other is,
     /// or than they agree. So a bump that noise has put on a ridge is no summit.
     fn merge(&mut self, other: Self) {
@@ -175,6 +183,7 @@ impl Matches {
     ) -> Self {
         let allowed = fits.into_iter().filter(|fit| pairs.priors[pair].allows(fit.shift));
         let mut all: Vec<_> = allowed.map(|fit| Weighed::new(fit, lone_peaks, pairs)).collect();
+        all.retain(|one| !one.may_be_stripes(pairs.priors[pair].camera));
         all.sort_by(|a, b| {
             b.found.evidence.total_cmp(&a.found.evidence).then(b.against_noise.total_cmp(&a.against_noise))
         });
