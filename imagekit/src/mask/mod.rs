@@ -60,7 +60,7 @@ impl Mask {
             cast_slice::<_, P>(&first.bytes).iter().map(|pixel| (pixel.convert::<f64>().0 - zero).abs() > 0.0).collect()
         });
         if !valid.contains(&true) {
-            let needed = "1 or more; valid pixels are those that are not 0";
+            let needed = "1 or more (black pixels are invalid)";
             return Err(Error::InvalidValue {
                 what: "the number of a mask's valid pixels",
                 value: 0.0,

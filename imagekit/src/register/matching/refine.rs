@@ -192,7 +192,7 @@ fn probe(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits: &mut [Fit]) -
         let (own, direction) = (fit.bands[fit.band], &mut fit.directions[which]);
         if direction.whole.is_some() {
             let falls = |beside: Agreement| {
-                own.coherence - beside.coherence > 0.01 + 0.5 * own.deviation.hypot(beside.deviation)
+                own.coherence.min(1.0) - beside.coherence > 0.01 + 0.5 * own.deviation.hypot(beside.deviation)
             };
             direction.whole = Some(if falls(behind) && falls(ahead) { ROUNDED } else { f64::INFINITY });
             continue;
