@@ -185,12 +185,13 @@ struct Model {
 impl Model {
     /// Starts from the chain of the frames less a pattern. `None` if too few of them match.
     fn fit(session: &mut Session<'_>, frames: &[Plane], start: Option<Plane>) -> Result<Option<Self>> {
+        // A pattern holds a few frames of any movie, and only the other model is held against a rival.
+        let enough = LEAST_PLANES.max(if start.is_none() { frames.len() / 2 } else { 0 });
         let (height, width) = frames[0].dim();
         let chain = chain::track(
             session,
             &as_movie(&less(frames, &start.unwrap_or_else(|| Plane::zeros((height, width))))),
         )?;
-        let enough = LEAST_PLANES.max(frames.len() / 2);
         let (frames, mut track): (Vec<_>, Vec<_>) =
             frames.iter().zip(chain).filter_map(|(frame, link)| Some((frame, link.trusted()?))).unzip();
         if frames.len() < enough {

@@ -16,7 +16,7 @@ pub(crate) fn overlays(planes: &[&[f32]], width: usize) -> Option<Vec<bool>> {
     let background = *some.select_nth_unstable_by(middle, f32::total_cmp).1;
     let others = first.iter().filter(|&&pixel| pixel != background).count();
 
-    let (mut found, mut seeds) = (None, Vec::new());
+    let mut found = None;
     for step in [1, width] {
         let is_tied = |at: usize| {
             planes.iter().all(|plane| plane[at] == plane[at + step])
@@ -37,43 +37,55 @@ pub(crate) fn overlays(planes: &[&[f32]], width: usize) -> Option<Vec<bool>> {
             (0..=least).for_each(|n| {
                 around(at + n * step, 1, width, first.len()).for_each(|near| found[near] = true)
             });
-            seeds.push(at);
         }
     }
-    if let Some(found) = &mut found {
-        add_captions(planes, width, seeds, found);
+    for at in captions(planes, width, some) {
+        let found = found.get_or_insert_with(|| vec![false; first.len()]);
+        around(at, FRINGE, width, first.len()).for_each(|near| found[near] = true);
     }
     found
 }
 
-/// Smoothed letters and the digits of a clock have no runs that stay. But they lie beside some, and are nearer to their ink than
-/// the specimen is.
-fn add_captions(planes: &[&[f32]], width: usize, mut seeds: Vec<usize>, found: &mut [bool]) {
+/// Smoothed letters and the digits of a clock have no runs that stay. But some of their pixels do, and they stand out from the
+/// specimen from one pixel to the next, which nothing does that has passed through optics. `some` are pixels of the first plane.
+fn captions(planes: &[&[f32]], width: usize, mut some: Vec<f32>) -> Vec<usize> {
     let first = planes[0];
-    let others = first.iter().zip(&*found).filter(|(pixel, is_found)| pixel.is_finite() && !**is_found);
-    let mut specimen: Vec<_> = others.map(|(&pixel, _)| pixel).step_by(first.len() / 9999 + 1).collect();
-    specimen.sort_unstable_by(f32::total_cmp);
-    let Some((low, high)) =
-        specimen.get(specimen.len() / 30).zip(specimen.iter().nth_back(specimen.len() / 30))
-    else {
-        return;
+    let near = |at: usize, reach: usize| around(at, reach, width, first.len());
+    some.retain(|pixel| pixel.is_finite());
+    some.sort_unstable_by(f32::total_cmp);
+    let Some((low, high)) = some.get(some.len() / 20).zip(some.iter().nth_back(some.len() / 20)) else {
+        return Vec::new();
     };
-    // What lies within a spread of the specimen's bulk may be part of it.
     let usual = low - 0.5 * (high - low)..=high + 0.5 * (high - low);
-    let mut is_seen = vec![false; first.len()];
-    seeds.retain(|&at| !usual.contains(&first[at]));
-    let mut open: Vec<_> = seeds.into_iter().map(|at| (at, first[at])).collect();
+    let is_sharp = |plane: &[f32], at: usize| near(at, 1).any(|beside| usual.contains(&plane[beside]));
+    let stays = |at: usize| {
+        !usual.contains(&first[at])
+            && planes.iter().all(|plane| plane[at] == first[at])
+            && is_sharp(first, at)
+    };
+    // A hot pixel is alone, and without noise any pixel stays.
+    let is_noisy = || {
+        2 * (0..first.len())
+            .step_by(97)
+            .filter(|&at| planes.iter().any(|plane| plane[at] != first[at]))
+            .count()
+            > first.len() / 97
+    };
+    let seeds = (0..first.len())
+        .filter(|&at| stays(at) && near(at, SPACING).filter(|&other| stays(other)).nth(2).is_some());
+    let mut open: Vec<_> =
+        seeds.take(if is_noisy() { usize::MAX } else { 0 }).map(|at| (at, first[at])).collect();
+    let (mut is_seen, mut inked) = (vec![false; first.len()], Vec::new());
     while let Some((at, ink)) = open.pop() {
         let edge = ink.clamp(*usual.start(), *usual.end());
-        for near in around(at, SPACING, width, first.len())
-            .filter(|&near| !std::mem::replace(&mut is_seen[near], true))
-        {
-            if planes.iter().any(|plane| (plane[near] - edge) / (ink - edge) > 0.25) {
-                around(near, FRINGE, width, first.len()).for_each(|fringe| found[fringe] = true);
-                open.push((near, ink));
+        for at in near(at, SPACING).filter(|&at| !std::mem::replace(&mut is_seen[at], true)) {
+            if planes.iter().any(|plane| (plane[at] - edge) / (ink - edge) > 0.25 && is_sharp(plane, at)) {
+                inked.push(at);
+                open.push((at, ink));
             }
         }
     }
+    inked
 }
 
 /// The pixels within a square around one, in a plane of `len` pixels.

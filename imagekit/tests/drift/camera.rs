@@ -80,6 +80,30 @@ fn a_round_field_a_scale_bar_and_a_mask_are_left_out() {
 }
 
 #[test]
+fn a_smoothed_clock_is_left_out_and_saturated_spots_are_not() {
+    let path = path(12, Shift::xy(0.3, -0.2), 0.0);
+    let mut frames = noisy(&path);
+    // Slanted strokes, of which the last one changes.
+    for ((t, y, x), pixel) in frames.slice_mut(s![.., 8..20, 10..70]).indexed_iter_mut() {
+        let slant = if x < 48 { 0.37 } else { 0.1 * t as f32 };
+        let ink = (1.1 - ((x as f32 + slant * y as f32) % 8.0 - 4.0).abs()).clamp(0.0, 1.0);
+        *pixel = *pixel * (1.0 - ink) + 20_000.0 * ink;
+    }
+    assert_follows(&track(Options::new(), &frames), &path, 0.1, &[]);
+
+    let spot = |(t, y, x): (usize, usize, usize)| {
+        let (x, y) = (x as f64 - path[t].x, y as f64 - path[t].y);
+        [(20.0, 30.0), (70.0, 22.0), (48.0, 75.0)]
+            .map(|(u, v)| 900.0 * (-0.02 * (x - u).hypot(y - v).powi(2)).exp())
+            .iter()
+            .sum::<f64>() as f32
+    };
+    let saturated = (Array3::from_shape_fn(frames.dim(), spot) + noise(2, frames.raw_dim(), 2.0))
+        .mapv(|pixel| pixel.min(255.0));
+    assert_follows(&track(Options::new(), &saturated), &path, 0.1, &[]);
+}
+
+#[test]
 fn a_still_movie_is_trusted_at_zero_with_or_without_a_pattern() {
     let path = [Shift::ZERO; 12];
     for frames in [noisy(&path), noisy(&path) + noise(4, Ix2(96, 96), 4.0) + dust()] {
