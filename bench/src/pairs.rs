@@ -16,7 +16,8 @@ pub struct Pairs {
 impl Pairs {
     /// Each pair is two views of one textured scene, with noise of their own.
     pub fn new(size: [usize; 2], count: usize, seed: u64) -> Self {
-        let random = &mut fastrand::Rng::with_seed(seed);
+        // Seeds that differ by 1 give textures that correlate by a quarter.
+        let random = &mut fastrand::Rng::with_seed(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15));
         let scene = Scene::new(size, random);
         let mut along = || REACH as f64 * (2.0 * random.f64() - 1.0);
         let shifts: Vec<_> = (0..count).map(|_| Shift::xy(along(), along())).collect();

@@ -16,7 +16,7 @@ pub(crate) fn overlays(planes: &[&[f32]], width: usize) -> Option<Vec<bool>> {
     let background = *some.select_nth_unstable_by(middle, f32::total_cmp).1;
     let others = first.iter().filter(|&&pixel| pixel != background).count();
 
-    let mut found = None;
+    let mut runs = None;
     for step in [1, width] {
         let is_tied = |at: usize| {
             planes.iter().all(|plane| plane[at] == plane[at + step])
@@ -33,16 +33,28 @@ pub(crate) fn overlays(planes: &[&[f32]], width: usize) -> Option<Vec<bool>> {
         let starts_run =
             |&at: &usize| (1..least).all(|n| at + (n + 1) * step < first.len() && is_tied(at + n * step));
         for at in tied.into_iter().filter(starts_run) {
-            let found = found.get_or_insert_with(|| vec![false; first.len()]);
-            (0..=least).for_each(|n| {
-                around(at + n * step, 1, width, first.len()).for_each(|near| found[near] = true)
-            });
+            let runs = runs.get_or_insert_with(|| vec![false; first.len()]);
+            (0..=least).for_each(|n| runs[at + n * step] = true);
         }
     }
-    for at in captions(planes, width, some) {
+    let mut found = None;
+    let mut add = |at: usize, reach: usize| {
         let found = found.get_or_insert_with(|| vec![false; first.len()]);
-        around(at, FRINGE, width, first.len()).for_each(|near| found[near] = true);
+        around(at, reach, width, first.len()).for_each(|near| found[near] = true);
+    };
+    // What is painted has a sharp edge somewhere, and a saturated spot has none.
+    if let Some(mut runs) = runs {
+        let near = |at: usize| around(at, 1, width, first.len());
+        let is_edge = |at: usize| {
+            near(at).any(|beside| (first[beside] - first[at]).abs() > 0.6 * (background - first[at]).abs())
+        };
+        let mut open: Vec<_> = (0..first.len()).filter(|&at| runs[at] && is_edge(at)).collect();
+        while let Some(at) = open.pop() {
+            add(at, 1);
+            open.extend(near(at).filter(|&near| std::mem::take(&mut runs[near])));
+        }
     }
+    captions(planes, width, some).into_iter().for_each(|at| add(at, FRINGE));
     found
 }
 

@@ -14,6 +14,8 @@ const WIDE: f64 = 0.5;
 /// A spectrum shows no stripes, fibres or repeats if the [samples](super::evidence::Agreement::samples)
 /// of an even spectrum are at most this many times its own. For a Gaussian texture they are twice as many.
 const EVEN: f64 = 2.6;
+/// So many samples are no few lines, so a texture that has a grain may be twice as uneven.
+const MANY: f64 = 1000.0;
 /// More [support](super::evidence::Agreement::support) than one or two features give.
 const SEVERAL: f64 = 12.0;
 /// Shifts within this many pixels are the same answer.
@@ -157,7 +159,7 @@ impl Matches {
         let may_be_camera =
             pairs.parameters.camera == Camera::AtZero && fit.is_unmoved() && !camera::is_ruled_out(&fit);
         let is_plain = fit.bands[0].coherence + fit.bands[0].deviation >= COHERENT
-            && EVEN * samples >= even
+            && EVEN * samples * if samples >= MANY { 2.0 } else { 1.0 } >= even
             && !may_be_camera
             && !fit.has_lines
             && !first.has_rival();

@@ -38,12 +38,16 @@ const RIDGE: f64 = 1e-3;
 /// Polishes those fits that are significant but imprecise.
 pub(super) fn imprecise(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits: &mut [Fit]) -> Result<()> {
     let geometry = pairs.geometry;
+    // A fit with less than half of its pair's best evidence will not be the answer.
+    let mut least = vec![TRUST; pairs.count()];
+    fits.iter()
+        .for_each(|fit| least[fit.pair] = least[fit.pair].max(0.5 * fit.agreement().against_texture()));
     let is_wanted = |fit: &&mut Fit| {
         let [first, second, _] = fit.directions;
         pairs.parameters.polishes
             && geometry.either()[2] == 1
             && pairs.priors[fit.pair].is_searched
-            && fit.agreement().against_texture() > TRUST
+            && fit.agreement().against_texture() > least[fit.pair]
             && first.error().hypot(second.error())
                 > if pairs.gaps.is_some() || fit.ridge(newton::RIDGE).is_some() {
                     IMPRECISE / 3.0
