@@ -37,6 +37,13 @@ const PARTS: usize = 4;
 pub(super) fn find(session: &mut Session<'_>, movie: &dyn Source) -> Result<(Fixed, Camera)> {
     let ([width, height, _], count) = (movie.size(), movie.frame_count());
     let times = sample::spread(count, SAMPLE, width * height);
+    // Most movies show nothing, which a third of the sample tells.
+    let mut some =
+        read(movie, &Vec::from_iter(times.iter().copied().step_by(3).filter(|_| times.len() == SAMPLE)), 1)?;
+    if some.len() >= LEAST_PLANES && Fixed::blank(&mut some).is_empty() && shared_detail(&some).is_none() {
+        return Ok((Fixed::default(), Camera::Removed));
+    }
+    drop(some);
     let mut frames = read(movie, &times, 1)?;
     if frames.len() < LEAST_PLANES {
         return Ok((Fixed::default(), Camera::AtZero));
@@ -140,7 +147,7 @@ fn less(frames: &[Plane], pattern: &Plane) -> Vec<Plane> {
 }
 
 fn as_movie<'a>(planes: impl IntoIterator<Item = &'a Plane>) -> impl Source {
-    Frames(planes.into_iter().map(|plane| View::new(plane)).collect(), SampleType::F32)
+    Frames(planes.into_iter().map(View::new).collect(), SampleType::F32)
 }
 
 /// Registers some frames with those a quarter or a half of the sample later, perhaps less a pattern.

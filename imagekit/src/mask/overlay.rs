@@ -21,7 +21,7 @@ pub(crate) fn overlays(planes: &[&[f32]], width: usize) -> Option<Vec<bool>> {
         let is_tied = |at: usize| {
             planes.iter().all(|plane| plane[at] == plane[at + step])
                 && first[at] != background
-                && (step > 1 || (at + 1) % width > 0)
+                && (step > 1 || !(at + 1).is_multiple_of(width))
         };
         let tied: Vec<_> = (0..first.len().saturating_sub(step)).filter(|&at| is_tied(at)).collect();
         // Where most neighbours are equal, the specimen itself is drawn in flat shades.

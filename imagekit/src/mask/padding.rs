@@ -26,7 +26,7 @@ impl Padding {
         let corners = [0, width - 1, plane.len() - width, plane.len() - 1];
         // Whether a corner has a run of this length along x, and along y.
         let runs = |corner: usize, run: usize| {
-            [(1, width, corner % width == 0), (width, plane.len() / width, corner < width)].map(
+            [(1, width, corner.is_multiple_of(width)), (width, plane.len() / width, corner < width)].map(
                 |(step, len, is_first)| {
                     let at = |n: usize| if is_first { corner + n * step } else { corner - n * step };
                     len >= RUN && (0..run).all(|n| plane[at(n)] == plane[corner])

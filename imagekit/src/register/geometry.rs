@@ -59,7 +59,7 @@ impl Geometry {
     /// An upper estimate of the scratch memory that a pair takes.
     pub fn bytes_per_pair(&self, options: &Options) -> usize {
         let buffers = match options.method {
-            Method::Fast => 8,
+            Method::Fast => 6,
             Method::Robust => 14,
         };
         let real = match options.precision {

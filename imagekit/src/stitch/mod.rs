@@ -20,7 +20,6 @@
 mod diagnosis;
 #[cfg(feature = "io")]
 mod files;
-mod fixed;
 mod fuse;
 #[cfg(feature = "io")]
 mod layout;
@@ -34,6 +33,7 @@ mod position;
 #[cfg(feature = "io")]
 mod report;
 mod scan;
+mod second_look;
 mod solve;
 mod tile;
 

@@ -1,10 +1,10 @@
 use super::diagnosis::diagnose;
-use super::fixed::look_again;
 use super::measure::{Registered, measure};
+use super::second_look::look_again;
 use super::solve::{Graph, solve};
 use super::{Basis, PlaceOptions, Placement, Scan, neighbours};
 use crate::camera::Specimen;
-use crate::register::Intensity;
+use crate::register::{Intensity, Parameters};
 use crate::{Crop, Cuboid, Engine, Region, Result, Source};
 
 /// A warning names at most this many tiles.
@@ -47,7 +47,12 @@ fn run(
             .zip(&crops)
             .map(|(masked, crop)| if masked.mask.is_some() { masked as &dyn Source } else { crop }),
     );
-    let registered = Registered { tiles: &scan.tiles, sources, max_shift: options.max_shift };
+    let registered = Registered {
+        tiles: &scan.tiles,
+        sources,
+        max_shift: options.max_shift,
+        parameters: &Parameters::ROUGH_LINK,
+    };
 
     let (abutting, pairs): (Vec<_>, Vec<_>) =
         neighbours::pairs(&scan.tiles).into_iter().partition(|pair| pair.abuts(&scan.tiles));

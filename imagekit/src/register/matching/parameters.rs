@@ -52,6 +52,9 @@ impl Parameters {
     /// For the strips of neighbouring tiles. Their matches go on to a vote, so all are listed.
     pub const LINK: Self = Self { taper: 0.3, camera: Camera::Elsewhere, ..Self::ROBUST };
 
+    /// For the first look at all links, which leaves out what needs the host.
+    pub const ROUGH_LINK: Self = Self { polishes: false, removes_ripple: false, ..Self::LINK };
+
     pub fn of(method: Method) -> Self {
         match method {
             Method::Robust => Self::ROBUST,

@@ -15,6 +15,7 @@ type Strip<'a> = Crop<Buffer<&'a [u8]>>;
 pub(super) struct Comparer<'a> {
     pub cutter: &'a Cutter<'a>,
     pub pairs: &'a [Pair],
+    pub parameters: &'a Parameters,
     /// Gives a box of the tile on one side of a pair.
     pub strip: &'a (dyn Fn(usize, usize, Cuboid) -> Strip<'a> + Sync),
 }
@@ -81,7 +82,7 @@ impl Comparer<'_> {
             (batch[0].1.sizes(), register::Options::new().max_shift(furthest + self.cutter.max_shift + 1.0));
         let geometry = &Geometry::new(a, b, &options)?;
         let mut matches = as_intensities([&reference, &moving], |strips| {
-            match_frames(correlator, strips, geometry, &Parameters::LINK, &priors)
+            match_frames(correlator, strips, geometry, self.parameters, &priors)
         })?;
         for (found, (_, cut, _)) in matches.iter_mut().zip(batch) {
             // Shifts between strips become shifts between tiles.

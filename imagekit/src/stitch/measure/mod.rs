@@ -16,7 +16,7 @@ use self::cuts::{Cutter, Width};
 use self::waves::{Load, Schedule};
 use super::Tile;
 use super::neighbours::Pair;
-use crate::register::{self, Geometry, Matches, Workers};
+use crate::register::{self, Geometry, Matches, Parameters, Workers};
 use crate::{Buffer, Crop, Cuboid, Engine, Region, Result, Shape, Source};
 
 /// The default bounds on the engine's scratch memory and on the tiles that are held. Another bound is halved between them.
@@ -32,6 +32,7 @@ pub(super) struct Registered<'a> {
     pub tiles: &'a [Tile],
     pub sources: &'a [&'a dyn Source],
     pub max_shift: Option<f64>,
+    pub parameters: &'a Parameters,
 }
 
 /// What each pair's overlap shows, as shifts between whole tiles. `progress` is told the fraction that is done.
@@ -123,7 +124,7 @@ fn measure_block(
             if sizing.bytes_per_pair(settings) * workers.engine().backend().batching().workers <= scratch {
                 sizing = geometry(Width::Expected)?;
             }
-            let comparer = Comparer { cutter, pairs, strip: &strip };
+            let comparer = Comparer { cutter, pairs, parameters: scan.parameters, strip: &strip };
             let found = workers.in_parts(wave.pairs.len(), &sizing, settings, &|worker, part| {
                 comparer.compare(worker, &wave.pairs[part])
             })?;

@@ -183,7 +183,7 @@ fn place_groups(graph: &Graph<'_>, stage: &Stage, groups: &[usize], positions: &
 }
 
 /// For each tile, the first tile of the set that `joins` connect it to.
-fn connect(count: usize, joins: impl Iterator<Item = [usize; 2]>) -> Vec<usize> {
+pub(super) fn connect(count: usize, joins: impl Iterator<Item = [usize; 2]>) -> Vec<usize> {
     let mut earlier: Vec<_> = (0..count).collect();
     for tiles in joins {
         let [a, b] = tiles.map(|mut tile| {

@@ -1,0 +1,80 @@
+//! A second look at the links that the scan still needs: with the host's refinements, and without what all the tiles have in the
+//! same place. Most faint links join tiles that precise ones tie together anyway.
+
+use rayon::prelude::*;
+
+use super::measure::{Registered, measure};
+use super::neighbours::Pair;
+use super::solve::connect;
+use crate::camera::{Fixed, Halves, LEAST_PLANES, Specimen, sample, shared_detail};
+use crate::register::{Matches, Parameters};
+use crate::{Engine, Result, Source};
+
+/// So many tiles tell whether there is a pattern, and so many what it is.
+const SAMPLES: [usize; 2] = [8, 32];
+/// A pattern counts as noise in a link's standard error, so one with less than this, in pixels, was hardly pulled.
+const PRECISE: f64 = 0.03;
+
+pub(super) fn look_again(
+    engine: &Engine,
+    scan: Registered<'_>,
+    pairs: &[Pair],
+    matches: &mut [Matches],
+) -> Result<()> {
+    let error = |link: usize| matches[link].sure().map_or(f64::INFINITY, |sure| sure.covariance.in_plane());
+    let precise = (0..pairs.len()).filter(|&link| error(link) <= PRECISE);
+    let sets = connect(scan.tiles.len(), precise.map(|link| pairs[link].tiles));
+    let is_needed = |&link: &usize| sets[pairs[link].tiles[0]] != sets[pairs[link].tiles[1]];
+    let mut open: Vec<_> = (0..pairs.len()).filter(is_needed).collect();
+    // A lattice that repeats with the step of the stage would be taken for a pattern.
+    let is_lattice = 2 * matches.iter().filter(|found| found.repeats()).count() > matches.len();
+    let fixed = match open.iter().any(|&link| pairs[link].has_moved()) {
+        true => find(scan, !is_lattice)?,
+        false => Fixed::default(),
+    };
+    open.retain(|&link| !fixed.is_empty() || error(link) > 2.0 * PRECISE);
+    if open.is_empty() {
+        return Ok(());
+    }
+    let specimens: Vec<_> =
+        scan.sources.iter().map(|&source| Specimen { source, mask: None, fixed: Some(&fixed) }).collect();
+    let sources = &Vec::from_iter(
+        specimens
+            .iter()
+            .map(|specimen| if fixed.is_empty() { specimen.source } else { specimen as &dyn Source }),
+    );
+    let found = measure(
+        engine,
+        Registered { sources, parameters: &Parameters::LINK, ..scan },
+        &Vec::from_iter(open.iter().map(|&link| pairs[link])),
+        &mut |_| {},
+    )?;
+    for (link, found) in open.into_iter().zip(found) {
+        // What was doubtful at first may have been the pattern.
+        if found.sure().is_some() || matches[link].sure().is_none() {
+            matches[link] = found;
+        }
+    }
+    Ok(())
+}
+
+fn find(scan: Registered<'_>, seeks_pattern: bool) -> Result<Fixed> {
+    let [width, height, _] = scan.tiles[0].size;
+    if scan.tiles.len() < LEAST_PLANES || scan.tiles.iter().any(|tile| tile.size[..2] != [width, height]) {
+        return Ok(Fixed::default());
+    }
+    let read = |most: usize| {
+        let tiles = sample::spread(scan.tiles.len(), most, width * height).into_par_iter();
+        let mut planes =
+            tiles.map(|tile| sample::plane(scan.sources[tile], 0..1, 0)).collect::<Result<Vec<_>>>()?;
+        // Strips are searched for padding anyway.
+        Result::<_>::Ok((Fixed { has_padding: false, ..Fixed::blank(&mut planes) }, planes))
+    };
+    let (mut fixed, planes) = read(SAMPLES[0])?;
+    if seeks_pattern && shared_detail(&planes).is_some() {
+        drop(planes);
+        let planes = read(SAMPLES[1])?.1;
+        fixed.pattern = Halves::of(&planes).denoised(&planes[0]);
+    }
+    Ok(fixed)
+}
