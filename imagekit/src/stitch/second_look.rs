@@ -50,8 +50,8 @@ pub(super) fn look_again(
         &mut |_| {},
     )?;
     for (link, found) in open.into_iter().zip(found) {
-        // What was doubtful at first may have been the pattern.
-        if found.sure().is_some() || matches[link].sure().is_none() {
+        // What matched at first may have been the pattern.
+        if !found.all.is_empty() || matches[link].sure().is_none() {
             matches[link] = found;
         }
     }

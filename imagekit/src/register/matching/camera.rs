@@ -14,7 +14,7 @@ const TOO_WELL: f64 = 1.05;
 const SHADING: f64 = 30.0;
 
 /// Whether it is a texture with more features than dust has, and the sensor shows no pattern.
-fn is_outweighed(fit: &Fit) -> bool {
+pub(super) fn is_outweighed(fit: &Fit) -> bool {
     fit.is_texture() && fit.support() >= RICH && !shares_noise(fit)
 }
 
@@ -37,9 +37,4 @@ pub(super) fn is_absent(fit: &Fit) -> bool {
     const LEFT: f64 = 0.03;
     let explains = |band: &Agreement| band.coherence >= 1.0 - LEFT && band.deviation <= 2.0 * LEFT;
     fit.bands[..2].iter().all(explains) && !shares_noise(fit)
-}
-
-/// Whether a match at no shift stands without a search for a specimen that has moved.
-pub(super) fn is_ruled_out(fit: &Fit) -> bool {
-    is_outweighed(fit) || (is_absent(fit) && !may_be_all(fit))
 }

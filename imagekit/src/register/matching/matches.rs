@@ -57,6 +57,8 @@ pub(crate) struct Matches {
     pub has_content: bool,
     /// Whether the best leaves nothing but noise.
     pub explains_all: bool,
+    /// Whether the only doubt is that a rim or an overlay may be what matches.
+    pub stands_unless_masked: bool,
     /// A whole shift, and Pearson's correlation there.
     pub pearson: Option<(Shift, f64)>,
 }
@@ -69,6 +71,7 @@ impl Default for Matches {
             doubt: Doubt::Weak,
             has_content: false,
             explains_all: false,
+            stands_unless_masked: false,
             pearson: None,
         }
     }
@@ -157,10 +160,9 @@ impl Matches {
     pub(super) fn of_first_fit(fit: Fit, first: &FirstPass, pairs: &Pairs<'_>) -> Self {
         let (pair, [samples, even]) = (fit.pair, fit.agreement().samples);
         let may_be_camera =
-            pairs.parameters.camera == Camera::AtZero && fit.is_unmoved() && !camera::is_ruled_out(&fit);
+            pairs.parameters.camera == Camera::AtZero && fit.is_unmoved() && !camera::is_outweighed(&fit);
         let is_plain = fit.bands[0].coherence + fit.bands[0].deviation >= COHERENT
             && EVEN * samples * if samples >= MANY { 2.0 } else { 1.0 } >= even
-            && !may_be_camera
             && !fit.has_lines
             && !first.has_rival();
         let is_ample = fit.support() >= if fit.is_texture() { RICH } else { 2.0 * RICH };
@@ -169,9 +171,11 @@ impl Matches {
         // A few dots of a lattice look like any others, and only a search shows that they repeat.
         let margin = if pairs.priors[pair].is_searched { 2.0 } else { 1.0 };
         let is_plain = is_plain && (is_ample || !pairs.priors[pair].is_searched);
-        if matches.sure().is_some_and(|found| !(is_plain && is_precise && found.evidence >= margin * TRUST)) {
+        let holds = matches.sure().map(|found| is_plain && is_precise && found.evidence >= margin * TRUST);
+        if holds.is_some_and(|holds| !holds || may_be_camera) {
             matches.is_sure = false;
             matches.doubt = if may_be_camera { Doubt::Camera } else { Doubt::Rival };
+            matches.stands_unless_masked = holds == Some(true) && matches.explains_all;
         }
         matches
     }

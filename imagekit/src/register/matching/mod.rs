@@ -100,6 +100,9 @@ fn run(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, kept: Option<&Spectra
         open.retain(|pair| masked.picked.binary_search(pair).is_err());
     }
 
+    for &pair in open.iter().filter(|&&pair| !pairs.priors[pair].is_searched) {
+        found[pair].is_sure = found[pair].stands_unless_masked;
+    }
     open.retain(|&pair| pairs.priors[pair].is_searched);
     let first: Vec<&FirstPass> = open.iter().map(|&pair| &first[pair]).collect();
     for (&pair, matches) in open.iter().zip(search::run(correlator, pairs, &open, &first)?) {
