@@ -7,13 +7,15 @@ use super::measure::{Registered, measure};
 use super::neighbours::Pair;
 use super::solve::connect;
 use crate::camera::{Fixed, Halves, LEAST_PLANES, Specimen, sample, shared_detail};
-use crate::register::{Matches, Parameters};
+use crate::register::{Match, Matches, Parameters};
 use crate::{Engine, Result, Source};
 
 /// So many tiles tell whether there is a pattern, and so many what it is.
 const SAMPLES: [usize; 2] = [8, 32];
 /// A pattern counts as noise in a link's standard error, so one with less than this, in pixels, was hardly pulled.
 const PRECISE: f64 = 0.03;
+/// A correlation that leaves no room for a pattern beside the match.
+const CLEAR: f64 = 0.9;
 
 pub(super) fn look_again(
     engine: &Engine,
@@ -51,7 +53,11 @@ pub(super) fn look_again(
     )?;
     for (link, found) in open.into_iter().zip(found) {
         // What matched at first may have been the pattern.
-        if !found.all.is_empty() || matches[link].sure().is_none() {
+        // But fibres that run through a column of tiles are taken for one, so their clear match stands.
+        let is_fibres =
+            |first: &Match| first.covariance.in_plane().is_infinite() && first.correlation > CLEAR;
+        let stands = matches[link].sure().is_some_and(|first| is_fibres(first) || found.all.is_empty());
+        if found.sure().is_some() || !stands {
             matches[link] = found;
         }
     }
