@@ -20,7 +20,8 @@ __device__ void add_run(T (&sums)[OVERLAP_TERMS], const P* __restrict__ a, const
         for (u32 i = 0; i < UNROLL; i++) {
             if (first + 32 * i >= end) break;
             const bool is_valid = sizeof(P) <= 2 || (is_finite(T(in_a[i])) && is_finite(T(in_b[i])));
-            const T weight = !is_valid ? T(0) : TAPERED ? across * span.weight<T>(first + 32 * i) : T(1);
+            // A product, because NVRTC 12.0 orders the registers of a branch here differently in each run.
+            const T weight = T(is_valid) * (TAPERED ? across * span.weight<T>(first + 32 * i) : T(1));
             const T x = read_a(in_a[i]), y = read_b(in_b[i]), weighted_x = weight * x, weighted_y = weight * y;
             sums[0] += weight, sums[1] += weighted_x, sums[2] += weighted_y;
             sums[3] += weighted_x * x, sums[4] += weighted_y * y, sums[5] += weighted_x * y;
