@@ -6,6 +6,7 @@ mod pattern;
 pub(crate) mod ripple;
 pub(crate) mod sample;
 mod specimen;
+mod tiles;
 
 use std::ops::Range;
 
@@ -15,6 +16,7 @@ use rayon::prelude::*;
 
 pub(crate) use self::pattern::{GRAIN, Halves, filled, mean_of, shared_detail, smoothed};
 pub(crate) use self::specimen::Specimen;
+pub(crate) use self::tiles::shared_pattern;
 use crate::{Buffer, Crop, Region, Result, Sample, SampleType, Source, mask};
 
 /// With fewer planes, the camera cannot be told from the specimen.

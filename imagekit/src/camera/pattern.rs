@@ -13,8 +13,8 @@ pub(crate) const GRAIN: usize = 0;
 const NEGLIGIBLE: f64 = 0.01;
 /// Once it is known, a pattern is taken out down to this fraction, since whitening raises it where a lattice has no power.
 const FAINT: f64 = 0.001;
-/// The octaves of a pattern that are estimated. What is coarser is shading, which whitening all but removes.
-const OCTAVES: usize = 5;
+/// The octaves of a pattern that are estimated, in pixels. What is coarser is shading, which whitening all but removes.
+pub(crate) const STEPS: [usize; 5] = [1, 2, 4, 8, 16];
 /// A detail is kept where its power is this many times that of the estimate's noise, which is not known exactly.
 const OVER_NOISE: f32 = 1.5;
 
@@ -128,29 +128,57 @@ impl Halves {
         (&self.0[0] + &self.0[1]) * 0.5
     }
 
-    /// The mean under a local Wiener filter in each octave of an undecimated wavelet transform, whose noise is what the
-    /// halves differ by. Noise that was left in would be a fixed pattern of its own. `None` if what is left is negligible
-    /// beside the detail of `plane`.
+    /// The mean, by [`Octaves`]. `None` if it is negligible beside the detail of `plane`.
     pub fn denoised(&self, plane: &Plane) -> Option<Plane> {
-        let mut rests = [self.mean(), (&self.0[0] - &self.0[1]) * 0.5, filled(plane.clone())];
-        let (mut pattern, mut matters) = (Plane::zeros(plane.dim()), false);
-        for step in (0..OCTAVES).map(|octave| 1 << octave) {
-            let [mut detail, noise, of_plane] = rests.each_mut().map(|rest| {
-                let smooth = smoothed(rest, step);
-                std::mem::replace(rest, smooth) - &*rest
-            });
-            let power = |detail: &Plane| {
-                detail.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>() / detail.len() as f64
-            };
-            let usual = power(&noise) as f32;
-            let [own, noise] =
-                [&detail, &noise].map(|detail| smoothed(&smoothed(&(detail * detail), step), 2 * step));
-            Zip::from(&mut detail).and(&own).and(&noise).for_each(|detail, &own, &noise| {
-                *detail *= (1.0 - OVER_NOISE * noise.max(usual) / own).max(0.0)
-            });
-            matters |= power(&detail) > FAINT * power(&of_plane);
-            pattern += &detail;
+        let (mut rests, mut octaves) = ([self.mean(), (&self.0[0] - &self.0[1]) * 0.5], Octaves::new(plane));
+        for step in STEPS {
+            let [detail, noise] = rests.each_mut().map(|rest| take_octave(rest, step));
+            octaves.add(step, detail, &noise * &noise);
         }
-        matters.then_some(pattern)
+        octaves.pattern()
+    }
+}
+
+/// Takes the finest octave that is left out of an undecimated wavelet transform.
+pub(crate) fn take_octave(rest: &mut Plane, step: usize) -> Plane {
+    let smooth = smoothed(rest, step);
+    std::mem::replace(rest, smooth) - &*rest
+}
+
+/// The mean around each pixel, over a few of an octave's features.
+pub(crate) fn local_mean(plane: &Plane, step: usize) -> Plane {
+    smoothed(&smoothed(plane, step), 2 * step)
+}
+
+/// A pattern, summed from its octaves under a local Wiener filter. Noise that was left in would be a fixed pattern of its own.
+pub(crate) struct Octaves {
+    sum: Plane,
+    /// What is left of a plane that has the pattern.
+    rest: Plane,
+    matters: bool,
+}
+
+impl Octaves {
+    pub fn new(plane: &Plane) -> Self {
+        Self { sum: Plane::zeros(plane.dim()), rest: filled(plane.clone()), matters: false }
+    }
+
+    /// Adds the estimate of each of the [`STEPS`] in turn, with its `noise` squared.
+    pub fn add(&mut self, step: usize, mut detail: Plane, noise: Plane) {
+        let mean =
+            |squares: &Plane| squares.iter().copied().map(f64::from).sum::<f64>() / squares.len() as f64;
+        let (usual, [own, noise]) =
+            (mean(&noise) as f32, [&detail * &detail, noise].map(|squares| local_mean(&squares, step)));
+        Zip::from(&mut detail)
+            .and(&own)
+            .and(&noise)
+            .for_each(|detail, &own, &noise| *detail *= (1.0 - OVER_NOISE * noise.max(usual) / own).max(0.0));
+        self.matters |= mean(&detail.pow2()) > FAINT * mean(&take_octave(&mut self.rest, step).pow2());
+        self.sum += &detail;
+    }
+
+    /// `None` if it is negligible.
+    pub fn pattern(self) -> Option<Plane> {
+        self.matters.then_some(self.sum)
     }
 }

@@ -6,16 +6,14 @@ use rayon::prelude::*;
 use super::measure::{Registered, measure};
 use super::neighbours::Pair;
 use super::solve::connect;
-use crate::camera::{Fixed, Halves, LEAST_PLANES, Specimen, sample, shared_detail};
-use crate::register::{Match, Matches, Parameters};
+use crate::camera::{Fixed, LEAST_PLANES, Specimen, sample, shared_detail, shared_pattern};
+use crate::register::{Matches, Parameters};
 use crate::{Engine, Result, Source};
 
 /// So many tiles tell whether there is a pattern, and so many what it is.
 const SAMPLES: [usize; 2] = [8, 32];
 /// A pattern counts as noise in a link's standard error, so one with less than this, in pixels, was hardly pulled.
 const PRECISE: f64 = 0.03;
-/// A correlation that leaves no room for a pattern beside the match.
-const CLEAR: f64 = 0.9;
 
 pub(super) fn look_again(
     engine: &Engine,
@@ -53,11 +51,7 @@ pub(super) fn look_again(
     )?;
     for (link, found) in open.into_iter().zip(found) {
         // What matched at first may have been the pattern.
-        // But fibres that run through a column of tiles are taken for one, so their clear match stands.
-        let is_fibres =
-            |first: &Match| first.covariance.in_plane().is_infinite() && first.correlation > CLEAR;
-        let stands = matches[link].sure().is_some_and(|first| is_fibres(first) || found.all.is_empty());
-        if found.sure().is_some() || !stands {
+        if found.sure().is_some() || !found.all.is_empty() || matches[link].sure().is_none() {
             matches[link] = found;
         }
     }
@@ -69,18 +63,18 @@ fn find(scan: Registered<'_>, seeks_pattern: bool) -> Result<Fixed> {
     if scan.tiles.len() < LEAST_PLANES || scan.tiles.iter().any(|tile| tile.size[..2] != [width, height]) {
         return Ok(Fixed::default());
     }
-    let read = |most: usize| {
-        let tiles = sample::spread(scan.tiles.len(), most, width * height).into_par_iter();
-        let mut planes =
-            tiles.map(|tile| sample::plane(scan.sources[tile], 0..1, 0)).collect::<Result<Vec<_>>>()?;
+    let read = |tiles: &[usize]| {
+        let planes = tiles.par_iter().map(|&tile| sample::plane(scan.sources[tile], 0..1, 0));
+        let mut planes = planes.collect::<Result<Vec<_>>>()?;
         // Strips are searched for padding anyway.
         Result::<_>::Ok((Fixed { has_padding: false, ..Fixed::blank(&mut planes) }, planes))
     };
-    let (mut fixed, planes) = read(SAMPLES[0])?;
+    let [few, many] = SAMPLES.map(|most| sample::spread(scan.tiles.len(), most, width * height));
+    let (mut fixed, planes) = read(&few)?;
     if seeks_pattern && shared_detail(&planes).is_some() {
         drop(planes);
-        let planes = read(SAMPLES[1])?.1;
-        fixed.pattern = Halves::of(&planes).denoised(&planes[0]);
+        let positions: Vec<_> = many.iter().map(|&tile| scan.tiles[tile].position).collect();
+        fixed.pattern = shared_pattern(read(&many)?.1, &positions);
     }
     Ok(fixed)
 }

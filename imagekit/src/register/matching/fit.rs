@@ -18,6 +18,9 @@ use crate::{Shift, Xyz};
 /// A window w with that [`TAPER`] keeps this fraction of a side for a correlation: `(∫w²)² / ∫w⁴`.
 const TAPER_KEEPS: f64 = 0.793;
 
+/// However short a ridge is, a place on it has this standard error, in pixels.
+const RIDGE_ERROR: f64 = 4.0;
+
 #[derive(Clone)]
 pub(super) struct Fit {
     pub pair: usize,
@@ -31,6 +34,8 @@ pub(super) struct Fit {
     pub has_lines: bool,
     pub directions: [Direction; 3],
     pub polished: Option<Covariance>,
+    /// How far the content is alike along a direction in the plane that it leaves free.
+    pub ridge_length: f64,
     pub weights: Gains,
     pub shading: Shading,
     pub is_settled: bool,
@@ -55,9 +60,13 @@ impl Fit {
         self.agreement().against_noise() > super::TRUST
     }
 
-    /// Whether the camera's peak, which is as wide as the band's features, may have pulled it to where it is.
     pub fn is_unmoved(&self) -> bool {
-        is_unmoved(self.shift / (CUT_OFFS[1] / CUT_OFFS[self.band]).max(1.0))
+        self.is_at(Shift::ZERO)
+    }
+
+    /// Whether the camera's peak, which is as wide as the band's features, may have pulled it to where it is.
+    pub fn is_at(&self, camera: Shift) -> bool {
+        is_unmoved((self.shift - camera) / (CUT_OFFS[1] / CUT_OFFS[self.band]).max(1.0))
     }
 
     /// The z of a shallow stack is free unless it is known to half a slice.
@@ -65,6 +74,7 @@ impl Fit {
         self.polished.unwrap_or(Covariance(self.directions.map(|direction @ Direction { unit, .. }| {
             match direction.error() {
                 error if error > 0.5 && unit.z.abs() > 0.9 && geometry.is_shallow() => (unit, f64::INFINITY),
+                f64::INFINITY if unit.z.abs() < 0.9 => (unit, (self.ridge_length / 6.0).max(RIDGE_ERROR)),
                 error => (unit, error),
             }
         })))

@@ -9,6 +9,8 @@ use crate::register::Doubt;
 
 /// The log-odds of such a link if it has too few features to prove itself. It may be dust, and the stage has its say.
 const PLAUSIBLE: f64 = 0.5 * TRUST;
+/// Those of a match that is surely right but for its period: just short of trust.
+const SOME_PERIOD: f64 = TRUST - 0.5;
 /// A pair with such a match is trusted if the images have nothing else, and overlap by this fraction.
 const WIDE: f64 = 0.5;
 /// A spectrum shows no stripes, fibres or repeats if the [samples](super::evidence::Agreement::samples)
@@ -119,6 +121,14 @@ impl Weighed {
         is_in_line && !is_coherent(&self.fit) && self.found.evidence < 3.0 * TRUST
     }
 
+    /// Whether they are one answer. A ridge takes in the bumps that noise has put on it, but no clear summit: other content
+    /// overlaps there.
+    fn is_same(&self, other: &Self) -> bool {
+        let [this, that] = [(self, other), (other, self)].map(|(a, b)| a.found.covers(b.found.shift));
+        let is_summit = |one: &Self| one.against_noise >= TRUST && !one.fit.is_marginal();
+        (this && (that || !is_summit(other))) || (that && !is_summit(self))
+    }
+
     /// Takes in another climb to the same answer. Unless one fits clearly better, neither is known more exactly than the other is,
     /// or than they agree. So a bump that noise has put on a ridge is no summit.
     fn merge(&mut self, other: Self) {
@@ -187,18 +197,18 @@ impl Matches {
         pair: usize,
         pairs: &Pairs<'_>,
     ) -> Self {
-        let allowed = fits.into_iter().filter(|fit| pairs.priors[pair].allows(fit.shift));
+        let prior = pairs.priors[pair];
+        let allowed = fits
+            .into_iter()
+            .filter(|fit| prior.allows(fit.shift) && !prior.camera.is_some_and(|camera| fit.is_at(camera)));
         let mut all: Vec<_> = allowed.map(|fit| Weighed::new(fit, lone_peaks, pairs)).collect();
-        all.retain(|one| !one.may_be_stripes(pairs.priors[pair].camera));
+        all.retain(|one| !one.may_be_stripes(prior.camera));
         all.sort_by(|a, b| {
             b.found.evidence.total_cmp(&a.found.evidence).then(b.against_noise.total_cmp(&a.against_noise))
         });
         let mut distinct: Vec<Weighed> = Vec::new();
         for one in all {
-            match distinct
-                .iter_mut()
-                .find(|better| better.found.covers(one.found.shift) || one.found.covers(better.found.shift))
-            {
+            match distinct.iter_mut().find(|better| better.is_same(&one)) {
                 Some(better) => better.merge(one),
                 None => distinct.push(one),
             }
@@ -232,6 +242,12 @@ impl Matches {
     /// Whether the content repeats, so that a search elsewhere would find more of the same.
     pub fn repeats(&self) -> bool {
         self.all.iter().filter(|found| found.evidence >= PLAUSIBLE).count() > 2
+    }
+
+    /// The plausible shift that is nearest to one.
+    pub fn plausible_near(&self, expected: Shift) -> Option<Shift> {
+        let plausible = self.all.iter().filter(|found| found.evidence > 0.0).map(|found| found.shift);
+        plausible.min_by(|&a, &b| (a - expected).length().total_cmp(&(b - expected).length()))
     }
 
     /// Adds what another search found. The most precise of the sure matches stands alone, and of two alike the better stays.
@@ -299,10 +315,10 @@ fn among(all: &[Weighed], pairs: &Pairs<'_>) -> Vec<f64> {
     if let Some(leader) = leader
         && let Some(most) = beyond_repeats(&all[leader], all, pairs)
     {
-        let loss = (found[leader].0 - found[leader].1 - most.max(PLAUSIBLE)).max(0.0);
-        found.iter_mut().for_each(|(evidence, _)| {
-            *evidence = if *evidence > PLAUSIBLE { (*evidence - loss).max(PLAUSIBLE) } else { *evidence }
-        });
+        let loss = (found[leader].0 - found[leader].1 - most.max(SOME_PERIOD)).max(0.0);
+        found
+            .iter_mut()
+            .for_each(|(evidence, _)| *evidence = (*evidence - loss).max(evidence.min(SOME_PERIOD)));
     }
     let moved = all
         .iter()

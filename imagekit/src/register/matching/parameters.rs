@@ -68,7 +68,13 @@ impl Parameters {
 
     /// The prior of a pair of which nothing is known.
     pub fn prior(&self) -> Prior {
-        Prior { expected: Shift::ZERO, reach: f64::INFINITY, camera: None, is_searched: self.searches }
+        Prior {
+            expected: Shift::ZERO,
+            reach: f64::INFINITY,
+            camera: None,
+            rival: None,
+            is_searched: self.searches,
+        }
     }
 }
 
@@ -81,6 +87,8 @@ pub(crate) struct Prior {
     pub reach: f64,
     /// Where the camera matches itself, if the specimen cannot be there.
     pub camera: Option<Shift>,
+    /// A shift that fitted in a narrower view, against which a search must weigh what it finds.
+    pub rival: Option<Shift>,
     /// Whether to search on if the first pass settles nothing.
     pub is_searched: bool,
 }

@@ -58,6 +58,9 @@ pub(super) fn assess(
         if again.is_significant() && again.shortfall(&fits[number]) < FITS_AS_WELL {
             again.shift = start.shift + again.covariance(pairs.geometry).measured(again.shift - start.shift);
             fits[number] = again;
+        } else if pairs.parameters.is_link() {
+            // The ridge ends before it gets there.
+            fits[number].ridge_length = (fits[number].shift - start.shift).length();
         }
     }
     polish::imprecise(correlator, pairs, &mut fits)?;
@@ -78,6 +81,7 @@ fn refined(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, candidates: &[Can
             has_lines: false,
             directions: Default::default(),
             polished: None,
+            ridge_length: f64::INFINITY,
             weights: [0.0; _],
             shading: Default::default(),
             is_settled: false,

@@ -42,6 +42,8 @@ struct Scored {
     candidate: Candidate,
     /// Roughly the log-odds against lookalikes, and against noise.
     odds: [f64; 2],
+    /// The band in which the former are best.
+    band: usize,
     /// The sum of products in each band.
     heights: [f64; 2],
     /// Whether the overlap is nearly all of the images, and has nothing that does not match, up to its very edges.
@@ -167,9 +169,21 @@ fn search(
     let (mut chosen, mut alone) = (Vec::new(), Vec::new());
     for (slot, scored) in scored.iter_mut().enumerate() {
         scored.sort_by(|a, b| b.odds[0].total_cmp(&a.odds[0]));
-        let mut own = choose(scored, is_link);
+        let (mut own, prior) = (choose(scored, is_link), pairs.priors[picked[slot]]);
+        if is_link {
+            // The stage has its say only among those that are refined.
+            let away = |one: &&Scored| (one.candidate.shift - prior.expected).length();
+            let nearest =
+                scored.iter().filter(|one| one.odds[1] > TRUST).min_by(|a, b| away(a).total_cmp(&away(b)));
+            let rival = prior.rival.filter(|&shift| geometry.overlap_fraction(shift) >= LEAST_OVERLAP);
+            let more = rival
+                .map(|shift| Candidate::new(picked[slot], shift))
+                .into_iter()
+                .chain(nearest.map(|one| one.candidate));
+            more.for_each(|candidate| add(&mut own, candidate, usize::MAX));
+        }
         if is_link && own.len() > 2 && scored.iter().filter(|one| one.odds[1] > TRUST).count() > 2 {
-            repeats(correlator, &pairs.with(&fine), slot, picked[slot], &mut own)?;
+            repeats(correlator, &pairs.with(&fine), [slot, picked[slot]], scored[0].band, &mut own)?;
         }
         chosen.append(&mut own);
         alone.push(lone_peaks(scored));
@@ -239,8 +253,8 @@ fn candidates(
 }
 
 fn score(candidate: Candidate, sums: [&OverlapSums; 2], bands: &[Band; 2], pairs: &Pairs<'_>) -> Scored {
-    let (mut odds, mut explains_all) = ([f64::NEG_INFINITY; 2], false);
-    for (sums, Band { samples, noise }) in sums.into_iter().zip(bands) {
+    let (mut odds, mut band, mut explains_all) = ([f64::NEG_INFINITY; 2], 0, false);
+    for ((sums, Band { samples, noise }), number) in sums.into_iter().zip(bands).zip(BANDS) {
         // The coarse band has its share of the variance.
         let correlation = candidate.sign * sums.correlation(VARIANCE_FLOOR * samples[1].min(1.0));
         let agreement = Agreement {
@@ -250,13 +264,14 @@ fn score(candidate: Candidate, sums: [&OverlapSums; 2], bands: &[Band; 2], pairs
         };
         let tried = pairs.geometry.log_shifts(candidate.shift, samples[1]);
         let own = [agreement.against_lookalikes(sparsity(sums, sums.weight)), agreement.against_noise()];
+        band = if own[0] - tried > odds[0] { number } else { band };
         odds = [0, 1].map(|kind| odds[kind].max(own[kind] - tried));
         let signal =
             [0, 1].map(|side| (sums.squares[side] - noise[side] * sums.weight).max(0.5 * sums.squares[side]));
         explains_all |= sums.product >= NEARLY_ALL[1] * geometric_mean(signal);
     }
     explains_all &= candidate.sign > 0.0 && pairs.geometry.overlap_fraction(candidate.shift) >= NEARLY_ALL[0];
-    Scored { candidate, odds, explains_all, heights: sums.map(|sums| candidate.sign * sums.product) }
+    Scored { candidate, odds, band, explains_all, heights: sums.map(|sums| candidate.sign * sums.product) }
 }
 
 /// The best against lookalikes and against noise, and then those that may rival them. A link need not be guessed at.
@@ -278,17 +293,18 @@ fn add(chosen: &mut Vec<Candidate>, new: Candidate, most: usize) {
     }
 }
 
-/// Where content repeats, adds the peaks that are nearest to the expected shift.
+/// Where content repeats, adds the peaks in a band that are nearest to the expected shift.
 fn repeats(
     correlator: &mut dyn Correlator,
     fine: &Pairs<'_>,
-    slot: usize,
-    pair: usize,
+    [slot, pair]: [usize; 2],
+    band: usize,
     chosen: &mut Vec<Candidate>,
 ) -> Result<()> {
     let (geometry, prior, shape) = (fine.geometry, fine.priors[pair], fine.geometry.fft_shape);
     let [a, b] = fine.whole_spectra(correlator, [slot].into_iter(), super::refine::TAPER)?;
-    let surface = correlator.correlations(&a, b, &[[(volume(shape) as f64).powi(-2); RINGS_PER_CYCLE]])?;
+    let gains = ROLL_OFFS[band].map(|gain| gain * (volume(shape) as f64).powi(-2));
+    let surface = correlator.correlations(&a, b, &[gains])?;
     let peaks = high_peaks(&surface, shape, REPEATS.1);
     let mut near: Vec<_> = peaks
         .iter()

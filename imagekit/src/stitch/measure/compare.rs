@@ -12,6 +12,16 @@ use crate::{Buffer, Crop, Cuboid, Frames, Result, Shift, Source};
 
 type Strip<'a> = Crop<Buffer<&'a [u8]>>;
 
+/// The strips of one pair, with its `number` among those that are compared together.
+struct Strips {
+    number: usize,
+    pair: usize,
+    cut: Cut,
+    is_searched: bool,
+    /// A shift between the tiles that fitted on narrower strips.
+    rival: Option<Shift>,
+}
+
 pub(super) struct Comparer<'a> {
     pub cutter: &'a Cutter<'a>,
     pub pairs: &'a [Pair],
@@ -39,38 +49,37 @@ impl Comparer<'_> {
                     && (is_thorough || width == Width::Widest)
                     && tried[number].replace(cut) != Some(cut)
                 {
-                    batches.entry(cut.sizes()).or_default().push((number, cut, is_thorough));
+                    batches.entry(cut.sizes()).or_default().push(Strips {
+                        number,
+                        pair: *pair,
+                        cut,
+                        is_searched: is_thorough,
+                        rival: found.plausible_near(-self.pairs[*pair].nominal),
+                    });
                 }
             }
             for batch in batches.iter().flat_map(|(&sizes, all)| all.chunks((room / voxels(sizes)).max(1))) {
-                let asked: Vec<_> = batch
-                    .iter()
-                    .map(|&(number, cut, is_thorough)| (pairs[number], cut, is_thorough))
-                    .collect();
-                for (&(number, ..), found) in batch.iter().zip(self.match_strips(correlator, &asked)?) {
-                    matches[number].absorb(found);
+                for (strips, found) in batch.iter().zip(self.match_strips(correlator, batch)?) {
+                    matches[strips.number].absorb(found);
                 }
             }
         }
         Ok(matches)
     }
 
-    fn match_strips(
-        &self,
-        correlator: &mut dyn Correlator,
-        batch: &[(usize, Cut, bool)],
-    ) -> Result<Vec<Matches>> {
+    fn match_strips(&self, correlator: &mut dyn Correlator, batch: &[Strips]) -> Result<Vec<Matches>> {
         let [reference, moving] = [0, 1].map(|side| {
             let strips: Vec<_> =
-                batch.iter().map(|&(pair, cut, _)| (self.strip)(pair, side, cut.0[side])).collect();
+                batch.iter().map(|&Strips { pair, cut, .. }| (self.strip)(pair, side, cut.0[side])).collect();
             let sample_type = strips[0].sample_type();
             Frames(strips, sample_type)
         });
         // Every tile holds the sensor's pattern and the lamp's shading, which match where the stage did not move.
-        let prior = |&(pair, cut, is_searched): &(usize, Cut, bool)| Prior {
+        let prior = |&Strips { pair, cut, is_searched, rival, .. }: &Strips| Prior {
             expected: cut.convert(self.pairs[pair].nominal),
             reach: self.cutter.max_shift,
             camera: self.pairs[pair].has_moved().then(|| cut.convert(Shift::ZERO)),
+            rival: rival.map(|shift| cut.convert(-shift)),
             is_searched,
         };
         let priors: Vec<_> = batch.iter().map(prior).collect();
@@ -78,13 +87,15 @@ impl Comparer<'_> {
             .iter()
             .flat_map(|prior| prior.expected.iter())
             .fold(0.0, |most, along| along.abs().max(most));
-        let ([a, b], options) =
-            (batch[0].1.sizes(), register::Options::new().max_shift(furthest + self.cutter.max_shift + 1.0));
+        let ([a, b], options) = (
+            batch[0].cut.sizes(),
+            register::Options::new().max_shift(furthest + self.cutter.max_shift + 1.0),
+        );
         let geometry = &Geometry::new(a, b, &options)?;
         let mut matches = as_intensities([&reference, &moving], |strips| {
             match_frames(correlator, strips, geometry, self.parameters, &priors)
         })?;
-        for (found, (_, cut, _)) in matches.iter_mut().zip(batch) {
+        for (found, Strips { cut, .. }) in matches.iter_mut().zip(batch) {
             // Shifts between strips become shifts between tiles.
             found.all.iter_mut().for_each(|found| found.shift = -cut.convert(found.shift));
         }
