@@ -27,6 +27,7 @@ mod first;
 mod fixed;
 mod frame;
 mod mean;
+mod model;
 mod options;
 mod session;
 mod sum;

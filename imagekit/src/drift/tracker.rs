@@ -93,12 +93,21 @@ impl Tracker {
             passes += frames as f64 / movie.frame_count() as f64;
             progress(if against == Against::Mean { 1.0 - f64::exp2(-passes) } else { passes.min(1.0) });
         };
-        let session = &mut Session { engine, registrar, max_shift, chunk_bytes, advance };
-        let frames = match against {
-            Against::First => first::track(session, movie),
-            Against::Previous => chain::track(session, movie),
-            Against::Mean => mean::track(session, movie),
-        }?;
+        let is_misled = pairs.method == Method::Fast && {
+            let session = &mut Session { engine, registrar, max_shift, chunk_bytes, advance };
+            fixed::misleads_fast(session, movie)?
+        };
+        let frames = registrar.with_options(
+            |options| if is_misled { options.method(Method::Robust) } else { options },
+            |registrar| {
+                let session = &mut Session { engine, registrar, max_shift, chunk_bytes, advance };
+                match against {
+                    Against::First => first::track(session, movie),
+                    Against::Previous => chain::track(session, movie),
+                    Against::Mean => mean::track(session, movie),
+                }
+            },
+        )?;
         self.registrar.keep(None)?;
         progress(1.0);
         Ok(Drift::new(frames, size))

@@ -173,13 +173,9 @@ fn search(
         if is_link {
             // The stage has its say only among those that are refined.
             let away = |one: &&Scored| (one.candidate.shift - prior.expected).length();
-            let nearest =
-                scored.iter().filter(|one| one.odds[1] > TRUST).min_by(|a, b| away(a).total_cmp(&away(b)));
+            let nearest = scored.iter().filter(|one| one.odds[1] > TRUST).min_by(|a, b| away(a).total_cmp(&away(b)));
             let rival = prior.rival.filter(|&shift| geometry.overlap_fraction(shift) >= LEAST_OVERLAP);
-            let more = rival
-                .map(|shift| Candidate::new(picked[slot], shift))
-                .into_iter()
-                .chain(nearest.map(|one| one.candidate));
+            let more = rival.map(|shift| Candidate::new(picked[slot], shift)).into_iter().chain(nearest.map(|one| one.candidate));
             more.for_each(|candidate| add(&mut own, candidate, usize::MAX));
         }
         if is_link && own.len() > 2 && scored.iter().filter(|one| one.odds[1] > TRUST).count() > 2 {

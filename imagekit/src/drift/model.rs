@@ -1,0 +1,227 @@
+//! A movie as a moving specimen under a fixed pattern.
+//!
+//! Frames are `f(p, t) = S(p − d(t)) + P(p)`. Given a track d, the specimen S and the pattern P follow by alternating least
+//! squares; given those, d follows by registration.
+
+use glam::DVec2;
+use imagekit_core::engine::{Backend, Resampling};
+use imagekit_cpu::Cpu;
+use ndarray::{Axis, Zip};
+use rayon::prelude::*;
+
+use super::chain;
+use super::session::Session;
+use super::track::{is_within, widened};
+use crate::camera::sample::has_content;
+use crate::camera::{Halves, LEAST_PLANES, Plane, filled, mean_of, smoothed};
+use crate::{Frames, Interpolation, Result, SampleType, Shift, Source, View, ViewMut};
+
+/// A specimen that moves less than this, in pixels, hides any pattern, and is little misled by it.
+pub(super) const STILL: f64 = 0.7;
+/// Where it moves by this fraction of a side, the frames' plain mean is the pattern.
+const FAR: f64 = 0.25;
+/// The most rounds of registration, and the move in pixels at which they stop.
+const ROUNDS: usize = 8;
+const SETTLED: f64 = 0.03;
+/// The field is cut into so many parts along each side, to see where the movement is.
+const PARTS: usize = 4;
+
+/// The specimen was seen to move.
+pub(super) struct Moves {
+    /// What does not move with it, unless that is negligible.
+    pub pattern: Option<Plane>,
+}
+
+pub(super) fn less(frames: &[Plane], pattern: &Plane) -> Vec<Plane> {
+    frames.par_iter().map(|frame| frame - pattern).collect()
+}
+
+pub(super) fn as_movie<'a>(planes: impl IntoIterator<Item = &'a Plane>) -> impl Source {
+    Frames(planes.into_iter().map(View::new).collect(), SampleType::F32)
+}
+
+/// How far the specimen moves, in pixels. A few frames that stray from a still track are no movement.
+fn span(track: &[Shift]) -> f64 {
+    let of_axis = |axis: usize| {
+        let mut along: Vec<_> = track.iter().map(|shift| shift[axis]).collect();
+        along.sort_by(f64::total_cmp);
+        let strays = along.len() / 6;
+        1.5 * (along[along.len() - 1 - strays] - along[strays])
+    };
+    Shift::from_fn(of_axis).length()
+}
+
+/// A track, by what follows from it.
+pub(super) struct Model {
+    halves: Halves,
+    has_pattern: bool,
+    span: f64,
+    pub is_far: bool,
+    residuals: Residuals,
+}
+
+impl Model {
+    /// Starts from the chain of the frames less a pattern. `None` if too few of them match.
+    pub fn fit(session: &mut Session<'_>, frames: &[Plane], start: Option<Plane>) -> Result<Option<Self>> {
+        // A pattern holds a few frames of any movie, and only the other model is held against a rival.
+        let enough = LEAST_PLANES.max(if start.is_none() { frames.len() / 2 } else { 0 });
+        let none = Plane::zeros(frames[0].dim());
+        let (height, width) = none.dim();
+        let chain = chain::track(session, &as_movie(&less(frames, start.as_ref().unwrap_or(&none))))?;
+        let (frames, mut track): (Vec<_>, Vec<_>) =
+            frames.iter().zip(chain).filter_map(|(frame, link)| Some((frame, link.trusted()?))).unzip();
+        if frames.len() < enough {
+            return Ok(None);
+        }
+        let bounds = |track: &[Shift]| track.iter().copied().fold([track[0]; 2], widened);
+        let [least, most] = bounds(&track);
+        if !is_within(most - least, FAR, [width, height, 1]) {
+            // Where the specimen dwells, it counts once.
+            let apart = |t: usize| track[..t].iter().all(|&earlier| (track[t] - earlier).length() > 2.0);
+            let distinct: Vec<_> =
+                (0..frames.len()).filter(|&t| apart(t)).map(|t| frames[t].clone()).collect();
+            return Ok(Some(Self {
+                halves: Halves::of(&distinct),
+                has_pattern: true,
+                span: (most - least).length(),
+                is_far: true,
+                residuals: Residuals::default(),
+            }));
+        }
+        track.iter_mut().for_each(|shift| *shift = *shift - (least + most) * 0.5);
+
+        if start.is_none() {
+            follow(session, &frames, separate(&frames, &track, &none)?.0, &none, &mut track)?;
+        }
+        let (mut specimen, mut unexplained) = separate(&frames, &track, &none)?;
+        let bare = Residuals::of(&unexplained, &none);
+
+        let mut is_settled = false;
+        for round in 0.. {
+            let pattern = unlike(Halves::of(&unexplained), &specimen).mean();
+            if round % 2 == 1 {
+                is_settled = follow(session, &frames, specimen, &pattern, &mut track)? < SETTLED;
+            }
+            (specimen, unexplained) = separate(&frames, &track, &pattern)?;
+            if is_settled || round + 1 == 2 * ROUNDS {
+                break;
+            }
+        }
+        let halves = unlike(Halves::of(&unexplained), &specimen);
+        let residuals = Residuals::of(&unexplained, &halves.mean());
+        // Specimen and pattern can trade whatever the track hardly moves, so a pattern counts only if it explains something.
+        let has_pattern = is_lower(residuals.whole, bare.whole, frames.len())
+            || is_lower(residuals.detail(), bare.detail(), frames.len());
+        Ok(Some(Self { halves, has_pattern, span: span(&track), is_far: false, residuals }))
+    }
+
+    /// `None` if nothing moves. The pattern must matter in such a frame.
+    pub fn moves(&self, frame: &Plane) -> Option<Moves> {
+        (self.span >= STILL).then(|| Moves { pattern: self.halves.denoised(frame).filter(|_| self.has_pattern) })
+    }
+
+    /// Whether it explains more than the `plain` one does. One cell that crawls over still tissue is explained so too. So the
+    /// movement must be all over the field, unless what stays has no content.
+    pub fn beats(&self, plain: &Self, frames: usize) -> bool {
+        let parts = self.residuals.parts.iter().zip(plain.residuals.parts);
+        let better = parts.filter(|&(&own, theirs)| is_lower(own, theirs, frames)).count();
+        let is_everywhere = 2 * better >= PARTS * PARTS || !has_content(&self.halves.mean());
+        self.is_far || (is_everywhere && is_lower(self.residuals.detail(), plain.residuals.detail(), frames))
+    }
+}
+
+/// Whether a residual is lower than another by more than a pattern can take up of the noise of so many frames.
+fn is_lower(own: f64, theirs: f64, frames: usize) -> bool {
+    own / (frames as f64 - 2.5) < theirs / (frames as f64 - 1.0)
+}
+
+/// Registers the frames less a pattern against the specimen, and tells the RMS by which that moves the track.
+fn follow(
+    session: &mut Session<'_>,
+    frames: &[&Plane],
+    specimen: Plane,
+    pattern: &Plane,
+    track: &mut [Shift],
+) -> Result<f64> {
+    let cleaned: Vec<_> = frames.par_iter().map(|&frame| frame - pattern).collect();
+    // Corners that no frame covers are too small to be worth a mask.
+    let has_gaps = frames[0].iter().any(|pixel| pixel.is_nan());
+    session.registrar.keep(Some(&View::new(&if has_gaps { specimen } else { filled(specimen) })))?;
+    let mut squares = 0.0;
+    for (shift, found) in track.iter_mut().zip(session.registrar.against_kept(&as_movie(&cleaned))?) {
+        let found = found.shift().unwrap_or(*shift);
+        squares += (found - std::mem::replace(shift, found)).length().powi(2);
+    }
+    Ok((squares / track.len() as f64).sqrt())
+}
+
+/// The specimen that the frames show beside a pattern, and each frame less that specimen. The latter is NaN where the
+/// specimen does not reach.
+fn separate(frames: &[&Plane], track: &[Shift], pattern: &Plane) -> Result<(Plane, Vec<Plane>)> {
+    let moved = |plane: &Plane, by: Shift| {
+        let (how, mut out) = (
+            Resampling { transform: (-by).into(), interpolation: Interpolation::Cubic, fill: f64::NAN },
+            Plane::zeros(plane.dim()),
+        );
+        Cpu.resample(&View::new(plane), &how, &mut ViewMut::new(&mut out)).map(|()| out)
+    };
+    let aligned = frames.par_iter().zip(track).map(|(&frame, &shift)| moved(&(frame - pattern), -shift));
+    let specimen = mean_of(aligned.collect::<Result<Vec<_>>>()?.iter());
+    let unexplained =
+        frames.par_iter().zip(track).map(|(&frame, &shift)| Ok(frame - moved(&specimen, shift)?));
+    let unexplained = unexplained.collect::<Result<_>>()?;
+    Ok((specimen, unexplained))
+}
+
+/// A pattern less its share of the specimen. To first order `S(p − d) = S(p − ad) / a + (1 − 1/a) S(p)`, so a pattern that looks like
+/// the specimen would explain a track of any scale a.
+fn unlike(Halves(halves): Halves, specimen: &Plane) -> Halves {
+    let specimen = filled(specimen.clone());
+    let theirs = detail(&specimen);
+    let product = |own: &Plane| Zip::from(own).and(&theirs).fold(0.0, |sum, a, b| sum + f64::from(a * b));
+    let share = product(&detail(&(&halves[0] + &halves[1]))) / (2.0 * product(&theirs)).max(f64::MIN_POSITIVE);
+    Halves(halves.map(|half| half - &specimen * share as f32))
+}
+
+/// The scales of a specimen's detail.
+fn detail(plane: &Plane) -> Plane {
+    let fine = smoothed(plane, 1);
+    &fine - smoothed(&smoothed(&fine, 2), 4)
+}
+
+/// The mean squares of what neither specimen nor pattern explains.
+#[derive(Default)]
+struct Residuals {
+    whole: f64,
+    /// Of its [`detail`], in each part of the field.
+    parts: [f64; PARTS * PARTS],
+}
+
+impl Residuals {
+    fn of(unexplained: &[Plane], pattern: &Plane) -> Self {
+        let (height, width) = pattern.dim();
+        let by_part = |plane: &Plane| {
+            let mut sums = [DVec2::ZERO; PARTS * PARTS];
+            for (y, row) in plane.axis_iter(Axis(0)).enumerate() {
+                for (x, &value) in row.iter().enumerate().filter(|(_, value)| !value.is_nan()) {
+                    sums[y * PARTS / height * PARTS + x * PARTS / width] += DVec2::new(f64::from(value * value), 1.0);
+                }
+            }
+            sums
+        };
+        let of_frame = |frame: &Plane| {
+            let rest = frame - pattern;
+            (by_part(&rest).iter().sum::<DVec2>(), by_part(&detail(&rest)))
+        };
+        let (wholes, parts): (Vec<_>, Vec<_>) = unexplained.par_iter().map(of_frame).unzip();
+        let mean = |sum: DVec2| sum.x / sum.y.max(1.0);
+        Self {
+            whole: mean(wholes.iter().sum()),
+            parts: std::array::from_fn(|part| mean(parts.iter().map(|sums| sums[part]).sum())),
+        }
+    }
+
+    fn detail(&self) -> f64 {
+        self.parts.iter().sum()
+    }
+}
