@@ -117,7 +117,8 @@ impl Model {
 
     /// `None` if nothing moves. The pattern must matter in such a frame.
     pub fn moves(&self, frame: &Plane) -> Option<Moves> {
-        (self.span >= STILL).then(|| Moves { pattern: self.halves.denoised(frame).filter(|_| self.has_pattern) })
+        (self.span >= STILL)
+            .then(|| Moves { pattern: self.halves.denoised(frame).filter(|_| self.has_pattern) })
     }
 
     /// Whether it explains more than the `plain` one does. One cell that crawls over still tissue is explained so too. So the
@@ -179,7 +180,8 @@ fn unlike(Halves(halves): Halves, specimen: &Plane) -> Halves {
     let specimen = filled(specimen.clone());
     let theirs = detail(&specimen);
     let product = |own: &Plane| Zip::from(own).and(&theirs).fold(0.0, |sum, a, b| sum + f64::from(a * b));
-    let share = product(&detail(&(&halves[0] + &halves[1]))) / (2.0 * product(&theirs)).max(f64::MIN_POSITIVE);
+    let share =
+        product(&detail(&(&halves[0] + &halves[1]))) / (2.0 * product(&theirs)).max(f64::MIN_POSITIVE);
     Halves(halves.map(|half| half - &specimen * share as f32))
 }
 
@@ -204,7 +206,8 @@ impl Residuals {
             let mut sums = [DVec2::ZERO; PARTS * PARTS];
             for (y, row) in plane.axis_iter(Axis(0)).enumerate() {
                 for (x, &value) in row.iter().enumerate().filter(|(_, value)| !value.is_nan()) {
-                    sums[y * PARTS / height * PARTS + x * PARTS / width] += DVec2::new(f64::from(value * value), 1.0);
+                    sums[y * PARTS / height * PARTS + x * PARTS / width] +=
+                        DVec2::new(f64::from(value * value), 1.0);
                 }
             }
             sums

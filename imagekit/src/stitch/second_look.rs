@@ -1,19 +1,22 @@
 //! A second look at the links that the scan still needs: with the host's refinements, and without what all the tiles have in the
 //! same place. Most faint links join tiles that precise ones tie together anyway.
 
+use imagekit_core::Size;
 use rayon::prelude::*;
 
 use super::measure::{Registered, measure};
 use super::neighbours::Pair;
 use super::solve::connect;
-use crate::camera::{Fixed, LEAST_PLANES, Specimen, sample, shared_detail, shared_pattern};
+use crate::camera::{Fixed, LEAST_PLANES, Specimen, filled, ripple, sample, shared_detail, shared_pattern};
 use crate::register::{Matches, Parameters};
-use crate::{Engine, Result, Source};
+use crate::{Crop, Cuboid, Engine, Region, Result, Source};
 
 /// So many tiles tell whether there is a pattern, and so many what it is.
 const SAMPLES: [usize; 2] = [8, 32];
 /// A pattern counts as noise in a link's standard error, so one with less than this, in pixels, was hardly pulled.
 const PRECISE: f64 = 0.03;
+/// So much of a tile shows whether it has a ripple.
+const MIDDLE: Size = [256, 256, 1];
 
 pub(super) fn look_again(
     engine: &Engine,
@@ -21,7 +24,11 @@ pub(super) fn look_again(
     pairs: &[Pair],
     matches: &mut [Matches],
 ) -> Result<()> {
-    let error = |link: usize| matches[link].sure().map_or(f64::INFINITY, |sure| sure.covariance.in_plane());
+    // A ripple matches itself precisely, at a place of its own.
+    let has_ripple = has_ripple(scan)?;
+    let error = |link: usize| {
+        matches[link].sure().filter(|_| !has_ripple).map_or(f64::INFINITY, |sure| sure.covariance.in_plane())
+    };
     let precise = (0..pairs.len()).filter(|&link| error(link) <= PRECISE);
     let sets = connect(scan.tiles.len(), precise.map(|link| pairs[link].tiles));
     let is_needed = |&link: &usize| sets[pairs[link].tiles[0]] != sets[pairs[link].tiles[1]];
@@ -56,6 +63,20 @@ pub(super) fn look_again(
         }
     }
     Ok(())
+}
+
+/// Whether the middles of the first and the last tile both have one.
+fn has_ripple(scan: Registered<'_>) -> Result<bool> {
+    for &source in scan.sources.first().into_iter().chain(scan.sources.last()) {
+        let sides = source.size();
+        let size = [0, 1, 2].map(|axis| sides[axis].min(MIDDLE[axis]));
+        let middle = Cuboid { origin: [0, 1, 2].map(|axis| (sides[axis] - size[axis]) / 2), size };
+        let mut plane = filled(sample::plane(&Crop(source, Region::of(0, 0, middle)), 0..1, 0)?);
+        if !ripple::remove(plane.as_slice_mut().expect("in standard layout"), size[0]) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 fn find(scan: Registered<'_>, seeks_pattern: bool) -> Result<Fixed> {

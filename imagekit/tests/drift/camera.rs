@@ -120,3 +120,35 @@ fn dust_does_not_match_unrelated_fields() {
         + dust();
     assert!(track(Options::new(), &frames).marked().count() >= 9);
 }
+
+/// Broad spots, which leave the finer scales to the camera.
+fn blurry(path: &[Shift]) -> Array3<f32> {
+    let mut random = fastrand::Rng::with_seed(6);
+    let centres: Vec<_> = (0..60).map(|_| [(); 2].map(|()| 136.0 * random.f64() - 20.0)).collect();
+    let light = |(t, y, x): (usize, usize, usize)| {
+        let at = Shift::xy(x as f64, y as f64) - path[t];
+        centres.iter().map(|[u, v]| 300.0 * (-0.015 * (at.x - u).hypot(at.y - v).powi(2)).exp()).sum::<f64>()
+    };
+    let shape = Ix3(path.len(), SHAPE[0], SHAPE[1]);
+    Array3::from_shape_fn((path.len(), 96, 96), light).mapv(|pixel| pixel as f32) + noise(2, shape, 2.0)
+}
+
+#[test]
+fn what_is_left_of_a_pattern_does_not_hold_the_fast_method() {
+    let path = path(10, Shift::xy(-0.9, 0.5), 0.0);
+    let mut frames = blurry(&path) + noise(4, Ix2(96, 96), 3.0);
+    for (y, x) in [(20, 31), (47, 70), (66, 25), (75, 58)] {
+        frames.slice_mut(s![.., y, x]).mapv_inplace(|pixel| pixel + 2000.0);
+    }
+    assert_follows(&track(Options::new().method(Method::Fast), &frames), &path, 0.3, &[]);
+}
+
+#[test]
+fn a_blurry_specimen_is_not_partly_taken_for_a_pattern() {
+    let path = path(16, Shift::xy(-0.4, 0.2), 0.0);
+    let mut frames = blurry(&path) + 500.0;
+    for ((_, y, x), pixel) in frames.indexed_iter_mut() {
+        *pixel *= (-((x as f32 - 44.0).hypot(y as f32 - 48.0) / 90.0).powi(2)).exp();
+    }
+    assert_follows(&track(Options::new(), &frames), &path, 0.5, &[]);
+}

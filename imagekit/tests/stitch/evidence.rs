@@ -5,7 +5,7 @@ use imagekit::Mask;
 use imagekit::ndarray::{Array2, s};
 use imagekit::stitch::{Basis, PlaceOptions, Position, Scan, place};
 
-use crate::scene::{Microscope, grid};
+use crate::scene::{Microscope, grid, normal};
 use crate::{assert_placed, assert_within, stitch, stitch_on};
 
 #[test]
@@ -24,10 +24,8 @@ fn a_row_has_no_loops_and_so_no_residual() {
 
 #[test]
 fn fibres_fix_one_direction_and_the_stage_keeps_the_other() {
-    let fibres = |x: f64, _| {
-        (1..40).map(|n| 8.0 * (x * 0.031 * f64::from(n).powf(0.9) + f64::from(n * n)).sin()).sum()
-    };
-    let microscope = Microscope { contrast: &|_, _| 0.0, texture: &fibres, ..Microscope::default() };
+    let microscope =
+        Microscope { contrast: &|_, _| 0.0, texture: &|x, _| fibres(x), ..Microscope::default() };
     let shots = microscope.scan(&grid([3, 2], [150.0, 120.0], 3.0, 1));
     let placement = stitch(&shots);
     let gaps = placement
@@ -88,4 +86,41 @@ fn unrelated_tiles_fail_and_stay_where_they_are() {
     let placement = stitch_on(&Engine::cpu(), &shots, PlaceOptions::new());
     assert!(placement.has_failed());
     assert_within(&placement, &shots, 1e-9);
+}
+
+/// A sum of waves along one direction.
+fn fibres(across: f64) -> f64 {
+    (1..40).map(|n| 8.0 * (across * 0.031 * f64::from(n).powf(0.9) + f64::from(n * n)).sin()).sum()
+}
+
+#[test]
+fn a_ripple_does_not_fix_a_place_along_fibres() {
+    let texture = |x: f64, y: f64| fibres(0.45 * x - 0.89 * y);
+    let microscope = Microscope { contrast: &|_, _| 0.0, texture: &texture, ..Microscope::default() };
+    let mut shots = microscope.scan(&grid([4, 1], [140.0, 0.0], 4.0, 3));
+    for (n, shot) in shots.iter_mut().enumerate() {
+        let wave = |y: usize, x: usize| 15.0 * (1.1 * x as f32 + 0.8 * y as f32 + 2.4 * n as f32).sin();
+        shot.pixels.indexed_iter_mut().for_each(|((_, y, x), pixel)| *pixel += wave(y, x));
+    }
+    let placement = stitch(&shots);
+    assert!(placement.bases()[1..].iter().all(|&basis| basis != Basis::Links), "{:?}", placement.links());
+}
+
+/// Lines that run along a row of tiles lie in the same place in each, as the camera's own streaks and dust do.
+#[test]
+fn a_blurred_ruled_card_is_placed_under_a_dirty_camera() {
+    let mut random = fastrand::Rng::with_seed(5);
+    let marks: Vec<_> = (0..40).map(|_| [1100.0 * random.f64(), 240.0 * random.f64()]).collect();
+    let card = |x: f64, y: f64| {
+        let line = |at: f64| 60.0 * (-0.5 * ((at.rem_euclid(110.0) - 55.0) / 7.0).powi(2)).exp();
+        let mark = |[u, v]: &[f64; 2]| 90.0 * (-0.5 * ((x - u).hypot(y - v) / 10.0).powi(2)).exp();
+        400.0 - line(x) - line(y) - marks.iter().map(mark).sum::<f64>()
+    };
+    let microscope =
+        Microscope { size: [240, 240, 1], contrast: &|_, _| 0.0, texture: &card, noise: 6.0, seed: 0 };
+    let mut shots = microscope.scan(&grid([8, 1], [120.0, 0.0], 10.0, 4));
+    let streaks: Vec<_> = (0..240).map(|_| 12.0 * normal(&mut random)).collect();
+    let dust = Array2::from_shape_fn((240, 240), |(_, x)| streaks[x] + 8.0 * normal(&mut random));
+    shots.iter_mut().for_each(|shot| shot.pixels += &dust);
+    assert_within(&stitch(&shots), &shots, 2.0);
 }

@@ -316,7 +316,9 @@ fn among(all: &[Weighed], pairs: &Pairs<'_>) -> Vec<f64> {
         && let Some(most) = beyond_repeats(&all[leader], all, pairs)
     {
         let loss = (found[leader].0 - found[leader].1 - most.max(SOME_PERIOD)).max(0.0);
-        found.iter_mut().for_each(|(evidence, _)| *evidence = (*evidence - loss).max(evidence.min(SOME_PERIOD)));
+        found
+            .iter_mut()
+            .for_each(|(evidence, _)| *evidence = (*evidence - loss).max(evidence.min(SOME_PERIOD)));
     }
     let moved = all
         .iter()

@@ -29,8 +29,9 @@ const OVERLAP_TAPER: f64 = 0.15;
 const VARIANCE_FLOOR: f64 = 1e-3;
 /// The most candidates of a pair that are refined…
 const MOST: usize = 4;
-/// …and of a link whose content repeats, among the peaks with this fraction of the highest one's height.
-const REPEATS: (usize, f64) = (24, 0.5);
+/// …and of a link whose content repeats, among the peaks with this fraction of the highest one's height, and this overlap. A period
+/// that is left out is no rival in the vote, and a narrow overlap has a low peak.
+const REPEATS: (usize, f64, f64) = (24, 0.25, 0.15);
 /// A peak stands alone if no other has this fraction of its height. Whitening's side lobes reach half as much.
 const ALONE: f64 = 0.3;
 /// Nor can lookalikes match where the images overlap by this fraction, with this coherence: those of a field of three
@@ -173,9 +174,13 @@ fn search(
         if is_link {
             // The stage has its say only among those that are refined.
             let away = |one: &&Scored| (one.candidate.shift - prior.expected).length();
-            let nearest = scored.iter().filter(|one| one.odds[1] > TRUST).min_by(|a, b| away(a).total_cmp(&away(b)));
+            let nearest =
+                scored.iter().filter(|one| one.odds[1] > TRUST).min_by(|a, b| away(a).total_cmp(&away(b)));
             let rival = prior.rival.filter(|&shift| geometry.overlap_fraction(shift) >= LEAST_OVERLAP);
-            let more = rival.map(|shift| Candidate::new(picked[slot], shift)).into_iter().chain(nearest.map(|one| one.candidate));
+            let more = rival
+                .map(|shift| Candidate::new(picked[slot], shift))
+                .into_iter()
+                .chain(nearest.map(|one| one.candidate));
             more.for_each(|candidate| add(&mut own, candidate, usize::MAX));
         }
         if is_link && own.len() > 2 && scored.iter().filter(|one| one.odds[1] > TRUST).count() > 2 {
@@ -304,7 +309,7 @@ fn repeats(
     let peaks = high_peaks(&surface, shape, REPEATS.1);
     let mut near: Vec<_> = peaks
         .iter()
-        .flat_map(|peak| geometry.unwrap_peak(peak, shape, 0.3))
+        .flat_map(|peak| geometry.unwrap_peak(peak, shape, REPEATS.2))
         .filter(|&shift| prior.allows(shift))
         .collect();
     near.sort_by(|&a, &b| (a - prior.expected).length().total_cmp(&(b - prior.expected).length()));
