@@ -75,6 +75,15 @@ impl Agreement {
         }
     }
 
+    /// At a wrong shift, content that is as fine as noise passes for it, and the coherence is far over 1. The noise is the
+    /// images' own, so a `clearer` fit of them then tells how much there is.
+    pub fn take_noise_of(&mut self, clearer: &Self) {
+        let coherence = self.correlation * clearer.coherence / clearer.correlation;
+        if self.coherence - self.deviation > 2.0 && (0.0..self.coherence).contains(&coherence) {
+            (self.coherence, self.deviation) = (coherence, clearer.deviation);
+        }
+    }
+
     /// The log-likelihood ratio against noise, which takes no account of lookalikes.
     pub fn against_noise(&self) -> f64 {
         log_likelihood(self.correlation, self.samples[1])

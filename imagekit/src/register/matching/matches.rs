@@ -192,11 +192,18 @@ impl Matches {
 
     /// Judges all the fits of a pair. `lone_peaks` are shifts, each with a radius, at which all that the images have matches.
     pub(super) fn of_fits(
-        fits: Vec<Fit>,
+        mut fits: Vec<Fit>,
         lone_peaks: &[(Shift, f64)],
         pair: usize,
         pairs: &Pairs<'_>,
     ) -> Self {
+        let clarity = |fit: &&Fit| fit.agreement().against_noise();
+        if let Some(clearest) = fits.iter().max_by(|a, b| clarity(a).total_cmp(&clarity(b))) {
+            let bands = clearest.bands;
+            fits.iter_mut()
+                .flat_map(|fit| fit.bands.iter_mut().zip(&bands))
+                .for_each(|(own, clearest)| own.take_noise_of(clearest));
+        }
         let prior = pairs.priors[pair];
         let allowed = fits
             .into_iter()

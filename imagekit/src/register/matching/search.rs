@@ -294,7 +294,7 @@ fn add(chosen: &mut Vec<Candidate>, new: Candidate, most: usize) {
     }
 }
 
-/// Where content repeats, adds the peaks in a band that are nearest to the expected shift.
+/// Where content repeats, adds the peaks in a band, and in the fine one, that are nearest to the expected shift.
 fn repeats(
     correlator: &mut dyn Correlator,
     fine: &Pairs<'_>,
@@ -304,9 +304,12 @@ fn repeats(
 ) -> Result<()> {
     let (geometry, prior, shape) = (fine.geometry, fine.priors[pair], fine.geometry.fft_shape);
     let [a, b] = fine.whole_spectra(correlator, [slot].into_iter(), super::refine::TAPER)?;
-    let gains = ROLL_OFFS[band].map(|gain| gain * (volume(shape) as f64).powi(-2));
-    let surface = correlator.correlations(&a, b, &[gains])?;
-    let peaks = high_peaks(&surface, shape, REPEATS.1);
+    let mut peaks = Vec::new();
+    for band in BANDS.into_iter().filter(|&one| one <= band) {
+        let gains = ROLL_OFFS[band].map(|gain| gain * (volume(shape) as f64).powi(-2));
+        let b = correlator.copy_spectra(&b)?;
+        peaks.extend(high_peaks(&correlator.correlations(&a, b, &[gains])?, shape, REPEATS.1));
+    }
     let mut near: Vec<_> = peaks
         .iter()
         .flat_map(|peak| geometry.unwrap_peak(peak, shape, REPEATS.2))
