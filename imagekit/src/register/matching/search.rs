@@ -29,9 +29,11 @@ const OVERLAP_TAPER: f64 = 0.15;
 const VARIANCE_FLOOR: f64 = 1e-3;
 /// The most candidates of a pair that are refined…
 const MOST: usize = 4;
-/// …and of a link whose content repeats, among the peaks with this fraction of the highest one's height, and this overlap. A period
-/// that is left out is no rival in the vote, and a narrow overlap has a low peak.
-const REPEATS: (usize, f64, f64) = (24, 0.25, 0.15);
+/// …and of a link whose content repeats.
+const MOST_PERIODS: usize = 24;
+/// Those are so many of the peaks nearest to the expected shift, with this fraction of the highest one's height and this overlap.
+/// The four around it decide the vote, so they count even where a narrow overlap makes them low.
+const REPEATS: [(usize, f64, f64); 2] = [(4, 0.25, 0.15), (usize::MAX, 0.5, 0.3)];
 /// A peak stands alone if no other has this fraction of its height. Whitening's side lobes reach half as much.
 const ALONE: f64 = 0.3;
 /// Nor can lookalikes match where the images overlap by this fraction, with this coherence: those of a field of three
@@ -304,19 +306,20 @@ fn repeats(
 ) -> Result<()> {
     let (geometry, prior, shape) = (fine.geometry, fine.priors[pair], fine.geometry.fft_shape);
     let [a, b] = fine.whole_spectra(correlator, [slot].into_iter(), super::refine::TAPER)?;
-    let mut peaks = Vec::new();
+    let mut surfaces = Vec::new();
     for band in BANDS.into_iter().filter(|&one| one <= band) {
         let gains = ROLL_OFFS[band].map(|gain| gain * (volume(shape) as f64).powi(-2));
         let b = correlator.copy_spectra(&b)?;
-        peaks.extend(high_peaks(&correlator.correlations(&a, b, &[gains])?, shape, REPEATS.1));
+        surfaces.push(correlator.correlations(&a, b, &[gains])?);
     }
-    let mut near: Vec<_> = peaks
-        .iter()
-        .flat_map(|peak| geometry.unwrap_peak(peak, shape, REPEATS.2))
-        .filter(|&shift| prior.allows(shift))
-        .collect();
-    near.sort_by(|&a, &b| (a - prior.expected).length().total_cmp(&(b - prior.expected).length()));
-    near.into_iter().for_each(|shift| add(chosen, Candidate::new(pair, shift), REPEATS.0));
+    for (count, height, overlap) in REPEATS {
+        let peaks = surfaces.iter().flat_map(|surface| high_peaks(surface, shape, height));
+        let mut near = Vec::new();
+        peaks.for_each(|peak| near.extend(geometry.unwrap_peak(&peak, shape, overlap)));
+        near.retain(|&shift| prior.allows(shift));
+        near.sort_by(|&a, &b| (a - prior.expected).length().total_cmp(&(b - prior.expected).length()));
+        near.into_iter().take(count).for_each(|shift| add(chosen, Candidate::new(pair, shift), MOST_PERIODS));
+    }
     Ok(())
 }
 
