@@ -14,7 +14,7 @@ use imagekit_core::with_sample_type;
 use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
 
-pub(crate) use self::pattern::{GRAIN, Halves, filled, mean_of, shared_detail, smoothed};
+pub(crate) use self::pattern::{GRAIN, Halves, filled, local_mean, mean_of, shared_detail, smoothed};
 pub(crate) use self::specimen::Specimen;
 pub(crate) use self::tiles::shared_pattern;
 use crate::{Buffer, Crop, Region, Result, Sample, SampleType, Source, mask};

@@ -20,13 +20,17 @@ const IN_LINE: f64 = 0.1;
 
 /// The pattern of planes that lie at these positions, unless it is negligible.
 pub(crate) fn shared_pattern(planes: Vec<Plane>, positions: &[Shift]) -> Option<Plane> {
-    let (mut octaves, (height, width)) = (Octaves::new(&planes[0]), planes[0].dim());
+    let (height, width) = planes[0].dim();
     let sides = [(0, width), (1, height)].map(|(axis, side)| {
         let along = || positions.iter().map(move |position| position[axis]);
         let [least, most] = [along().fold(f64::MAX, f64::min), along().fold(f64::MIN, f64::max)];
         (most - least > IN_LINE * side as f64)
             .then(|| Vec::from_iter(along().map(|at| 2.0 * at < least + most)))
     });
+    if sides == [None, None] {
+        return None;
+    }
+    let mut octaves = Octaves::new(&planes[0]);
     let mut rests: Vec<_> = planes.into_par_iter().map(filled).collect();
     for step in STEPS {
         let mut details: Vec<_> = rests.par_iter_mut().map(|rest| take_octave(rest, step)).collect();
@@ -48,7 +52,7 @@ pub(crate) fn shared_pattern(planes: Vec<Plane>, positions: &[Shift]) -> Option<
         }
         octaves.add(step, mean(&details, &weights, |_| true), noise);
     }
-    octaves.pattern().filter(|_| sides != [None, None])
+    octaves.pattern()
 }
 
 fn weights(details: &[Plane], step: usize) -> Vec<Plane> {

@@ -70,8 +70,8 @@ fn tell_apart(
     if is_explained {
         // An inexact track leaves a pattern of its own, which spoils what was explained.
         let pattern = Model::fit(session, &frames, None)?.and_then(|plain| plain.moves(&frames[0])?.pattern);
-        let still_explained =
-            far_apart(session, &frames, pattern.as_ref())?.iter().all(|pair| pair.explains_all);
+        let still_explained = pattern.is_some()
+            && far_apart(session, &frames, pattern.as_ref())?.iter().all(|pair| pair.explains_all);
         return Ok((pattern.filter(|_| still_explained), Camera::Removed));
     }
     match of_moving(session, &frames)? {

@@ -13,7 +13,7 @@ use super::chain;
 use super::session::Session;
 use super::track::{is_within, widened};
 use crate::camera::sample::has_content;
-use crate::camera::{Halves, LEAST_PLANES, Plane, filled, mean_of, smoothed};
+use crate::camera::{Halves, LEAST_PLANES, Plane, filled, local_mean, mean_of, smoothed};
 use crate::{Frames, Interpolation, Result, SampleType, Shift, Source, View, ViewMut};
 
 /// A specimen that moves less than this, in pixels, hides any pattern, and is little misled by it.
@@ -97,13 +97,13 @@ impl Model {
         let bare = Residuals::of(&unexplained, &none);
 
         let mut is_settled = false;
-        for round in 0.. {
+        for round in 0..2 * ROUNDS {
             let pattern = unlike(Halves::of(&unexplained), &specimen).mean();
             if round % 2 == 1 {
                 is_settled = follow(session, &frames, specimen, &pattern, &mut track)? < SETTLED;
             }
             (specimen, unexplained) = separate(&frames, &track, &pattern)?;
-            if is_settled || round + 1 == 2 * ROUNDS {
+            if is_settled {
                 break;
             }
         }
@@ -118,7 +118,7 @@ impl Model {
     /// `None` if nothing moves. The pattern must matter in such a frame.
     pub fn moves(&self, frame: &Plane) -> Option<Moves> {
         (self.span >= STILL)
-            .then(|| Moves { pattern: self.halves.denoised(frame).filter(|_| self.has_pattern) })
+            .then(|| Moves { pattern: if self.has_pattern { self.halves.denoised(frame) } else { None } })
     }
 
     /// Whether it explains more than the `plain` one does. One cell that crawls over still tissue is explained so too. So the
@@ -188,7 +188,7 @@ fn unlike(Halves(halves): Halves, specimen: &Plane) -> Halves {
 /// The scales of a specimen's detail.
 fn detail(plane: &Plane) -> Plane {
     let fine = smoothed(plane, 1);
-    &fine - smoothed(&smoothed(&fine, 2), 4)
+    &fine - local_mean(&fine, 2)
 }
 
 /// The mean squares of what neither specimen nor pattern explains.

@@ -58,7 +58,7 @@ pub(super) fn look_again(
     )?;
     for (link, found) in open.into_iter().zip(found) {
         // What matched at first may have been the pattern.
-        if found.sure().is_some() || !found.all.is_empty() || matches[link].sure().is_none() {
+        if !found.all.is_empty() || matches[link].sure().is_none() {
             matches[link] = found;
         }
     }
