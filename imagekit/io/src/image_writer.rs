@@ -10,8 +10,8 @@ use crate::planes::{check_rows, row_bytes};
 use crate::samples::with_array;
 use crate::units::positive;
 use crate::{
-    ColorModel, Error, ErrorKind, Format, Metadata, OutputFile, PlaneIndex, Result, Sample, SampleType,
-    Samples, Shape, Warning, limits, png, tiff,
+    ColorModel, Compression, Error, ErrorKind, Format, Metadata, OutputFile, PlaneIndex, Result, Sample,
+    SampleType, Samples, Shape, Warning, limits, png, tiff,
 };
 
 /// Writes an image a part at a time. The file appears at [`finish`](Self::finish), or not at all.
@@ -67,6 +67,8 @@ pub(crate) trait Encoder: Send + Sync {
 pub struct WriteOptions {
     pub(crate) overwrite: bool,
     pub(crate) tiff_layout: TiffLayout,
+    /// `None` for the format's default.
+    pub(crate) compression: Option<Compression>,
 }
 
 /// How a TIFF file addresses its planes.
@@ -98,6 +100,11 @@ impl WriteOptions {
     pub fn tiff_layout(self, tiff_layout: TiffLayout) -> Self {
         Self { tiff_layout, ..self }
     }
+
+    /// How an image's pixels are compressed. By default TIFF is not, and PNG is always Deflate.
+    pub fn compression(self, compression: Compression) -> Self {
+        Self { compression: Some(compression), ..self }
+    }
 }
 
 impl ImageWriter {
@@ -112,9 +119,12 @@ impl ImageWriter {
         let output = OutputFile::create(path, options)?;
         let encoder: Box<dyn Encoder> = match Format::from_name(path) {
             Some(format @ (Format::ImageJTiff | Format::OmeTiff)) => {
+                if let Some(compression) = options.compression.filter(|&kind| kind != Compression::None) {
+                    return Err(Error::unsupported(path, format!("writing TIFF with {compression}")));
+                }
                 Box::new(tiff::Writer::new(&output, &metadata, format, options.tiff_layout)?)
             }
-            Some(Format::Png) => Box::new(png::Writer::new(path, &metadata)?),
+            Some(Format::Png) => Box::new(png::Writer::new(path, &metadata, options.compression)?),
             _ => {
                 let message = "this format cannot be written; end the name in .tif, .ome.tif or .png";
                 return Err(Error::new(path, ErrorKind::Unsupported, message));

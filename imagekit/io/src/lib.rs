@@ -2,7 +2,9 @@
 #![forbid(unsafe_code)]
 
 mod axes;
+mod compression;
 mod czi;
+mod encoders;
 mod error;
 mod folder;
 mod format;
@@ -29,6 +31,7 @@ pub mod units;
 mod xml_events;
 
 pub use axes::{Axes, ParseAxesError};
+pub use compression::Compression;
 pub use error::{Error, ErrorKind, Result};
 pub use format::Format;
 pub use image_file::{ImageFile, ReadOptions};

@@ -11,8 +11,8 @@ use crate::image_writer::Encoder;
 use crate::interleaved::{Channel, whole_image, whole_size};
 use crate::planes::row_bytes;
 use crate::{
-    ColorModel, Error, ErrorKind, Format, ImageFile, Metadata, OutputFile, PlaneIndex, Result, SampleType,
-    Shape, limits,
+    ColorModel, Compression, Error, ErrorKind, Format, ImageFile, Metadata, OutputFile, PlaneIndex, Result,
+    SampleType, Shape, limits,
 };
 
 type Reader = png::Reader<BufReader<File>>;
@@ -147,7 +147,11 @@ pub(crate) struct Writer {
 }
 
 impl Writer {
-    pub fn new(path: &Path, metadata: &Metadata) -> Result<Self> {
+    pub fn new(path: &Path, metadata: &Metadata, compression: Option<Compression>) -> Result<Self> {
+        if let Some(other) = compression.filter(|&asked| asked != Compression::Deflate) {
+            let message = format!("PNG's compression is always deflate; for {other}, write a .tif instead");
+            return Err(Error::new(path, ErrorKind::Unsupported, message));
+        }
         let Metadata { shape, sample_type, color, .. } = *metadata;
         let refuse = |what: String| {
             let message = format!("PNG cannot hold {what}; write a .tif instead");

@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use imagekit::io::{
-    self, Axes, ImageFile, ImageWriter, Metadata, ReadOptions, Shape, TiffLayout, WriteOptions,
+    self, Axes, Compression, ImageFile, ImageWriter, Metadata, ReadOptions, Shape, TiffLayout, WriteOptions,
 };
 
 use crate::console;
+use crate::values::one_of;
 
 #[derive(clap::Args, Clone, Copy)]
 pub struct InputArgs {
@@ -64,6 +65,10 @@ pub struct OutputArgs {
     #[arg(long)]
     overwrite: bool,
 
+    /// Compress the pixels, without loss. zstd is the fastest; ImageJ itself opens deflate and lzw [default: none for TIFF]
+    #[arg(long, value_name = "CODEC", value_parser = one_of(Compression::ALL.map(|each| (each.name(), each))))]
+    compression: Option<Compression>,
+
     /// Write BigTIFF even below 4 GiB
     #[arg(long)]
     bigtiff: bool,
@@ -87,7 +92,8 @@ impl OutputArgs {
             (_, true) => TiffLayout::SingleIfd,
             _ => TiffLayout::Auto,
         };
-        WriteOptions::new().overwrite(self.overwrite).tiff_layout(layout)
+        let options = WriteOptions::new().overwrite(self.overwrite).tiff_layout(layout);
+        self.compression.map_or(options, |compression| options.compression(compression))
     }
 }
 

@@ -122,6 +122,7 @@ impl PyramidWriter {
         matches!(Format::from_name(path), Some(Format::ImageJTiff | Format::OmeTiff))
             && !matches!(sample_type, SampleType::U64 | SampleType::I64)
             && options.tiff_layout != TiffLayout::SingleIfd
+            && matches!(options.compression, None | Some(crate::Compression::None))
     }
 
     /// Starts an image that stands for 0 outside the `covered` boxes.
