@@ -119,10 +119,7 @@ impl ImageWriter {
         let output = OutputFile::create(path, options)?;
         let encoder: Box<dyn Encoder> = match Format::from_name(path) {
             Some(format @ (Format::ImageJTiff | Format::OmeTiff)) => {
-                if let Some(compression) = options.compression.filter(|&kind| kind != Compression::None) {
-                    return Err(Error::unsupported(path, format!("writing TIFF with {compression}")));
-                }
-                Box::new(tiff::Writer::new(&output, &metadata, format, options.tiff_layout)?)
+                Box::new(tiff::Writer::new(&output, &metadata, format, options)?)
             }
             Some(Format::Png) => Box::new(png::Writer::new(path, &metadata, options.compression)?),
             _ => {

@@ -20,6 +20,9 @@ pub const MAX_BLOCK_BYTES: usize = 1 << 31;
 /// The most bytes of tags and descriptions in a TIFF file, and in a companion file of OME-XML.
 pub const MAX_METADATA_BYTES: usize = 1 << 28;
 
+/// The most bytes of pixels that are written as a TIFF file of compressed strips.
+pub const MAX_COMPRESSED_TIFF_BYTES: u64 = 1 << 44;
+
 /// The deepest nesting of elements in OME-XML.
 pub const MAX_XML_DEPTH: usize = 100;
 

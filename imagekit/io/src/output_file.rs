@@ -191,6 +191,11 @@ impl OutputFile {
         &self.file
     }
 
+    /// A file with no name on the same disk, which the system removes once it is closed.
+    pub(crate) fn scratch_file(&self) -> io::Result<File> {
+        tempfile::tempfile_in(self.destination.parent().unwrap_or(&self.destination))
+    }
+
     /// Sets the file's length, and fails now if the disk has no room for that much.
     pub(crate) fn reserve(&self, bytes: u64) -> Result<()> {
         // A file system that does not know its size reports no blocks.

@@ -2,7 +2,8 @@ use std::fs::File;
 use std::io::Read;
 
 use imagekit::io::{
-    ImageFile, ImageWriter, Metadata, PlaneIndex, SampleType, Samples, Shape, TiffLayout, WriteOptions,
+    Compression, ImageFile, ImageWriter, Metadata, PlaneIndex, SampleType, Samples, Shape, TiffLayout,
+    WriteOptions,
 };
 use imagekit::ndarray::{Array2, s};
 use imagekit::stitch::{FuseOptions, Mosaic, Position, Scan};
@@ -45,6 +46,31 @@ fn four_gibibytes_turn_to_bigtiff_or_keep_a_single_ifd() {
 }
 
 #[test]
+#[ignore = "needs 4.3 GB of disk"]
+fn compressed_strips_turn_to_bigtiff_only_where_the_file_needs_it() {
+    let folder = tempdir().unwrap();
+    let (path, shape) = (folder.path().join("a.tif"), Shape { t: 1, z: 257, c: 1, y: 4096, x: 4096 });
+    let mut random = fastrand::Rng::with_seed(1);
+    let noise = Array2::from_shape_simple_fn((shape.y, shape.x), || random.u8(..));
+    let blank = Array2::zeros(noise.dim());
+    for (blanks, version) in [(0, 43), (2, 42)] {
+        let options = WriteOptions::new().overwrite(true).compression(Compression::Zstd);
+        let mut writer = ImageWriter::create(&path, &Metadata::new(shape, SampleType::U8), options).unwrap();
+        for plane in shape.planes() {
+            writer.write_plane(plane, if plane.z < blanks { &blank } else { &noise }).unwrap();
+        }
+        writer.finish().unwrap();
+
+        let mut header = [0; 4];
+        File::open(&path).unwrap().read_exact(&mut header).unwrap();
+        assert_eq!(u16::from_ne_bytes([header[2], header[3]]), version);
+        let last = ImageFile::open(&path).unwrap().read_plane(PlaneIndex { t: 0, z: 256, c: 0 }).unwrap();
+        assert!(last == Samples::U8(noise.clone()));
+        std::fs::remove_file(&path).unwrap();
+    }
+}
+
+#[test]
 #[ignore = "needs Python with tifffile, and 6 GB of disk and of memory"]
 fn tifffile_reads_every_level_of_a_mosaic_above_four_gibibytes() {
     const PERIODS: [usize; 2] = [1009, 997];
@@ -75,7 +101,7 @@ fn tifffile_reads_every_level_of_a_mosaic_above_four_gibibytes() {
     (0..height).for_each(|y| crc.update(bytemuck::cast_slice(line(y))));
     let wanted =
         json!({"shape": [1, 1, 1, height, width], "levels": 9, "steps": [null, null], "crc": crc.finalize()});
-    assert_eq!(pyramid::read(&path), wanted);
+    assert_eq!(pyramid::read(&path).0, wanted);
 
     let mut last = vec![0_u16; width];
     ImageFile::open(&path)

@@ -1,10 +1,12 @@
-//! ImageJ and tifffile must find in our files what we put there.
+//! ImageJ, Bio-Formats and tifffile must find in our files what we put there.
+
+mod compressed;
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use imagekit::io::{ColorModel, ImageWriter, Metadata, Sample, Shape, TiffLayout, WriteOptions};
+use imagekit::io::{ColorModel, Compression, ImageWriter, Metadata, Sample, Shape, TiffLayout, WriteOptions};
 use imagekit::ndarray::{Array2, Array3, s};
 use imagekit::stitch::{FuseOptions, Layout, Mosaic, Position, Scan};
 use serde_json::{Value, json};
@@ -88,13 +90,14 @@ fn tifffile_reads_our_axes_and_voxel_size() {
     check(python, folder.path(), &kinds);
 }
 
-/// Fuses three copies of a tile that do not overlap, and has tifffile read the mosaic.
+/// Fuses three copies of a tile that do not overlap, and has tifffile read the mosaic. Returns the CRC-32 of each level.
 fn check_mosaic<T: Sample + Default>(
+    (path, options): (PathBuf, WriteOptions),
     ([t, z, c], color): ([usize; 3], ColorModel),
     far: [usize; 2],
     levels: usize,
     value: fn(u16) -> T,
-) {
+) -> (PathBuf, Value) {
     let (folder, shape) = (tempdir().unwrap(), Shape { t, z, c, y: 37, x: 61 });
     let mut metadata = Metadata::new(shape, T::SAMPLE_TYPE);
     metadata.color = color;
@@ -116,32 +119,36 @@ fn check_mosaic<T: Sample + Default>(
 
     let positions = corners.map(|[x, y]| Position::xy(x as f64, y as f64));
     let scan = Scan::open(&Layout::from_files(files.into_iter().zip(positions)).unwrap()).unwrap();
-    let path = folder.path().join("mosaic.ome.tif");
-    Mosaic::new(&scan, &positions, FuseOptions::new())
-        .unwrap()
-        .write(&path, WriteOptions::new(), |_| ())
-        .unwrap();
+    Mosaic::new(&scan, &positions, FuseOptions::new()).unwrap().write(&path, options, |_| ()).unwrap();
     let crc = crc32fast::hash(bytemuck::cast_slice(wanted.as_slice().unwrap()));
     let wanted =
         json!({"shape": [t, z, c, height, width], "levels": levels, "steps": [0.325, 0.5], "crc": crc});
-    assert_eq!(pyramid::read(&path), wanted);
+    let (found, crcs) = pyramid::read(&path);
+    assert_eq!(found, wanted);
+    (path, crcs)
 }
 
 #[test]
-#[ignore = "needs Python with tifffile"]
-fn tifffile_reads_every_level_of_our_mosaics() {
+#[ignore = "needs Python with tifffile and imagecodecs, a JDK, and BIOFORMATS_JAR"]
+fn tifffile_and_bio_formats_read_every_level_of_our_mosaics() {
+    let (folder, mut mosaics) = (tempdir().unwrap(), Vec::new());
     let plain = |planes| (planes, ColorModel::Channels);
-    check_mosaic(plain([2, 3, 2]), [530, 250], 3, |value| value);
-    check_mosaic(plain([1, 1, 1]), [130, 0], 1, |value| value);
-    check_mosaic(plain([1, 1, 2]), [240, 4070], 6, u16::cast_signed);
-    check_mosaic(
-        plain([1, 2, 1]),
-        [2040, 1000],
-        5,
-        |value| if value < 20_000 { f32::NAN } else { value.into() },
-    );
-    check_mosaic(([1, 2, 3], ColorModel::Rgb), [2040, 490], 5, |value| value as u8);
-    check_mosaic(([1, 1, 4], ColorModel::Rgba), [200, 100], 2, |value| value);
+    for compression in Compression::ALL {
+        let file = |name: &str| {
+            let path = folder.path().join(format!("{name}_{compression}.ome.tif"));
+            (path, WriteOptions::new().compression(compression))
+        };
+        let with_gaps = |value| if value < 20_000 { f32::NAN } else { f32::from(value) };
+        mosaics.extend([
+            check_mosaic(file("stack"), plain([2, 3, 2]), [530, 250], 3, |value| value),
+            check_mosaic(file("small"), plain([1, 1, 1]), [130, 0], 1, |value| value),
+            check_mosaic(file("signed"), plain([1, 1, 2]), [240, 4070], 6, u16::cast_signed),
+            check_mosaic(file("float"), plain([1, 2, 1]), [2040, 1000], 5, with_gaps),
+            check_mosaic(file("rgb"), ([1, 2, 3], ColorModel::Rgb), [2040, 490], 5, |value| value as u8),
+            check_mosaic(file("rgba"), ([1, 1, 4], ColorModel::Rgba), [200, 100], 2, |value| value),
+        ]);
+    }
+    compressed::assert_finds(compressed::bio_formats(folder.path()), &mosaics);
 }
 
 #[test]

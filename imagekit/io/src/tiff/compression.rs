@@ -87,8 +87,14 @@ pub fn deflate(data: &[u8], limit: usize, out: &mut Vec<u8>) -> io::Result<End> 
 }
 
 pub fn zstd(data: &[u8], limit: usize, out: &mut Vec<u8>) -> io::Result<End> {
-    let decoder = ruzstd::decoding::StreamingDecoder::new(data).map_err(io::Error::other)?;
-    decoder.take(limit as u64).read_to_end(out).map(|_| End::Marked)
+    match zrip::decompress_frame_into(data, out, limit) {
+        Ok(_) => Ok(End::Marked),
+        // Only the slower decoder can stop within a frame.
+        Err(zrip::DecompressError::OutputTooSmall) => {
+            zrip::FrameDecoder::new(data).take(limit as u64).read_to_end(out).map(|_| End::Marked)
+        }
+        Err(error) => Err(io::Error::other(error)),
+    }
 }
 
 /// Stops at a code that is not valid, since writers omit the end marker or give it the wrong width.

@@ -2,7 +2,7 @@
 
 use tiff_reader::{ByteOrder, Tag, TagValue};
 
-const BYTE_ORDER: ByteOrder =
+pub const BYTE_ORDER: ByteOrder =
     if cfg!(target_endian = "big") { ByteOrder::BigEndian } else { ByteOrder::LittleEndian };
 
 /// Classic TIFF, with offsets of 32 bits, or BigTIFF, with 64.

@@ -1,7 +1,9 @@
 //! TIFF and BigTIFF. A file is a list of pages; its description, in one of several dialects, says which page
 //! is which plane.
 
+mod appender;
 mod blocks;
+mod codec;
 mod compression;
 mod container;
 mod decode;
@@ -16,6 +18,7 @@ mod pyramid;
 mod reader;
 mod stage;
 mod stored_tags;
+mod strips;
 mod tags;
 mod tidied;
 mod unread;

@@ -1,5 +1,7 @@
-//! Writes uncompressed TIFF as ImageJ lays it out: the first directory, all pixels in one run, then the other
-//! directories. Every row's place is known in advance, so planes may come in any order.
+//! Writes TIFF as ImageJ lays it out: the first directory, all pixels in one run, then the other directories.
+//!
+//! Planes may come in any order. An uncompressed row's place is known in advance. Compressed strips are appended as they
+//! become whole, and only at the end is it known whether their offsets need BigTIFF.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
@@ -11,14 +13,17 @@ use tiff_reader::constants::{
     TAG_SAMPLES_PER_PIXEL, TAG_STRIP_BYTE_COUNTS, TAG_STRIP_OFFSETS,
 };
 
+use super::appender::Extent;
+use super::codec::Codec;
 use super::directory::{Variant, rational};
+use super::strips::Strips;
 use super::{imagej, ome, tags};
 use crate::image_writer::Encoder;
 use crate::interleaved::Channel;
 use crate::planes::row_bytes;
 use crate::{
-    ColorModel, Error, ErrorKind, Format, Metadata, OutputFile, PlaneIndex, Remedy, Result, SampleType,
-    TiffLayout, Warning,
+    ColorModel, Compression, Error, ErrorKind, Format, Metadata, OutputFile, PlaneIndex, Remedy, Result,
+    SampleType, TiffLayout, Warning, WriteOptions,
 };
 
 /// Strips are about this large, so that other programs need not read a huge plane whole.
@@ -40,10 +45,17 @@ pub struct Writer {
     /// The pages that get a directory.
     listed_pages: u64,
     pixels_at: u64,
+    /// `None` if the pixels are not compressed.
+    strips: Option<Strips>,
 }
 
 impl Writer {
-    pub fn new(output: &OutputFile, metadata: &Metadata, format: Format, layout: TiffLayout) -> Result<Self> {
+    pub fn new(
+        output: &OutputFile,
+        metadata: &Metadata,
+        format: Format,
+        options: WriteOptions,
+    ) -> Result<Self> {
         let (path, shape) = (output.path(), metadata.shape);
         // ImageJ has one interleaved type, 8-bit RGB; it shows other colour images as composites.
         let samples = match (format, metadata.color, metadata.sample_type) {
@@ -60,6 +72,7 @@ impl Writer {
         {
             return Err(Error::too_large(path, format!("the shape {shape}"), "1 PiB"));
         }
+        let codec = Codec::new(options.compression, metadata.sample_type, samples).map(Codec::for_imagej);
         let mut writer = Self {
             metadata: metadata.clone(),
             format,
@@ -68,10 +81,24 @@ impl Writer {
             samples,
             listed_pages: (shape.plane_count() / samples) as u64,
             pixels_at: 0,
+            strips: codec.map(|codec| Strips::new(output, metadata, samples, codec)).transpose()?,
         };
+        if let Some(Codec { compression, .. }) = codec {
+            if options.tiff_layout == TiffLayout::SingleIfd {
+                let message = format!(
+                    "the single-IFD layout is always uncompressed; leave out either it or {compression}"
+                );
+                return Err(Error::new(path, ErrorKind::Unsupported, message));
+            }
+            // This leaves room for either variant's first directory.
+            writer.lay_out(Variant::Big);
+            if options.tiff_layout == TiffLayout::Auto {
+                writer.variant = Variant::Classic;
+            }
+            return Ok(writer);
+        }
         writer.lay_out(Variant::Classic);
-        let fits_classic = |end| end <= u64::from(u32::MAX);
-        match layout {
+        match options.tiff_layout {
             TiffLayout::Auto if fits_classic(writer.length()) => {}
             TiffLayout::Auto | TiffLayout::BigTiff => writer.lay_out(Variant::Big),
             TiffLayout::SingleIfd if format == Format::ImageJTiff && fits_classic(writer.page_at(1)) => {
@@ -91,6 +118,9 @@ impl Writer {
         self.variant = variant;
         let start = variant.header().len() + self.directory(0, 0, 0).len();
         self.pixels_at = (start as u64).next_multiple_of(ALIGNMENT);
+        if let Some(strips) = &mut self.strips {
+            strips.appender.start_at(self.pixels_at);
+        }
     }
 
     fn row_bytes(&self) -> usize {
@@ -103,7 +133,15 @@ impl Writer {
 
     /// Where the second page's directory starts.
     fn directories_at(&self) -> u64 {
-        self.page_at((self.metadata.shape.plane_count() / self.samples) as u64).next_multiple_of(2)
+        self.strips
+            .as_ref()
+            .map_or_else(|| self.raw_end(), |strips| strips.appender.end())
+            .next_multiple_of(2)
+    }
+
+    /// Where the pixels end if they are not compressed.
+    fn raw_end(&self) -> u64 {
+        self.page_at((self.metadata.shape.plane_count() / self.samples) as u64)
     }
 
     fn length(&self) -> u64 {
@@ -111,22 +149,31 @@ impl Writer {
     }
 
     fn directory(&self, page: u64, at: u64, next: u64) -> Vec<u8> {
-        let strip_rows = (STRIP_BYTES / self.row_bytes()).clamp(1, self.metadata.shape.y);
-        let (end, strip_bytes) = (self.page_at(page + 1), strip_rows * self.row_bytes());
-        let strips = (self.page_at(page)..end).step_by(strip_bytes);
+        let (strip_rows, strips) = self.strips_of(page);
         let mut entries = page_tags(&self.metadata, self.format, self.samples);
         entries.extend([
-            (TAG_STRIP_OFFSETS, self.variant.offsets(strips.clone())),
+            (TAG_STRIP_OFFSETS, self.variant.offsets(strips.iter().map(|strip| strip.at))),
             (TAG_ROWS_PER_STRIP, TagValue::Long(vec![strip_rows as u32])),
-            (
-                TAG_STRIP_BYTE_COUNTS,
-                self.variant.offsets(strips.map(|start| (end - start).min(strip_bytes as u64))),
-            ),
+            (TAG_STRIP_BYTE_COUNTS, self.variant.offsets(strips.iter().map(|strip| strip.bytes))),
         ]);
+        if let Some(strips) = &self.strips {
+            strips.appender.codec.tag(&mut entries);
+        }
         if page == 0 {
             entries.push((tags::IMAGE_DESCRIPTION, TagValue::Ascii(self.description.clone())));
         }
         self.variant.directory(entries, at, next)
+    }
+
+    /// The rows of a strip, and where a page's strips lie. A page past the last serves to measure a directory.
+    fn strips_of(&self, page: u64) -> (usize, Vec<Extent>) {
+        if let Some(strips) = &self.strips {
+            return (strips.rows, strips.of_page(page as usize % strips.pages()).to_vec());
+        }
+        let rows = (STRIP_BYTES / self.row_bytes()).clamp(1, self.metadata.shape.y);
+        let (end, bytes) = (self.page_at(page + 1), rows * self.row_bytes());
+        let starts = (self.page_at(page)..end).step_by(bytes);
+        (rows, starts.map(|at| Extent { at, bytes: (end - at).min(bytes as u64) }).collect())
     }
 
     fn write_rows(
@@ -170,6 +217,10 @@ impl Writer {
     }
 }
 
+fn fits_classic(end: u64) -> bool {
+    end <= u64::from(u32::MAX)
+}
+
 /// The tags of a page with `samples` channels, but for those that say where its pixels lie.
 pub(super) fn page_tags(metadata: &Metadata, format: Format, samples: usize) -> Vec<(u16, TagValue)> {
     let Metadata { shape, sample_type, ref calibration, .. } = *metadata;
@@ -209,16 +260,29 @@ pub(super) fn page_tags(metadata: &Metadata, format: Format, samples: usize) -> 
 
 impl Encoder for Writer {
     fn write(&mut self, output: &OutputFile, plane: PlaneIndex, first_row: usize, rows: &[u8]) -> Result<()> {
-        self.write_rows(output.file(), plane, first_row, rows)
-            .map_err(|error| Error::writing(output.path(), error))
+        match &mut self.strips {
+            Some(strips) => strips.write(output, self.metadata.shape.position(plane), first_row, rows),
+            None => self.write_rows(output.file(), plane, first_row, rows),
+        }
+        .map_err(|error| Error::writing(output.path(), error))
     }
 
     fn warning(&self) -> Option<Warning> {
         let sample_type = self.metadata.sample_type;
+        let compression = self.strips.as_ref().map(|strips| strips.appender.codec.compression);
         if self.format != Format::ImageJTiff {
             None
         } else if sample_type.bytes() == 8 {
             Some(format!("ImageJ itself does not open {sample_type} samples").into())
+        } else if compression == Some(Compression::Zstd) {
+            Some("ImageJ opens zstd only through Bio-Formats; deflate and lzw open without".into())
+        } else if compression.is_some() && self.variant == Variant::Big {
+            Some("ImageJ opens BigTIFF only through Bio-Formats".into())
+        } else if compression.is_some() && !fits_classic(self.raw_end()) {
+            Some(
+                "if the file reaches 4 GiB it will be BigTIFF, which ImageJ opens only through Bio-Formats"
+                    .into(),
+            )
         } else if self.variant == Variant::Big {
             Some(Warning::new("ImageJ opens BigTIFF only through Bio-Formats", Remedy::SingleIfd))
         } else {
@@ -227,6 +291,12 @@ impl Encoder for Writer {
     }
 
     fn finish(&mut self, output: &OutputFile) -> Result<()> {
+        if let Some(strips) = &mut self.strips {
+            strips.finish(output).map_err(|error| Error::writing(output.path(), error))?;
+            if !fits_classic(self.length()) {
+                self.variant = Variant::Big;
+            }
+        }
         self.write_directories(output.file()).map_err(|error| Error::writing(output.path(), error))
     }
 }

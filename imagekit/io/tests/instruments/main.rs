@@ -1,6 +1,7 @@
 //! The formats that microscopes write.
 
 mod built;
+mod compressed_tiff;
 mod czi;
 mod lif;
 mod mrc;

@@ -1,6 +1,7 @@
 """Reads every level of a pyramid with tifffile, and checks it against the level below.
 
-Prints JSON: the shape as t, z, c, y, x; the number of levels; the pixel size; and the CRC-32 of the pixels.
+Prints JSON: the shape as t, z, c, y, x; the number of levels; the pixel size; the CRC-32 of the pixels;
+and that of each level.
 """
 
 import json
@@ -37,7 +38,8 @@ def report(file: tifffile.TiffFile) -> dict[str, object]:
     ome = tifffile.xml2dict(file.ome_metadata)["OME"]["Image"]["Pixels"]
     steps, levels = [ome.get(f"PhysicalSize{axis}") for axis in "XY"], file.series[0].levels
     below = five_axes(levels[0])
-    found = {"shape": below.shape, "levels": len(levels), "steps": steps, "crc": zlib.crc32(below)}
+    crcs = [zlib.crc32(below)]
+    found = {"shape": below.shape, "levels": len(levels), "steps": steps, "crc": crcs[0], "crcs": crcs}
     for number, level in enumerate(levels):
         assert level.keyframe.is_tiled and level.keyframe.is_reduced == (number > 0)
         if all(steps):
@@ -52,6 +54,7 @@ def report(file: tifffile.TiffFile) -> dict[str, object]:
                 assert band.shape == wanted.shape, (number, band.shape)
                 assert np.allclose(band, wanted, rtol=1e-6, equal_nan=True), (number, top)
             below = pixels
+            crcs.append(zlib.crc32(below))
     return found
 
 

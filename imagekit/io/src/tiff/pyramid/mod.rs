@@ -1,8 +1,9 @@
-//! Writes uncompressed, tiled OME BigTIFF whose pages have a pyramid of halvings in their SubIFDs.
+//! Writes tiled OME BigTIFF whose pages have a pyramid of halvings in their SubIFDs.
 //!
-//! The directories come first, then one blank tile that stands for all empty space, then each page's tiles. Every
-//! tile's place is known in advance, so regions may come in any order.
+//! The directories come first, then one blank tile that stands for all empty space, then each page's tiles. An
+//! uncompressed tile's place is known in advance, and [`compressed`] ones are appended, so regions may come in any order.
 
+mod compressed;
 mod halve;
 mod levels;
 
@@ -24,6 +25,8 @@ use tiff_reader::constants::{
 
 use self::halve::halve;
 use self::levels::{BLOCK_LEVELS, Levels, TILE, TileIndex};
+use super::appender::{Appender, Extent};
+use super::codec::Codec;
 use super::directory::Variant;
 use super::writer::page_tags;
 use super::{ome, tags};
@@ -53,6 +56,8 @@ pub struct PyramidWriter {
     samples: usize,
     levels: Levels,
     blank_at: u64,
+    /// `None` if the tiles are not compressed.
+    appender: Option<Mutex<Appender>>,
     /// Buffers that wait for their next block.
     idle: Mutex<Vec<Vec<u64>>>,
     unflushed_bytes: usize,
@@ -74,15 +79,21 @@ impl Sink for PyramidWriter {
         let in_page =
             |page| blocks(&region.y).flat_map(move |y| blocks(&region.x).map(move |x| (page, [x, y])));
         let blocks: Vec<_> = pages.flat_map(in_page).collect();
-        let write = |&((plane, pixels), block): &((PlaneIndex, &[u8]), [usize; 2])| {
-            let page = self.metadata.shape.position(plane) / self.samples;
-            self.write_block(page, block, |tile, out| self.cut(tile, region.cuboid(), pixels, out))
+        let write = || match self.appender() {
+            None => blocks.par_iter().with_max_len(1).try_for_each(|&block| {
+                self.make_block(region, block, |(page, first), tiles| {
+                    self.at(self.tile_at(page, first), |mut file| file.write_all(tiles))
+                })
+            }),
+            Some(mut appender) => blocks.chunks(self.blocks_to_a_round()).try_for_each(|round| {
+                appender.append(self.output.file(), round, |appender, &block, to| {
+                    self.make_block(region, block, |first, tiles| self.compress(appender, first, tiles, to))
+                })
+            }),
         };
         let flushes = self.unflushed_bytes >= FLUSH_BYTES;
-        let (written, flushed) = rayon::join(
-            || blocks.par_iter().with_max_len(1).try_for_each(write),
-            || if flushes { self.output.sync(File::sync_data) } else { Ok(()) },
-        );
+        let (written, flushed) =
+            rayon::join(write, || if flushes { self.output.sync(File::sync_data) } else { Ok(()) });
         self.unflushed_bytes = samples.len() + if flushes { 0 } else { self.unflushed_bytes };
         Ok(written.and(flushed).map_err(|error| Error::writing(self.output.path(), error))?)
     }
@@ -122,7 +133,6 @@ impl PyramidWriter {
         matches!(Format::from_name(path), Some(Format::ImageJTiff | Format::OmeTiff))
             && !matches!(sample_type, SampleType::U64 | SampleType::I64)
             && options.tiff_layout != TiffLayout::SingleIfd
-            && matches!(options.compression, None | Some(crate::Compression::None))
     }
 
     /// Starts an image that stands for 0 outside the `covered` boxes.
@@ -147,14 +157,23 @@ impl PyramidWriter {
             samples,
             levels: Levels::new([shape.x, shape.y], covered),
             blank_at: 0,
+            appender: None,
             idle: Mutex::default(),
             unflushed_bytes: 0,
         };
+        if let Some(codec) = Codec::new(options.compression, writer.metadata.sample_type, samples) {
+            let codec = codec.for_bio_formats(writer.levels.tile_side());
+            let appender = Appender::new(codec, writer.number(writer.pages(), 0));
+            writer.appender = Some(Mutex::new(appender.map_err(|error| Error::writing(path, error))?));
+        }
         let [first, other] = [0, 1].map(|page| writer.directories(page, 0).len() as u64);
         let directories_end =
             Variant::Big.header().len() as u64 + first + (writer.pages() as u64 - 1) * other;
         writer.blank_at = directories_end.next_multiple_of(ALIGNMENT);
-        writer.output.reserve(writer.tile_at(writer.pages(), 0))?;
+        match writer.appender() {
+            Some(mut appender) => appender.start_at(writer.blank_at),
+            None => writer.output.reserve(writer.tile_at(writer.pages(), 0))?,
+        }
         Ok(writer)
     }
 
@@ -165,8 +184,12 @@ impl PyramidWriter {
 
     /// Completes the pyramid, and gives the file its name.
     pub fn finish(self) -> Result<()> {
-        let blank = self.with_blanks(1, |tile| self.at(self.blank_at, |mut file| file.write_all(tile)));
-        (blank.and_then(|()| self.write_upper_levels()).and_then(|()| self.write_directories()))
+        let tiles = match self.appender() {
+            Some(mut appender) => self.append_the_rest(&mut appender),
+            None => self.write_the_rest(),
+        };
+        tiles
+            .and_then(|()| self.write_directories())
             .map_err(|error| Error::writing(self.output.path(), error))?;
         self.output.finish()
     }
@@ -183,16 +206,28 @@ impl PyramidWriter {
         self.levels.tile_side().pow(2) * self.pixel_bytes()
     }
 
-    fn tile_at(&self, page: usize, slot: usize) -> u64 {
-        self.blank_at + (1 + page * self.levels.slot_count() + slot) as u64 * self.tile_bytes() as u64
+    /// The bytes of a tile's row.
+    fn pitch(&self) -> usize {
+        self.levels.tile_side() * self.pixel_bytes()
     }
 
-    /// Makes the tiles of a block and its halvings, which lie side by side, and writes them at once.
-    fn write_block(
+    /// Counts the tiles of the whole file, after the blank one.
+    fn number(&self, page: usize, slot: usize) -> usize {
+        1 + page * self.levels.slot_count() + slot
+    }
+
+    /// Where an uncompressed tile lies.
+    fn tile_at(&self, page: usize, slot: usize) -> u64 {
+        self.blank_at + self.number(page, slot) as u64 * self.tile_bytes() as u64
+    }
+
+    /// Makes the tiles of a block and its halvings, from the planes of a region that make one page. `store` gets their
+    /// page and first slot, and the tiles side by side.
+    fn make_block(
         &self,
-        page: usize,
-        block: [usize; 2],
-        cut: impl Fn(TileIndex, &mut [u8]),
+        region: &Region,
+        ((plane, pixels), block): ((PlaneIndex, &[u8]), [usize; 2]),
+        store: impl FnOnce((usize, usize), &[u8]) -> io::Result<()>,
     ) -> io::Result<()> {
         let tiles: Vec<_> =
             self.levels.in_block(block).filter_map(|tile| Some((tile, self.levels.slot(tile)?))).collect();
@@ -201,34 +236,49 @@ impl PyramidWriter {
             for (tile, slot) in tiles {
                 let (earlier, later) = buffer.split_at_mut((slot - first) * bytes);
                 if tile.level == 0 {
-                    cut(tile, &mut later[..bytes]);
+                    self.cut(tile, region.cuboid(), pixels, &mut later[..bytes]);
                 }
                 for (child, slot) in self.levels.children(tile) {
                     self.shrink(child, &earlier[(slot - first) * bytes..], later);
                 }
             }
-            self.at(self.tile_at(page, first), |mut file| file.write_all(buffer))
+            store((self.metadata.shape.position(plane) / self.samples, first), buffer)
         })
     }
 
-    /// Makes each level that is coarser than the blocks from the one below, as that is in the file.
-    fn write_upper_levels(&self) -> io::Result<()> {
+    /// Writes the blank tile, and makes each level that is coarser than the blocks from the one below, as that is in the file.
+    fn write_the_rest(&self) -> io::Result<()> {
+        self.with_blanks(1, |tile| self.at(self.blank_at, |mut file| file.write_all(tile)))?;
         for level in BLOCK_LEVELS + 1..self.levels.count() {
             let tiles: Vec<_> =
                 self.levels.tiles(level).filter_map(|tile| Some((tile, self.levels.slot(tile)?))).collect();
             (0..self.pages() * tiles.len()).into_par_iter().try_for_each(|n| {
                 let (page, (tile, slot)) = (n / tiles.len(), tiles[n % tiles.len()]);
-                self.with_blanks(2, |buffer| {
-                    let (pixels, halved) = buffer.split_at_mut(self.tile_bytes());
-                    for (child, slot) in self.levels.children(tile) {
-                        self.at(self.tile_at(page, slot), |mut file| file.read_exact(pixels))?;
-                        self.shrink(child, pixels, halved);
-                    }
-                    self.at(self.tile_at(page, slot), |mut file| file.write_all(halved))
-                })
+                self.halved(
+                    tile,
+                    |slot, pixels| self.at(self.tile_at(page, slot), |mut file| file.read_exact(pixels)),
+                    |pixels| self.at(self.tile_at(page, slot), |mut file| file.write_all(pixels)),
+                )
             })?;
         }
         Ok(())
+    }
+
+    /// Makes a tile from those below it, which `load` gets by their slots.
+    fn halved(
+        &self,
+        tile: TileIndex,
+        load: impl Fn(usize, &mut [u8]) -> io::Result<()>,
+        store: impl FnOnce(&[u8]) -> io::Result<()>,
+    ) -> io::Result<()> {
+        self.with_blanks(2, |buffer| {
+            let (pixels, halved) = buffer.split_at_mut(self.tile_bytes());
+            for (child, slot) in self.levels.children(tile) {
+                load(slot, pixels)?;
+                self.shrink(child, pixels, halved);
+            }
+            store(halved)
+        })
     }
 
     /// Copies a tile out of the planes of a region that make one page.
@@ -248,7 +298,7 @@ impl PyramidWriter {
     /// Halves a tile into its quarter of the tile above it.
     fn shrink(&self, tile: TileIndex, pixels: &[u8], above: &mut [u8]) {
         let (side, [width, height]) = (self.levels.tile_side(), self.levels.filled(tile));
-        let pitch = side * self.pixel_bytes();
+        let pitch = self.pitch();
         let row = |y: usize| &pixels[y.min(height - 1) * pitch..][..width * self.pixel_bytes()];
         let quarter = &mut above[tile.y % 2 * side / 2 * pitch + tile.x % 2 * pitch / 2..];
         for (y, out) in (0..height).step_by(2).zip(quarter.chunks_mut(pitch)) {
@@ -317,18 +367,30 @@ impl PyramidWriter {
         let calibration = &self.metadata.calibration;
         [scaled.calibration.x, scaled.calibration.y] =
             [calibration.x, calibration.y].map(|step| Some(step? * f64::from(1 << level)));
-        let offset = |tile| self.levels.slot(tile).map_or(self.blank_at, |slot| self.tile_at(page, slot));
-        let offsets: Vec<_> = self.levels.tiles(level).map(offset).collect();
-        let long = |value: usize, count: usize| TagValue::Long(vec![value as u32; count]);
+        let appender = self.appender();
+        let extent = |tile| match &appender {
+            // A page past the last serves to measure a directory.
+            Some(appender) => self.appended(appender, page % self.pages(), tile),
+            None => Extent {
+                at: self.levels.slot(tile).map_or(self.blank_at, |slot| self.tile_at(page, slot)),
+                bytes: self.tile_bytes() as u64,
+            },
+        };
+        let (offsets, counts) =
+            self.levels.tiles(level).map(extent).map(|tile| (tile.at, tile.bytes as u32)).unzip();
+        let long = |value: usize| TagValue::Long(vec![value as u32]);
 
         let mut entries = page_tags(&scaled, Format::OmeTiff, self.samples);
         entries.extend([
-            (TAG_NEW_SUBFILE_TYPE, long(usize::from(level > 0), 1)),
-            (TAG_TILE_WIDTH, long(self.levels.tile_side(), 1)),
-            (TAG_TILE_LENGTH, long(self.levels.tile_side(), 1)),
-            (TAG_TILE_BYTE_COUNTS, long(self.tile_bytes(), offsets.len())),
+            (TAG_NEW_SUBFILE_TYPE, long(usize::from(level > 0))),
+            (TAG_TILE_WIDTH, long(self.levels.tile_side())),
+            (TAG_TILE_LENGTH, long(self.levels.tile_side())),
+            (TAG_TILE_BYTE_COUNTS, TagValue::Long(counts)),
             (TAG_TILE_OFFSETS, TagValue::Long8(offsets)),
         ]);
+        if let Some(appender) = &appender {
+            appender.codec.tag(&mut entries);
+        }
         if !below.is_empty() {
             entries.push((TAG_SUB_IFDS, TagValue::Long8(below.to_vec())));
         }
