@@ -21,6 +21,8 @@ pub enum Remedy {
     Series,
     /// Reading a TIFF file's bare pages.
     IgnoreDescription,
+    /// Taking samples as values, though they number the colours of a palette.
+    IgnorePalette,
     /// Stating the axes, perhaps as one of these.
     Axes(Vec<String>),
     /// Writing ImageJ's layout for large stacks.
@@ -123,6 +125,7 @@ impl fmt::Display for Remedy {
             Self::IgnoreDescription => {
                 f.write_str("or read its bare pages with `ReadOptions::ignore_description`")
             }
+            Self::IgnorePalette => f.write_str("for the numbers, leave out `ReadOptions::apply_palette`"),
             Self::Axes(examples) => {
                 write!(f, "state the axes with `ReadOptions::axes`, as in {}", examples.join(" or "))
             }

@@ -36,6 +36,9 @@ pub use error::{Error, ErrorKind, Result};
 pub use format::Format;
 pub use image_file::{ImageFile, ReadOptions};
 pub use image_writer::{ImageWriter, TiffLayout, WriteOptions, write_image};
+pub use imagekit_core::image::{
+    ChannelInfo, DateTime, DisplayMode, Fact, Lut, Orientation, PlaneInfo, PlaneTable, StagePosition,
+};
 pub use imagekit_core::{
     Calibration, ColorModel, Metadata, PlaneIndex, Remedy, Sample, SampleType, Shape, ValueScale, Warning,
     ndarray,

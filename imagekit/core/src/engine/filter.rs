@@ -171,14 +171,17 @@ impl Filter {
     }
 
     /// What the result is, to create its sink with: the input's own metadata, except that a variance is `f32` and has no
-    /// calibration of values.
+    /// calibration of values and no display ranges.
     ///
     /// # Errors
     /// As [`check`](Self::check), so that no file is created for a filter that cannot run.
     pub fn output_metadata(&self, input: &dyn Source) -> Result<Metadata> {
         let mut metadata =
             Metadata { sample_type: self.output_type(input.sample_type()), ..input.metadata() };
-        metadata.calibration.values.take_if(|_| self.kind == Kind::Variance);
+        if self.kind == Kind::Variance {
+            metadata.calibration.values = None;
+            metadata.forget_ranges();
+        }
         self.check().map(|()| metadata)
     }
 

@@ -75,8 +75,10 @@ impl<S: Source> Source for Converted<S> {
     }
 
     fn metadata(&self) -> Metadata {
-        let mut metadata = Metadata { sample_type: self.sample_type, ..self.source.metadata() };
-        metadata.calibration.values.take_if(|_| self.scale.is_some());
+        let mut metadata = self.source.metadata().with_type(self.sample_type);
+        if metadata.calibration.values.take_if(|_| self.scale.is_some()).is_some() {
+            metadata.forget_ranges();
+        }
         metadata
     }
 

@@ -1,7 +1,7 @@
 use std::any::Any;
 use std::ops::Range;
 
-use super::{ColorModel, Metadata, Sink, Source};
+use super::{Metadata, Sink, Source};
 use crate::{Region, Result, SampleType, Shape};
 
 /// A region of a source or a sink, which must lie in it, as one of its own. Nothing is copied.
@@ -35,12 +35,7 @@ impl<S: Source> Source for Crop<S> {
     }
 
     fn metadata(&self) -> Metadata {
-        let mut metadata = Metadata { shape: self.shape(), ..self.0.metadata() };
-        metadata.channel_names = metadata.channel_names.get(self.1.c.clone()).unwrap_or_default().into();
-        if metadata.shape.c < self.0.shape().c {
-            metadata.color = ColorModel::Channels;
-        }
-        metadata
+        self.0.metadata().cropped(&self.1)
     }
 
     fn chunk_shape(&self) -> Shape {

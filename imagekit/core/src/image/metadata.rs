@@ -1,8 +1,11 @@
-use super::Calibration;
+use std::sync::Arc;
+
+use super::{Calibration, ChannelInfo, DateTime, DisplayMode, Orientation, PlaneTable, StagePosition};
 use crate::{SampleType, Shape};
 
 /// All that is kept of an image besides its pixels. To write a result, clone the input's and change what
-/// differs.
+/// differs; [`cropped`](Self::cropped), [`rearranged`](Self::rearranged) and [`joined`](Self::joined) keep what still
+/// holds of other planes. Writers ignore lists that do not fit the shape, and name what their format cannot hold.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Metadata {
     /// The length of each axis.
@@ -13,10 +16,30 @@ pub struct Metadata {
     pub calibration: Calibration,
     /// What the channels are. Writers ignore a model that has another number of channels than the shape.
     pub color: ColorModel,
-    /// A name for each channel, or none. Only OME-TIFF holds these.
+    /// A name for each channel, or none.
     pub channel_names: Vec<String>,
     /// Whether it is only assumed that the planes lie along z, or a folder's stacks along t. A TIFF file keeps this.
     pub has_assumed_axes: bool,
+    /// The colours, display range and wavelengths of each channel, or of none.
+    pub channels: Vec<ChannelInfo>,
+    /// The time, exposure, stage position and label of each plane.
+    pub planes: PlaneTable,
+    /// The image's own name, such as its well.
+    pub name: Option<String>,
+    /// When its acquisition began.
+    pub acquired: Option<DateTime>,
+    /// Where the stage was for its first slice.
+    pub position: StagePosition,
+    /// Whether stage positions have no unit, so that µm are only assumed.
+    pub has_unitless_position: bool,
+    /// Free text: ImageJ's info, or OME's description.
+    pub info: Option<Arc<str>>,
+    /// How ImageJ shows its channels.
+    pub display_mode: Option<DisplayMode>,
+    /// How a viewer turns it.
+    pub orientation: Orientation,
+    /// Whether the other channels are already multiplied by the opacity: TIFF's associated alpha.
+    pub is_premultiplied: bool,
 }
 
 /// What an image's channels are.
@@ -43,6 +66,39 @@ impl Metadata {
             color: ColorModel::default(),
             channel_names: Vec::new(),
             has_assumed_axes: false,
+            channels: Vec::new(),
+            planes: PlaneTable::default(),
+            name: None,
+            acquired: None,
+            position: StagePosition::default(),
+            has_unitless_position: false,
+            info: None,
+            display_mode: None,
+            orientation: Orientation::default(),
+            is_premultiplied: false,
+        }
+    }
+
+    /// What is known of a channel, which may be nothing.
+    pub fn channel(&self, c: usize) -> ChannelInfo {
+        self.channels.get(c).cloned().unwrap_or_default()
+    }
+
+    /// Sets [`channels`](Self::channels), unless they are not one for each or say nothing. Wavelengths that are not
+    /// positive, and ranges that are not finite or do not rise, count as unknown.
+    pub fn set_channels(&mut self, channels: impl IntoIterator<Item = ChannelInfo>) {
+        let wavelength = |nm: Option<f64>| nm.filter(|nm| nm.is_finite() && *nm > 0.0);
+        let checked = |channel: ChannelInfo| ChannelInfo {
+            range: channel.range.filter(|[low, high]| low < high && (high - low).is_finite()),
+            excitation: wavelength(channel.excitation),
+            emission: wavelength(channel.emission),
+            ..channel
+        };
+        self.channels = channels.into_iter().take(self.shape.c.saturating_add(1)).map(checked).collect();
+        if self.channels.len() != self.shape.c
+            || self.channels.iter().all(|each| *each == ChannelInfo::default())
+        {
+            self.channels = Vec::new();
         }
     }
 

@@ -28,7 +28,9 @@ impl<S: Source> Source for SlicesAsTime<S> {
     }
 
     fn metadata(&self) -> Metadata {
-        Metadata { shape: self.shape(), has_assumed_axes: false, ..self.0.metadata() }
+        let stored = self.0.metadata();
+        let planes = stored.planes.slices_as_time();
+        Metadata { shape: self.shape(), has_assumed_axes: false, planes, ..stored }
     }
 
     fn chunk_shape(&self) -> Shape {

@@ -8,6 +8,7 @@ fn remedy(remedy: &Remedy) -> String {
     match remedy {
         Remedy::Overwrite => "choose another name, or replace it with --overwrite".into(),
         Remedy::Series => "choose with --series".into(),
+        Remedy::IgnorePalette => "for the numbers, as of a label image, give --ignore-palette".into(),
         Remedy::IgnoreDescription => "or read its bare pages with --ignore-description".into(),
         Remedy::Axes(examples) => format!("state the axes, as in --axes {}", examples.join(" or --axes ")),
         Remedy::SingleIfd => "--single-ifd opens without".into(),
