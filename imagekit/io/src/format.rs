@@ -47,6 +47,8 @@ pub enum Format {
     Folder,
     /// Zeiss CZI.
     Czi,
+    /// OME-Zarr, which is a folder.
+    OmeZarr,
 }
 
 impl Format {
@@ -58,6 +60,7 @@ impl Format {
         match extension {
             "tif" | "tiff" | "btf" | "tf8" if stem.ends_with(".ome") => Some(Self::OmeTiff),
             "tif" | "tiff" | "btf" | "tf8" => Some(Self::ImageJTiff),
+            "zarr" => Some(Self::OmeZarr),
             "png" => Some(Self::Png),
             "jpg" | "jpeg" => Some(Self::Jpeg),
             _ => None,
@@ -112,6 +115,7 @@ impl fmt::Display for Format {
             Self::ImageJTiff => "ImageJ TIFF",
             Self::OmeTiff => "OME-TIFF",
             Self::Czi => "CZI",
+            Self::OmeZarr => "OME-Zarr",
             Self::Lsm => "LSM",
             Self::ScanImage => "ScanImage TIFF",
             Self::MicroManager => "Micro-Manager TIFF",

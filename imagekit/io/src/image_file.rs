@@ -8,7 +8,7 @@ use crate::input_file::InputFile;
 use crate::planes::{PlaneReader, Rect, check_rows, row_bytes};
 use crate::{
     Axes, Calibration, Error, Format, Metadata, OmeSets, PlaneIndex, Result, Sample, SampleType, Samples,
-    Shape, Warning, folder, series, tiff,
+    Shape, Warning, folder, series, tiff, zarr,
 };
 
 /// An open image, whose planes are read on demand. Several threads may read at once.
@@ -113,6 +113,10 @@ impl ImageFile {
         sets: &OmeSets,
     ) -> Result<Vec<Result<Self>>> {
         let images = match InputFile::open_unless_folder(path)? {
+            None if zarr::is_zarr(path) => {
+                let store = zarr::Collection::parse(path)?;
+                choices.iter().map(|&options| series::open(&store, path, options)).collect()
+            }
             None => choices.iter().map(|&options| folder::open(path, options)).collect(),
             Some(file) => match Format::from_content(&file)? {
                 Format::Tiff => tiff::open_each(file, choices, sets)?,

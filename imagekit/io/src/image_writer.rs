@@ -11,14 +11,14 @@ use crate::samples::with_array;
 use crate::units::positive;
 use crate::{
     ColorModel, Compression, Error, ErrorKind, Format, Metadata, OutputFile, PlaneIndex, Result, Sample,
-    SampleType, Samples, Shape, Warning, limits, png, tiff,
+    SampleType, Samples, Shape, Warning, ZarrVersion, ZarrWriter, limits, png, tiff,
 };
 
 /// Writes an image a part at a time. The file appears at [`finish`](Self::finish), or not at all.
 ///
-/// The name chooses the format: `.ome.tif` is OME-TIFF, `.tif` ImageJ TIFF, and `.png` PNG. Planes may come in
-/// any order, and the rows of each from top to bottom. TIFF goes straight to the disk, so its size is not
-/// bounded by memory.
+/// The name chooses the format: `.ome.tif` is OME-TIFF, `.tif` ImageJ TIFF, `.zarr` OME-Zarr with a pyramid, and
+/// `.png` PNG. Planes may come in any order, and the rows of each from top to bottom. TIFF and OME-Zarr go straight
+/// to the disk, so their size is not bounded by memory.
 ///
 /// ```
 /// use imagekit_io::{ImageWriter, Metadata, SampleType, Shape, WriteOptions};
@@ -38,13 +38,46 @@ use crate::{
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct ImageWriter {
-    output: OutputFile,
+    target: Target,
     metadata: Metadata,
     /// For each plane, how many of its rows have been written.
     rows_written: Vec<usize>,
-    /// The whole rows of regions that lie side by side, until the last of them has come, and the columns that have.
-    gathered: HashMap<PlaneIndex, (Vec<u8>, usize)>,
-    encoder: Box<dyn Encoder>,
+    /// Of regions that lie side by side, until the last of them has come: their whole rows, if the format needs those,
+    /// and the column and the row at which they end.
+    gathered: HashMap<PlaneIndex, (Vec<u8>, [usize; 2])>,
+}
+
+enum Target {
+    File(OutputFile, Box<dyn Encoder>),
+    Zarr(Box<ZarrWriter>),
+}
+
+impl Target {
+    fn create(path: &Path, metadata: &Metadata, options: WriteOptions) -> Result<Self> {
+        if Format::from_name(path) == Some(Format::OmeZarr) {
+            return Ok(Self::Zarr(Box::new(ZarrWriter::create(path, metadata, options)?)));
+        }
+        let output = OutputFile::create(path, options)?;
+        let encoder: Box<dyn Encoder> = match Format::from_name(path) {
+            Some(format @ (Format::ImageJTiff | Format::OmeTiff)) => {
+                Box::new(tiff::Writer::new(&output, metadata, format, options)?)
+            }
+            Some(Format::Png) => Box::new(png::Writer::new(path, metadata, options.compression)?),
+            _ => {
+                let message =
+                    "this format cannot be written; end the name in .tif, .ome.tif, .ome.zarr or .png";
+                return Err(Error::new(path, ErrorKind::Unsupported, message));
+            }
+        };
+        Ok(Self::File(output, encoder))
+    }
+
+    fn path(&self) -> &Path {
+        match self {
+            Self::File(output, _) => output.path(),
+            Self::Zarr(writer) => writer.path(),
+        }
+    }
 }
 
 /// The encoder of one format.
@@ -67,6 +100,7 @@ pub(crate) trait Encoder: Send + Sync {
 pub struct WriteOptions {
     pub(crate) overwrite: bool,
     pub(crate) tiff_layout: TiffLayout,
+    pub(crate) zarr_version: ZarrVersion,
     /// `None` for the format's default.
     pub(crate) compression: Option<Compression>,
 }
@@ -101,7 +135,12 @@ impl WriteOptions {
         Self { tiff_layout, ..self }
     }
 
-    /// How an image's pixels are compressed. By default TIFF is not, and PNG is always Deflate.
+    /// Which version of OME-Zarr is written.
+    pub fn zarr_version(self, zarr_version: ZarrVersion) -> Self {
+        Self { zarr_version, ..self }
+    }
+
+    /// How an image's pixels are compressed. By default TIFF is not, OME-Zarr has Blosc with LZ4, and PNG is always Deflate.
     pub fn compression(self, compression: Compression) -> Self {
         Self { compression: Some(compression), ..self }
     }
@@ -116,30 +155,19 @@ impl ImageWriter {
     pub fn create(path: impl AsRef<Path>, metadata: &Metadata, options: WriteOptions) -> Result<Self> {
         let path = path.as_ref();
         let metadata = checked(path, metadata.clone())?;
-        let output = OutputFile::create(path, options)?;
-        let encoder: Box<dyn Encoder> = match Format::from_name(path) {
-            Some(format @ (Format::ImageJTiff | Format::OmeTiff)) => {
-                Box::new(tiff::Writer::new(&output, &metadata, format, options)?)
-            }
-            Some(Format::Png) => Box::new(png::Writer::new(path, &metadata, options.compression)?),
-            _ => {
-                let message = "this format cannot be written; end the name in .tif, .ome.tif or .png";
-                return Err(Error::new(path, ErrorKind::Unsupported, message));
-            }
-        };
         Ok(Self {
-            output,
+            target: Target::create(path, &metadata, options)?,
             rows_written: vec![0; metadata.shape.plane_count()],
             gathered: HashMap::new(),
             metadata,
-            encoder,
         })
     }
 
     /// What of the metadata the format cannot hold, and whether ImageJ will need help to open it; a line each.
     pub fn warnings(&self) -> Vec<Warning> {
-        let format = Format::from_name(self.output.path());
-        self.encoder.warning().into_iter().chain(dropped_metadata(&self.metadata, format)).collect()
+        let format = Format::from_name(self.target.path());
+        let own = if let Target::File(_, encoder) = &self.target { encoder.warning() } else { None };
+        own.into_iter().chain(dropped_metadata(&self.metadata, format)).collect()
     }
 
     /// Writes one plane, given as `[y, x]`.
@@ -154,7 +182,7 @@ impl ImageWriter {
         let (pixels, height) = (pixels.into(), self.metadata.shape.y);
         if pixels.nrows() != height {
             let message = format!("a plane has {height} rows, not {}", pixels.nrows());
-            return Err(Error::invalid(self.output.path(), message));
+            return Err(Error::invalid(self.target.path(), message));
         }
         self.write_rows(plane, 0, pixels)
     }
@@ -185,7 +213,7 @@ impl ImageWriter {
         rows: impl AsArray<'a, T, Ix2>,
     ) -> Result<()> {
         let rows = rows.into();
-        let (path, Metadata { shape, sample_type, .. }) = (self.output.path(), &self.metadata);
+        let (path, Metadata { shape, sample_type, .. }) = (self.target.path(), &self.metadata);
         check_rows(*shape, path, plane, first_row, rows.nrows())?;
         if (rows.ncols(), T::SAMPLE_TYPE) != (shape.x, *sample_type) {
             let message =
@@ -198,17 +226,26 @@ impl ImageWriter {
 
     fn write_bytes(&mut self, plane: PlaneIndex, first_row: usize, rows: &[u8]) -> Result<()> {
         let (path, written) =
-            (self.output.path(), &mut self.rows_written[self.metadata.shape.position(plane)]);
-        if first_row != *written {
+            (self.target.path(), &mut self.rows_written[self.metadata.shape.position(plane)]);
+        if first_row != *written || self.gathered.contains_key(&plane) {
             let message = format!(
                 "plane {plane} goes on at row {written}, not {first_row}; write each row once, from the top"
             );
             return Err(Error::invalid(path, message));
         }
-        if !rows.is_empty() {
-            self.encoder.write(&self.output, plane, first_row, rows)?;
+        let end = first_row + rows.len() / row_bytes(&self.metadata);
+        match &mut self.target {
+            _ if rows.is_empty() => {}
+            Target::File(output, encoder) => encoder.write(output, plane, first_row, rows)?,
+            Target::Zarr(writer) => {
+                let (PlaneIndex { t, z, c }, x) = (plane, 0..self.metadata.shape.x);
+                writer.write_region(
+                    &Region { t: t..t + 1, z: z..z + 1, c: c..c + 1, y: first_row..end, x },
+                    rows,
+                )?;
+            }
         }
-        *written += rows.len() / row_bytes(&self.metadata);
+        *written = end;
         Ok(())
     }
 
@@ -225,16 +262,33 @@ impl ImageWriter {
     ///
     /// # Errors
     /// If some rows were never written, or as [`OutputFile::finish`].
-    pub fn finish(mut self) -> Result<()> {
+    pub fn finish(self) -> Result<()> {
         let shape = self.metadata.shape;
         if let Some((plane, rows)) = shape.planes().zip(&self.rows_written).find(|(_, rows)| **rows < shape.y)
         {
             let message =
                 format!("plane {plane} has {rows} of its {} rows; write every plane first", shape.y);
-            return Err(Error::invalid(self.output.path(), message));
+            return Err(Error::invalid(self.target.path(), message));
         }
-        self.encoder.finish(&self.output)?;
-        self.output.finish()
+        match self.target {
+            Target::File(output, mut encoder) => encoder.finish(&output).and_then(|()| output.finish()),
+            Target::Zarr(writer) => writer.finish(),
+        }
+    }
+
+    /// Refuses a region that does not go on from the last one of each of its planes.
+    fn check_order(&self, region: &Region) -> Result<()> {
+        let goes_on = |&plane: &PlaneIndex| {
+            let corner = self.gathered.get(&plane).map_or([0, region.y.end], |&(_, corner)| corner);
+            let top = self.rows_written[self.metadata.shape.position(plane)];
+            (top, corner) == (region.y.start, [region.x.start, region.y.end])
+        };
+        region.planes().find(|plane| !goes_on(plane)).map_or(Ok(()), |plane| {
+            let message = format!(
+                "{region:?} does not go on from the last region of plane {plane}; write from left to right"
+            );
+            Err(Error::invalid(self.target.path(), message))
+        })
     }
 }
 
@@ -249,45 +303,56 @@ impl Sink for ImageWriter {
 
     fn write(&mut self, region: &Region, samples: &[u8]) -> imagekit_core::Result<()> {
         self.shape().check_holds(region, self.sample_type(), samples)?;
+        self.check_order(region)?;
+        let (shape, corner) = (self.shape(), [region.x.end, region.y.end]);
+        if let Target::Zarr(writer) = &mut self.target {
+            writer.write(region, samples)?;
+            for plane in region.planes() {
+                if region.x.end == shape.x {
+                    self.gathered.remove(&plane);
+                    self.rows_written[shape.position(plane)] = region.y.end;
+                } else {
+                    self.gathered.insert(plane, (Vec::new(), corner));
+                }
+            }
+            return Ok(());
+        }
         let [width, left, right] =
-            [self.shape().x, region.x.start, region.x.end].map(|x| x * self.sample_type().bytes());
+            [shape.x, region.x.start, region.x.end].map(|x| x * self.sample_type().bytes());
         for (plane, rows) in region.planes().zip(samples.chunks(region.y.len() * (right - left))) {
             if right - left == width {
                 self.write_bytes(plane, region.y.start, rows)?;
                 continue;
             }
-            let (mut band, filled) = self
+            let mut band = self
                 .gathered
                 .remove(&plane)
-                .map_or_else(|| zeros(region.y.len() * width).map(|band| (band, 0)), Ok)?;
-            let top = self.rows_written[self.shape().position(plane)];
-            if (filled, top, band.len()) != (left, region.y.start, region.y.len() * width) {
-                let message = format!(
-                    "{region:?} does not go on from the last region of plane {plane}; write from left to right"
-                );
-                return Err(Error::invalid(self.output.path(), message).into());
-            }
+                .map_or_else(|| zeros(region.y.len() * width), |(band, _)| Ok(band))?;
             band.chunks_mut(width)
                 .zip(rows.chunks(right - left))
                 .for_each(|(whole, row)| whole[left..right].copy_from_slice(row));
             if right == width {
                 self.write_bytes(plane, region.y.start, &band)?;
             } else {
-                self.gathered.insert(plane, (band, right));
+                self.gathered.insert(plane, (band, corner));
             }
         }
         Ok(())
     }
 
     fn chunk_shape(&self) -> Shape {
-        Shape { x: self.shape().x, ..Shape::ONE }
+        match &self.target {
+            Target::File(..) => Shape { x: self.shape().x, ..Shape::ONE },
+            // A wide source that is stored by rows is then read once.
+            Target::Zarr(writer) => Shape { y: 1, ..writer.chunk_shape() },
+        }
     }
 }
 
 impl fmt::Debug for ImageWriter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ImageWriter")
-            .field("output", &self.output)
+            .field("path", &self.target.path())
             .field("metadata", &self.metadata)
             .finish_non_exhaustive()
     }
@@ -303,7 +368,9 @@ pub(crate) fn dropped_metadata(metadata: &Metadata, format: Option<Format>) -> V
             format!("only ImageJ TIFF records that values stand for {offset} + {slope} x stored").into(),
         );
     }
-    if !channel_names.is_empty() && format != Some(Format::OmeTiff) {
+    if format == Some(Format::OmeZarr) {
+        warnings.extend(metadata.unheld(Format::OmeZarr, crate::zarr::holds));
+    } else if !channel_names.is_empty() && format != Some(Format::OmeTiff) {
         warnings.push("channel names are not kept; write .ome.tif to keep them".into());
     }
     warnings

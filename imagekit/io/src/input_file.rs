@@ -83,7 +83,7 @@ pub(crate) fn contents(path: &Path, what: &str, limit: usize) -> Result<Vec<u8>>
 
 pub(crate) fn not_an_image(path: &Path, cause: &str) -> Error {
     let message = format!(
-        "{cause}; give a TIFF, CZI, ND2, LIF, DeltaVision, MRC, PNG or JPEG file, or a folder of planes"
+        "{cause}; give a TIFF, CZI, ND2, LIF, DeltaVision, MRC, PNG or JPEG file, an OME-Zarr, or a folder of planes"
     );
     Error::new(path, ErrorKind::NotAnImage, message)
 }

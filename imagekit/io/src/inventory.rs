@@ -5,12 +5,18 @@ use std::path::{Path, PathBuf};
 
 use crate::image_writer::dropped_metadata;
 use crate::input_file::InputFile;
-use crate::{Format, ImageFile, ReadOptions, Result, folder, png, tiff};
+use crate::{Format, ImageFile, ReadOptions, Result, folder, png, tiff, zarr};
 
 /// Every file that is read for these paths or belongs with one that is: the files themselves, a folder's images, and
-/// the other members of a set, with its companion or index. A path that cannot be read stands for itself alone.
+/// the other members of a set, with its companion or index. A Zarr store stands for all that is in it.
+/// A path that cannot be read stands for itself alone.
 pub fn files_of(paths: impl IntoIterator<Item = PathBuf>) -> HashSet<PathBuf> {
     let mut files = HashSet::new();
+    let (stores, paths): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| zarr::is_zarr(path));
+    for store in HashSet::<_>::from_iter(stores) {
+        files.extend(zarr::files_beyond(&store));
+        files.insert(store);
+    }
     for file in paths.into_iter().flat_map(|path| folder::image_files(&path).unwrap_or_else(|_| vec![path])) {
         // Each member describes the whole set, so one of them is enough.
         if !files.contains(&file) {
@@ -33,6 +39,8 @@ impl ImageFile {
         let written = Format::from_name(output.as_ref());
         if self.series_count > 1 {
             return Ok(Some(format!("{} of its {} images", self.series_count - 1, self.series_count)));
+        } else if self.format == Format::OmeZarr {
+            return Ok(Some("its own chunks, levels and attributes".into()));
         } else if files_of([path.to_owned()]).len() > 1 {
             return Ok(Some("its ties to the other files of its set".into()));
         } else if stored.is_ok_and(|stored| stored.metadata.channel_names != self.metadata.channel_names) {

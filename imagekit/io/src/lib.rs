@@ -8,6 +8,7 @@ mod encoders;
 mod error;
 mod folder;
 mod format;
+mod halve;
 mod image_file;
 mod image_writer;
 mod input_file;
@@ -19,6 +20,7 @@ pub mod limits;
 mod mrc;
 mod nd2;
 mod output_file;
+mod output_folder;
 mod planes;
 mod png;
 mod raster;
@@ -29,6 +31,7 @@ mod tiff;
 #[doc(hidden)]
 pub mod units;
 mod xml_events;
+mod zarr;
 
 pub use axes::{Axes, ParseAxesError};
 pub use compression::Compression;
@@ -46,10 +49,12 @@ pub use imagekit_core::{
 pub use inventory::files_of;
 pub use output_file::{OutputFile, abandon_outputs};
 pub use samples::Samples;
+pub use zarr::ZarrVersion;
 // These serve the layouts of `imagekit`.
 #[doc(hidden)]
 pub use {
     folder::image_files,
     series::{Place, StagedImage, is_image, staged_images},
     tiff::{OmeSets, PyramidWriter},
+    zarr::{ZarrWriter, is_zarr},
 };

@@ -38,6 +38,18 @@ pub const MAX_NDTIFF_AXES: usize = 32;
 /// The most bytes of JSON that are read of one Micro-Manager page. A longer text is passed over.
 pub const MAX_PAGE_JSON_BYTES: usize = 1 << 24;
 
+/// The most bytes in one of a Zarr store's files of JSON.
+pub const MAX_ZARR_JSON_BYTES: usize = 1 << 26;
+
+/// The most axes of a Zarr array.
+pub const MAX_ZARR_AXES: usize = 32;
+
+/// The most codecs that follow one another on the bytes of a Zarr chunk.
+pub const MAX_ZARR_CODECS: usize = 8;
+
+/// The most chunks in a Zarr shard.
+pub const MAX_SHARD_CHUNKS: usize = 1 << 20;
+
 pub(crate) fn check(path: &Path, shape: Shape) -> Result<()> {
     if shape.x.max(shape.y) > MAX_SIDE {
         let found = format!("a plane of {} x {} pixels", shape.x, shape.y);

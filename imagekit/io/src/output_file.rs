@@ -12,9 +12,9 @@ use tempfile::{PathPersistError, TempPath};
 use crate::{Error, ErrorKind, Remedy, Result, Warning, WriteOptions};
 
 /// How often a wait looks whether the job is cancelled.
-const POLL: Duration = Duration::from_millis(20);
+pub(crate) const POLL: Duration = Duration::from_millis(20);
 /// How long to wait for a file that is in use. On Windows, virus scanners and indexers open new files for a moment.
-const PATIENCE: Duration = Duration::from_secs(3);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(3);
 
 /// A file of any kind that appears whole or not at all.
 ///
@@ -56,6 +56,7 @@ fn drafts() -> MutexGuard<'static, Option<Vec<TempPath>>> {
 /// from a thread and not from a signal handler.
 pub fn abandon_outputs() {
     *drafts() = None;
+    crate::output_folder::abandon();
 }
 
 /// An entry of [`DRAFTS`], whose file is removed on drop.
@@ -177,14 +178,8 @@ impl OutputFile {
 
     /// Waits until `flush` has given the disk all that was written, or the job is cancelled.
     pub(crate) fn sync(&self, flush: fn(&File) -> io::Result<()>) -> io::Result<()> {
-        let (file, (done, outcome)) = (self.file.try_clone()?, channel());
-        thread::Builder::new().spawn(move || done.send(flush(&{ file })))?;
-        while !is_cancelled() {
-            if let Ok(outcome) = outcome.recv_timeout(POLL) {
-                return outcome;
-            }
-        }
-        Err(io::ErrorKind::Interrupted.into())
+        let file = self.file.try_clone()?;
+        wait_for(move || flush(&file))
     }
 
     pub(crate) fn file(&self) -> &File {
@@ -216,6 +211,18 @@ impl OutputFile {
     }
 }
 
+/// Runs `work` on a thread of its own, and waits until it ends or the job is cancelled.
+pub(crate) fn wait_for(work: impl FnOnce() -> io::Result<()> + Send + 'static) -> io::Result<()> {
+    let (done, outcome) = channel();
+    thread::Builder::new().spawn(move || done.send(work()))?;
+    while !is_cancelled() {
+        if let Ok(outcome) = outcome.recv_timeout(POLL) {
+            return outcome;
+        }
+    }
+    Err(io::ErrorKind::Interrupted.into())
+}
+
 /// Finds now what would keep Windows from replacing a file at the end.
 #[cfg(windows)]
 fn check_replaceable(path: &Path, status: &fs::Metadata) -> Result<()> {
@@ -237,21 +244,21 @@ fn check_replaceable(path: &Path, status: &fs::Metadata) -> Result<()> {
 const ACCESS_DENIED: i32 = 5;
 const SHARING_VIOLATION: i32 = 32;
 
-fn is_in_use(error: &io::Error) -> bool {
+pub(crate) fn is_in_use(error: &io::Error) -> bool {
     cfg!(windows) && matches!(error.raw_os_error(), Some(ACCESS_DENIED | SHARING_VIOLATION))
 }
 
-fn in_use(path: &Path) -> Error {
+pub(crate) fn in_use(path: &Path) -> Error {
     let message = "the file is open in a program, or protected, so Windows cannot replace it; \
         close it there, or choose another name";
     Error::new(path, ErrorKind::System(io::ErrorKind::ResourceBusy), message)
 }
 
-fn exists(path: &Path) -> Error {
+pub(crate) fn exists(path: &Path) -> Error {
     Error::new(path, ErrorKind::Exists, Warning::new("the file exists", Remedy::Overwrite))
 }
 
-fn abandoned(path: &Path) -> Error {
+pub(crate) fn abandoned(path: &Path) -> Error {
     let message = "not written, as the program was interrupted";
     Error::new(path, ErrorKind::System(io::ErrorKind::Interrupted), message)
 }

@@ -28,6 +28,16 @@ pub(crate) trait PlaneReader: Send + Sync {
     fn read_channels(&self, planes: &mut [(PlaneIndex, &mut [u8])], rect: Rect) -> Result<()> {
         planes.iter_mut().try_for_each(|(plane, out)| self.read(*plane, rect.clone(), out))
     }
+
+    /// Reads a region, checked like a plane, if the format's chunks may span several planes.
+    fn read_region(&self, _region: &Region, _out: &mut [u8]) -> Option<Result<()>> {
+        None
+    }
+
+    /// What such a format decodes together.
+    fn chunk_shape(&self) -> Option<Shape> {
+        None
+    }
 }
 
 impl Source for ImageFile {
@@ -41,6 +51,9 @@ impl Source for ImageFile {
 
     fn read(&self, region: &Region, out: &mut [u8]) -> imagekit_core::Result<()> {
         self.metadata.shape.check_holds(region, self.sample_type(), out)?;
+        if let Some(outcome) = self.reader.read_region(region, out) {
+            return Ok(outcome?);
+        }
         let row_bytes = region.x.len() * self.sample_type().bytes();
         let band_rows = (BAND_BYTES / self.shape().x / self.sample_type().bytes())
             .max(1)
@@ -76,7 +89,7 @@ impl Source for ImageFile {
     }
 
     fn chunk_shape(&self) -> Shape {
-        Shape { t: 1, z: 1, y: self.block_rows, ..self.shape() }
+        self.reader.chunk_shape().unwrap_or(Shape { t: 1, z: 1, y: self.block_rows, ..self.shape() })
     }
 }
 

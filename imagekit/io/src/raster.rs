@@ -116,7 +116,7 @@ impl Raster {
     }
 
     /// Turns the stored samples at the start of `out` into the native ones that fill it.
-    fn decode(&self, out: &mut [u8]) {
+    pub fn decode(&self, out: &mut [u8]) {
         fn swap<const N: usize>(samples: &mut [u8]) {
             samples.as_chunks_mut::<N>().0.iter_mut().for_each(|sample| sample.reverse());
         }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::input_file::InputFile;
-use crate::{Format, ImageFile, ReadOptions, Remedy, Result, Warning, tiff};
+use crate::{Format, ImageFile, ReadOptions, Remedy, Result, Warning, tiff, zarr};
 
 /// A file whose header has been parsed, once for all its images.
 pub(crate) trait SeriesFile {
@@ -76,18 +76,18 @@ pub struct StagedImage {
 /// Each series of the file at `path`, or of the set that it belongs to; none if it is a TIFF file that tells of
 /// no stage.
 pub fn staged_images(path: &Path) -> Result<Vec<StagedImage>> {
+    let images = |file: &dyn SeriesFile| {
+        let image =
+            |series| StagedImage { files: vec![path.to_owned()], place: file.place(series), is_ome: false };
+        Ok((0..file.count()).map(image).collect())
+    };
+    if zarr::is_zarr(path) {
+        return images(&zarr::Collection::parse(path)?);
+    }
     let file = InputFile::open(path)?;
     match Format::from_content(&file)? {
         Format::Tiff | Format::OmeTiff => tiff::staged_images(file),
-        format => {
-            let file = format.parse(file)?;
-            let image = |series| StagedImage {
-                files: vec![path.to_owned()],
-                place: file.place(series),
-                is_ome: false,
-            };
-            Ok((0..file.count()).map(image).collect())
-        }
+        format => images(&*format.parse(file)?),
     }
 }
 

@@ -7,3 +7,4 @@ mod lif;
 mod mrc;
 mod nd2;
 mod tiff;
+mod zarr;

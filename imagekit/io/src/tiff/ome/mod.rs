@@ -12,5 +12,5 @@ pub use document::OmeSets;
 pub use inventory::{members, unread};
 pub use markup::check as check_markup;
 pub use read::{Set, describes, series};
-pub use stage::staged_images;
+pub use stage::{places_in_xml, staged_images};
 pub use write::description;

@@ -4,7 +4,6 @@
 //! uncompressed tile's place is known in advance, and [`compressed`] ones are appended, so regions may come in any order.
 
 mod compressed;
-mod halve;
 mod levels;
 
 use std::fmt;
@@ -23,13 +22,13 @@ use tiff_reader::constants::{
     TAG_TILE_WIDTH,
 };
 
-use self::halve::halve;
 use self::levels::{BLOCK_LEVELS, Levels, TILE, TileIndex};
 use super::appender::{Appender, Extent};
 use super::codec::Codec;
 use super::directory::Variant;
 use super::writer::page_tags;
 use super::{ome, tags};
+use crate::halve::halve;
 use crate::image_writer::{checked, dropped_metadata};
 use crate::interleaved::Channel;
 use crate::{

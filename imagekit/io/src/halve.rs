@@ -13,7 +13,8 @@ pub fn halve(sample_type: SampleType, samples: usize, rows: [&[u8]; 2], out: &mu
         SampleType::U16 => halve_as(samples, rows, out, |four: [u16; 4]| rounded_mean(four) as u16),
         SampleType::I16 => halve_as(samples, rows, out, |four: [i16; 4]| rounded_mean(four) as i16),
         SampleType::F32 => halve_as(samples, rows, out, mean_of_numbers::<f32>),
-        // OME-TIFF has no integers that f64 would round.
+        SampleType::U64 => halve_as(samples, rows, out, |four: [u64; 4]| rounded_wide_mean(four) as u64),
+        SampleType::I64 => halve_as(samples, rows, out, |four: [i64; 4]| rounded_wide_mean(four) as i64),
         other => with_sample_type!(other, T in [U32 u32, I32 i32, F64 f64] => {
             halve_as(samples, rows, out, |four: [T; 4]| T::nearest(mean_of_numbers(four.map(T::to_real))))
         }),
@@ -23,6 +24,10 @@ pub fn halve(sample_type: SampleType, samples: usize, rows: [&[u8]; 2], out: &mu
 #[inline(always)]
 fn rounded_mean([a, b, c, d]: [impl Into<i32>; 4]) -> i32 {
     a.into().wrapping_add(b.into()).wrapping_add(c.into()).wrapping_add(d.into()).wrapping_add(2) >> 2
+}
+
+fn rounded_wide_mean(four: [impl Into<i128>; 4]) -> i128 {
+    (four.map(Into::into).iter().sum::<i128>() + 2) >> 2
 }
 
 #[inline(always)]
