@@ -17,8 +17,6 @@ enum Predictor {
     None = 1,
     /// Each sample less the one to its left (TIFF 6.0, section 14).
     Horizontal = 2,
-    /// A row's bytes grouped from the most significant down, and then differenced (TIFF Technical Note 3).
-    FloatingPoint = 3,
 }
 
 #[derive(Clone, Copy)]
@@ -37,7 +35,8 @@ impl Codec {
     pub fn new(compression: Option<Compression>, sample_type: SampleType, samples: usize) -> Option<Self> {
         let compression = compression.filter(|&compression| compression != Compression::None)?;
         let predictor = match sample_type {
-            SampleType::F32 | SampleType::F64 => Predictor::FloatingPoint,
+            // Bio-Formats refuses the floating-point predictor.
+            SampleType::F32 | SampleType::F64 => Predictor::None,
             // Few programs undo a predictor on these.
             SampleType::U64 | SampleType::I64 => Predictor::None,
             _ => Predictor::Horizontal,
@@ -98,8 +97,6 @@ impl Codec {
             (Predictor::Horizontal, 1) => difference::<1>,
             (Predictor::Horizontal, 2) => difference::<2>,
             (Predictor::Horizontal, _) => difference::<4>,
-            (Predictor::FloatingPoint, 4) => difference_floats::<4>,
-            (Predictor::FloatingPoint, _) => difference_floats::<8>,
         };
         scratch.resize(rows.len(), 0);
         for (row, predicted) in rows.chunks(row_bytes).zip(scratch.chunks_mut(row_bytes)) {
@@ -159,20 +156,4 @@ fn difference<const N: usize>(row: &[u8], samples: usize, out: &mut [u8]) {
             }
         },
     );
-}
-
-fn difference_floats<const N: usize>(row: &[u8], samples: usize, out: &mut [u8]) {
-    let row = row.as_chunks::<N>().0;
-    let place = |rank: usize| if cfg!(target_endian = "big") { rank } else { N - 1 - rank };
-    for (rank, group) in out.chunks_mut(row.len()).enumerate() {
-        // A group's first pixel follows the last one of the group before.
-        for (n, out) in group[..samples].iter_mut().enumerate() {
-            let left = rank.checked_sub(1).map_or(0, |before| row[row.len() - samples + n][place(before)]);
-            *out = row[n][place(rank)].wrapping_sub(left);
-        }
-        let at = place(rank);
-        for ((out, sample), left) in group[samples..].iter_mut().zip(&row[samples..]).zip(row) {
-            *out = sample[at].wrapping_sub(left[at]);
-        }
-    }
 }
