@@ -139,12 +139,20 @@ pub fn image_files(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in folder.read_dir().map_err(|error| Error::reading(folder, error))? {
         let path = entry.map_err(|error| Error::reading(folder, error))?.path();
-        if Format::from_name(&path).is_some() && !name(&path).starts_with('.') && !path.is_dir() {
+        if Format::from_name(&path).is_some()
+            && !name(&path).starts_with('.')
+            && (!path.is_dir() || crate::is_zarr(&path))
+        {
             files.push(path);
         }
         if files.len() > MAX_PLANES {
             return Err(Error::too_large(folder, "the number of files", MAX_PLANES));
         }
+    }
+    // A store among files was most likely made of them.
+    let is_store = |path: &PathBuf| Format::from_name(path) == Some(Format::OmeZarr);
+    if !files.iter().all(is_store) {
+        files.retain(|path| !is_store(path));
     }
     files.sort_by_cached_key(|path| (parts(path), path.clone()));
     Ok(files)

@@ -15,7 +15,7 @@ use crate::inspect::planes;
 use crate::ome::{image, in_file, ome};
 
 /// The bytes of every file in a folder and below it.
-fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+pub fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let of = |path: PathBuf| match path.symlink_metadata().unwrap().is_dir() {
         true => contents(&path),
         false => [(path.clone(), fs::read(path).unwrap_or_default())].into(),

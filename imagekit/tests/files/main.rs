@@ -22,3 +22,4 @@ mod stopping;
 #[cfg(windows)]
 mod windows;
 mod writing;
+mod zarr;

@@ -4,4 +4,5 @@
 
 mod large;
 mod other_readers;
+mod other_readers_of_zarr;
 mod pyramid;

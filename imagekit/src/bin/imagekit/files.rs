@@ -4,6 +4,7 @@ use std::path::Path;
 
 use imagekit::io::{
     self, Axes, Compression, ImageFile, ImageWriter, Metadata, ReadOptions, Shape, TiffLayout, WriteOptions,
+    ZarrVersion,
 };
 
 use crate::console;
@@ -65,7 +66,7 @@ pub struct OutputArgs {
     #[arg(long)]
     overwrite: bool,
 
-    /// Compress the pixels, without loss. zstd is the fastest; ImageJ itself opens deflate and lzw [default: none for TIFF]
+    /// Compress the pixels, without loss. zstd is the fastest; ImageJ itself opens deflate and lzw [default: none for TIFF, LZ4 for OME-Zarr]
     #[arg(long, value_name = "CODEC", value_parser = one_of(Compression::ALL.map(|each| (each.name(), each))))]
     compression: Option<Compression>,
 
@@ -76,6 +77,10 @@ pub struct OutputArgs {
     /// Write a stack as ImageJ does above 4 GiB, so that it opens there without Bio-Formats
     #[arg(long, conflicts_with = "bigtiff")]
     single_ifd: bool,
+
+    /// The version of OME-Zarr. More programs read 0.4; 0.5 is sharded, and so has far fewer files
+    #[arg(long, value_name = "VERSION", default_value = "0.4", value_parser = one_of([("0.4", ZarrVersion::V0_4), ("0.5", ZarrVersion::V0_5)]))]
+    zarr_version: ZarrVersion,
 }
 
 impl OutputArgs {
@@ -92,7 +97,8 @@ impl OutputArgs {
             (_, true) => TiffLayout::SingleIfd,
             _ => TiffLayout::Auto,
         };
-        let options = WriteOptions::new().overwrite(self.overwrite).tiff_layout(layout);
+        let options =
+            WriteOptions::new().overwrite(self.overwrite).tiff_layout(layout).zarr_version(self.zarr_version);
         self.compression.map_or(options, |compression| options.compression(compression))
     }
 }

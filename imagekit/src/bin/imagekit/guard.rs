@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::bail;
-use imagekit::io::{ImageFile, files_of};
+use imagekit::io::{Format, ImageFile, files_of, is_zarr};
 use same_file::Handle;
 
 use crate::console;
@@ -55,6 +55,14 @@ impl<'a> Guard<'a> {
             }
             outputs.push((output, identity));
         }
+        for (output, _) in &outputs {
+            if let Some(store) = stores_around(output).find_map(|folder| named(&outputs, &folder)) {
+                let (output, store) = (output.display(), store.display());
+                bail!(WrongUsage(format!("{output}: this lies in the output {store}; put it beside that")));
+            }
+        }
+        let rewritten = self.in_place.map(|(_, image)| image.path().to_owned());
+        check_stores(&outputs, self.inputs.iter().cloned().chain(rewritten))?;
         if let Some((output, image)) = self.in_place
             && let Some(lost) = image.lost_in_place(output)?
         {
@@ -66,7 +74,13 @@ impl<'a> Guard<'a> {
         if outputs.iter().all(|(_, identity)| matches!(identity, Identity::Planned(..))) {
             return Ok(());
         }
+        let replaces_store = outputs.iter().any(|(output, _)| output.is_dir());
         for input in files_of(self.inputs) {
+            if replaces_store
+                && let Some(store) = stores_around(&input).find_map(|folder| named(&outputs, &folder))
+            {
+                bail!("{}: this holds the input {}; choose another name", store.display(), input.display());
+            }
             let read = Identity::of(&input);
             if let Some((output, _)) = outputs.iter().find(|(_, identity)| read.as_ref() == Some(identity)) {
                 let known_as =
@@ -76,6 +90,50 @@ impl<'a> Guard<'a> {
         }
         Ok(())
     }
+}
+
+/// Refuses an output, new or not, that lies in a Zarr store that is read.
+fn check_stores(
+    outputs: &[(&PathBuf, Identity)],
+    inputs: impl Iterator<Item = PathBuf>,
+) -> anyhow::Result<()> {
+    let around = |&(output, _): &(&PathBuf, Identity)| {
+        Vec::from_iter(stores_around(output).map(|folder| (output.clone(), folder)))
+    };
+    let stores: Vec<_> = outputs.iter().flat_map(around).collect();
+    if stores.is_empty() {
+        return Ok(());
+    }
+    for input in files_of(inputs) {
+        let read = Identity::of(&input);
+        if let Some((output, _)) = stores.iter().find(|(_, store)| read.as_ref() == Some(store)) {
+            bail!("{}: this lies in the input {}; put it beside that", output.display(), input.display());
+        }
+    }
+    Ok(())
+}
+
+/// The Zarr groups and arrays that a path lies in, once links are followed.
+fn stores_around(path: &Path) -> impl Iterator<Item = Identity> + use<> {
+    let (path, around) =
+        (destination(path), |folder: PathBuf| Vec::from_iter(folder.ancestors().filter_map(Identity::of)));
+    let folder = match path.canonicalize() {
+        Ok(path) => path.parent().map(Path::to_owned),
+        Err(_) => path.parent().and_then(|folder| folder.canonicalize().ok()),
+    };
+    folder.into_iter().flat_map(around)
+}
+
+/// The output of this identity.
+fn named<'a>(outputs: &[(&'a PathBuf, Identity)], identity: &Identity) -> Option<&'a PathBuf> {
+    outputs.iter().find(|(_, own)| own == identity).map(|&(output, _)| output)
+}
+
+/// A link that leads nowhere yet will lead to the output of that name, once it is written.
+fn destination(path: &Path) -> PathBuf {
+    let follow = |link: &PathBuf| Some(link.with_file_name(fs::read_link(link).ok()?));
+    let path = Path::new(".").join(path);
+    std::iter::successors(Some(path.clone()), follow).take(MOST_LINKS).last().unwrap_or(path)
 }
 
 pub fn is_same(output: &Path, input: &Path) -> bool {
@@ -91,14 +149,13 @@ enum Identity {
 }
 
 impl Identity {
-    /// `None` for a folder, a pipe or a device, and where the path leads nowhere: no output can be made there.
+    /// `None` for a folder other than Zarr's, a pipe or a device, and where the path leads nowhere: no output can be made there.
     fn of(path: &Path) -> Option<Self> {
         if let Ok(status) = path.metadata() {
-            return status.is_file().then(|| Handle::from_path(path).ok().map(Self::File))?;
+            return (status.is_file() || is_zarr(path))
+                .then(|| Handle::from_path(path).ok().map(Self::File))?;
         }
-        // A link that leads nowhere yet will lead to the output of that name, once it is written.
-        let follow = |link: &PathBuf| Some(link.with_file_name(fs::read_link(link).ok()?));
-        let path = std::iter::successors(Some(Path::new(".").join(path)), follow).take(MOST_LINKS).last()?;
+        let path = destination(path);
         let folder = path.parent().filter(|folder| folder.is_dir())?;
         Some(Self::Planned(Handle::from_path(folder).ok()?, path.file_name()?.to_ascii_lowercase()))
     }
@@ -108,7 +165,10 @@ impl Identity {
 pub fn warn_if_inside(output: &Path, input: &Path) {
     let is_hidden = output.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
     let is_input = |folder| input.is_dir() && same_file::is_same_file(folder, input).unwrap_or(false);
-    if !is_hidden && Path::new(".").join(output).parent().is_some_and(is_input) {
+    if !is_hidden
+        && Format::from_name(output) != Some(Format::OmeZarr)
+        && Path::new(".").join(output).parent().is_some_and(is_input)
+    {
         console::warn(format_args!(
             "{}: it is written into the input folder, and will be read as a part of it; move it out before using \
              {} again",

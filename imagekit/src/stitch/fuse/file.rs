@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Mosaic;
-use crate::io::{ImageWriter, PyramidWriter, WriteOptions};
+use crate::io::{Format, ImageWriter, PyramidWriter, WriteOptions, ZarrWriter};
 use crate::{Cuboid, Result, Source, Warning, copy};
 
 impl Mosaic<'_> {
@@ -29,6 +29,7 @@ impl Mosaic<'_> {
     /// A name that ends in `.tif` gives a tiled OME BigTIFF, with a pyramid of halvings in SubIFDs. Memory does
     /// not grow with its size, and empty space takes no room. [`SingleIfd`](crate::io::TiffLayout::SingleIfd)
     /// gives a plain ImageJ TIFF instead, as do 64-bit integers, which OME-TIFF lacks; and `.png` a PNG, which is whole in memory.
+    /// `.zarr` gives OME-Zarr, with a pyramid and at the same cost in memory and room.
     ///
     /// `progress` is told the fraction that is written, from 0 to 1.
     ///
@@ -40,6 +41,12 @@ impl Mosaic<'_> {
         options: WriteOptions,
         progress: impl FnMut(f64) + Send,
     ) -> Result<()> {
+        if Format::from_name(path.as_ref()) == Some(Format::OmeZarr) {
+            let mut writer =
+                ZarrWriter::create(path.as_ref(), &self.metadata(), options)?.covering(self.covered());
+            copy(self, &mut writer, progress)?;
+            return Ok(writer.finish()?);
+        }
         if let Some(mut writer) = self.create_pyramid(path.as_ref(), options)? {
             copy(self, &mut writer, progress)?;
             return Ok(writer.finish()?);
@@ -49,9 +56,13 @@ impl Mosaic<'_> {
         Ok(writer.finish()?)
     }
 
+    /// Outside these boxes it stands for 0.
+    fn covered(&self) -> impl Iterator<Item = Cuboid> {
+        self.tiles.iter().map(|tile| tile.cover).chain(self.fill.map(|_| Cuboid::whole(self.size)))
+    }
+
     fn create_pyramid(&self, path: &Path, options: WriteOptions) -> Result<Option<PyramidWriter>> {
-        let (metadata, filled) = (self.metadata(), self.fill.map(|_| Cuboid::whole(self.size)));
-        let covered = self.tiles.iter().map(|tile| tile.cover).chain(filled);
+        let (metadata, covered) = (self.metadata(), self.covered());
         let suits = PyramidWriter::suits(path, metadata.sample_type, options);
         Ok(suits.then(|| PyramidWriter::create(path, &metadata, options, covered)).transpose()?)
     }

@@ -21,7 +21,7 @@ impl Layout {
     pub fn from_stage(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self> {
         let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
         let (source, folder) = match &paths[..] {
-            [folder] if folder.is_dir() => (&**folder, &**folder),
+            [folder] if folder.is_dir() && !io::is_zarr(folder) => (&**folder, &**folder),
             [file] => (&**file, file.parent().unwrap_or(file)),
             _ => (Path::new("the stage positions"), Path::new("")),
         };
@@ -32,11 +32,12 @@ impl Layout {
             lacks_unit: false,
             in_pixels: None,
         };
-        let is_tiff =
-            |file: &PathBuf| matches!(Format::from_name(file), Some(Format::ImageJTiff | Format::OmeTiff));
+        let may_be_tile = |file: &PathBuf| {
+            matches!(Format::from_name(file), Some(Format::ImageJTiff | Format::OmeTiff | Format::OmeZarr))
+        };
         for path in &paths {
-            let files = if path.is_dir() {
-                io::image_files(path)?.into_iter().filter(is_tiff).collect()
+            let files = if path.is_dir() && !io::is_zarr(path) {
+                io::image_files(path)?.into_iter().filter(may_be_tile).collect()
             } else {
                 vec![path.clone()]
             };

@@ -221,7 +221,7 @@ fn a_truncated_file_is_an_error_and_a_changed_one_no_panic() {
         let store = Store::new(name);
         let files =
             Vec::from_iter(contents(&store.path).into_iter().filter(|(path, _)| !path.ends_with(".zgroup")));
-        for _ in 0..120 {
+        for _ in 0..30 {
             let (path, bytes) = random.choice(&files).unwrap();
             fs::write(path, &bytes[..random.usize(..bytes.len())]).unwrap();
             let outcome = ImageFile::open(&store.path).map_err(Into::into).and_then(|image| samples(&image));

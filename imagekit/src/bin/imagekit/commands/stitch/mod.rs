@@ -86,7 +86,7 @@ impl Job {
     fn new(args: &Args) -> anyhow::Result<Self> {
         let layout = args.layout()?;
         // Of a folder, only the tiles are the scan's: it may hold an earlier mosaic too.
-        let named = args.inputs.iter().filter(|input| !input.is_dir());
+        let named = args.inputs.iter().filter(|input| !input.is_dir() || imagekit::io::is_zarr(input));
         let guard = Guard::default().reads(named).reads(layout.files()).reads(args.fusion.images());
         guard.writes(outputs(args)).check()?;
         let scan = Scan::open_with(&layout, args.reading.options())?;
