@@ -28,7 +28,9 @@ def summary(pixels: Any, axes: str) -> dict[str, Any]:
     missing = [axis for axis in "tzcyx" if axis not in axes]
     order = [(missing + list(axes)).index(axis) for axis in "tzcyx"]
     pixels = pixels.reshape((1,) * len(missing) + pixels.shape).transpose(order)
-    read_as = {"bool": "uint8", "int8": "int16", "float16": "float32"}.get(pixels.dtype.name, pixels.dtype.name)
+    read_as = {"bool": "uint8", "int8": "int16", "float16": "float32"}.get(
+        pixels.dtype.name, pixels.dtype.name
+    )
     crc = zlib.crc32(pixels.astype(read_as).tobytes())
     return {"shape": pixels.shape, "dtype": pixels.dtype.name, "crc": crc}
 

@@ -28,7 +28,7 @@ pub struct Args {
     /// An image file or a folder of numbered images. If it has no time axis, its slices are taken as time
     stack: PathBuf,
 
-    /// Write every channel with the drift undone: NAME.tif for ImageJ TIFF, or NAME.ome.tif
+    /// Write every channel with the drift undone: NAME.tif for ImageJ TIFF, NAME.ome.tif or NAME.ome.zarr
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
 

@@ -12,7 +12,7 @@ use crate::files::InputArgs;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A TIFF, LSM, CZI, ND2, LIF, DeltaVision, MRC, PNG or JPEG file, or a folder of numbered planes
+    /// A TIFF, LSM, CZI, ND2, LIF, DeltaVision, MRC, PNG or JPEG file, an OME-Zarr, or a folder of numbered planes
     file: PathBuf,
 
     /// Print JSON

@@ -59,11 +59,11 @@ pub struct GaussianArgs {
 
 #[derive(clap::Args)]
 struct CommonArgs {
-    /// A TIFF, LSM, CZI, ND2, LIF, DeltaVision, MRC, PNG or JPEG file, or a folder of numbered planes
+    /// A TIFF, LSM, CZI, ND2, LIF, DeltaVision, MRC, PNG or JPEG file, an OME-Zarr, or a folder of numbered planes
     #[arg(value_name = "IN")]
     input: PathBuf,
 
-    /// NAME.tif for ImageJ TIFF, NAME.ome.tif for OME-TIFF, or NAME.png
+    /// NAME.tif for ImageJ TIFF, NAME.ome.tif for OME-TIFF, NAME.ome.zarr, or NAME.png
     #[arg(value_name = "OUT")]
     output: PathBuf,
 

@@ -20,7 +20,7 @@ pub struct Args {
     #[arg(value_name = "LAYOUT", required = true)]
     pub inputs: Vec<PathBuf>,
 
-    /// Write the mosaic: NAME.ome.tif, tiled and with a pyramid, or NAME.png for a small one
+    /// Write the mosaic: NAME.ome.tif or NAME.ome.zarr, tiled and with a pyramid, or NAME.png for a small one
     #[arg(short, long, value_name = "MOSAIC")]
     pub output: Option<PathBuf>,
 
