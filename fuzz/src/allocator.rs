@@ -2,7 +2,7 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
-use imagekit::io::limits::MAX_BLOCK_BYTES;
+use imagekit_io::limits::MAX_BLOCK_BYTES;
 
 struct Bounded;
 

@@ -5,7 +5,7 @@ mod allocator;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use imagekit::io::{self, ImageFile};
+use imagekit_io::{self as io, ImageFile};
 
 /// A temporary folder of this process's own.
 pub fn folder() -> &'static Path {
