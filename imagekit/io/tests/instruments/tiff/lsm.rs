@@ -93,6 +93,8 @@ fn a_header_that_does_not_fit_leaves_a_stack() {
     let image = ImageFile::open(write(folder.path(), "a.lsm", &bytes)).unwrap();
     assert_eq!((contents(&image).0, image.has_axes()), ([1, 2, 2], false));
     assert_warns(&image, "its LSM header counts 5 pages, and it has 2");
+    (bytes[8 + 24], bytes[8 + 8]) = (2, 6);
+    assert_warns(&ImageFile::open(write(folder.path(), "a.lsm", &bytes)).unwrap(), "another width");
 }
 
 /// The file is sparse. Its pages are listed by position, and were written by time.

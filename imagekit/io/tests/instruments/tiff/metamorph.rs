@@ -34,6 +34,15 @@ fn an_stk_file_is_a_stack_or_a_movie() {
     survives_damage(stack.path(), stack.path());
 }
 
+#[test]
+fn one_plane_with_the_tags_of_a_stack_is_that_plane() {
+    let folder = tempdir().unwrap();
+    let page = Page::filled(7).tag(33629, 5, 3, longs(&[1; 18]));
+    let image = ImageFile::open(save(folder.path(), "plane.tif", &[page])).unwrap();
+    assert_eq!(contents(&image), ([1, 1, 1], vec![7]));
+    assert_warns(&image, "its STK tags count 3 planes");
+}
+
 fn metaseries(planes: &[(&str, f64, &str)]) -> Vec<u8> {
     let page = |(&(light, z, time), value): (&(&str, f64, &str), u8)| {
         let properties = [
