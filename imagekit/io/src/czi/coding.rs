@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
+use super::jpeg_xr;
 use crate::{ColorModel, Error, Result, SampleType};
 
 #[derive(Clone, Copy)]
@@ -51,6 +52,7 @@ impl PixelType {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Compression {
     None,
+    JpegXr,
     /// A bare Zstandard frame.
     Zstd0,
     /// The same after a header, which may say that the low bytes of all samples precede the high ones.
@@ -61,12 +63,12 @@ impl Compression {
     pub fn from_code(path: &Path, code: i32) -> Result<Self> {
         let name = match code {
             0 => return Ok(Self::None),
+            4 => return Ok(Self::JpegXr),
             5 => return Ok(Self::Zstd0),
             6 => return Ok(Self::Zstd1),
             1 => "JPEG",
             2 => "LZW",
             3 => "lossless JPEG",
-            4 => "JPEG XR",
             100.. => "a camera's or system's raw",
             _ => return Err(Error::unsupported(path, format!("CZI's compression {code}"))),
         };
@@ -78,8 +80,18 @@ impl Compression {
         if self == Self::None { 1 } else { 1 << 16 }
     }
 
-    /// The `length` bytes of pixels that a compressed subblock holds.
-    pub fn decode(self, path: &Path, data: &[u8], pixel_type: PixelType, length: usize) -> Result<Vec<u8>> {
+    /// The pixels of a compressed subblock of this width and height.
+    pub fn decode(
+        self,
+        path: &Path,
+        data: Vec<u8>,
+        pixel_type: PixelType,
+        size: [usize; 2],
+    ) -> Result<Vec<u8>> {
+        if self == Self::JpegXr {
+            return jpeg_xr::decode(path, data, pixel_type, size);
+        }
+        let (data, length) = (&data[..], size[0] * size[1] * pixel_type.bytes());
         let (frame, is_split) = match (self, data) {
             (Self::Zstd1, [1, frame @ ..]) => (frame, false),
             (Self::Zstd1, [3, 1, flags, frame @ ..]) => (frame, flags & 1 == 1),

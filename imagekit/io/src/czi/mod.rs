@@ -3,6 +3,7 @@
 mod coding;
 mod description;
 mod directory;
+mod jpeg_xr;
 mod reader;
 mod scene;
 mod segment;

@@ -9,18 +9,16 @@ use super::scene::{Scene, Tile};
 use super::segment::{self, HEADER_BYTES};
 use super::subblock::{HEAD_BYTES, Subblock};
 use crate::input_file::InputFile;
-use crate::interleaved::Channel;
 use crate::limits::MAX_BLOCK_BYTES;
 use crate::planes::{PlaneReader, Rect};
+use crate::raster::{Part, Raster, Stored};
 use crate::{Error, PlaneIndex, Result};
 
 /// About the most that a file keeps of decoded subblocks, and how many.
 const CACHE_BYTES: usize = 64 << 20;
 const CACHE_SUBBLOCKS: usize = 256;
-/// About how much is fetched at once where only a part of it is wanted.
-const FETCH_BYTES: usize = 256 << 10;
-/// Fetching this much costs about as much as a system call.
-const SKIP_BYTES: usize = 8 << 10;
+/// For what a compressed stream holds beside its pixels.
+const HEADER_ROOM: u64 = 16 << 20;
 
 /// A file that its tiles share.
 pub struct SharedFile {
@@ -60,7 +58,7 @@ pub struct TileReader {
     channels: Arc<[i32]>,
     pub pixel_type: PixelType,
     pub is_compressed: bool,
-    row_bytes: usize,
+    raster: Raster,
     plane_bytes: usize,
 }
 
@@ -103,7 +101,12 @@ impl TileReader {
             channels: Arc::clone(&scene.channels),
             pixel_type,
             is_compressed,
-            row_bytes,
+            raster: Raster {
+                stored: Stored::As(pixel_type.sample_type),
+                is_big_endian: false,
+                samples: pixel_type.samples,
+                row_step: row_bytes,
+            },
             plane_bytes,
         })
     }
@@ -114,43 +117,14 @@ impl TileReader {
         self.tile.binary_search_by_key(&plane, |entry| entry.plane).ok().map(|n| &self.tile[n])
     }
 
-    fn read_at(&self, offset: u64, out: &mut [u8]) -> Result<()> {
-        self.shared.file.read_at(offset, out).map_err(|error| Error::reading(&self.shared.file.path, error))
-    }
-
-    /// Where `rect` begins in a subblock's pixels.
-    fn start(&self, rect: &Rect) -> usize {
-        rect.rows.start * self.row_bytes + rect.columns.start * self.pixel_type.bytes()
-    }
-
-    /// Copies a channel out of `pixels`, which begin at the first pixel that is wanted.
-    fn extract(&self, pixels: &[u8], channel: Channel, width: usize, out: &mut [u8]) {
-        for (row, out) in pixels.chunks(self.row_bytes).zip(out.chunks_mut(width * channel.sample_bytes)) {
-            channel.extract(row, out);
-        }
-    }
-
-    fn read_plain(&self, entry: &Entry, channel: Channel, rect: &Rect, out: &mut [u8]) -> Result<()> {
+    fn read_plain(&self, entry: &Entry, rect: &Rect, parts: &mut [Part<'_>]) -> Result<()> {
         let subblock = Subblock::open(&self.shared.file, entry)?;
         if subblock.data_bytes != self.plane_bytes as u64 {
             let fault =
                 format!("a subblock has {} bytes for pixels of {}", subblock.data_bytes, self.plane_bytes);
             return Err(Error::damaged(&self.shared.file.path, fault));
         }
-        let (start, width) = (subblock.data_offset + self.start(rect) as u64, rect.columns.len());
-        let (wanted, out_row) = (width * self.pixel_type.bytes(), width * channel.sample_bytes);
-        if out_row == self.row_bytes {
-            return self.read_at(start, out);
-        }
-        let rows =
-            if self.row_bytes - wanted > SKIP_BYTES { 1 } else { FETCH_BYTES.div_ceil(self.row_bytes) };
-        let mut pixels = Vec::new();
-        for (band, out) in out.chunks_mut(rows * out_row).enumerate() {
-            pixels.resize((out.len() / out_row - 1) * self.row_bytes + wanted, 0);
-            self.read_at(start + (band * rows * self.row_bytes) as u64, &mut pixels)?;
-            self.extract(&pixels, channel, width, out);
-        }
-        Ok(())
+        self.raster.read(&self.shared.file, subblock.data_offset, rect, parts)
     }
 
     fn decoded(&self, entry: &Entry, compression: Compression, will_recur: bool) -> Result<Arc<Vec<u8>>> {
@@ -160,11 +134,12 @@ impl TileReader {
         {
             return Ok(pixels);
         }
-        let subblock = Subblock::open(&self.shared.file, entry)?;
-        let mut data = vec![0; subblock.data_bytes as usize];
-        self.read_at(subblock.data_offset, &mut data)?;
-        let pixels =
-            Arc::new(compression.decode(&self.shared.file.path, &data, self.pixel_type, self.plane_bytes)?);
+        let file = &self.shared.file;
+        let subblock = Subblock::open(file, entry)?;
+        // No encoder doubles what it is given, so the rest of a longer subblock is padding.
+        let mut data = vec![0; subblock.data_bytes.min(2 * self.plane_bytes as u64 + HEADER_ROOM) as usize];
+        file.read_at(subblock.data_offset, &mut data).map_err(|error| Error::reading(&file.path, error))?;
+        let pixels = Arc::new(compression.decode(&file.path, data, self.pixel_type, entry.size)?);
         if will_recur {
             self.shared.keep(entry.offset, Arc::clone(&pixels));
         }
@@ -174,22 +149,26 @@ impl TileReader {
 
 impl PlaneReader for TileReader {
     fn read(&self, plane: PlaneIndex, rect: Rect, out: &mut [u8]) -> Result<()> {
-        let Some(entry) = self.entry(plane) else {
-            out.fill(0);
-            return Ok(());
-        };
-        let PixelType { sample_type, samples } = self.pixel_type;
-        let index = self.pixel_type.place_of(plane.c % samples);
-        let channel = Channel { index, of: samples, sample_bytes: sample_type.bytes() };
-        match Compression::from_code(&self.shared.file.path, entry.compression)? {
-            Compression::None => self.read_plain(entry, channel, &rect, out)?,
-            compression => {
-                let pixels = self.decoded(entry, compression, out.len() < self.plane_bytes)?;
-                self.extract(&pixels[self.start(&rect)..], channel, rect.columns.len(), out);
+        self.read_channels(&mut [(plane, out)], rect)
+    }
+
+    fn read_channels(&self, planes: &mut [(PlaneIndex, &mut [u8])], rect: Rect) -> Result<()> {
+        let samples = self.pixel_type.samples;
+        for colours in planes.chunk_by_mut(|a, b| a.0.c / samples == b.0.c / samples) {
+            let Some(entry) = self.entry(colours[0].0) else {
+                colours.iter_mut().for_each(|(_, out)| out.fill(0));
+                continue;
+            };
+            let place = |plane: &PlaneIndex| self.pixel_type.place_of(plane.c % samples);
+            let mut parts: Vec<_> =
+                colours.iter_mut().map(|(plane, out)| (place(plane), &mut **out)).collect();
+            match Compression::from_code(&self.shared.file.path, entry.compression)? {
+                Compression::None => self.read_plain(entry, &rect, &mut parts)?,
+                compression => {
+                    let will_recur = parts.iter().map(|(_, out)| out.len()).sum::<usize>() < self.plane_bytes;
+                    self.raster.copy(&self.decoded(entry, compression, will_recur)?, &rect, &mut parts);
+                }
             }
-        }
-        if cfg!(target_endian = "big") {
-            out.chunks_mut(channel.sample_bytes).for_each(<[u8]>::reverse);
         }
         Ok(())
     }

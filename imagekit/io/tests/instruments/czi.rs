@@ -9,6 +9,8 @@ use imagekit_io::{
 use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 use tempfile::TempDir;
 
+use crate::built::Built;
+
 const GRAY8: i32 = 0;
 const GRAY16: i32 = 1;
 
@@ -246,6 +248,52 @@ fn any_region_is_read_of_each_pixel_type_and_compression() {
     }
 }
 
+/// Streams of 19 × 17 pixels that imagecodecs encoded, with their pixel types and the CRC-32 of what it decodes, colour
+/// after colour.
+const JPEG_XR: [(&[u8], i32, u32); 7] = [
+    (include_bytes!("jpeg_xr/gray8.jxr"), 0, 0x734e8759),
+    (include_bytes!("jpeg_xr/gray16.jxr"), 1, 0x1256e5d7),
+    (include_bytes!("jpeg_xr/gray32f-lossy.jxr"), 2, 0x7d353b3c),
+    (include_bytes!("jpeg_xr/rgb24.jxr"), 3, 0x4bc2a3ab),
+    (include_bytes!("jpeg_xr/bgr24-lossy.jxr"), 3, 0xadbb0da5),
+    (include_bytes!("jpeg_xr/rgb48.jxr"), 4, 0x970b8543),
+    (include_bytes!("jpeg_xr/rgb48-lossy.jxr"), 4, 0xa04ac2b6),
+];
+
+fn jpeg_xr(pixel_type: i32, size: [i32; 2], data: &[u8]) -> Vec<u8> {
+    czi(&[Subblock { compression: 4, ..Subblock::new(pixel_type, size, data) }], "", &[])
+}
+
+#[test]
+fn jpeg_xr_gives_the_pixels_of_the_reference_decoder() {
+    for (n, (stream, pixel_type, expected)) in JPEG_XR.into_iter().enumerate() {
+        let image = Built::named(&format!("jpeg-xr-{n}.czi"), &jpeg_xr(pixel_type, [19, 17], stream));
+        let (image, mut crc) = (image.open(0).unwrap(), flate2::Crc::new());
+        let all = read(&image, &whole(&image)).unwrap();
+        crc.update(&all);
+        assert_eq!(crc.sum(), expected, "stream {n}");
+        let c = image.shape().c;
+        let corner = Region { c: c - 1..c, y: 16..17, x: 5..19, ..whole(&image) };
+        assert!(all.ends_with(&read(&image, &corner).unwrap()));
+    }
+}
+
+#[test]
+fn a_subblock_that_is_only_marked_as_jpeg_xr_is_read_as_it_is() {
+    let image = Built::new(&jpeg_xr(3, [2, 1], &[1, 2, 3, 4, 5, 6])).open(0).unwrap();
+    assert_eq!(read(&image, &whole(&image)).unwrap(), [3, 6, 2, 5, 1, 4]);
+}
+
+#[test]
+fn jpeg_xr_that_is_cut_or_does_not_fit_the_directory_is_damage() {
+    let (stream, pixel_type, _) = JPEG_XR[1];
+    let cuts = (0..stream.len() - 16).step_by(23).map(|length| (pixel_type, [19, 17], &stream[..length]));
+    for (pixel_type, size, data) in cuts.chain([(pixel_type, [17, 19], stream), (GRAY8, [19, 17], stream)]) {
+        let image = Built::new(&jpeg_xr(pixel_type, size, data)).open(0).unwrap();
+        assert_eq!(image.read_stack(0, 0).unwrap_err().kind(), ErrorKind::Damaged, "{} bytes", data.len());
+    }
+}
+
 #[test]
 fn the_colours_of_several_channels_are_channels() {
     let subblocks =
@@ -324,7 +372,7 @@ fn what_is_not_understood_is_refused_by_name() {
     let mut deep = flat();
     deep.dimensions.push((b'Z', [0, 2, 2]));
     let cases = [
-        (vec![Subblock { compression: 4, ..flat() }], "JPEG XR compression"),
+        (vec![Subblock { compression: 2, ..flat() }], "LZW compression"),
         (vec![Subblock { pixel_type: 10, ..flat() }], "complex samples"),
         (vec![flat(), flat().at(&[(b'H', 1)])], "phase dimension (H, of size 2)"),
         (vec![flat(), flat().at(&[(b'V', 1)])], "view dimension"),
@@ -368,7 +416,8 @@ fn truncated_files_are_refused_and_mutated_ones_do_not_panic() {
         state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
         (state >> 33) as usize % below
     };
-    for file in [plate(&wells(["B2", "B3"])), movie] {
+    for (name, file) in [("plate.czi", plate(&wells(["B2", "B3"]))), ("movie.czi", movie)] {
+        Built::named(name, &file);
         let (_folder, path) = save(&file);
         for length in (10..file.len()).rev().step_by(13) {
             std::fs::write(&path, &file[..length]).unwrap();
