@@ -2,7 +2,9 @@ use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use imagekit_core::executor::prefer_huge_pages;
 use ndarray::{Dimension, Ix2, Ix3};
+use rayon::prelude::*;
 
 use crate::input_file::InputFile;
 use crate::planes::{PlaneReader, Rect, check_rows, row_bytes};
@@ -289,17 +291,18 @@ impl ImageFile {
         let shape = self.shape();
         check_rows(shape, &self.path, PlaneIndex { t, z: slices.end.saturating_sub(1), c }, 0, shape.y)?;
         let mut samples = self.zeros(Ix3(slices.len(), shape.y, shape.x))?;
-        for (z, out) in slices.zip(samples.bytes_mut().chunks_exact_mut(shape.y * row_bytes(&self.metadata)))
-        {
-            self.read_whole_rows(PlaneIndex { t, z, c }, 0..shape.y, out)?;
-        }
+        let planes = samples.bytes_mut().par_chunks_exact_mut(shape.y * row_bytes(&self.metadata));
+        let read = |(out, z)| self.read_whole_rows(PlaneIndex { t, z, c }, 0..shape.y, out);
+        planes.zip(slices).try_for_each(read)?;
         Ok(samples)
     }
 
     fn zeros<D: Dimension>(&self, shape: D) -> Result<Samples<D>> {
         let sample_type = self.sample_type();
-        Samples::zeros(sample_type, shape.clone())
-            .map_err(|_| Error::no_memory(&self.path, format!("{:?} of {sample_type}", shape.slice())))
+        let mut samples = Samples::zeros(sample_type, shape.clone())
+            .map_err(|_| Error::no_memory(&self.path, format!("{:?} of {sample_type}", shape.slice())))?;
+        prefer_huge_pages(samples.bytes_mut());
+        Ok(samples)
     }
 }
 

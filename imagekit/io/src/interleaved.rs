@@ -18,7 +18,30 @@ pub(crate) struct Channel {
 impl Channel {
     /// Copies this channel out of `pixels`.
     pub fn extract(self, pixels: &[u8], plane: &mut [u8]) {
-        self.copy(&pixels[self.index * self.sample_bytes..], self.of, plane, 1);
+        /// The compiler vectorises this, since it knows the step.
+        fn gather<const BYTES: usize, const STEP: usize>(from: &[u8], to: &mut [u8]) {
+            let ((pixels, rest), to) =
+                (from.as_chunks::<BYTES>().0.as_chunks::<STEP>(), to.as_chunks_mut().0);
+            imagekit_core::vectorised(
+                #[inline(always)]
+                || to.iter_mut().zip(pixels).for_each(|(to, pixel)| *to = pixel[0]),
+            );
+            if let (Some(to), Some(last)) = (to.get_mut(pixels.len()), rest.first()) {
+                *to = *last;
+            }
+        }
+        let from = &pixels[self.index * self.sample_bytes..];
+        match (self.sample_bytes, self.of) {
+            (1, 2) => gather::<1, 2>(from, plane),
+            (1, 3) => gather::<1, 3>(from, plane),
+            (1, 4) => gather::<1, 4>(from, plane),
+            (2, 2) => gather::<2, 2>(from, plane),
+            (2, 3) => gather::<2, 3>(from, plane),
+            (2, 4) => gather::<2, 4>(from, plane),
+            (2, 5) => gather::<2, 5>(from, plane),
+            (2, 6) => gather::<2, 6>(from, plane),
+            _ => self.copy(from, self.of, plane, 1),
+        }
     }
 
     /// Copies this channel into `pixels`.

@@ -28,6 +28,16 @@ fn has_headroom() -> bool {
     is_granted
 }
 
+/// Asks Linux for huge pages under new memory that is about to be filled whole, as NumPy does. Getting small pages
+/// takes longer than copying a cached file into them.
+pub fn prefer_huge_pages(bytes: &[u8]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    if bytes.len() >= 2 * HUGE_PAGE {
+        let aligned = &bytes[bytes.as_ptr().addr().wrapping_neg() % HUGE_PAGE..];
+        kevy_madvise::advise_hugepage(aligned.as_ptr(), aligned.len() / HUGE_PAGE * HUGE_PAGE);
+    }
+}
+
 /// An array of [`zeros`].
 pub fn array_of_zeros<T: Zeroable, D: Dimension>(shape: impl IntoDimension<Dim = D>) -> Result<Array<T, D>> {
     let shape = shape.into_dimension();

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-pub use memory::{Bytes, array_of_zeros, zeros};
+pub use memory::{Bytes, array_of_zeros, prefer_huge_pages, zeros};
 pub use pipeline::{SLOTS, pipeline};
 pub use pool::{BufferPool, PooledBuffer};
 use rayon::{ThreadPool, ThreadPoolBuilder};

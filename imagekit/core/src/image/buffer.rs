@@ -2,7 +2,7 @@ use std::ops::{Deref, DerefMut, Range};
 
 use super::{Sink, Source};
 use crate::engine::Store;
-use crate::executor::Bytes;
+use crate::executor::{Bytes, prefer_huge_pages};
 use crate::{Region, Result, SampleType, Shape};
 
 /// A packed image of any sample type in host memory, its own or borrowed. It is a [`Source`] and a [`Sink`].
@@ -37,6 +37,7 @@ impl Buffer {
     /// If there is no memory for it, or the source fails.
     pub fn of(source: &dyn Source) -> Result<Self> {
         let mut buffer = Self::zeros(source.shape(), source.sample_type())?;
+        prefer_huge_pages(&buffer.bytes);
         source.read(&source.shape().whole(), &mut buffer.bytes).map(|()| buffer)
     }
 }
