@@ -5,10 +5,12 @@ mod allocations;
 mod drift;
 mod filters;
 mod imagej;
+mod instrument_files;
 mod launch;
 mod medians;
 mod pairs;
 mod peers;
+mod reading;
 mod registration;
 mod replay;
 mod stitch;
@@ -54,6 +56,10 @@ struct Cli {
     #[arg(conflicts_with_all = ["suites", "imagej", "stitchers", "write_scan"])]
     accuracy: Option<accuracy::Half>,
 
+    /// Instead, time the reading of CZI and ND2 files against czifile and nd2, which --python must have. It needs no GPU
+    #[arg(long, conflicts_with_all = ["suites", "imagej", "stitchers", "write_scan", "accuracy"])]
+    reading: bool,
+
     /// Name the accuracy suite's trials that are wrong but ok, or right but doubted
     #[arg(long, requires = "accuracy")]
     list: bool,
@@ -80,6 +86,9 @@ fn main() -> anyhow::Result<()> {
         return imagej::run(jar);
     }
     let python = (!cli.no_peers).then_some(&*cli.python);
+    if cli.reading {
+        return reading::run(python);
+    }
     if let Some(half) = cli.accuracy {
         return accuracy::run(&imagekit::Engine::auto(), half, python, cli.list);
     }
