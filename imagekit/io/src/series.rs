@@ -49,9 +49,12 @@ pub struct Place {
 }
 
 impl Place {
-    /// At this position in µm.
-    pub fn at(position: [f64; 3]) -> Self {
-        Self { position: Ok(position), ..Self::default() }
+    /// At this position in µm. It has none unless x and y are finite, and any other z is 0.
+    pub fn at([x, y, z]: [f64; 3]) -> Self {
+        if !(x.is_finite() && y.is_finite()) {
+            return Self::default();
+        }
+        Self { position: Ok([x, y, if z.is_finite() { z } else { 0.0 }]), ..Self::default() }
     }
 }
 

@@ -120,6 +120,16 @@ fn xz_scans_spectra_and_colours_have_their_true_axes() {
 }
 
 #[test]
+fn a_coordinate_that_is_not_finite_is_no_position() {
+    let scan = image("MYX", [3, 1, 1, 1, 4, 5], 0)
+        .replacing(r#"PosX="0.000""#, r#"PosX="1e308""#)
+        .replacing(r#"PosX="0.001""#, r#"PosX="NaN""#)
+        .replacing(r#"PosX="0.002""#, r#"PosX="0.002" PosZ="inf""#);
+    let positions = Built::new(&project(2, &[scan])).places().into_iter().map(|place| place.position.ok());
+    assert_eq!(Vec::from_iter(positions), [None, None, Some([2000.0, 5000.0, 0.0])]);
+}
+
+#[test]
 fn each_tile_is_a_series_and_each_scan_a_scene() {
     let turned =
         image("MYX", [2, 1, 1, 1, 4, 5], 0).replacing(r#"FlipY="0" SwapXY="0""#, r#"FlipY="1" SwapXY="1""#);
