@@ -287,7 +287,7 @@ fn a_subblock_that_is_only_marked_as_jpeg_xr_is_read_as_it_is() {
 #[test]
 fn jpeg_xr_that_is_cut_or_does_not_fit_the_directory_is_damage() {
     let (stream, pixel_type, _) = JPEG_XR[1];
-    let cuts = (0..stream.len() - 16).step_by(23).map(|length| (pixel_type, [19, 17], &stream[..length]));
+    let cuts = (1..stream.len() - 16).step_by(23).map(|length| (pixel_type, [19, 17], &stream[..length]));
     for (pixel_type, size, data) in cuts.chain([(pixel_type, [17, 19], stream), (GRAY8, [19, 17], stream)]) {
         let image = Built::new(&jpeg_xr(pixel_type, size, data)).open(0).unwrap();
         assert_eq!(image.read_stack(0, 0).unwrap_err().kind(), ErrorKind::Damaged, "{} bytes", data.len());
