@@ -48,7 +48,10 @@ def main() -> None:
     name, read = ("czifile", with_czifile) if path.endswith(".czi") else ("nd2", with_nd2)
     if zlib.crc32(np.ascontiguousarray(read(path)).data) != checksum:
         sys.exit(f"{name} reads other pixels")
-    json.dump([(name, median(lambda: read(path)))], sys.stdout)
+    times = [(name, median(lambda: read(path)))]
+    if name == "nd2":
+        times.append(("nd2, then into planes", median(lambda: np.ascontiguousarray(read(path)))))
+    json.dump(times, sys.stdout)
 
 
 if __name__ == "__main__":

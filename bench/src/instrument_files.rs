@@ -98,7 +98,8 @@ impl Movie<'_> {
         /// With its header and time stamp, it puts a frame's pixels a page after the chunk's start.
         const FRAME_NAME_BYTES: usize = 4072;
         let (side, channels, mut out) = (self.side, self.channels, Output { file, length: 0 });
-        out.nd2_chunk("ND2 FILE SIGNATURE CHUNK NAME01!", 0, &[&padded(b"Ver3.0", 4096 - 48)])?;
+        out.nd2_chunk("ND2 FILE SIGNATURE CHUNK NAME01!", 0, &[&padded(b"Ver3.0", 64)])?;
+        out.put(&[&vec![0; 4096 - out.length]])?;
         let (frames, mut map) = (self.samples.chunks(channels * side * side), Vec::new());
         let (times, mut pixels) = (frames.len(), vec![0; channels * side * side]);
         for (t, frame) in frames.enumerate() {
