@@ -35,6 +35,12 @@ pub enum Remedy {
     GridNumbers,
     /// Giving a pattern of names and an overlap.
     Pattern,
+    /// Telling which channel, slice or time point each file holds.
+    Parts,
+    /// Taking the stage's axes as the layout has them.
+    KeepAxes,
+    /// Making one mosaic of several scenes.
+    OneMosaic,
     /// Giving a measured flat image.
     Flat,
 }
@@ -135,6 +141,11 @@ impl fmt::Display for Remedy {
                 write!(f, "state its columns and rows with `Grid::size`, such as {x} and {y}")
             }
             Self::GridNumbers => f.write_str("check `Grid::size` and `Grid::first_index`"),
+            Self::Parts => f.write_str(
+                "say which is which by a pattern with {ch}, {z} or {t}, or a table with the columns channel, slice or time",
+            ),
+            Self::KeepAxes => f.write_str("`Layout::keep_axes` takes them as they are"),
+            Self::OneMosaic => f.write_str("for one mosaic of them all, use `Layout::one_mosaic`"),
             Self::Flat => f.write_str("give a measured image with `FuseOptions::flat`"),
             Self::Pattern => f.write_str("give a layout file, or a folder with a `Grid`"),
         }

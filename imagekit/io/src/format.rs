@@ -45,6 +45,8 @@ pub enum Format {
     Mrc,
     /// A folder of numbered files.
     Folder,
+    /// The files that a pattern or a table names.
+    Files,
     /// Zeiss CZI.
     Czi,
     /// OME-Zarr, which is a folder.
@@ -129,6 +131,7 @@ impl fmt::Display for Format {
             Self::DeltaVision => "DeltaVision",
             Self::Mrc => "MRC",
             Self::Folder => "folder",
+            Self::Files => "files",
         })
     }
 }

@@ -7,6 +7,7 @@ use ndarray::{Dimension, Ix2, Ix3};
 use rayon::prelude::*;
 
 use crate::input_file::InputFile;
+use crate::parts::Listing;
 use crate::planes::{PlaneReader, Rect, check_rows, row_bytes};
 use crate::{
     Axes, Calibration, Error, Format, Metadata, OmeSets, PlaneIndex, Result, Sample, SampleType, Samples,
@@ -74,6 +75,9 @@ impl ReadOptions {
 impl ImageFile {
     /// Opens a file of any [`Format`], known by its content, or a folder of planes. No pixels are decoded yet.
     ///
+    /// Where each channel, slice or time point is a file, give a pattern of their names, such as `z{z}_{ch}_*.tif`, or a
+    /// CSV table with the columns `file` and any of `channel`, `slice` and `time`.
+    ///
     /// # Errors
     /// If the file is missing, truncated, damaged, not an image, or beyond the [`limits`](crate::limits).
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
@@ -85,7 +89,11 @@ impl ImageFile {
     /// # Errors
     /// Also if the file lacks the series asked for, or the axes stated do not fit it.
     pub fn open_with(path: impl AsRef<Path>, options: ReadOptions) -> Result<Self> {
-        Self::open_as_stored(path.as_ref(), options)?.with_axes(options)
+        let path = path.as_ref();
+        match Listing::of(path)? {
+            Some(listing) => listing.open(path, options),
+            None => Self::open_as_stored(path, options)?.with_axes(options),
+        }
     }
 
     /// Opens one file with each of the choices, which differ in their series. The file is parsed once, and
@@ -96,7 +104,7 @@ impl ImageFile {
         Ok(images.into_iter().zip(choices).map(|(image, &options)| image?.with_axes(options)).collect())
     }
 
-    fn with_axes(mut self, options: ReadOptions) -> Result<Self> {
+    pub(crate) fn with_axes(mut self, options: ReadOptions) -> Result<Self> {
         self.metadata.has_assumed_axes = options.axes.is_none() && !self.has_axes && self.shape().z > 1;
         match options.axes {
             Some(axes) => axes.apply(self),
@@ -109,7 +117,7 @@ impl ImageFile {
         Self::open_each_as_stored(path, &[options], &OmeSets::default())?.swap_remove(0)
     }
 
-    fn open_each_as_stored(
+    pub(crate) fn open_each_as_stored(
         path: &Path,
         choices: &[ReadOptions],
         sets: &OmeSets,
@@ -210,7 +218,7 @@ impl ImageFile {
         self.series_count
     }
 
-    /// How many files hold its planes: more than one for an OME-TIFF set.
+    /// How many files hold its planes: more than one for an OME-TIFF set, a pattern or a table.
     pub fn file_count(&self) -> usize {
         self.file_count
     }

@@ -5,19 +5,29 @@ use std::path::{Path, PathBuf};
 
 use crate::image_writer::dropped_metadata;
 use crate::input_file::InputFile;
+use crate::parts::Listing;
 use crate::{Format, ImageFile, ReadOptions, Result, folder, png, tiff, zarr};
 
-/// Every file that is read for these paths or belongs with one that is: the files themselves, a folder's images, and
-/// the other members of a set, with its companion or index. A Zarr store stands for all that is in it.
+/// Every file that is read for these paths or belongs with one that is: the files themselves, a folder's images, what a
+/// pattern or a table names, and the other members of a set, with its companion or index. A Zarr store stands for all that is in it.
 /// A path that cannot be read stands for itself alone.
 pub fn files_of(paths: impl IntoIterator<Item = PathBuf>) -> HashSet<PathBuf> {
     let mut files = HashSet::new();
-    let (stores, paths): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| zarr::is_zarr(path));
+    let named = |path: PathBuf| match Listing::of(&path) {
+        Ok(Some(listing)) => listing.files().chain([path]).collect(),
+        _ => vec![path],
+    };
+    let in_folder = |path: PathBuf| match folder::image_files(&path) {
+        Ok(files) if !zarr::is_zarr(&path) => files,
+        _ => vec![path],
+    };
+    let paths = paths.into_iter().flat_map(named).flat_map(in_folder);
+    let (stores, paths): (Vec<_>, Vec<_>) = paths.partition(|path| zarr::is_zarr(path));
     for store in HashSet::<_>::from_iter(stores) {
         files.extend(zarr::files_beyond(&store));
         files.insert(store);
     }
-    for file in paths.into_iter().flat_map(|path| folder::image_files(&path).unwrap_or_else(|_| vec![path])) {
+    for file in paths {
         // Each member describes the whole set, so one of them is enough.
         if !files.contains(&file) {
             files.extend(tiff::members(&file).unwrap_or_default());

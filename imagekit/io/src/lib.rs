@@ -21,6 +21,8 @@ mod mrc;
 mod nd2;
 mod output_file;
 mod output_folder;
+#[doc(hidden)]
+pub mod parts;
 mod planes;
 mod png;
 mod raster;
@@ -53,7 +55,7 @@ pub use zarr::ZarrVersion;
 // These serve the layouts of `imagekit`.
 #[doc(hidden)]
 pub use {
-    folder::image_files,
+    folder::{image_files, images_by_kind},
     series::{Place, StagedImage, is_image, staged_images},
     tiff::{OmeSets, PyramidWriter},
     zarr::{ZarrWriter, is_zarr},

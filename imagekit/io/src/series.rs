@@ -72,16 +72,13 @@ pub struct StagedImage {
     pub files: Vec<PathBuf>,
     /// Where it was taken.
     pub place: Place,
-    /// Whether OME-XML describes it, which ties an image's slices, times and channels together across files.
-    pub is_ome: bool,
 }
 
 /// Each series of the file at `path`, or of the set that it belongs to; none if it is a TIFF file that tells of
 /// no stage.
 pub fn staged_images(path: &Path) -> Result<Vec<StagedImage>> {
     let images = |file: &dyn SeriesFile| {
-        let image =
-            |series| StagedImage { files: vec![path.to_owned()], place: file.place(series), is_ome: false };
+        let image = |series| StagedImage { files: vec![path.to_owned()], place: file.place(series) };
         Ok((0..file.count()).map(image).collect())
     };
     if zarr::is_zarr(path) {

@@ -35,6 +35,7 @@ mod report;
 mod scan;
 mod second_look;
 mod solve;
+mod stage_axes;
 mod tile;
 
 pub use fuse::{Blend, FuseOptions, Mosaic, estimate_flat};
@@ -48,4 +49,5 @@ pub use position::Position;
 #[cfg(feature = "io")]
 pub use report::report;
 pub use scan::Scan;
+pub use stage_axes::StageAxes;
 pub use tile::Tile;

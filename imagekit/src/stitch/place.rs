@@ -2,7 +2,7 @@ use super::diagnosis::diagnose;
 use super::measure::{self, Registered, measure};
 use super::second_look::look_again;
 use super::solve::{Graph, solve};
-use super::{Basis, PlaceOptions, Placement, Scan, neighbours};
+use super::{Basis, PlaceOptions, Placement, Scan, Tile, neighbours, stage_axes};
 use crate::camera::Specimen;
 use crate::register::{Intensity, Parameters};
 use crate::{Crop, Cuboid, Engine, Region, Result, Source};
@@ -13,7 +13,8 @@ const MOST_NAMES: usize = 100;
 /// Finds where the tiles of a scan lie, to a fraction of a pixel.
 ///
 /// Neighbours are compared where they should overlap, and on wider strips if nothing matches there. All the links are
-/// then chosen and fitted together. `progress` is told the fraction of the links that is done, from 0 to 1.
+/// then chosen and fitted together. Before that, a few pairs show whether the axes of a stage are
+/// [flipped or swapped](super::StageAxes). `progress` is told the fraction of the links that is done, from 0 to 1.
 ///
 /// # Errors
 /// If an option is out of range, a tile cannot be read, or the GPU fails. Tiles that do not match are no error: see
@@ -54,18 +55,30 @@ fn run(
         parameters: &Parameters::ROUGH_LINK,
     };
 
-    let (abutting, pairs): (Vec<_>, Vec<_>) =
-        neighbours::pairs(&scan.tiles).into_iter().partition(|pair| pair.abuts(&scan.tiles));
+    let abutting_and_overlapping = |tiles: &[Tile]| -> (Vec<_>, Vec<_>) {
+        neighbours::pairs(tiles).into_iter().partition(|pair| pair.abuts(tiles))
+    };
+    let (mut abutting, mut pairs) = abutting_and_overlapping(&scan.tiles);
     if pairs.is_empty() && !abutting.is_empty() {
         let warnings =
             vec!["the tiles touch without overlapping, so they stay where the layout has them".into()];
         return Ok(Placement { warnings, channel, ..Placement::of_layout(scan) });
     }
     let workers = &mut measure::workers(engine)?;
+    let reading = stage_axes::find(workers, registered, &pairs, scan.unconfirmed)?;
+    let tiles = reading.as_ref().map_or(&scan.tiles, |reading| &reading.tiles);
+    if reading.is_some() {
+        (abutting, pairs) = abutting_and_overlapping(tiles);
+    }
+    let registered = Registered { tiles, ..registered };
     let mut matches = measure(workers, registered, &pairs, progress)?;
     look_again(workers, registered, &pairs, &mut matches)?;
-    let graph = Graph { tiles: &scan.tiles, pairs: &pairs, matches: &matches };
+    let graph = Graph { tiles, pairs: &pairs, matches: &matches };
     let mut placement = Placement { channel, ..solve(&graph) };
+    if let Some(reading) = &reading {
+        placement.stage_axes = reading.axes;
+        placement.warnings.push(reading.warning.clone());
+    }
 
     if pairs.is_empty() && scan.tiles.len() > 1 {
         placement

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use super::{Link, Position, Scan, Tile};
+use super::{Link, Position, Scan, StageAxes, Tile};
 use crate::Warning;
 
 /// What a tile's position rests on.
@@ -40,6 +40,7 @@ pub struct Placement {
     /// How many of the used links close a loop.
     pub(super) loops: usize,
     pub(super) has_failed: bool,
+    pub(super) stage_axes: StageAxes,
 }
 
 impl Placement {
@@ -54,10 +55,11 @@ impl Placement {
             channel: usize::from(scan.is_rgb()),
             loops: 0,
             has_failed: false,
+            stage_axes: StageAxes::default(),
         }
     }
 
-    /// A position for each tile. The first tile stays where the layout put it.
+    /// A position for each tile. The first tile stays where the layout, read by the [stage's axes](Self::stage_axes), puts it.
     pub fn positions(&self) -> &[Position] {
         &self.positions
     }
@@ -75,6 +77,11 @@ impl Placement {
     /// The channel that was registered on.
     pub fn channel(&self) -> usize {
         self.channel
+    }
+
+    /// How the layout's x and y were read.
+    pub fn stage_axes(&self) -> StageAxes {
+        self.stage_axes
     }
 
     /// Whether tiles were to be registered, and no two of them matched.

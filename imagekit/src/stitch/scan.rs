@@ -2,6 +2,7 @@ use std::fmt;
 
 use imagekit_core::ndarray::AsArray;
 
+use super::stage_axes::Unconfirmed;
 use super::{Position, Tile, position};
 use crate::{Error, Metadata, Rank, Result, Sample, Source, View, Warning};
 
@@ -13,7 +14,9 @@ pub struct Scan<'a> {
     /// The first tile's.
     pub(super) metadata: Metadata,
     pub(super) warnings: Vec<Warning>,
-    /// What it was opened from.
+    /// Set where x and y may be flipped or swapped.
+    pub(super) unconfirmed: Option<Unconfirmed>,
+    /// What it was opened from, with an entry for each tile.
     #[cfg(feature = "io")]
     pub(super) layout: Option<super::Layout>,
 }
@@ -58,6 +61,7 @@ impl<'a> Scan<'a> {
             sources,
             metadata,
             warnings: Vec::new(),
+            unconfirmed: None,
             #[cfg(feature = "io")]
             layout: None,
         })
@@ -66,6 +70,12 @@ impl<'a> Scan<'a> {
     /// The tiles, in the order given.
     pub fn tiles(&self) -> &[Tile] {
         &self.tiles
+    }
+
+    /// Its name, if it is one of [several scenes](Scan::open_scenes).
+    #[cfg(feature = "io")]
+    pub fn scene(&self) -> Option<&str> {
+        self.layout.as_ref()?.scene.as_deref()
     }
 
     /// What is known of the first tile, which the mosaic inherits.

@@ -209,3 +209,20 @@ fn our_own_files_and_bare_ones_are_rewritten_in_place() {
             .all(|&top| top == 255.0)
     );
 }
+
+#[test]
+fn what_a_pattern_or_a_table_names_is_input() {
+    let folder = inputs();
+    fs::write(folder.path().join("slices.csv"), "file,slice\nplanes/z1.tif,1\nplanes/z2.tif,2").unwrap();
+    for line in [
+        "convert planes/z{z}.tif planes/z2.tif",
+        "convert planes/*.tif planes/z1.tif",
+        "filter median slices.csv planes/z2.tif --radius 1",
+        "drift slices.csv --shifts slices.csv",
+        "register planes/z{z}.tif planes -o planes/z1.tif",
+        "stitch . --pattern planes/{ch}{p}.tif --grid 2x1 --overlap 9 -o planes/z2.tif",
+        "stitch a.csv --flat planes/z{ch}.tif -o planes/z2.tif",
+    ] {
+        assert_refused(&folder, line, 1, "this is part of the input");
+    }
+}

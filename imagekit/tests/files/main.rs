@@ -12,6 +12,7 @@ mod imagej;
 mod inspect;
 mod loose;
 mod ome;
+mod parts;
 mod reading;
 mod regions;
 // Its allocator counts in a thread-local, and MinGW allocates those.

@@ -117,6 +117,19 @@ fn work_grows_no_faster_than_the_files() {
 }
 
 #[test]
+fn a_folder_parses_the_xml_of_its_sets_once() {
+    let [few, many] = [50, 200].map(|count| {
+        let folder = tempdir().unwrap();
+        save_sets(folder.path(), count, XmlIn::Companion);
+        let before = ALLOCATED.get();
+        let image = imagekit::io::ImageFile::open(folder.path()).unwrap();
+        assert!(crate::inspect::corners(&image).into_iter().eq(0..count as u8));
+        (ALLOCATED.get() - before) / count
+    });
+    assert!(many <= few * 11 / 10, "{few} bytes for each file grew to {many}");
+}
+
+#[test]
 fn a_member_is_known_by_its_own_uuid_and_its_own_xml() {
     let folder = tempdir().unwrap();
     save_sets(folder.path(), 6, XmlIn::EachFile);

@@ -65,7 +65,7 @@ fn the_first_index_is_seen_or_stated() {
         (2..5, grid.clone(), [100.0, 0.0], "lacks 1.tif"),
         (1..4, grid.clone(), [0.0, 0.0], "lacks 4.tif"),
         (1..4, grid.clone().first_index(0), [100.0, 0.0], "lacks 0.tif"),
-        (1..6, grid.clone(), [0.0, 0.0], "no place for 5.tif"),
+        (1..6, grid.clone().first_index(1), [0.0, 0.0], "no place for 5.tif"),
         (1..5, Grid::new("{i}.tif", Xy::all(0.0)), [0.0, 0.0], "taken as a square"),
     ] {
         let scan = open(&Folder::with_tiles(numbers.map(|n| format!("{n}.tif"))), &grid).unwrap();
@@ -87,7 +87,8 @@ fn a_grid_that_cannot_be_says_why() {
         (grid("a{pp}.tif"), "no file matches 'a{pp}.tif'; compare it with a name there, such as a1.tif"),
         (grid("a1.tif"), "it has no field"),
         (grid("a{p.tif"), "a brace is not closed"),
-        (grid("a{t}.tif"), "{t} is no field"),
+        (grid("a{q}.tif"), "{q} is no field"),
+        (grid("a{p}.tif").size(1, 1), "no place for a2.tif"),
         (grid("a{p}{r}.tif"), "both a running number and a row"),
         (grid("b{c}.tif"), "have the same numbers"),
         (grid("c{r}_{c}.tif"), "not 100000x100000"),

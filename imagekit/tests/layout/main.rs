@@ -5,9 +5,12 @@
 #[cfg(feature = "cli")]
 mod command;
 mod grid;
+mod parts;
 mod positions;
 mod scan;
+mod scenes;
 mod stage;
+mod stage_axes;
 mod text;
 #[cfg(feature = "cli")]
 mod values;

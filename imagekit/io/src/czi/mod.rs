@@ -145,7 +145,8 @@ impl SeriesFile for Czi {
                 Place::at([left + x * width, top + y * calibration.y.unwrap_or(width), focus])
             }
         };
-        Place { scene: Some(self.scene_names[scene].clone()), ..place }
+        // A lone image may be one tile among files.
+        Place { scene: (self.series.len() > 1).then(|| self.scene_names[scene].clone()), ..place }
     }
 }
 

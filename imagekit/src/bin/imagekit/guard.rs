@@ -1,7 +1,9 @@
 //! Keeps a command's outputs off its inputs and off each other, by whatever path or link they are named.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs;
+use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 
 use anyhow::bail;
@@ -23,7 +25,7 @@ pub struct Guard<'a> {
 }
 
 impl<'a> Guard<'a> {
-    /// Each input comes with all the files that belong to it: a folder's planes, or the members of an OME set.
+    /// Each input comes with all the files that belong to it: a folder's planes, what a pattern or a table names, or the members of an OME set.
     pub fn reads(mut self, inputs: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
         self.inputs.extend(inputs.into_iter().map(Into::into));
         self
@@ -44,25 +46,26 @@ impl<'a> Guard<'a> {
     }
 
     pub fn check(self) -> anyhow::Result<()> {
-        let mut outputs = Vec::new();
-        for output in self.outputs {
+        let (mut outputs, mut replaces) = (Outputs::default(), false);
+        for &output in &self.outputs {
             let Some(identity) = Identity::of(output) else { continue };
-            if outputs.iter().any(|(_, earlier)| *earlier == identity) {
+            if outputs.find(&identity).is_some() {
                 bail!(WrongUsage(format!(
                     "{}: two outputs are this file; give each a file of its own",
                     output.display()
                 )));
             }
-            outputs.push((output, identity));
+            replaces |= !matches!(identity, Identity::Planned(..));
+            outputs.add(output, &identity);
         }
-        for (output, _) in &outputs {
-            if let Some(store) = stores_around(output).find_map(|folder| named(&outputs, &folder)) {
+        for output in &self.outputs {
+            if let Some(store) = stores_around(output).find_map(|folder| outputs.find(&folder)) {
                 let (output, store) = (output.display(), store.display());
                 bail!(WrongUsage(format!("{output}: this lies in the output {store}; put it beside that")));
             }
         }
         let rewritten = self.in_place.map(|(_, image)| image.path().to_owned());
-        check_stores(&outputs, self.inputs.iter().cloned().chain(rewritten))?;
+        check_stores(&self.outputs, self.inputs.iter().cloned().chain(rewritten))?;
         if let Some((output, image)) = self.in_place
             && let Some(lost) = image.lost_in_place(output)?
         {
@@ -71,20 +74,19 @@ impl<'a> Guard<'a> {
                 output.display()
             );
         }
-        if outputs.iter().all(|(_, identity)| matches!(identity, Identity::Planned(..))) {
+        if !replaces {
             return Ok(());
         }
-        let replaces_store = outputs.iter().any(|(output, _)| output.is_dir());
+        let replaces_store = self.outputs.iter().any(|output| output.is_dir());
         for input in files_of(self.inputs) {
             if replaces_store
-                && let Some(store) = stores_around(&input).find_map(|folder| named(&outputs, &folder))
+                && let Some(store) = stores_around(&input).find_map(|folder| outputs.find(&folder))
             {
                 bail!("{}: this holds the input {}; choose another name", store.display(), input.display());
             }
-            let read = Identity::of(&input);
-            if let Some((output, _)) = outputs.iter().find(|(_, identity)| read.as_ref() == Some(identity)) {
+            if let Some(output) = Identity::of(&input).and_then(|read| outputs.find(&read)) {
                 let known_as =
-                    if input == **output { String::new() } else { format!(", as {}", input.display()) };
+                    if input == *output { String::new() } else { format!(", as {}", input.display()) };
                 bail!("{}: this is part of the input{known_as}; choose another name", output.display());
             }
         }
@@ -93,13 +95,9 @@ impl<'a> Guard<'a> {
 }
 
 /// Refuses an output, new or not, that lies in a Zarr store that is read.
-fn check_stores(
-    outputs: &[(&PathBuf, Identity)],
-    inputs: impl Iterator<Item = PathBuf>,
-) -> anyhow::Result<()> {
-    let around = |&(output, _): &(&PathBuf, Identity)| {
-        Vec::from_iter(stores_around(output).map(|folder| (output.clone(), folder)))
-    };
+fn check_stores(outputs: &[&PathBuf], inputs: impl Iterator<Item = PathBuf>) -> anyhow::Result<()> {
+    let around =
+        |&output: &&PathBuf| Vec::from_iter(stores_around(output).map(|folder| (output.clone(), folder)));
     let stores: Vec<_> = outputs.iter().flat_map(around).collect();
     if stores.is_empty() {
         return Ok(());
@@ -124,11 +122,6 @@ fn stores_around(path: &Path) -> impl Iterator<Item = Identity> + use<> {
     folder.into_iter().flat_map(around)
 }
 
-/// The output of this identity.
-fn named<'a>(outputs: &[(&'a PathBuf, Identity)], identity: &Identity) -> Option<&'a PathBuf> {
-    outputs.iter().find(|(_, own)| own == identity).map(|&(output, _)| output)
-}
-
 /// A link that leads nowhere yet will lead to the output of that name, once it is written.
 fn destination(path: &Path) -> PathBuf {
     let follow = |link: &PathBuf| Some(link.with_file_name(fs::read_link(link).ok()?));
@@ -136,12 +129,27 @@ fn destination(path: &Path) -> PathBuf {
     std::iter::successors(Some(path.clone()), follow).take(MOST_LINKS).last().unwrap_or(path)
 }
 
+/// Paths by the hash of their identity, since that holds its file open, and a plate has more outputs than may be.
+#[derive(Default)]
+struct Outputs<'a>(HashMap<u64, Vec<&'a PathBuf>>);
+
+impl<'a> Outputs<'a> {
+    fn add(&mut self, path: &'a PathBuf, identity: &Identity) {
+        self.0.entry(self.0.hasher().hash_one(identity)).or_default().push(path);
+    }
+
+    fn find(&self, identity: &Identity) -> Option<&'a PathBuf> {
+        let paths = self.0.get(&self.0.hasher().hash_one(identity))?;
+        paths.iter().copied().find(|path| Identity::of(path).as_ref() == Some(identity))
+    }
+}
+
 pub fn is_same(output: &Path, input: &Path) -> bool {
     Identity::of(output).is_some_and(|own| Some(own) == Identity::of(input))
 }
 
 /// The same for all the paths that lead to one file.
-#[derive(PartialEq)]
+#[derive(PartialEq, Hash)]
 enum Identity {
     File(Handle),
     /// The folder of a file to come, and its name in lower case, since many disks ignore case.

@@ -17,6 +17,9 @@ fn remedy(remedy: &Remedy) -> String {
             format!("state its columns and rows, as in --grid {columns}x{rows}")
         }
         Remedy::GridNumbers => "check --grid and --first-index".into(),
+        Remedy::Parts => remedy.to_string(),
+        Remedy::KeepAxes => "--keep-axes takes them as they are".into(),
+        Remedy::OneMosaic => "for one mosaic of them all, give --one-mosaic".into(),
         Remedy::Flat => "give a measured image with --flat".into(),
         Remedy::Pattern => "give a layout file, or a folder with --pattern and --overlap".into(),
     }

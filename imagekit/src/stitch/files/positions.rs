@@ -1,6 +1,6 @@
 //! A layout's positions in pixels, which only its tiles can tell.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ops::Mul;
 
 use imagekit_core::Size;
@@ -14,20 +14,14 @@ use crate::{Error, Remedy, Result, Warning, Xyz};
 
 /// How many times the length of all tiles in a row a tile may lie from the middle one.
 const MAX_DISTANCE: f64 = 100.0;
-/// Tiles show one field if they are closer than these fractions of their sides. A stage returns less exactly than
-/// to the pixel, and an autofocus moves a stack. Heuristic.
-const SAME_FIELD: [f64; 3] = [0.05, 0.05, 0.5];
 
-pub fn in_pixels(
-    layout: &Layout,
-    sizes: &[Size],
-    calibration: &Calibration,
-    warnings: &mut Vec<Warning>,
-) -> Result<Vec<Position>> {
+/// How many pixels a step of 1 in the layout is. Along z it is 0 if that is unknown, or means nothing.
+pub fn scale(layout: &Layout, sizes: &[Size], calibration: &Calibration) -> Result<Xyz<f64>> {
     let largest = Xyz::from_fn(|axis| sizes.iter().map(|size| size[axis]).max().unwrap_or(1) as f64);
-    let mut scale = match (layout.unit, calibration.x, calibration.y) {
+    let scale = match (layout.unit, layout.pixel_size.or(calibration.x), layout.pixel_size.or(calibration.y))
+    {
         (Unit::Sample, ..) => Xyz::all(1.0),
-        (Unit::Tile, ..) => largest,
+        (Unit::Cell([x, y]), ..) => Xyz::new(x * largest.x, y * largest.y, largest.z),
         (Unit::Micrometre, Some(x), y) => {
             Xyz::new(1.0 / x, 1.0 / y.unwrap_or(x), calibration.z.map_or(0.0, f64::recip))
         }
@@ -36,9 +30,19 @@ pub fn in_pixels(
             return Err(layout.refusal(Warning::new(cause, Remedy::PixelSize)));
         }
     };
+    // A single plane's z is its focus.
+    Ok(Xyz { z: if largest.z == 1.0 { 0.0 } else { scale.z }, ..scale })
+}
+
+pub fn in_pixels(
+    layout: &Layout,
+    sizes: &[Size],
+    scale: Xyz<f64>,
+    warnings: &mut Vec<Warning>,
+) -> Result<Vec<Position>> {
     let entries = &layout.entries;
     let varies_in_z = entries.iter().any(|entry| entry.position.z != entries[0].position.z);
-    match (largest.z > 1.0, layout.unit) {
+    match (sizes.iter().any(|size| size[2] > 1), layout.unit) {
         (true, _) if varies_in_z && scale.z == 0.0 => {
             warnings.push(layout.remark(None, "z is ignored, since the distance between slices is unknown"));
         }
@@ -47,54 +51,18 @@ pub fn in_pixels(
         }
         _ => {}
     }
-    if largest.z == 1.0 {
-        // A single plane's z is its focus.
-        scale.z = 0.0;
-    }
     let positions: Vec<_> = entries.iter().map(|entry| entry.position.zip_with(scale, f64::mul)).collect();
     check_distances(layout, sizes, &positions)?;
-    check_fields(layout, sizes, &positions)?;
 
     let mut taken = HashSet::with_capacity(positions.len());
     let repeated: Vec<_> =
         (0..positions.len()).filter(|&n| !taken.insert(positions[n].to_array().map(f64::to_bits))).collect();
     if !repeated.is_empty() {
         let names = some_of(repeated.iter().map(|&n| entries[n].name()), repeated.len());
-        warnings.push(layout.remark(None, format!("an earlier tile has the very position of {names}")));
+        let cause = format!("an earlier tile has the very position of {names}, and is blended with it");
+        warnings.push(layout.remark(None, Warning::new(cause, Remedy::Parts)));
     }
     Ok(positions)
-}
-
-/// Refuses files that the stage puts at one field: they are its slices, time points or channels, and would be blended.
-fn check_fields(layout: &Layout, sizes: &[Size], positions: &[Position]) -> Result<()> {
-    let entries = &layout.entries;
-    let reach = [0, 1, 2]
-        .map(|axis| SAME_FIELD[axis] * sizes.iter().map(|size| size[axis]).min().unwrap_or(1) as f64);
-    let file = |n: usize| entries[n].through.as_ref().map(|(file, _)| file);
-    // The first tile of each field, by its cell in a grid that is as fine as the reach.
-    let (mut firsts, mut repeats) = (HashMap::<[i64; 3], usize>::new(), Vec::new());
-    for n in (0..entries.len()).filter(|&n| entries[n].may_be_part) {
-        let [x, y, z] = [0, 1, 2].map(|axis| (positions[n][axis] / reach[axis]).floor() as i64);
-        let is_near = |&first: &usize| {
-            (0..3).all(|axis| (positions[first][axis] - positions[n][axis]).abs() < reach[axis])
-        };
-        let around = (0..27).map(|step| [x + step % 3 - 1, y + step / 3 % 3 - 1, z + step / 9 - 1]);
-        match around.filter_map(|cell| firsts.get(&cell).copied()).find(is_near) {
-            Some(first) if file(first) != file(n) => repeats.push([first, n]),
-            Some(_) => {}
-            None => drop(firsts.insert([x, y, z], n)),
-        }
-    }
-    if repeats.is_empty() {
-        return Ok(());
-    }
-    let pairs =
-        repeats.iter().map(|&[first, n]| format!("{} with {}", entries[n].name(), entries[first].name()));
-    Err(layout.refusal(format!(
-        "files share a stage position, as the slices, time points or channels of one field do, and would be blended: {}; \
-         give one file for each field",
-        some_of(pairs, repeats.len())
-    )))
 }
 
 /// Refuses tiles that a slip of the hand or a wrong unit has put far away.

@@ -7,10 +7,11 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use imagekit_core::executor;
 use rayon::prelude::*;
 
+use crate::io::parts::Join;
 use crate::io::{self, ImageFile, Metadata, OmeSets, ReadOptions};
 use crate::stitch::Layout;
 use crate::stitch::layout::Entry;
-use crate::{Region, Result, SampleType, Shape, Source, Warning};
+use crate::{PlaneIndex, Region, Result, SampleType, Shape, Source, Warning};
 
 /// The most handles that stay open between reads.
 const MAX_HANDLES: usize = 128;
@@ -31,14 +32,20 @@ struct TileFile {
 
 pub struct Reader {
     files: Vec<TileFile>,
-    /// Each tile's file, and its place among that file's tiles.
+    /// For each of the layout's images, its file and its place among that file's.
     places: Vec<(usize, usize)>,
     /// Keeps the files that were opened last open.
     recent: Mutex<Recent>,
     /// Outlasts the open files, so that opening one again parses no OME-XML.
     sets: OmeSets,
-    /// What each tile was when the scan was opened.
-    pub expected: Vec<Metadata>,
+}
+
+/// What opening an image tells.
+#[derive(Clone)]
+pub struct Header {
+    pub metadata: Metadata,
+    pub warnings: Vec<Warning>,
+    pub file_count: usize,
 }
 
 #[derive(Default)]
@@ -56,7 +63,7 @@ impl Reader {
             let (path, series) = layout.image(entry);
             // Tiles that are reached through one file of a set, but lie in others, are opened and closed apart.
             let file = *by_path
-                .entry((path.clone(), entry.through.as_ref().map(|_| entry.file.clone())))
+                .entry((path.clone(), entry.through.as_ref().map(|_| entry.image.file.clone())))
                 .or_insert(files.len());
             if file == files.len() {
                 files.push(TileFile { path, choices: Vec::new(), images: Mutex::default() });
@@ -65,29 +72,45 @@ impl Reader {
             (file, files[file].choices.len() - 1)
         };
         let places = layout.entries.iter().map(place).collect();
-        Self { files, places, recent: Mutex::default(), sets: OmeSets::default(), expected: Vec::new() }
+        Self { files, places, recent: Mutex::default(), sets: OmeSets::default() }
     }
 
-    /// Opens every file once, and gives each tile's metadata and warnings, or why it cannot be read.
-    pub fn headers(&self) -> Vec<Result<(Metadata, Vec<Warning>), Warning>> {
+    /// Opens every file once, and gives each image's header, or why it cannot be read.
+    pub fn headers(&self) -> Result<Vec<Result<Header, Warning>>> {
         let of_image = |image: &io::Result<ImageFile>| match image {
-            Ok(image) => Ok((image.metadata().clone(), image.warnings().to_vec())),
+            Ok(image) => Ok(Header {
+                metadata: image.metadata().clone(),
+                warnings: image.warnings().to_vec(),
+                file_count: image.file_count(),
+            }),
             Err(error) => Err(error.line()),
         };
         let of_file = |file| self.open(file).map(|images| images.iter().map(of_image).collect::<Vec<_>>());
-        let by_file: Vec<_> = self.files.par_iter().map(of_file).collect();
+        let unless_cancelled = |file| executor::check_cancelled().map(|()| of_file(file));
+        let by_file = self.files.par_iter().map(unless_cancelled).collect::<Result<Vec<_>>>()?;
         let of_tile = |&(file, place): &(usize, usize)| match &by_file[file] {
             Ok(tiles) => tiles[place].clone(),
             Err(error) => Err(error.line()),
         };
-        self.places.iter().map(of_tile).collect()
+        Ok(self.places.iter().map(of_tile).collect())
     }
 
-    pub fn into_sources(self) -> Vec<Box<dyn Source>> {
-        let reader = Arc::new(self);
-        (0..reader.places.len())
-            .map(|tile| Box::new(FileTile { reader: Arc::clone(&reader), tile }) as _)
-            .collect()
+    /// Reads from one of the layout's images, which had this shape and type when the scan was opened.
+    fn read(
+        &self,
+        image: usize,
+        expected: (Shape, SampleType),
+        region: &Region,
+        out: &mut [u8],
+    ) -> Result<()> {
+        let (file, place) = self.places[image];
+        match &self.open(&self.files[file])?[place] {
+            Ok(image) if (image.shape(), image.sample_type()) == expected => image.read(region, out),
+            _ => {
+                let message = "it changed after the scan was opened; wait until the tiles are complete";
+                Err(io::Error::new(&self.files[file].path, io::ErrorKind::Damaged, message).into())
+            }
+        }
     }
 
     fn open(&self, file: &TileFile) -> io::Result<Arc<Images>> {
@@ -126,32 +149,39 @@ impl Recent {
     }
 }
 
-/// A tile whose file is opened when it is read.
-struct FileTile {
-    reader: Arc<Reader>,
-    tile: usize,
+/// A tile whose files are opened when it is read.
+pub struct FileTile {
+    pub reader: Arc<Reader>,
+    pub shape: Shape,
+    pub sample_type: SampleType,
+    /// Which of the layout's images it is made of, each with its shape.
+    pub images: Vec<(usize, Shape)>,
+    /// How they are joined, if they are several.
+    pub join: Option<Join>,
 }
 
 impl Source for FileTile {
     fn shape(&self) -> Shape {
-        self.reader.expected[self.tile].shape
+        self.shape
     }
 
     fn sample_type(&self) -> SampleType {
-        self.reader.expected[self.tile].sample_type
+        self.sample_type
     }
 
     fn read(&self, region: &Region, out: &mut [u8]) -> Result<()> {
-        let (file, place) = self.reader.places[self.tile];
-        let (file, images) = (&self.reader.files[file], self.reader.open(&self.reader.files[file])?);
-        match &images[place] {
-            Ok(image) if (image.shape(), image.sample_type()) == (self.shape(), self.sample_type()) => {
-                image.read(region, out)
-            }
-            _ => {
-                let message = "it changed after the scan was opened; wait until the tiles are complete";
-                Err(io::Error::new(&file.path, io::ErrorKind::Damaged, message).into())
-            }
-        }
+        let read = |part: usize, region: &Region, out: &mut [u8]| {
+            let (image, shape) = self.images[part];
+            self.reader.read(image, (shape, self.sample_type), region, out)
+        };
+        let Some(join) = &self.join else { return read(0, region, out) };
+        self.shape.check_holds(region, self.sample_type, out)?;
+        let planes: Vec<_> = region.planes().map(|plane| join.locate(plane)).collect();
+        let plane_bytes = out.len() / planes.len();
+        planes.into_par_iter().zip(out.par_chunks_mut(plane_bytes)).try_for_each(
+            |((part, PlaneIndex { t, z, c }), out)| {
+                read(part, &Region { t: t..t + 1, z: z..z + 1, c: c..c + 1, ..region.clone() }, out)
+            },
+        )
     }
 }

@@ -1,9 +1,9 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use super::pattern::{Numbers, Pattern};
 use super::{Draft, Entry, Layout, Unit, some_of};
-use crate::io::image_files;
+use crate::io::ErrorKind;
+use crate::io::parts::{Labels, Numbers, Part, Pattern};
 use crate::stitch::Position;
 use crate::{Error, Remedy, Result, Warning, Xy};
 
@@ -43,8 +43,8 @@ pub struct Grid {
     pattern: String,
     overlap: Xy<f64>,
     size: Option<[usize; 2]>,
-    origin: Corner,
-    order: Order,
+    origin: Option<Corner>,
+    order: Option<Order>,
     first_index: Option<usize>,
 }
 
@@ -52,10 +52,10 @@ impl Grid {
     /// Tiles that overlap by these percentages of their width (x) and height (y).
     ///
     /// In the pattern, `{r}` or `{y}` stands for the row and `{c}` or `{x}` for the column; or `{p}` or `{i}`
-    /// for a running number. Repeated letters pad with zeros, as in `img_r{rr}_c{cc}.tif`.
+    /// for a running number. Repeated letters pad with zeros, as in `img_r{rr}_c{cc}.tif`. Where a tile is several files,
+    /// `{ch}` stands for a channel's number or name, `{z}` for the slice and `{t}` for the time point. `*` stands for anything.
     pub fn new(pattern: impl Into<String>, overlap: Xy<f64>) -> Self {
-        let (origin, order) = Default::default();
-        Self { pattern: pattern.into(), overlap, size: None, origin, order, first_index: None }
+        Self { pattern: pattern.into(), overlap, size: None, origin: None, order: None, first_index: None }
     }
 
     /// How many columns and rows there are. The default is what the names show, and for a running number a
@@ -64,17 +64,18 @@ impl Grid {
         Self { size: Some([columns, rows]), ..self }
     }
 
-    /// Where the numbers start.
+    /// Where the numbers start. With this or the [`order`](Self::order), the layout [keeps its axes](Layout::keep_axes).
     pub fn origin(self, origin: Corner) -> Self {
-        Self { origin, ..self }
+        Self { origin: Some(origin), ..self }
     }
 
     /// How a running number goes on.
     pub fn order(self, order: Order) -> Self {
-        Self { order, ..self }
+        Self { order: Some(order), ..self }
     }
 
-    /// The number of the first tile, row and column. The default is what the names show.
+    /// The number of the first tile, row and column. The default is what the names show. With this, the grid may be a
+    /// part of the scan.
     pub fn first_index(self, first_index: usize) -> Self {
         Self { first_index: Some(first_index), ..self }
     }
@@ -89,10 +90,11 @@ impl Grid {
 
     /// The column and row, counted from the origin, of the tile that was taken `n`th.
     fn cell(&self, n: usize, [columns, rows]: [usize; 2]) -> [usize; 2] {
-        let snakes = matches!(self.order, Order::SnakeRows | Order::SnakeColumns);
+        let order = self.order.unwrap_or_default();
+        let snakes = matches!(order, Order::SnakeRows | Order::SnakeColumns);
         let along =
             |length: usize| if snakes && n / length % 2 == 1 { length - 1 - n % length } else { n % length };
-        match self.order {
+        match order {
             Order::Rows | Order::SnakeRows => [along(columns), n / columns],
             Order::Columns | Order::SnakeColumns => [n / rows, along(rows)],
         }
@@ -100,12 +102,13 @@ impl Grid {
 }
 
 impl Layout {
-    /// The files in `folder` that match the grid's pattern. Cells with no file, and files with no cell, are named
+    /// The files in `folder` that match the grid's pattern. Cells with no file are named
     /// in the scan's [warnings](crate::stitch::Scan::warnings).
     ///
     /// # Errors
     /// If the pattern is malformed or matches nothing, the overlap is not from 0 to below 100, or the grid's size is
-    /// needed or beyond [`MAX_TILES`](Self::MAX_TILES).
+    /// needed or beyond [`MAX_TILES`](Self::MAX_TILES). Also if two files match in one place, or one has no cell, unless
+    /// the [first index](Grid::first_index) is stated.
     pub fn from_grid(folder: impl AsRef<Path>, grid: &Grid) -> Result<Self> {
         let (folder, overlap) = (folder.as_ref(), grid.overlap.to_array());
         if let Some(&value) = overlap.iter().find(|percent| !(0.0..100.0).contains(*percent)) {
@@ -115,8 +118,9 @@ impl Layout {
                 needed: "from 0 to below 100 percent",
             });
         }
-        let mut draft = Draft::new(folder, folder, Unit::Tile);
-        let pattern = Pattern::parse(&grid.pattern).map_err(|cause| {
+        let mut draft = Draft::new(folder, folder, Unit::Cell(overlap.map(|percent| 1.0 - percent / 100.0)));
+        draft.layout.keeps_axes = grid.origin.is_some() || grid.order.is_some();
+        let pattern = parse(&grid.pattern).map_err(|cause| {
             draft.layout.refusal(format!(
                 "the pattern '{:.200}' cannot be used, as {cause}; write it like img_r{{rr}}_c{{cc}}.tif or \
                  tile_{{ppp}}.tif",
@@ -128,22 +132,23 @@ impl Layout {
 
         let [columns, rows] = numbering.size;
         let from_far_side = [
-            matches!(grid.origin, Corner::TopRight | Corner::BottomRight),
-            matches!(grid.origin, Corner::BottomLeft | Corner::BottomRight),
+            matches!(grid.origin, Some(Corner::TopRight | Corner::BottomRight)),
+            matches!(grid.origin, Some(Corner::BottomLeft | Corner::BottomRight)),
         ];
         let mut missing = Vec::new();
         for n in 0..columns * rows {
             let (numbers, cell) = numbering.tile(grid, n);
-            let Some(name) = files.remove(&numbers) else {
+            let Some(parts) = files.remove(&numbers) else {
                 missing.push(numbers);
                 continue;
             };
             let cell = [0, 1].map(|axis| {
                 if from_far_side[axis] { numbering.size[axis] - 1 - cell[axis] } else { cell[axis] }
             });
-            let [x, y] = [0, 1].map(|axis| cell[axis] as f64 * (1.0 - overlap[axis] / 100.0));
-            let position = Position::xy(x, y);
-            draft.add(Entry { file: name.into(), position, cell: Some(cell), ..Entry::default() });
+            let position = Position::xy(cell[0] as f64, cell[1] as f64);
+            for image in parts {
+                draft.add(Entry { image, position, cell: Some(cell), ..Entry::default() });
+            }
         }
         let the_grid = format!("the grid of {columns} columns and {rows} rows");
         if !missing.is_empty() {
@@ -151,29 +156,45 @@ impl Layout {
             draft.warn(format!("{the_grid} lacks {names}"));
         }
         if !files.is_empty() {
-            let names = some_of(files.values().cloned(), files.len());
+            let names = some_of(files.values().flatten().map(Part::name), files.values().map(Vec::len).sum());
             let message =
                 Warning::new(format_args!("{the_grid} has no place for {names}"), Remedy::GridNumbers);
-            if draft.layout.entries.is_empty() { draft.refuse(None, message) } else { draft.warn(message) }
+            let is_chosen_part = grid.first_index.is_some() && !draft.layout.entries.is_empty();
+            if is_chosen_part { draft.warn(message) } else { draft.refuse(None, message) }
         }
         draft.finish()
     }
 }
 
-/// The names that match, by their numbers.
-fn find(pattern: &Pattern, grid: &Grid, draft: &mut Draft) -> Result<BTreeMap<Numbers, String>> {
-    let mut files = BTreeMap::new();
-    for (numbers, name) in pattern.find(&draft.layout.folder)? {
-        if let Some(other) = files.insert(numbers, name.clone()) {
-            draft.refuse(None, format!("{name} and {other} have the same numbers; move one of them away"));
+fn parse(text: &str) -> Result<Pattern, String> {
+    let pattern = Pattern::parse(text)?;
+    match pattern.numbers() {
+        [false, false, false] => Err("it has no field for a row, a column or a running number".into()),
+        [true, _, true] | [_, true, true] => Err("it has both a running number and a row or column".into()),
+        _ => Ok(pattern),
+    }
+}
+
+/// The files of each tile, by its numbers.
+type Files = BTreeMap<Numbers, Vec<Part>>;
+
+fn find(pattern: &Pattern, grid: &Grid, draft: &mut Draft) -> Result<Files> {
+    let found = pattern.find(&draft.layout.folder).map_err(|error| match error.kind() {
+        ErrorKind::InvalidRequest => Error::Layout { problems: vec![error.line()] },
+        _ => error.into(),
+    })?;
+    let (mut files, mut names) = (Files::new(), HashMap::new());
+    for (fields, name) in &found {
+        if let Some(other) = names.insert(fields, name) {
+            let what = if fields.labels == Labels::default() { "numbers" } else { "fields" };
+            let remedy = "tell them apart with {ch}, {z} or {t}, or move one of them away";
+            draft.refuse(None, format!("{other} and {name} have the same {what}; {remedy}"));
         }
+        let part = Part { file: name.into(), series: None, labels: fields.labels.clone() };
+        files.entry(fields.numbers).or_default().push(part);
     }
     if files.is_empty() {
-        let images = image_files(&Path::new(".").join(&draft.layout.folder))?;
-        let advice = match images.first().and_then(|path| path.file_name()) {
-            Some(name) => format!("compare it with a name there, such as {}", name.display()),
-            None => "give the folder that holds the tiles".into(),
-        };
+        let advice = Pattern::advice(&draft.layout.folder)?;
         return Err(draft.layout.refusal(format!("no file matches '{:.200}'; {advice}", grid.pattern)));
     }
     Ok(files)
@@ -186,7 +207,7 @@ struct Numbering {
 }
 
 impl Numbering {
-    fn new(grid: &Grid, files: &BTreeMap<Numbers, String>, draft: &mut Draft) -> Result<Self> {
+    fn new(grid: &Grid, files: &Files, draft: &mut Draft) -> Result<Self> {
         let stated = grid.size.map(|[columns, rows]| [columns, rows, columns.saturating_mul(rows)]);
         let spans = [0, 1, 2].map(|kind| {
             let mut found = files.keys().map_while(|numbers| numbers[kind]).peekable();

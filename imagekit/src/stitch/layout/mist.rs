@@ -56,7 +56,7 @@ fn tile(line: &str) -> Result<Entry, String> {
     };
     let cell =
         field(line, "grid").map(text::tuple).transpose()?.map(|cell| [cell[0] as usize, cell[1] as usize]);
-    Ok(Entry { file, position: Position::xy(x, y), cell, ..Entry::default() })
+    Ok(Entry { cell, ..Entry::new(file, Position::xy(x, y)) })
 }
 
 /// As MIST has them: in whole pixels from 0, and with a correlation of -1 where there is none.
@@ -68,7 +68,7 @@ pub fn write(rows: &[Row], tile_size: [usize; 2]) -> String {
     for (n, row) in rows.iter().enumerate() {
         let [x, y] = [0, 1].map(|axis| (row.position[axis].round() - least[axis]) as i64);
         let [column, line] = row.cell.unwrap_or([columns[n], lines[n]]);
-        let (name, correlation) = (&row.name, row.correlation.unwrap_or(-1.0));
+        let (name, correlation) = (row.name(), row.correlation.unwrap_or(-1.0));
         text += &format!(
             "file: {name}; corr: {correlation:.10}; position: ({x}, {y}); grid: ({column}, {line});\n"
         );

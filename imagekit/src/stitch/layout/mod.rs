@@ -2,8 +2,9 @@
 
 mod fiji;
 mod grid;
+mod groups;
 mod mist;
-mod pattern;
+mod overviews;
 mod positions;
 mod scenes;
 mod stage;
@@ -19,6 +20,7 @@ pub use positions::{PositionsFormat, PositionsWriter};
 
 use super::Position;
 use super::position::absurd;
+use crate::io::parts::{Listing, Part};
 use crate::{Error, Result, Warning, io};
 
 /// The files of a scan's tiles and their rough positions, to [open a scan](super::Scan::open) with.
@@ -33,6 +35,14 @@ pub struct Layout {
     pub(super) unit: Unit,
     /// In µm, in place of the tiles' calibration.
     pub(super) pixel_size: Option<f64>,
+    /// Whether the positions are those that the images' own files give.
+    pub(super) is_from_stage: bool,
+    /// Whether the user has said which way x and y run.
+    pub(super) keeps_axes: bool,
+    /// Whether tiles that lie far apart make scenes of their own.
+    splits: bool,
+    /// The scene that it is, among several, for messages.
+    pub(super) scene: Option<String>,
     pub(super) warnings: Vec<Warning>,
 }
 
@@ -41,15 +51,14 @@ pub struct Layout {
 pub(super) enum Unit {
     Sample,
     Micrometre,
-    /// The width and height of the largest tile.
-    Tile,
+    /// The columns and rows of a grid, which are these fractions of the largest tile's width and height apart.
+    Cell([f64; 2]),
 }
 
-/// One tile.
+/// One image: a tile, or some channels, slices or time points of one.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Entry {
-    pub file: PathBuf,
-    pub series: Option<usize>,
+    pub image: Part,
     /// Another file of the same OME-TIFF set and the tile's series in it. Through one file, the set's
     /// description is parsed once.
     pub through: Option<(Arc<Path>, usize)>,
@@ -60,17 +69,30 @@ pub(super) struct Entry {
     pub cell: Option<[usize; 2]>,
     /// Its scene or well, where the file names one.
     pub scene: Option<String>,
-    /// Whether its file may hold just one slice, time point or channel of its field, and other files the rest.
-    pub may_be_part: bool,
+    /// Else the name of its group of tiles, where there are several.
+    pub group: Option<String>,
+    /// What its header says, in a layout of stage positions.
+    pub extent: Option<Extent>,
+    /// In an open scan, all the images of a tile that has several, with the labels that tell them apart.
+    pub parts: Vec<Part>,
+}
+
+/// How much of the sample an image shows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Extent {
+    /// Its width and height.
+    pub pixels: [usize; 2],
+    /// In µm.
+    pub pixel_size: Option<f64>,
 }
 
 impl Entry {
+    pub fn new(file: impl Into<PathBuf>, position: Position) -> Self {
+        Self { image: Part { file: file.into(), ..Part::default() }, position, ..Self::default() }
+    }
+
     pub fn name(&self) -> String {
-        let file = Warning::from(&*self.file.to_string_lossy()).to_string();
-        match self.series {
-            Some(series) => format!("{file} series {series}"),
-            None => file,
-        }
+        self.image.name()
     }
 }
 
@@ -79,7 +101,7 @@ impl Layout {
     pub const MAX_TILES: usize = 1 << 20;
 
     /// Reads Fiji's `TileConfiguration.txt`, MIST's positions or a CSV table, known by its content. Of an image
-    /// file or a folder, it takes the [stage positions](Self::from_stage).
+    /// file, a folder or a pattern of names, it takes the [stage positions](Self::from_stage).
     ///
     /// Names in a text file are relative to its folder.
     ///
@@ -88,7 +110,7 @@ impl Layout {
     /// repeated name and absurd position.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        if path.is_dir() || io::is_image(path) {
+        if path.is_dir() || io::is_image(path) || Listing::of_pattern(path)?.is_some() {
             return Self::from_stage([path]);
         }
         let text = text::read(path)?;
@@ -110,30 +132,45 @@ impl Layout {
     pub fn from_files(tiles: impl IntoIterator<Item = (impl Into<PathBuf>, Position)>) -> Result<Self> {
         let mut draft = Draft::new(Path::new("the layout"), Path::new(""), Unit::Sample);
         for (file, position) in tiles.into_iter().take(Self::MAX_TILES + 1) {
-            draft.add(Entry { file: file.into(), position, ..Entry::default() });
+            draft.add(Entry::new(file, position));
         }
         draft.finish()
     }
 
     /// Looks for the tiles in this folder. Of a name that is an absolute path, only the last part is kept.
     pub fn in_folder(mut self, folder: impl Into<PathBuf>) -> Self {
-        for entry in &mut self.entries {
-            let has_drive = entry.file.to_string_lossy().get(1..3) == Some(":/");
-            if let Some(name) = entry.file.file_name().filter(|_| has_drive || entry.file.has_root()) {
-                entry.file = name.into();
+        for Entry { image: Part { file, .. }, .. } in &mut self.entries {
+            let has_drive = file.to_string_lossy().get(1..3) == Some(":/");
+            if let Some(name) = file.file_name().filter(|_| has_drive || file.has_root()) {
+                *file = name.into();
             }
         }
         Self { folder: folder.into(), ..self }
     }
 
+    /// Takes x and y as the layout has them. Otherwise [`place`](super::place()) finds out whether those of a stage or
+    /// a grid are flipped or swapped. Flipping x or y, or swapping them, implies this.
+    pub fn keep_axes(self) -> Self {
+        Self { keeps_axes: true, ..self }
+    }
+
+    /// Exchanges every x and y, for a camera that is turned against the stage.
+    pub fn swap_xy(mut self) -> Self {
+        for entry in &mut self.entries {
+            let Position { x, y, z } = entry.position;
+            (entry.position, entry.cell) = (Position::new(y, x, z), None);
+        }
+        self.keep_axes()
+    }
+
     /// Turns the sign of every x, for a stage that counts leftward.
     pub fn flip_x(self) -> Self {
-        self.flip(0)
+        self.flip(0).keep_axes()
     }
 
     /// Turns the sign of every y, for a stage that counts upward.
     pub fn flip_y(self) -> Self {
-        self.flip(1)
+        self.flip(1).keep_axes()
     }
 
     /// Turns the sign of every z, for a stage that counts toward the earlier planes.
@@ -144,12 +181,12 @@ impl Layout {
     /// States the width and height of a pixel in µm, in place of the tiles' calibration. Positions that are
     /// lengths are divided by it.
     pub fn pixel_size(self, micrometres: f64) -> Self {
-        Self { pixel_size: Some(micrometres), ..self }
+        Self { pixel_size: Some(micrometres), ..self }.grouped()
     }
 
-    /// Each tile's file.
+    /// Each tile's file, or each of its files.
     pub fn files(&self) -> impl ExactSizeIterator<Item = PathBuf> {
-        self.entries.iter().map(|entry| self.folder.join(&entry.file))
+        self.entries.iter().map(|entry| self.folder.join(&entry.image.file))
     }
 
     fn flip(mut self, axis: usize) -> Self {
@@ -163,14 +200,15 @@ impl Layout {
     pub(super) fn image(&self, entry: &Entry) -> (PathBuf, Option<usize>) {
         match &entry.through {
             Some((file, series)) => (self.folder.join(file), Some(*series)),
-            None => (self.folder.join(&entry.file), entry.series),
+            None => (self.folder.join(&entry.image.file), entry.image.series),
         }
     }
 
     /// A message that begins with the layout's file and this line.
     pub(super) fn remark(&self, line: Option<usize>, message: impl Into<Warning>) -> Warning {
         let line = line.map(|line| format!(", line {line}")).unwrap_or_default();
-        message.into().about(format_args!("{}{line}", self.source.display()))
+        let scene = self.scene.as_ref().map(|scene| format!(", scene {scene}")).unwrap_or_default();
+        message.into().about(format_args!("{}{scene}{line}", self.source.display()))
     }
 
     /// An error that concerns the layout as a whole.
@@ -188,15 +226,24 @@ struct Draft {
 
 impl Draft {
     fn new(source: &Path, folder: &Path, unit: Unit) -> Self {
-        let (source, folder) = (source.into(), folder.into());
-        let layout =
-            Layout { source, folder, entries: Vec::new(), unit, pixel_size: None, warnings: Vec::new() };
+        let layout = Layout {
+            source: source.into(),
+            folder: folder.into(),
+            entries: Vec::new(),
+            unit,
+            pixel_size: None,
+            is_from_stage: false,
+            keeps_axes: false,
+            splits: false,
+            scene: None,
+            warnings: Vec::new(),
+        };
         Self { layout, problems: Vec::new() }
     }
 
     fn add(&mut self, mut entry: Entry) {
-        if let Ok(file) = entry.file.strip_prefix(".") {
-            entry.file = file.into();
+        if let Ok(file) = entry.image.file.strip_prefix(".") {
+            entry.image.file = file.into();
         }
         if let Some(value) = absurd(entry.position) {
             let message = format!("{} has the coordinate {value:e}; give a number within ±1e9", entry.name());
@@ -230,7 +277,7 @@ impl Draft {
         }
         let mut lines = HashMap::with_capacity(layout.entries.len());
         for entry in &layout.entries {
-            if let Some(earlier) = lines.insert((&entry.file, entry.series), entry.line) {
+            if let Some(earlier) = lines.insert((&entry.image.file, entry.image.series), entry.line) {
                 let place = earlier.map(|line| format!(" on line {line}")).unwrap_or_default();
                 let message = format!("{} is already listed{place}; list each tile once", entry.name());
                 problems.push((entry.line, layout.remark(entry.line, message)));

@@ -1,11 +1,13 @@
 //! Writing positions in the formats that layouts are read from.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 
 use super::{fiji, mist, table};
+use crate::io::parts::Part;
 use crate::io::{self, OutputFile, WriteOptions};
-use crate::stitch::{Basis, Placement, Scan};
+use crate::stitch::{Basis, Placement, Scan, StageAxes};
 use crate::{Error, Result};
 
 /// A text format for the positions of tiles. [`Layout::read`](super::Layout::read) reads each.
@@ -23,8 +25,8 @@ pub enum PositionsFormat {
 
 /// What is written of a tile.
 pub(super) struct Row {
-    pub name: String,
-    pub series: Option<usize>,
+    /// Its image, or its several, named as they are written.
+    pub parts: Vec<Part>,
     pub position: [f64; 3],
     pub cell: Option<[usize; 2]>,
     pub basis: Basis,
@@ -33,6 +35,10 @@ pub(super) struct Row {
 }
 
 impl Row {
+    pub fn name(&self) -> Cow<'_, str> {
+        self.parts[0].file.to_string_lossy()
+    }
+
     pub fn coordinates(&self, dimensions: usize) -> Vec<String> {
         // Adding zero turns -0 into 0.
         self.position[..dimensions]
@@ -62,21 +68,36 @@ impl PositionsFormat {
             // Fiji joins every name to the file's folder, so an absolute one is made relative too.
             let mut ways = HashMap::new();
             for (row, entry) in rows.iter_mut().zip(&layout.entries) {
-                let (base, name) = match (entry.file.parent(), entry.file.file_name()) {
-                    (Some(parent), Some(name)) if entry.file.is_absolute() => (parent, Path::new(name)),
-                    _ => (&*layout.folder, &*entry.file),
+                row.cell = entry.cell.filter(|_| placement.stage_axes == StageAxes::default());
+                row.parts = match &entry.parts[..] {
+                    [] => vec![Part { labels: Default::default(), ..entry.image.clone() }],
+                    parts => parts.to_vec(),
                 };
-                if !ways.contains_key(base) {
-                    ways.insert(base, way(folder.as_ref(), base)?);
+                for Part { file, labels, .. } in &mut row.parts {
+                    let (base, name) = match (file.parent(), file.file_name()) {
+                        (Some(parent), Some(name)) if file.is_absolute() => (parent, Path::new(name)),
+                        _ => (&*layout.folder, &**file),
+                    };
+                    if !ways.contains_key(base) {
+                        ways.insert(base.to_owned(), way(folder.as_ref(), base)?);
+                    }
+                    *file = self.name(&ways[base].join(name))?.into();
+                    if self != Self::Csv && labels.iter().flatten().any(|label| label.contains(';')) {
+                        let message = "its channel has a semicolon; write the positions to a .csv";
+                        return Err(io::Error::invalid(file, message).into());
+                    }
                 }
-                row.name = self.name(&ways[base].join(name))?;
-                (row.series, row.cell) = (entry.series, entry.cell);
             }
         }
         Ok(match self {
             Self::Fiji => fiji::write(&rows, dimensions),
             Self::Csv => table::write(&rows, dimensions),
-            Self::Mist if dimensions == 3 || rows.iter().any(|row| row.series.is_some()) => {
+            Self::Mist if rows.iter().any(|row| row.parts.len() > 1) => {
+                let problem =
+                    "MIST's format holds one file for each tile; write the positions as Fiji's or as CSV";
+                return Err(Error::Layout { problems: vec![problem.into()] });
+            }
+            Self::Mist if dimensions == 3 || rows.iter().any(|row| row.parts[0].series.is_some()) => {
                 let problem =
                     "MIST's format holds neither stacks nor series; write the positions as Fiji's or as CSV";
                 return Err(Error::Layout { problems: vec![problem.into()] });
@@ -107,8 +128,7 @@ impl PositionsFormat {
 fn rows(scan: &Scan<'_>, placement: &Placement) -> Result<Vec<Row>> {
     scan.check_placed_by(&placement.positions)?;
     let row = |n: usize| Row {
-        name: scan.tiles[n].name.clone(),
-        series: None,
+        parts: vec![Part { file: scan.tiles[n].name.clone().into(), ..Part::default() }],
         position: placement.positions[n].to_array(),
         cell: None,
         basis: placement.bases[n],

@@ -1,58 +1,27 @@
-//! A CSV table of file, x, y and perhaps z and series, with or without a header.
+//! A CSV table of file, x, y and perhaps z, series, channel, slice and time, with or without a header.
 
-use csv::{ReaderBuilder, StringRecord};
+use csv::StringRecord;
 
 use super::positions::Row;
 use super::{Draft, Entry, Unit, text};
+use crate::io::parts::table::{PartColumns, find_row, rows, words};
+use crate::io::parts::{CHANNEL, Part, SLICE, TIME};
 use crate::io::units;
 use crate::stitch::Position;
 
-/// How many rows are searched for the header.
-const TITLE_ROWS: usize = 100;
-
 /// Which field holds what.
 struct Columns {
-    file: usize,
-    series: Option<usize>,
+    part: PartColumns,
     /// The field of x, y and perhaps z, and how many µm its unit is, unless it is the pixel.
     axes: Vec<(usize, Option<f64>)>,
     /// How many fields a row may fill.
     width: usize,
 }
 
-/// The rows that are neither empty nor comments, each with its line and whether it goes on below it. Fields are
-/// trimmed, but for spaces that quotation marks hold around some text.
-fn rows(text: &str, separator: u8) -> impl Iterator<Item = (usize, StringRecord, bool)> {
-    let mut reader = ReaderBuilder::new();
-    reader.delimiter(separator).has_headers(false).flexible(true);
-    let numbered = move |row: StringRecord| {
-        // The reader places a row at the first of the blank lines above it.
-        let start = row.position().expect("a row that was read");
-        let blank = text.bytes().skip(start.byte() as usize).take_while(|&byte| byte == b'\n').count();
-        let (line, spans_lines) = (start.line() as usize + blank, row.as_slice().contains('\n'));
-        let typed = text[start.byte() as usize + blank..].lines().next().unwrap_or_default();
-        let is_quoted = |field: &str| typed.contains(&format!("\"{}\"", field.replace('"', "\"\"")));
-        let is_kept = |field: &str| ![0, field.len()].contains(&field.trim().len()) && is_quoted(field);
-        let fields = row.iter().map(|field| if is_kept(field) { field } else { field.trim() });
-        (line, StringRecord::from_iter(fields), spans_lines)
-    };
-    let is_comment =
-        |row: &StringRecord| row[0].trim_start().starts_with('#') && row.iter().skip(1).all(str::is_empty);
-    let rows = reader.from_reader(text.as_bytes()).into_records().map_while(Result::ok);
-    rows.map(numbered)
-        .filter(move |(_, row, _)| row.iter().any(|field| !field.is_empty()) && !is_comment(row))
-}
-
 pub fn parse(text: &str, draft: &mut Draft) {
-    let find = |recognise: fn(&StringRecord) -> Option<Result<Columns, String>>| {
-        b",;\t|".iter().find_map(|&separator| {
-            let mut top = rows(text, separator).take(TITLE_ROWS);
-            top.find_map(|(line, row, _)| Some((separator, line, recognise(&row)?)))
-        })
-    };
-    let header = find(Columns::named);
+    let header = find_row(text, Columns::named);
     let has_header = header.is_some();
-    let Some((separator, first_line, columns)) = header.or_else(|| find(Columns::unnamed)) else {
+    let Some((separator, first_line, columns)) = header.or_else(|| find_row(text, Columns::unnamed)) else {
         if text::lines(text).next().is_some() {
             let forms =
                 "'name.tif; ; (x, y)' as Fiji has them, MIST's positions, or a CSV table of file, x and y";
@@ -97,17 +66,10 @@ pub fn parse(text: &str, draft: &mut Draft) {
 impl Columns {
     /// The columns of a header, if `row` is one. A name may have a unit, as in `Stage X (µm)`.
     fn named(row: &StringRecord) -> Option<Result<Self, String>> {
-        let (mut files, mut series, mut axes) = (Vec::new(), None, [const { Vec::new() }; 3]);
+        let (part, mut axes) = (PartColumns::named(row)?, [const { Vec::new() }; 3]);
         for (field, name) in row.iter().enumerate() {
-            let name = name.to_lowercase();
-            let is_filler = |word: &&str| ["", "pos", "position", "stage", "coordinate", "in"].contains(word);
-            let words: Vec<_> =
-                name.split(|c: char| !c.is_alphanumeric()).filter(|word| !is_filler(word)).collect();
-            let ranked =
-                ["file", "filename", "filepath", "path", "imagename", "image", "name", "tilename", "tile"];
-            let joined = words.concat();
-            files.extend(ranked.iter().position(|&known| known == joined).map(|rank| (rank, field)));
-            series = series.or((words == ["series"]).then_some(field));
+            let words = words(name);
+            let words: Vec<_> = words.iter().map(String::as_str).collect();
             for (axis, found) in ["x", "y", "z"].into_iter().zip(&mut axes) {
                 let is_axis = |word: &&str| {
                     matches!(word.strip_suffix(axis), Some("" | "pos" | "position" | "stage"))
@@ -121,7 +83,9 @@ impl Columns {
                 }
             }
         }
-        let (_, file) = files.into_iter().min().filter(|_| !axes[0].is_empty() && !axes[1].is_empty())?;
+        if axes[0].is_empty() || axes[1].is_empty() {
+            return None;
+        }
         if let Some(twice) = axes.iter().find(|found| found.len() > 1) {
             let [a, b] = [0, 1].map(|n| &row[twice[n].0]);
             return Some(Err(format!(
@@ -134,7 +98,7 @@ impl Columns {
                 "only some coordinates are lengths; give all in pixels, or each with its unit".into()
             ));
         }
-        Some(Ok(Self { file, series, axes, width: row.len() }))
+        Some(Ok(Self { part, axes, width: row.len() }))
     }
 
     /// The columns of a table without a header, if `row` is a name and numbers.
@@ -148,7 +112,8 @@ impl Columns {
             ),
             _ => {
                 let width = axes[axes.len() - 1] + 1;
-                Ok(Self { file, series: None, axes: axes.iter().map(|&field| (field, None)).collect(), width })
+                let axes = axes.iter().map(|&field| (field, None)).collect();
+                Ok(Self { part: PartColumns::of_file(file), axes, width })
             }
         })
     }
@@ -166,9 +131,11 @@ impl Columns {
             }
             *along = number(field(at), has_decimal_commas)? * unit.unwrap_or(1.0);
         }
-        let series = text::series(self.series.map_or("", field))?;
-        let position = Position::from_array(position);
-        Ok(Entry { file: text::file(field(self.file))?, series, position, ..Entry::default() })
+        Ok(Entry {
+            image: self.part.part(row)?,
+            position: Position::from_array(position),
+            ..Entry::default()
+        })
     }
 }
 
@@ -201,20 +168,27 @@ fn number(text: &str, has_decimal_commas: bool) -> Result<f64, String> {
         .ok_or_else(|| format!("'{text:.40}' is not a number"))
 }
 
+/// A tile of several files has a row for each.
 pub fn write(rows: &[Row], dimensions: usize) -> String {
-    let has_series = rows.iter().any(|row| row.series.is_some());
+    let any = |has: &dyn Fn(&Part) -> bool| rows.iter().flat_map(|row| &row.parts).any(has);
+    let has_series = any(&|part| part.series.is_some());
+    let mut labelled = vec![(CHANNEL, "channel"), (SLICE, "slice"), (TIME, "time")];
+    labelled.retain(|&(axis, _)| any(&|part| part.labels[axis].is_some()));
+
     let mut table = csv::Writer::from_writer(Vec::new());
-    let mut add = |name: &str, series: &str, coordinates: &[&str], rest: [&str; 2]| {
-        let fields = [&[name], &[series][..has_series.into()], coordinates, &rest].concat();
+    let mut header = vec!["file"];
+    header.extend(has_series.then_some("series"));
+    header.extend(&["x", "y", "z"][..dimensions]);
+    header.extend(labelled.iter().map(|&(_, heading)| heading).chain(["basis", "correlation"]));
+    table.write_record(header).expect("in memory");
+    for (row, part) in rows.iter().flat_map(|row| row.parts.iter().map(move |part| (row, part))) {
+        let mut fields = vec![part.file.to_string_lossy().into_owned()];
+        fields.extend(has_series.then(|| part.series.map(|series| series.to_string()).unwrap_or_default()));
+        fields.extend(row.coordinates(dimensions));
+        fields.extend(labelled.iter().map(|&(axis, _)| text::written_label(part.labels[axis].as_deref())));
+        fields.push(row.basis.to_string());
+        fields.push(row.correlation.map(|value| format!("{value:.4}")).unwrap_or_default());
         table.write_record(fields).expect("rows of one length, in memory");
-    };
-    add("file", "series", &["x", "y", "z"][..dimensions], ["basis", "correlation"]);
-    for row in rows {
-        let series = row.series.map(|series| series.to_string()).unwrap_or_default();
-        let correlation = row.correlation.map(|value| format!("{value:.4}")).unwrap_or_default();
-        let coordinates = row.coordinates(dimensions);
-        let coordinates: Vec<_> = coordinates.iter().map(String::as_str).collect();
-        add(&row.name, &series, &coordinates, [&row.basis.to_string(), &correlation]);
     }
     String::from_utf8(table.into_inner().expect("in memory")).expect("made of text")
 }

@@ -1,71 +1,18 @@
 //! What the text formats share.
 
-use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::Layout;
-use crate::io::{Error, ErrorKind, Format, Result};
-
-const MAX_BYTES: u64 = 1 << 28;
-const MAX_LINES: usize = 2 * Layout::MAX_TILES;
-const MAX_LINE_BYTES: usize = 1 << 16;
-
-/// The text of a file in UTF-8 or UTF-16, with `\n` at the ends of its lines.
-pub fn read(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| Error::reading(path, error))?;
-    let too_large = |limit| {
-        let message =
-            format!("a layout may have up to {limit}; check that this is the layout, or split the scan");
-        Err(Error::new(path, ErrorKind::TooLarge, message))
-    };
-    if bytes.len() as u64 > MAX_BYTES {
-        return too_large(format!("{} MiB", MAX_BYTES >> 20));
-    }
-    let text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n");
-    if text.contains('\0') {
-        let message =
-            "it is not text; give Fiji's or MIST's positions, a table saved as CSV, or an OME-TIFF file";
-        return Err(Error::new(path, ErrorKind::Unsupported, message));
-    }
-    if text.lines().count() > MAX_LINES {
-        return too_large(format!("{MAX_LINES} lines"));
-    }
-    if text.lines().any(|line| line.len() > MAX_LINE_BYTES) {
-        return too_large(format!("{} KiB in a line", MAX_LINE_BYTES >> 10));
-    }
-    Ok(text)
-}
+use crate::io::Format;
+pub use crate::io::parts::text::{file, label, read, series};
 
 /// The lines that are neither blank nor comments, trimmed, each with its number.
 pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
 }
 
-/// A tile's file, whose folders may be separated as on Windows. Spaces around the name are a part of it.
-pub fn file(name: &str) -> Result<PathBuf, String> {
-    match name.trim_matches('"') {
-        "" => Err("the file's name is missing".into()),
-        name if name.contains('\u{fffd}') => {
-            Err(format!("the name '{name:.200}' is in an old encoding; save the layout as UTF-8"))
-        }
-        name => Ok(name.replace('\\', "/").into()),
-    }
-}
-
 pub fn number(text: &str) -> Result<f64, String> {
     let text = text.trim();
     text.replace('\u{2212}', "-").parse().map_err(|_| format!("'{text:.40}' is not a number"))
-}
-
-pub fn series(text: &str) -> Result<Option<usize>, String> {
-    match text.trim() {
-        "" => Ok(None),
-        text => text.parse().map(Some).map_err(|_| format!("the series '{text:.40}' is not a number from 0")),
-    }
 }
 
 /// The numbers of `(x, y)` or `(x, y, z)`.
@@ -85,4 +32,12 @@ pub fn tuple(text: &str) -> Result<Vec<f64>, String> {
 /// Whether some word of the line is the name of an image, which a title's would not be.
 pub fn names_image(line: &str) -> bool {
     line.split([' ', '\t', ',', ';', '|', '"']).any(|word| Format::names_image(Path::new(word)))
+}
+
+/// What reads back as this [`label`], and is no formula to a spreadsheet.
+pub fn written_label(label: Option<&str>) -> String {
+    match label.unwrap_or_default() {
+        text if text.starts_with(['=', '+', '-', '@', '\'']) && number(text).is_err() => format!("'{text}"),
+        text => text.into(),
+    }
 }

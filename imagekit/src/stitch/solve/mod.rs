@@ -112,6 +112,7 @@ pub(super) fn solve(graph: &Graph<'_>) -> Placement {
         channel: 0,
         loops: links_used + sets - count,
         has_failed: links_used == 0 && count > 1,
+        stage_axes: Default::default(),
     }
 }
 

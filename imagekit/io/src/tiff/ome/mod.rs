@@ -6,6 +6,7 @@ mod markup;
 mod read;
 mod renamed;
 mod stage;
+mod wells;
 mod write;
 
 pub use document::OmeSets;

@@ -3,18 +3,20 @@
 use roxmltree::Node;
 
 use super::read::{Set, children};
+use super::wells::wells;
 use crate::{Place, StagedImage, units};
 
 /// Each series of a set.
 pub fn staged_images(set: &Set<'_>) -> Vec<StagedImage> {
+    let wells = wells(set.images[0].document().root_element());
     let image = |&pixels: &Node<'_, '_>| {
         let mut lacks_unit = false;
         let position = position(pixels, &mut lacks_unit);
         let name = pixels.parent().and_then(|image| image.attribute("Name")).map(Into::into);
+        let scene = pixels.parent().and_then(|image| wells.get(image.attribute("ID")?)).cloned();
         StagedImage {
             files: set.files(pixels),
-            place: Place { position, lacks_unit, name, ..Place::default() },
-            is_ome: true,
+            place: Place { position, lacks_unit, name, scene, ..Place::default() },
         }
     };
     set.images.iter().map(image).collect()

@@ -77,6 +77,6 @@ fn the_axes_of_metaseries_follow_from_its_planes() {
     assert_eq!((contents(&stack), steps(&stack)), (([1, 2, 2], vec![0, 1, 2, 3]), [0.5, 0.5, 2.0, 0.0]));
     assert_eq!(stack.metadata().channel_names, ["GFP", "RFP"]);
     assert_eq!(positions(stack.path()), [[10.0, -20.0, 1.0]]);
-    assert_eq!(staged_images(stack.path()).unwrap()[0].place.scene.as_deref(), Some("B02-GFP"));
+    assert_eq!(staged_images(stack.path()).unwrap()[0].place.scene.as_deref(), Some("B02"));
     survives_damage(stack.path(), stack.path());
 }

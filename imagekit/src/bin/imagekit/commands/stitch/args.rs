@@ -12,11 +12,11 @@ use crate::values::{not_negative, one_of, positive};
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "With no output, the positions are printed. Tiles that no link places are named in a warning. The exit status is 3 if no two tiles match."
+    after_help = "With no output, the positions are printed. Tiles that no link places are named in a warning. The exit status is 3 if no two tiles match.\n\nScenes and wells are stitched apart, and each output gets the scene's name: mosaic_B2.ome.tif for mosaic.ome.tif."
 )]
 pub struct Args {
-    /// Fiji's TileConfiguration.txt, MIST's positions, or a CSV table of file, x and y; a folder, with --pattern;
-    /// or image files with stage positions, such as CZI or OME-TIFF, or a folder of TIFF files with them
+    /// Fiji's TileConfiguration.txt, MIST's positions, or a CSV table of file, x, y and perhaps channel, slice and time;
+    /// a folder, with --pattern; or image files with stage positions, such as CZI, ND2, LIF or OME-TIFF, or their folder
     #[arg(value_name = "LAYOUT", required = true)]
     pub inputs: Vec<PathBuf>,
 
@@ -74,7 +74,8 @@ pub struct Args {
 #[derive(clap::Args)]
 struct LayoutArgs {
     /// The tiles' names, with {r} and {c} for row and column, or {p} for a running number. Repeated letters pad
-    /// with zeros, as in "img_r{rr}_c{cc}.tif"
+    /// with zeros, as in "img_r{rr}_c{cc}.tif". Where a tile is several files, {ch} is the channel's number or name, {z} the
+    /// slice and {t} the time point. * is anything
     #[arg(long, requires = "overlap")]
     pattern: Option<String>,
 
@@ -100,7 +101,7 @@ struct LayoutArgs {
     ]))]
     origin: Option<Corner>,
 
-    /// The number of the first tile, row and column [default: what the names show]
+    /// The number of the first tile, row and column. With it, files outside the grid are left out [default: what the names show]
     #[arg(long, value_name = "N", requires = "pattern")]
     first_index: Option<usize>,
 
@@ -108,9 +109,22 @@ struct LayoutArgs {
     #[arg(long, value_name = "DIR", conflicts_with = "pattern")]
     tiles: Option<PathBuf>,
 
-    /// The scene or well to stitch, where the file holds several
+    /// Stitch only this scene or well [default: each, apart]
     #[arg(long, value_name = "NAME", conflicts_with = "pattern")]
     scene: Option<String>,
+
+    /// Make one mosaic of all scenes and wells, however far apart they lie
+    #[arg(long, conflicts_with = "scene")]
+    one_mosaic: bool,
+
+    /// Take x and y as the layout has them. Without this, --swap-xy, --flip-x, --flip-y, --origin or --order, the overlaps show
+    /// whether those of a stage or a grid are flipped or swapped
+    #[arg(long)]
+    keep_axes: bool,
+
+    /// The stage's x runs down the image, and its y to the right. Flips apply after this
+    #[arg(long)]
+    swap_xy: bool,
 
     /// The stage counts x leftward
     #[arg(long)]
@@ -173,28 +187,30 @@ impl Args {
             ([path], None) => Layout::read(path)?,
             (paths, None) => Layout::from_stage(paths)?,
         };
+        // The pixel size tells which tiles lie far apart.
+        layout = args.pixel_size.into_iter().fold(layout, Layout::pixel_size);
         if let Some(name) = &args.scene {
             layout = layout.scene(name)?;
         }
-        layout.check_one_scene("--scene")?;
-        let flips = [
-            (args.flip_x, Layout::flip_x as fn(_) -> _),
+        let changes = [
+            (args.one_mosaic, Layout::one_mosaic as fn(_) -> _),
+            (args.keep_axes, Layout::keep_axes),
+            (args.swap_xy, Layout::swap_xy),
+            (args.flip_x, Layout::flip_x),
             (args.flip_y, Layout::flip_y),
             (args.flip_z, Layout::flip_z),
         ];
-        for (_, flip) in flips.into_iter().filter(|&(is_asked, _)| is_asked) {
-            layout = flip(layout);
+        for (_, change) in changes.into_iter().filter(|&(is_asked, _)| is_asked) {
+            layout = change(layout);
         }
-        let layout = args.tiles.iter().fold(layout, Layout::in_folder);
-        Ok(args.pixel_size.into_iter().fold(layout, Layout::pixel_size))
+        Ok(args.tiles.iter().fold(layout, Layout::in_folder))
     }
 }
 
 impl LayoutArgs {
     fn grid(&self) -> Option<Grid> {
-        let grid = Grid::new(self.pattern.as_ref()?, self.overlap?)
-            .order(self.order.unwrap_or_default())
-            .origin(self.origin.unwrap_or_default());
+        let grid = self.order.into_iter().fold(Grid::new(self.pattern.as_ref()?, self.overlap?), Grid::order);
+        let grid = self.origin.into_iter().fold(grid, Grid::origin);
         let grid = self.grid.into_iter().fold(grid, |grid, [columns, rows]| grid.size(columns, rows));
         Some(self.first_index.into_iter().fold(grid, Grid::first_index))
     }

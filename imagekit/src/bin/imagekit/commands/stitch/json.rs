@@ -3,10 +3,12 @@
 use imagekit::stitch::{Link, Placement, Scan};
 use serde_json::{Value, json};
 
+use super::outputs::Outputs;
 use crate::values::xyz;
 use crate::wording;
 
-pub fn of(scan: &Scan<'_>, placement: &Placement) -> Value {
+pub fn of(scan: &Scan<'_>, placement: &Placement, outputs: &Outputs) -> Value {
+    let axes = placement.stage_axes();
     let tiles = scan.tiles().iter().zip(placement.positions()).zip(placement.bases());
     let tiles = tiles.map(|((tile, &position), basis)| json!({"name": tile.name(), "position": xyz(position), "basis": basis.to_string()}));
     let link = |link: &Link| {
@@ -20,6 +22,9 @@ pub fn of(scan: &Scan<'_>, placement: &Placement) -> Value {
         })
     };
     json!({
+        "scene": scan.scene(),
+        "outputs": outputs.paths().map(|path| path.display().to_string()).collect::<Value>(),
+        "stage_axes": {"swap_xy": axes.swap_xy, "flip_x": axes.flip_x, "flip_y": axes.flip_y},
         "tiles": tiles.collect::<Value>(),
         "links": placement.links().iter().map(link).collect::<Value>(),
         "channel": placement.channel(),

@@ -1,0 +1,142 @@
+//! The images of one field of view. They are its channels, slices or time points, and make one tile.
+
+use std::collections::HashMap;
+use std::ops::Mul;
+
+use imagekit_core::Size;
+
+use super::reader::Header;
+use super::{positions, told};
+use crate::io::Metadata;
+use crate::io::parts::{CHANNEL, Join, LabelledAxes, Labels, Part, SLICE, TIME, label_key};
+use crate::stitch::Layout;
+use crate::stitch::layout::{Entry, Unit};
+use crate::{Error, Remedy, Result, Warning};
+
+/// Images show one field if they are closer than these fractions of their sides. A stage returns less exactly than
+/// to the pixel, and an autofocus moves a stack. Heuristic.
+const SAME_FIELD: [f64; 3] = [0.05, 0.05, 0.5];
+
+/// One tile.
+pub struct Field {
+    pub entry: Entry,
+    /// Which of the layout's entries it is made of, in the order of the join.
+    pub members: Vec<usize>,
+    pub join: Option<Join>,
+    pub metadata: Metadata,
+}
+
+/// Whether some of the layout's images may be of one field. Without labels, a user's layout lists tiles.
+pub fn may_join(layout: &Layout) -> bool {
+    layout.is_from_stage || has_labels(layout)
+}
+
+fn has_labels(layout: &Layout) -> bool {
+    layout.entries.iter().any(|entry| entry.image.labels != Labels::default())
+}
+
+/// The layout's tiles. There is a header for each entry.
+pub fn of(layout: &Layout, headers: &[&Header], warnings: &mut Vec<Warning>) -> Result<Vec<Field>> {
+    let entries = &layout.entries;
+    let lone = |n: usize| Field {
+        entry: entries[n].clone(),
+        members: vec![n],
+        join: None,
+        metadata: headers[n].metadata.clone(),
+    };
+    if !may_join(layout) {
+        return Ok((0..entries.len()).map(lone).collect());
+    }
+    let fields = by_position(layout, headers)?;
+    let labels =
+        if has_labels(layout) { stated(layout, &fields) } else { told::labels(layout, headers, &fields)? };
+    let axes = LabelledAxes::new(&Vec::from_iter(&labels), &|n| entries[n].name())
+        .map_err(|message| layout.refusal(message))?;
+    warnings.extend(axes.warning.iter().map(|warning| layout.remark(None, &**warning)));
+
+    let tile = |members: &[usize]| -> Result<Field, Warning> {
+        let own: Vec<_> = members.iter().map(|&n| &labels[n]).collect();
+        let order = axes.order(&own, &|n| entries[members[n]].name())?;
+        let members: Vec<_> = order.into_iter().map(|n| members[n]).collect();
+        // A file that is named by itself opens as the whole image of its set.
+        let in_set = members.iter().find(|&&n| entries[n].through.is_none() && headers[n].file_count > 1);
+        match in_set {
+            _ if members.len() == 1 => return Ok(lone(members[0])),
+            Some(&n) if headers[n].file_count == members.len() => return Ok(lone(n)),
+            Some(&n) => {
+                let cause = format!(
+                    "{} belongs to a set of files that has axes of its own; name one file for each tile",
+                    entries[n].name()
+                );
+                return Err(Warning::new(cause, Remedy::IgnoreDescription));
+            }
+            None => {}
+        }
+        let parts: Vec<_> = members.iter().map(|&n| &headers[n].metadata).collect();
+        let (join, metadata) = Join::new(&axes, &parts, &|n| entries[members[n]].name())?;
+        let part = |&n: &usize| Part { labels: labels[n].clone(), ..entries[n].image.clone() };
+        let entry = Entry { parts: members.iter().map(part).collect(), ..entries[members[0]].clone() };
+        Ok(Field { entry, members, join: Some(join), metadata })
+    };
+    let (mut tiles, mut problems) = (Vec::new(), Vec::new());
+    for members in &fields {
+        match tile(members) {
+            Ok(tile) => tiles.push(tile),
+            Err(problem) => problems.push(layout.remark(entries[members[0]].line, problem)),
+        }
+    }
+    if problems.is_empty() { Ok(tiles) } else { Err(Error::Layout { problems }) }
+}
+
+/// The entries of each field, as they come.
+fn by_position(layout: &Layout, headers: &[&Header]) -> Result<Vec<Vec<usize>>> {
+    let sizes: Vec<Size> = headers.iter().map(|header| header.metadata.shape.size()).collect();
+    let scale = positions::scale(layout, &sizes, &headers[0].metadata.calibration)?;
+    let positions: Vec<_> =
+        layout.entries.iter().map(|entry| entry.position.zip_with(scale, f64::mul)).collect();
+    let reach = [0, 1, 2].map(|axis| match layout.unit {
+        Unit::Cell(_) if axis < 2 => 0.5 * scale[axis],
+        _ => SAME_FIELD[axis] * sizes.iter().map(|size| size[axis]).min().unwrap_or(1) as f64,
+    });
+    // Each field, by the cell of its first image in a grid that is as fine as the reach.
+    let (mut fields, mut cells) = (Vec::<Vec<usize>>::new(), HashMap::<[i64; 3], usize>::new());
+    for (n, position) in positions.iter().enumerate() {
+        let [x, y, z] =
+            [0, 1, 2].map(|axis| (position[axis] / reach[axis]).floor().clamp(-1e18, 1e18) as i64);
+        let is_near = |&field: &usize| {
+            (0..3).all(|axis| (positions[fields[field][0]][axis] - position[axis]).abs() < reach[axis])
+        };
+        let around = (0..27).map(|step| [x + step % 3 - 1, y + step / 3 % 3 - 1, z + step / 9 - 1]);
+        match around.filter_map(|cell| cells.get(&cell).copied()).find(is_near) {
+            Some(field) => fields[field].push(n),
+            None => {
+                cells.insert([x, y, z], fields.len());
+                fields.push(vec![n]);
+            }
+        }
+    }
+    Ok(fields)
+}
+
+/// The labels that the layout gives. A table's slice or time counts only if it tells two images of one field apart: it may
+/// as well be the number of a section, or when each tile was taken.
+fn stated(layout: &Layout, fields: &[Vec<usize>]) -> Vec<Labels> {
+    let mut labels: Vec<_> = layout.entries.iter().map(|entry| entry.image.labels.clone()).collect();
+    if layout.entries[0].line.is_none() {
+        return labels;
+    }
+    for (axis, others) in [(SLICE, &[CHANNEL][..]), (TIME, &[CHANNEL, SLICE])] {
+        let key = |n: usize, axis: usize| labels[n][axis].as_deref().map(label_key);
+        let varies = |field: &Vec<usize>| {
+            let mut first = HashMap::new();
+            field.iter().any(|&n| {
+                let others: Vec<_> = others.iter().map(|&other| key(n, other)).collect();
+                *first.entry(others).or_insert_with(|| key(n, axis)) != key(n, axis)
+            })
+        };
+        if !fields.iter().any(varies) {
+            labels.iter_mut().for_each(|labels| labels[axis] = None);
+        }
+    }
+    labels
+}

@@ -1,0 +1,97 @@
+//! Groups of tiles that lie far apart, such as the wells of a file that names none.
+
+use std::collections::HashMap;
+
+use super::{Entry, Layout, Unit};
+use crate::stitch::solve::connect;
+
+/// Tiles are of one group if the gap between them is within the first of these that leaves groups of two tiles or more, on
+/// average. It counts a tile's longer side, since the stage's axes may be swapped. Heuristic.
+const GAPS: [i64; 3] = [1, 2, 4];
+/// Groups stay together if they fill this fraction of the rectangle around them all. Heuristic.
+const FILLED: f64 = 0.5;
+/// Positions are rounded to so many steps along a tile's side.
+const STEPS: i64 = 8;
+
+type Point = [i64; 2];
+
+impl Layout {
+    /// Names the group of each tile that has no scene, if there are several groups or other scenes.
+    pub(super) fn grouped(mut self) -> Self {
+        if !self.splits {
+            return self;
+        }
+        let (unit, stated) = (self.unit, self.pixel_size);
+        let has_scenes = self.entries.iter().any(|entry| entry.scene.is_some());
+        let entries: Vec<&mut Entry> =
+            self.entries.iter_mut().filter(|entry| entry.scene.is_none()).collect();
+        let side = |entry: &&mut Entry| {
+            let extent = entry.extent?;
+            let pixel = if unit == Unit::Sample { 1.0 } else { stated.or(extent.pixel_size)? };
+            Some(pixel * extent.pixels[0].max(extent.pixels[1]) as f64).filter(|&side| side > 0.0)
+        };
+        // With no side, all points are one.
+        let step = entries.iter().filter_map(side).reduce(f64::max).unwrap_or(f64::INFINITY) / STEPS as f64;
+        let point =
+            |entry: &&mut Entry| [0, 1].map(|axis| i64::from((entry.position[axis] / step).round() as i32));
+        let groups = groups(&entries.iter().map(point).collect::<Vec<_>>());
+        let is_named = has_scenes || groups.iter().any(|&group| group > 0);
+        for (entry, group) in entries.into_iter().zip(groups) {
+            entry.group = is_named.then(|| format!("group{}", group + 1));
+        }
+        self
+    }
+}
+
+/// The group of each point, counted from 0 as they first come.
+fn groups(all: &[Point]) -> Vec<usize> {
+    let (points, places) = numbered(all.iter().copied());
+    let with_gap = |gap: i64| numbered(components(&points, STEPS * (1 + gap)).into_iter());
+    let found = GAPS.into_iter().map(with_gap).find(|(firsts, _)| 2 * firsts.len() <= points.len());
+    let (firsts, groups) = found.unwrap_or_else(|| with_gap(GAPS[0]));
+
+    let mut members = vec![Vec::new(); firsts.len()];
+    points.iter().zip(&groups).for_each(|(&point, &group)| members[group].push(point));
+    let is_filled = members.iter().map(|points| area(points)).sum::<f64>() >= FILLED * area(&points);
+    places.into_iter().map(|place| if is_filled { 0 } else { groups[place] }).collect()
+}
+
+/// The distinct values as they first come, and which of them each is.
+fn numbered<T: Copy + Eq + std::hash::Hash>(values: impl Iterator<Item = T>) -> (Vec<T>, Vec<usize>) {
+    let (mut distinct, mut places) = (Vec::new(), HashMap::new());
+    let place = |value| {
+        *places.entry(value).or_insert_with(|| {
+            distinct.push(value);
+            distinct.len() - 1
+        })
+    };
+    let numbers = values.map(place).collect();
+    (distinct, numbers)
+}
+
+/// For each point, the first that steps of up to `reach` along each axis lead to.
+fn components(points: &[Point], reach: i64) -> Vec<usize> {
+    let cell = |point: Point| point.map(|along| along.div_euclid(reach));
+    let mut cells = HashMap::<_, Vec<_>>::new();
+    points.iter().enumerate().for_each(|(n, &point)| cells.entry(cell(point)).or_default().push(n));
+    // The points of a cell are all within reach of each other, so one of them stands for the rest.
+    let (cells, is_near) =
+        (&cells, move |a: Point, b: Point| (0..2).all(|axis| (a[axis] - b[axis]).abs() <= reach));
+    let joins = points.iter().enumerate().flat_map(|(n, &point)| {
+        let [x, y] = cell(point);
+        let around = (0..9).filter_map(move |step| cells.get(&[x + step % 3 - 1, y + step / 3 - 1]));
+        around.filter_map(move |others| {
+            Some([n, *others.iter().find(|&&other| is_near(point, points[other]))?])
+        })
+    });
+    connect(points.len(), joins)
+}
+
+/// That of the rectangle around the tiles at these points.
+fn area(points: &[Point]) -> f64 {
+    let side = |axis: usize| {
+        let along = || points.iter().map(|point| point[axis]);
+        (along().max().unwrap_or(0) - along().min().unwrap_or(0) + STEPS) as f64
+    };
+    side(0) * side(1)
+}
