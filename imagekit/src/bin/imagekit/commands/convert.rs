@@ -14,7 +14,7 @@ use crate::values::{one_of, positive};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A TIFF, LSM, CZI, ND2, LIF, DeltaVision, MRC, PNG or JPEG file, an OME-Zarr, or a folder of numbered planes
+    /// A TIFF, LSM, CZI, ND2, LIF, DeltaVision, MRC, PNG or JPEG file, an OME-Zarr, a folder of numbered planes, a pattern such as "z{z}_{ch}_*.tif", or a table of files
     #[arg(value_name = "IN")]
     input: PathBuf,
 

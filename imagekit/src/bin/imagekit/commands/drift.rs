@@ -25,7 +25,7 @@ const MOST_NAMED: usize = 20;
     Frames without a trustworthy shift are marked, and take one from their neighbours. The exit status is 3 if no two frames match."
 )]
 pub struct Args {
-    /// An image file or a folder of numbered images. If it has no time axis, its slices are taken as time
+    /// An image file, a folder of numbered images, a pattern such as "t{t}_{ch}.tif", or a table of files. If it has no time axis, its slices are taken as time
     stack: PathBuf,
 
     /// Write every channel with the drift undone: NAME.tif for ImageJ TIFF, NAME.ome.tif or NAME.ome.zarr

@@ -12,7 +12,7 @@ use crate::files::InputArgs;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A TIFF, LSM, CZI, ND2, LIF, DeltaVision, MRC, PNG or JPEG file, an OME-Zarr, or a folder of numbered planes
+    /// A TIFF, LSM, CZI, ND2, LIF, DeltaVision, MRC, PNG or JPEG file, an OME-Zarr, a folder of numbered planes, a pattern such as "z{z}_{ch}_*.tif", or a table of files
     file: PathBuf,
 
     /// Print JSON

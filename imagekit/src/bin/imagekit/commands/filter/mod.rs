@@ -59,7 +59,7 @@ pub struct GaussianArgs {
 
 #[derive(clap::Args)]
 struct CommonArgs {
-    /// A TIFF, LSM, CZI, ND2, LIF, DeltaVision, MRC, PNG or JPEG file, an OME-Zarr, or a folder of numbered planes
+    /// A TIFF, LSM, CZI, ND2, LIF, DeltaVision, MRC, PNG or JPEG file, an OME-Zarr, a folder of numbered planes, a pattern such as "z{z}_{ch}_*.tif", or a table of files
     #[arg(value_name = "IN")]
     input: PathBuf,
 

@@ -14,7 +14,7 @@ use crate::matching::{MatchingArgs, read_mask};
     down. Two stacks are registered in 3D. The exit status is 3 if some shift cannot be trusted."
 )]
 pub struct Args {
-    /// The image that stays put: any file that 'info' reads, or a folder of numbered planes
+    /// The image that stays put: any file that 'info' reads, a folder of numbered planes, a pattern such as "z{z}_{ch}_*.tif", or a table of files
     pub reference: PathBuf,
 
     /// The image whose shift is sought. It may have another size
