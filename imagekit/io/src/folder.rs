@@ -4,6 +4,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use imagekit_core::executor::is_cancelled;
+
 use crate::limits::MAX_PLANES;
 use crate::planes::{PlaneReader, Rect};
 use crate::{
@@ -70,7 +72,11 @@ pub(crate) fn open_files(path: &Path, files: Vec<PathBuf>, options: ReadOptions)
     // A PNG or JPEG file is decoded whole, each time that it is opened.
     let mut block_rows =
         if matches!(first.format, Format::Png | Format::Jpeg) { first.shape().y } else { first.block_rows };
+    let mut members = vec![first.metadata.clone()];
     for index in 1..folder.files.len() {
+        if is_cancelled() {
+            return Err(Error::reading(path, std::io::ErrorKind::Interrupted.into()));
+        }
         let member = folder.open_member(index)?;
         block_rows = block_rows.max(member.block_rows);
         if let Some(ends) = &mut folder.ends {
@@ -84,7 +90,12 @@ pub(crate) fn open_files(path: &Path, files: Vec<PathBuf>, options: ReadOptions)
             let own = member.warnings.iter().filter(|warning| !first.warnings.contains(warning));
             warnings.extend(own.map(|warning| warning.about(name(member.path()))));
         }
+        members.push(Metadata { info: None, ..member.metadata });
     }
+    let metadata = Metadata::joined(metadata.shape, |plane| {
+        let (index, plane) = folder.locate(plane);
+        (&members[index], plane)
+    });
     let mut image = ImageFile::new(path, Format::Folder, metadata, folder);
     image.stored_type = first.stored_type;
     (image.series, image.series_count) = (first.series, first.series_count);
@@ -193,10 +204,9 @@ impl Folder {
         }
         Ok(file)
     }
-}
 
-impl PlaneReader for Folder {
-    fn read(&self, plane: PlaneIndex, rect: Rect, out: &mut [u8]) -> Result<()> {
+    /// The file that holds a plane, and which of its own planes that is.
+    fn locate(&self, plane: PlaneIndex) -> (usize, PlaneIndex) {
         let (index, t, z) = match &self.ends {
             Some(ends) => {
                 let at = if self.is_run { plane.z } else { plane.t };
@@ -207,6 +217,13 @@ impl PlaneReader for Folder {
             None if self.member.shape.z == 1 => (plane.z, 0, 0),
             None => (plane.t, 0, plane.z),
         };
+        (index, PlaneIndex { t, z, c: plane.c })
+    }
+}
+
+impl PlaneReader for Folder {
+    fn read(&self, plane: PlaneIndex, rect: Rect, out: &mut [u8]) -> Result<()> {
+        let (index, plane) = self.locate(plane);
         let latest = || self.latest.lock().unwrap_or_else(PoisonError::into_inner);
         let open = latest().clone().filter(|(open, _)| *open == index);
         let file = match open {
@@ -214,10 +231,10 @@ impl PlaneReader for Folder {
             None => Arc::new(self.open_member(index)?),
         };
         *latest() = Some((index, Arc::clone(&file)));
-        if t >= file.shape().t || z >= file.shape().z {
+        if plane.t >= file.shape().t || plane.z >= file.shape().z {
             return Err(Error::truncated(file.path(), "it became shorter while it was read"));
         }
-        file.reader.read(PlaneIndex { t, z, c: plane.c }, rect, out)
+        file.reader.read(plane, rect, out)
     }
 }
 

@@ -87,6 +87,45 @@ fn a_folder_of_a_vendors_files_has_their_tiles() {
     assert_eq!(Layout::read(folder.path()).unwrap().scenes(), ["0", "1"]);
 }
 
+/// Saves a DeltaVision file of one wavelength, with a panel of 3 × 2 bytes of 1 µm at each x.
+fn deltavision(folder: &Folder, name: &str, wavelength: u16, places: &[f32], value: u8) {
+    let count = places.len() as u32;
+    let mut bytes = vec![0; 1024 + 88 * places.len()];
+    let mut put = |at: usize, field: &[u8]| bytes[at..at + field.len()].copy_from_slice(field);
+    for (at, words) in [(0, &[3, 2, count][..]), (64, &[1, 2, 3]), (92, &[88 * count]), (880, &[count])] {
+        put(at, &Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes())));
+    }
+    for (at, shorts) in
+        [(96, &[0xc0a0_u16][..]), (128, &[8, 14]), (160, &[100]), (180, &[1, 3]), (196, &[1, wavelength])]
+    {
+        put(at, &Vec::from_iter(shorts.iter().flat_map(|short| short.to_le_bytes())));
+    }
+    put(40, &[1_f32.to_le_bytes(); 3].concat());
+    places.iter().enumerate().for_each(|(panel, x)| put(1024 + 88 * panel + 40, &x.to_le_bytes()));
+    bytes.extend((value..).take(places.len()).flat_map(|value| [value; 6]));
+    fs::write(folder.join(name), bytes).unwrap();
+}
+
+#[test]
+fn a_vendors_files_are_tiles_channels_or_scans() {
+    let scans = |folder: &Folder| {
+        let scans = Scan::open_scenes(&Layout::read(folder.path()).unwrap(), ReadOptions::new()).unwrap();
+        Vec::from_iter(scans.iter().map(|scan| (scan.scene().unwrap_or_default().to_owned(), values(scan))))
+    };
+    let folder = Folder::empty();
+    deltavision(&folder, "a.dv", 525, &[10.0], 1);
+    deltavision(&folder, "b.dv", 525, &[13.0], 2);
+    assert_eq!(scans(&folder), [(String::new(), vec![vec![1, 2]])]);
+
+    deltavision(&folder, "a.dv", 525, &[10.0, 13.0], 1);
+    deltavision(&folder, "b.dv", 632, &[10.0, 13.0], 3);
+    assert_eq!(scans(&folder), [(String::new(), vec![vec![1, 2], vec![3, 4]])]);
+
+    deltavision(&folder, "b.dv", 525, &[11.0, 14.0, 211.0, 214.0], 3);
+    let expected = [("a", [1, 2]), ("b/group1", [3, 4]), ("b/group2", [5, 6])];
+    assert_eq!(scans(&folder), expected.map(|(name, row)| (name.to_owned(), vec![row.to_vec()])));
+}
+
 #[test]
 #[cfg(feature = "cli")]
 fn each_scene_gets_its_own_outputs_and_all_are_checked_first() {

@@ -60,7 +60,7 @@ impl Scan<'static> {
         if !problems.is_empty() {
             return Err(Error::Layout { problems });
         }
-        let is_unnamed = layout.entries.iter().all(|entry| entry.scene.is_none());
+        let is_unnamed = layout.entries.iter().all(|entry| entry.scene.is_none() && entry.scan.is_none());
         if is_unnamed && scans.len() > 1 && scans.iter().all(|scan| scan.tiles.len() == 1) {
             let cause = format!(
                 "its {} images all lie far apart, so they are separate fields, or else the pixel size is wrong",

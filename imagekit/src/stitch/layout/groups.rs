@@ -1,8 +1,9 @@
-//! Groups of tiles that lie far apart, such as the wells of a file that names none.
+//! Groups of tiles that lie far apart, such as the wells of a file that names none, and files that are scans of their own.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::{Entry, Layout, Unit};
+use crate::io::Format;
 use crate::stitch::solve::connect;
 
 /// Tiles are of one group if the gap between them is within the first of these that leaves groups of two tiles or more, on
@@ -16,30 +17,71 @@ const STEPS: i64 = 8;
 type Point = [i64; 2];
 
 impl Layout {
-    /// Names the group of each tile that has no scene, if there are several groups or other scenes.
+    /// Where several of a vendor's files hold tiles, each is a scan: of another slide, perhaps at much the same stage positions.
+    /// Those that begin at one position are the channels or time points of one.
+    pub(super) fn name_scans(&mut self) {
+        let (files, places) = numbered(self.entries.iter().map(|entry| &entry.image.file));
+        let mut members = vec![Vec::new(); files.len()];
+        places.into_iter().enumerate().for_each(|(n, file)| members[file].push(n));
+        members.retain(|tiles| {
+            tiles.len() > 1 && Format::from_name(&self.entries[tiles[0]].image.file).is_none()
+        });
+
+        let firsts: Vec<_> = members.iter().map(|tiles| &self.entries[tiles[0]]).collect();
+        let (points, places) = numbered(self.points(&firsts).into_iter());
+        let scans = components(&points, 1);
+        let (mut names, mut taken) = (HashMap::new(), HashSet::new());
+        for (first, &place) in firsts.iter().zip(&places) {
+            let file = &first.image.file;
+            names.entry(scans[place]).or_insert_with(|| {
+                let stem = file.with_extension("");
+                if taken.insert(stem.clone()) { &stem } else { file }.display().to_string()
+            });
+        }
+        for (tiles, place) in members.into_iter().zip(places).filter(|_| names.len() > 1) {
+            tiles.into_iter().for_each(|n| self.entries[n].scan = Some(names[&scans[place]].clone()));
+        }
+    }
+
+    /// Names what each tile is stitched with, if there is more than one such thing.
     pub(super) fn grouped(mut self) -> Self {
         if !self.splits {
             return self;
         }
-        let (unit, stated) = (self.unit, self.pixel_size);
-        let has_scenes = self.entries.iter().any(|entry| entry.scene.is_some());
-        let entries: Vec<&mut Entry> =
-            self.entries.iter_mut().filter(|entry| entry.scene.is_none()).collect();
-        let side = |entry: &&mut Entry| {
+        let (scans, places) = numbered(self.entries.iter().map(|entry| &entry.scan));
+        let mut members = vec![Vec::new(); scans.len()];
+        places.into_iter().enumerate().for_each(|(n, scan)| members[scan].push(n));
+        let mut names = vec![None; self.entries.len()];
+        for (scan, members) in scans.iter().zip(members) {
+            let (named, unnamed): (Vec<usize>, Vec<usize>) =
+                members.iter().partition(|&&n| self.entries[n].scene.is_some());
+            let groups = groups(&self.points(&Vec::from_iter(unnamed.iter().map(|&n| &self.entries[n]))));
+            named.into_iter().for_each(|n| names[n].clone_from(&self.entries[n].scene));
+            unnamed.iter().zip(groups).for_each(|(&n, group)| names[n] = Some(format!("group{}", group + 1)));
+            let is_one = members.iter().all(|&n| names[n] == names[members[0]]);
+            for n in members {
+                names[n] = match (scan, names[n].take()) {
+                    (Some(scan), Some(own)) if !is_one => Some(format!("{scan}/{own}")),
+                    (Some(scan), _) => Some(scan.clone()),
+                    (None, own) => own.filter(|_| !is_one || scans.len() > 1),
+                };
+            }
+        }
+        self.entries.iter_mut().zip(names).for_each(|(entry, name)| entry.group = name);
+        self
+    }
+
+    /// Where they lie, in steps of the largest one's side. If that is unknown, all lie at one point.
+    fn points(&self, entries: &[&Entry]) -> Vec<Point> {
+        let side = |entry: &&Entry| {
             let extent = entry.extent?;
-            let pixel = if unit == Unit::Sample { 1.0 } else { stated.or(extent.pixel_size)? };
+            let pixel = if self.unit == Unit::Sample { 1.0 } else { self.pixel_size.or(extent.pixel_size)? };
             Some(pixel * extent.pixels[0].max(extent.pixels[1]) as f64).filter(|&side| side > 0.0)
         };
-        // With no side, all points are one.
         let step = entries.iter().filter_map(side).reduce(f64::max).unwrap_or(f64::INFINITY) / STEPS as f64;
         let point =
-            |entry: &&mut Entry| [0, 1].map(|axis| i64::from((entry.position[axis] / step).round() as i32));
-        let groups = groups(&entries.iter().map(point).collect::<Vec<_>>());
-        let is_named = has_scenes || groups.iter().any(|&group| group > 0);
-        for (entry, group) in entries.into_iter().zip(groups) {
-            entry.group = is_named.then(|| format!("group{}", group + 1));
-        }
-        self
+            |entry: &&Entry| [0, 1].map(|axis| i64::from((entry.position[axis] / step).round() as i32));
+        entries.iter().map(point).collect()
     }
 }
 

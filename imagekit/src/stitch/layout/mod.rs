@@ -69,7 +69,9 @@ pub(super) struct Entry {
     pub cell: Option<[usize; 2]>,
     /// Its scene or well, where the file names one.
     pub scene: Option<String>,
-    /// Else the name of its group of tiles, where there are several.
+    /// Its file's name, where several files each hold a scan of their own.
+    pub scan: Option<String>,
+    /// The name of what it is stitched with, where that is more than its `scene`.
     pub group: Option<String>,
     /// What its header says, in a layout of stage positions.
     pub extent: Option<Extent>,

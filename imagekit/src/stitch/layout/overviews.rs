@@ -15,7 +15,7 @@ const MOST_EXAMINED: usize = 256;
 pub fn remove(layout: &mut Layout) -> Vec<String> {
     let mut scenes = HashMap::<_, Vec<_>>::new();
     for (n, entry) in layout.entries.iter().enumerate() {
-        scenes.entry(&entry.scene).or_default().extend(entry.extent.map(|extent| (n, extent)));
+        scenes.entry((&entry.scan, &entry.scene)).or_default().extend(entry.extent.map(|extent| (n, extent)));
     }
     let mut reasons = HashMap::new();
     for mut images in scenes.into_values() {

@@ -10,7 +10,7 @@ const SHOWN: usize = 384;
 
 impl Entry {
     fn scene_name(&self) -> Option<&str> {
-        self.scene.as_deref().or(self.group.as_deref())
+        self.group.as_deref().or(self.scene.as_deref())
     }
 }
 

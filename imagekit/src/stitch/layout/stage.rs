@@ -42,7 +42,7 @@ impl Layout {
             }
         }
 
-        let Stage { mut draft, mut left_out, lacks_unit, in_pixels, scans, .. } = stage;
+        let Stage { mut draft, mut left_out, lacks_unit, in_pixels, .. } = stage;
         if let Some(file) = in_pixels {
             draft.layout.unit = Unit::Sample;
             let is_elsewhere = |entry: &Entry| entry.through.as_ref().is_none_or(|(other, _)| *other != file);
@@ -61,12 +61,9 @@ impl Layout {
         }
         if draft.problems.is_empty() && draft.layout.entries.len() <= Self::MAX_TILES {
             let layout = &mut draft.layout;
-            if scans > 1 && layout.scenes().len() == 1 {
-                // A name that every file gives its only scene, such as a default, does not make them one.
-                layout.entries.iter_mut().for_each(|entry| entry.scene = None);
-            }
             let extents = files::extents(layout)?;
             layout.entries.iter_mut().zip(extents).for_each(|(entry, extent)| entry.extent = extent);
+            layout.name_scans();
             left_out.extend(overviews::remove(layout));
         }
         if !left_out.is_empty() {
@@ -93,8 +90,6 @@ struct Stage {
     lacks_unit: bool,
     /// A file whose positions count pixels.
     in_pixels: Option<Arc<Path>>,
-    /// How many files or sets hold several images.
-    scans: usize,
     /// What a pattern tells of each file.
     labels: HashMap<PathBuf, Labels>,
 }
@@ -107,7 +102,6 @@ impl Stage {
             left_out: Vec::new(),
             lacks_unit: false,
             in_pixels: None,
-            scans: 0,
             labels: HashMap::new(),
         }
     }
@@ -155,7 +149,6 @@ impl Stage {
             *images_in.entry(file).or_default() += 1;
         }
         let first: Arc<Path> = name(path).into();
-        self.scans += usize::from(images.len() > 1);
         for (series, image) in images.iter().enumerate() {
             let file = &image.files[0];
             let entry = Entry {
