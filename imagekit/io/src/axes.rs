@@ -89,14 +89,15 @@ impl Axes {
         let places = self.stated.map(|axis| axis.map(|(place, _)| place));
         let strides =
             places.map(|own| (0..3).filter(|&axis| places[axis] > own).map(|axis| lengths[axis]).product());
-        let shape = &mut image.metadata.shape;
-        (shape.t, shape.z, shape.c) = (t, z, c * kept);
-        // Names belong to the channels only while those are still the fastest axis, and as many.
-        if shape.c != stored.c || (c > 1 && strides[2] > 1) {
+        let regrouped = Regrouped { reader: image.reader, strides, stored, kept };
+        let shape = Shape { t, z, c: c * kept, ..stored };
+        image.metadata = image.metadata.rearranged(shape, |plane| regrouped.stored_plane(plane));
+        // A name belongs to one channel.
+        if shape.c != stored.c {
             image.metadata.channel_names.clear();
         }
         image.has_axes = true;
-        image.reader = Box::new(Regrouped { reader: image.reader, strides, stored, kept });
+        image.reader = Box::new(regrouped);
         Ok(image)
     }
 }
@@ -110,12 +111,17 @@ struct Regrouped {
     kept: usize,
 }
 
-impl PlaneReader for Regrouped {
-    fn read(&self, plane: PlaneIndex, rect: Rect, out: &mut [u8]) -> Result<()> {
+impl Regrouped {
+    fn stored_plane(&self, plane: PlaneIndex) -> PlaneIndex {
         let [t, z, c] = self.strides;
         let n = (plane.t * t + plane.z * z + plane.c / self.kept * c) * self.kept + plane.c % self.kept;
         let Shape { z: slices, c: channels, .. } = self.stored;
-        let stored = PlaneIndex { t: n / channels / slices, z: n / channels % slices, c: n % channels };
-        self.reader.read(stored, rect, out)
+        PlaneIndex { t: n / channels / slices, z: n / channels % slices, c: n % channels }
+    }
+}
+
+impl PlaneReader for Regrouped {
+    fn read(&self, plane: PlaneIndex, rect: Rect, out: &mut [u8]) -> Result<()> {
+        self.reader.read(self.stored_plane(plane), rect, out)
     }
 }

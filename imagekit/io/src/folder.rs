@@ -10,7 +10,7 @@ use crate::limits::MAX_PLANES;
 use crate::planes::{PlaneReader, Rect};
 use crate::{
     Error, ErrorKind, Format, ImageFile, Metadata, OmeSets, PlaneIndex, ReadOptions, Remedy, Result, Shape,
-    Warning, limits,
+    Warning, limits, palette,
 };
 
 pub(crate) fn open(path: &Path, options: ReadOptions) -> Result<ImageFile> {
@@ -96,13 +96,14 @@ pub(crate) fn open_files(path: &Path, files: Vec<PathBuf>, options: ReadOptions)
         let (index, plane) = folder.locate(plane);
         (&members[index], plane)
     });
+    let palettes = palette::differing(&metadata, |plane| &members[folder.locate(plane).0]);
     let mut image = ImageFile::new(path, Format::Folder, metadata, folder);
     image.stored_type = first.stored_type;
     (image.series, image.series_count) = (first.series, first.series_count);
     image.block_rows = block_rows;
     image.has_axes = is_movie;
     image.warnings = warnings;
-    Ok(image)
+    palette::each_applied(image, palettes)
 }
 
 /// The parts of a movie differ only in a number, and that is not a channel's.

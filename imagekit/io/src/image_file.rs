@@ -11,7 +11,7 @@ use crate::parts::Listing;
 use crate::planes::{PlaneReader, Rect, check_rows, row_bytes};
 use crate::{
     Axes, Calibration, Error, Format, Metadata, OmeSets, PlaneIndex, Result, Sample, SampleType, Samples,
-    Shape, Warning, folder, series, tiff, zarr,
+    Shape, Warning, folder, palette, series, tiff, zarr,
 };
 
 /// An open image, whose planes are read on demand. Several threads may read at once.
@@ -36,6 +36,7 @@ pub struct ReadOptions {
     pub(crate) series: Option<usize>,
     pub(crate) ignore_description: bool,
     pub(crate) axes: Option<Axes>,
+    pub(crate) apply_palette: bool,
 }
 
 impl ReadOptions {
@@ -58,6 +59,12 @@ impl ReadOptions {
     /// States how the planes divide among t, z and c, as ImageJ's Stack to Hyperstack does.
     pub fn axes(self, axes: Axes) -> Self {
         Self { axes: Some(axes), ..self }
+    }
+
+    /// Whether samples that only number the colours of a [palette](crate::Lut::palette) are read as those colours, as they
+    /// must be before they are filtered, resampled or blended. By default they are the numbers.
+    pub fn apply_palette(self, apply_palette: bool) -> Self {
+        Self { apply_palette, ..self }
     }
 
     /// The series asked for, if a file with `count` of them has it.
@@ -140,7 +147,7 @@ impl ImageFile {
         let checked = |(image, options): (Result<Self>, &ReadOptions)| {
             let image = image?;
             options.checked_series(path, image.series_count)?;
-            Ok(image)
+            if options.apply_palette { palette::applied(image) } else { Ok(image) }
         };
         Ok(images.into_iter().zip(choices).map(checked).collect())
     }
@@ -177,7 +184,7 @@ impl ImageFile {
         self.format
     }
 
-    /// Shape, sample type, calibration and channels.
+    /// All that is known of the image besides its pixels.
     pub fn metadata(&self) -> &Metadata {
         &self.metadata
     }

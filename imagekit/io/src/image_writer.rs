@@ -8,6 +8,7 @@ use ndarray::{AsArray, Axis, Dimension, Ix2, Ix3, Ix5};
 
 use crate::planes::{check_rows, row_bytes};
 use crate::samples::with_array;
+pub(crate) use crate::unheld::dropped_metadata;
 use crate::units::positive;
 use crate::{
     ColorModel, Compression, Error, ErrorKind, Format, Metadata, OutputFile, PlaneIndex, Result, Sample,
@@ -358,24 +359,6 @@ impl fmt::Debug for ImageWriter {
     }
 }
 
-/// What of the metadata a format cannot hold, a line each.
-pub(crate) fn dropped_metadata(metadata: &Metadata, format: Option<Format>) -> Vec<Warning> {
-    let Metadata { calibration, channel_names, .. } = metadata;
-    let mut warnings = Vec::new();
-    if let Some(scale) = calibration.values.as_ref().filter(|_| format != Some(Format::ImageJTiff)) {
-        let (offset, slope) = (scale.offset, scale.slope);
-        warnings.push(
-            format!("only ImageJ TIFF records that values stand for {offset} + {slope} x stored").into(),
-        );
-    }
-    if format == Some(Format::OmeZarr) {
-        warnings.extend(metadata.unheld(Format::OmeZarr, crate::zarr::holds));
-    } else if !channel_names.is_empty() && format != Some(Format::OmeTiff) {
-        warnings.push("channel names are not kept; write .ome.tif to keep them".into());
-    }
-    warnings
-}
-
 /// `metadata` without what contradicts its shape, if it can be written.
 pub(crate) fn checked(path: &Path, mut metadata: Metadata) -> Result<Metadata> {
     let Metadata { shape, ref calibration, .. } = metadata;
@@ -393,6 +376,12 @@ pub(crate) fn checked(path: &Path, mut metadata: Metadata) -> Result<Metadata> {
     if metadata.channel_names.len() != shape.c {
         metadata.channel_names.clear();
     }
+    let channels = std::mem::take(&mut metadata.channels);
+    metadata.set_channels(channels);
+    if !metadata.planes.fits(shape) {
+        metadata.planes = Default::default();
+    }
+    metadata.position = metadata.position.map(|along| along.filter(|along| along.is_finite()));
     // One axis can be z alone; any other must have been stated.
     metadata.has_assumed_axes &= shape.z > 1;
     if !matches!(

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::image_writer::dropped_metadata;
 use crate::input_file::InputFile;
 use crate::parts::Listing;
-use crate::{Format, ImageFile, ReadOptions, Result, folder, png, tiff, zarr};
+use crate::{ChannelInfo, Format, ImageFile, ReadOptions, Result, folder, png, tiff, zarr};
 
 /// Every file that is read for these paths or belongs with one that is: the files themselves, a folder's images, what a
 /// pattern or a table names, and the other members of a set, with its companion or index. A Zarr store stands for all that is in it.
@@ -53,8 +53,14 @@ impl ImageFile {
             return Ok(Some("its own chunks, levels and attributes".into()));
         } else if files_of([path.to_owned()]).len() > 1 {
             return Ok(Some("its ties to the other files of its set".into()));
-        } else if stored.is_ok_and(|stored| stored.metadata.channel_names != self.metadata.channel_names) {
+        } else if stored
+            .as_ref()
+            .is_ok_and(|stored| stored.metadata.channel_names != self.metadata.channel_names)
+        {
             return Ok(Some("the names of its channels".into()));
+        } else if stored.is_ok_and(|stored| colors_and_wavelengths(&stored).ne(colors_and_wavelengths(self)))
+        {
+            return Ok(Some("its palette, or the colours or wavelengths of its channels".into()));
         } else if !dropped_metadata(&self.metadata, written).is_empty() {
             return Ok(Some("metadata that a file of this name cannot hold".into()));
         }
@@ -65,4 +71,9 @@ impl ImageFile {
             format => Ok(Some(format!("its {format} headers"))),
         }
     }
+}
+
+fn colors_and_wavelengths(image: &ImageFile) -> impl Iterator<Item = ChannelInfo> {
+    let without_range = |channel: &ChannelInfo| ChannelInfo { range: None, ..channel.clone() };
+    image.metadata.channels.iter().map(without_range).filter(|channel| *channel != ChannelInfo::default())
 }

@@ -7,7 +7,7 @@ use jpeg_decoder::{ColorTransform, Decoder, PixelFormat, UnsupportedFeature};
 use crate::input_file::contents;
 use crate::interleaved::{whole_image, whole_size};
 use crate::limits::MAX_BLOCK_BYTES;
-use crate::{ColorModel, Error, Format, ImageFile, Metadata, Result, SampleType, Shape};
+use crate::{ColorModel, Error, Format, ImageFile, Metadata, Orientation, Result, SampleType, Shape, exif};
 
 /// Huffman coding spends at least one bit on each block of 8 x 8 pixels.
 pub(crate) const MAX_PIXELS_PER_BYTE: usize = 512;
@@ -20,7 +20,7 @@ pub(crate) const END_OF_IMAGE: [u8; 2] = [0xff, 0xd9];
 /// seeks a marker it passes over them all.
 const END_GUARD: &[u8] = b"\xff\0\xff\0\xff\0\xff\0\xff\0\xff\0\xff\0\xff\0\xff\xff\0";
 
-/// What a stream's markers say of its colours.
+/// What a stream's markers say of its colours and orientation.
 #[derive(Default)]
 pub(crate) struct Markers {
     jfif: bool,
@@ -28,6 +28,7 @@ pub(crate) struct Markers {
     adobe_transform: Option<u8>,
     /// The id and the sampling factors of each.
     components: Vec<(u8, u8)>,
+    orientation: Option<Orientation>,
     /// Where the first end marker after the header is.
     end: Option<usize>,
 }
@@ -48,6 +49,9 @@ impl Markers {
             match code {
                 0xda => break,
                 0xe0 if segment.starts_with(b"JFIF\0") => markers.jfif = true,
+                0xe1 if segment.starts_with(b"Exif\0\0") => {
+                    markers.orientation.get_or_insert_with(|| exif::orientation(segment));
+                }
                 0xee if segment.starts_with(b"Adobe") => markers.adobe_transform = segment.get(11).copied(),
                 0xc0..=0xc3 => {
                     let components = segment.get(6..).unwrap_or_default().as_chunks().0;
@@ -84,7 +88,9 @@ impl Markers {
 }
 
 pub(crate) fn open(path: &Path) -> Result<ImageFile> {
-    let metadata = read_header(path, &contents(path, "a JPEG file", MAX_BLOCK_BYTES)?)?;
+    let bytes = contents(path, "a JPEG file", MAX_BLOCK_BYTES)?;
+    let orientation = Markers::read(&bytes).orientation.unwrap_or_default();
+    let metadata = Metadata { orientation, ..read_header(path, &bytes)? };
     Ok(whole_image(path, Format::Jpeg, metadata, decode))
 }
 

@@ -6,6 +6,7 @@ mod compression;
 mod czi;
 mod encoders;
 mod error;
+mod exif;
 mod folder;
 mod format;
 mod halve;
@@ -21,6 +22,7 @@ mod mrc;
 mod nd2;
 mod output_file;
 mod output_folder;
+mod palette;
 #[doc(hidden)]
 pub mod parts;
 mod planes;
@@ -30,6 +32,7 @@ mod samples;
 mod series;
 mod strided;
 mod tiff;
+mod unheld;
 #[doc(hidden)]
 pub mod units;
 mod xml_events;

@@ -29,6 +29,15 @@ pub const MAX_XML_DEPTH: usize = 100;
 /// The most values in a chunk of an ND2 file's metadata, and elements in a LIF file's XML.
 pub const MAX_METADATA_VALUES: usize = 1 << 22;
 
+/// The most planes whose times, exposures, positions and labels are written to OME-XML.
+pub const MAX_DESCRIBED_PLANES: usize = 1 << 18;
+
+/// The most channels of a TIFF file whose pages' palettes are read.
+pub const MAX_PAGE_TABLES: usize = 1024;
+
+/// The most planes of a CZI file whose own times and focus are read. A larger one gives a time for each time point.
+pub const MAX_TAGGED_SUBBLOCKS: usize = 1 << 16;
+
 /// The most stage positions that the index of a Micro-Manager stack may count.
 pub const MAX_STACK_POSITIONS: usize = 1 << 16;
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::input_file::InputFile;
-use crate::{Format, ImageFile, ReadOptions, Remedy, Result, Warning, tiff, zarr};
+use crate::{Format, ImageFile, Metadata, ReadOptions, Remedy, Result, StagePosition, Warning, tiff, zarr};
 
 /// A file whose header has been parsed, once for all its images.
 pub(crate) trait SeriesFile {
@@ -56,6 +56,19 @@ impl Place {
         }
         Self { position: Ok([x, y, if z.is_finite() { z } else { 0.0 }]), ..Self::default() }
     }
+
+    /// Gives an image its name and its position, unless it or its first plane has one. A z of 0 is what formats give when they know none.
+    pub(crate) fn describe(self, metadata: &mut Metadata) {
+        metadata.name = metadata.name.take().or(self.name);
+        metadata.position =
+            metadata.planes.get(Default::default()).position.zip_with(metadata.position, Option::or);
+        if let Some([x, y, z]) = self.position.ok().filter(|_| !self.is_in_pixels) {
+            let known = StagePosition::new(Some(x), Some(y), Some(z).filter(|&z| z != 0.0));
+            let finite = known.map(|along| along.filter(|along| along.is_finite()));
+            metadata.position = metadata.position.zip_with(finite, Option::or);
+            metadata.has_unitless_position = self.lacks_unit;
+        }
+    }
 }
 
 impl Default for Place {
@@ -102,6 +115,7 @@ pub(crate) fn open(file: &dyn SeriesFile, path: &Path, options: ReadOptions) -> 
     let series = options.checked_series(path, count)?.unwrap_or(0);
     let mut image = file.open(series)?;
     (image.series, image.series_count) = (series, count);
+    file.place(series).describe(&mut image.metadata);
     if count > 1 && options.series.is_none() {
         let cause = format!("it holds {count} images, and series 0 is read");
         image.warnings.push(Warning::new(cause, Remedy::Series));

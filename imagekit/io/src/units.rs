@@ -1,4 +1,6 @@
-//! Units of length and time, as ImageJ's users and OME-XML spell them.
+//! Units of length and time, as ImageJ's users and OME-XML spell them, and instruments' dates and colours.
+
+use crate::{DateTime, Lut};
 
 /// How many µm a unit of length is.
 pub fn micrometres(unit: &str) -> Option<f64> {
@@ -55,4 +57,28 @@ pub(crate) fn median_interval(times: &[f64]) -> Option<f64> {
     let mut steps: Vec<_> = times.windows(2).map(|pair| pair[1] - pair[0]).collect();
     steps.sort_by(f64::total_cmp);
     positive(*steps.get(steps.len() / 2)?)
+}
+
+/// The date of so many days after 30 December 1899, as Windows programs count them. 0 is none.
+pub(crate) fn automation_date(days: f64) -> Option<DateTime> {
+    Some(DateTime::from_unix((positive(days)? - 25569.0) * 86400.0)?.without_zone())
+}
+
+/// The colour of a name that acquisition programs give to a look-up table.
+pub(crate) fn named_color(name: &str) -> Option<[u8; 3]> {
+    Some(match name.to_ascii_lowercase().as_str() {
+        "red" => [255, 0, 0],
+        "green" => [0, 255, 0],
+        "blue" => [0, 0, 255],
+        "cyan" => [0, 255, 255],
+        "magenta" => [255, 0, 255],
+        "yellow" => [255, 255, 0],
+        "gray" | "grey" => [255; 3],
+        _ => return None,
+    })
+}
+
+/// The ramp to a channel's colour. Black is what programs write when there is none.
+pub(crate) fn channel_color(color: [u8; 3]) -> Option<Lut> {
+    (color != [0; 3]).then(|| Lut::ramp(color))
 }

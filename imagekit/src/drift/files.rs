@@ -1,5 +1,6 @@
 //! Tracking and correcting files, and any other sources.
 
+use super::correction::Bounds;
 use super::{Correction, Drift, Tracker};
 use crate::camera::sample::leading_channel;
 use crate::{
@@ -42,17 +43,21 @@ impl Tracker {
 
 impl Correction<'_> {
     /// What the corrected movie is, to create its sink with: the input's own metadata, with the corrected frames' size.
-    /// Planes that were only assumed to be slices, and were taken as time, become time points.
+    /// Planes that were only assumed to be slices, and were taken as time, become time points. Stage positions move with
+    /// the frames' corner.
     ///
     /// # Errors
     /// As [`extent`](Self::extent), and if the input has another length or size than the movie tracked.
     pub fn output_metadata(&self, input: &dyn Source) -> Result<Metadata> {
         let (movie, stored) = (frames_of(input), input.metadata());
         self.check_movie(movie.shape())?;
-        let [x, y, z] = self.bounds()?.size;
+        let (Bounds { origin, size: [x, y, z] }, frames) = (self.bounds()?, self.drift.frames());
         Ok(match (stored.shape.t, stored.has_assumed_axes) {
-            (1, false) => Metadata { shape: Shape { x, y, ..stored.shape }, ..stored },
-            _ => Metadata { shape: Shape { x, y, z, ..movie.shape() }, ..movie.metadata() },
+            (1, false) => {
+                let shape = Shape { x, y, ..stored.shape };
+                stored.aligned(shape, origin, |_| 0.0)
+            }
+            _ => movie.metadata().aligned(Shape { x, y, z, ..movie.shape() }, origin, |t| frames[t].shift.z),
         })
     }
 

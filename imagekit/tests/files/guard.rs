@@ -121,13 +121,17 @@ fn a_file_is_not_rewritten_in_place_unless_all_of_it_survives() {
     let path = folder.path();
     let two_images = image(1, 1, "", r#"<TiffData IFD="0"/>"#) + &image(1, 1, "", r#"<TiffData IFD="1"/>"#);
     save(path, "two.ome.tif", &stack(&ome(&two_images), [1, 2]));
-    save(path, "placed.ome.tif", &stack(&ome(&image(1, 1, "", r#"<Plane PositionX="5"/>"#)), [1]));
+    save(
+        path,
+        "placed.ome.tif",
+        &stack(&ome(&image(1, 1, "", r#"<Plane PositionX="5" PositionXUnit="ly"/>"#)), [1]),
+    );
     save(path, "named.tif", &stack(&ome(&image(1, 1, "", r#"<Channel Name="DAPI"/>"#)), [1]));
     save(path, "label.tif", &[Page::filled(1), Page::filled(2).long(254, 1)]);
     save(path, "vendor.tif", &[Page::filled(1), Page::filled(2).long(51123, 7)]);
     save(path, "noted.tif", &stack("Slide 3, second stain", [1]));
     save(path, "origin.tif", &stack("ImageJ=1.53t\nxorigin=4", [1]));
-    save(path, "turned.tif", &[Page::filled(1).short(274, 3)]);
+    save(path, "turned.tif", &[Page::filled(1), Page::filled(1).short(274, 3)]);
     save(path, "spaced.tif", &stack("ImageJ=1.53t\nimages=2\nslices=2\nspacing=2.5", [1, 2]));
     save(path, "unitless.tif", &[Page::filled(1).resolution([10, 3], 1)]);
     save(path, "settings.tif", &[Page::filled(1).tag(305, 2, 200, [vec![b'x'; 199], vec![0]].concat())]);
@@ -135,12 +139,10 @@ fn a_file_is_not_rewritten_in_place_unless_all_of_it_survives() {
     fs::write(path.join("broken.tif"), include_bytes!("fixtures/loose/next_eof.tif")).unwrap();
     fs::write(path.join("mask.png"), Fixture::named("palette.png").bytes).unwrap();
     fs::write(path.join("rgb16.tif"), Fixture::named("rgb16.tif").bytes).unwrap();
-    fs::write(path.join("rgba.tif"), Fixture::named("rgba.tif").bytes).unwrap();
-    for (name, fixture) in
-        [("labels.tif", "ij_z5_u16_microsign_labels.tif"), ("lut.tif", "ij_z5_u8_green_lut.tif")]
-    {
-        fs::write(path.join(name), Fixture::named(&format!("imagej/{fixture}")).bytes).unwrap();
-    }
+    let overlay = [b"JIJI", b"revo", &[1, 0, 0, 0], &[0; 4]].map(Vec::from).concat();
+    let drawn = Page::filled(1).described("ImageJ=1.53t").tag(50838, 4, 2, vec![12, 0, 0, 0, 4, 0, 0, 0]);
+    save(path, "drawn.tif", &[drawn.tag(50839, 1, 16, overlay)]);
+    fs::write(path.join("palette.tif"), Fixture::named("palette.tif").bytes).unwrap();
     for (name, lost) in [
         ("two.ome.tif", "1 of its 2 images"),
         ("s0.tif", "its ties to the other files"),
@@ -151,15 +153,14 @@ fn a_file_is_not_rewritten_in_place_unless_all_of_it_survives() {
         ("noted.tif", "its description"),
         ("origin.tif", "ImageJ's 'xorigin'"),
         ("turned.tif", "its orientation"),
-        ("labels.tif", "ImageJ's labels"),
-        ("lut.tif", "its palette"),
+        ("drawn.tif", "ImageJ's overlays"),
+        ("palette.tif", "its palette"),
         ("broken.tif", "whatever follows the break"),
         ("spaced.tif", "ImageJ's 'spacing'"),
         ("unitless.tif", "its resolution"),
         ("settings.tif", "its TIFF tag 305"),
         ("mask.png", "its PLTE chunk"),
         ("rgb16.tif", "what the samples of its pixels mean"),
-        ("rgba.tif", "what the samples of its pixels mean"),
     ] {
         assert_refused(&folder, &format!("convert {name} ./{name}"), 1, &format!("would lose {lost}"));
     }
@@ -190,7 +191,14 @@ fn our_own_files_and_bare_ones_are_rewritten_in_place() {
     write_image(path.join("one.png"), &Array2::<u8>::eye(3), WriteOptions::new()).unwrap();
     save(path, "shaped.tif", &stack(r#"{"shape": [2, 2, 3]}"#, [1, 2]));
     succeeds(path, "convert shaped.tif assumed.ome.tif");
-    for name in ["h.ome.tif", "one.png", "shaped.tif", "assumed.ome.tif", "movie.tif"] {
+    for (name, fixture) in
+        [("labels.tif", "ij_z5_u16_microsign_labels.tif"), ("lut.tif", "ij_z5_u8_green_lut.tif")]
+    {
+        fs::write(path.join(name), Fixture::named(&format!("imagej/{fixture}")).bytes).unwrap();
+    }
+    for name in
+        ["h.ome.tif", "one.png", "shaped.tif", "assumed.ome.tif", "movie.tif", "labels.tif", "lut.tif"]
+    {
         let open = || ImageFile::open(path.join(name)).unwrap();
         let before = planes(&open());
         for size in [0.5, 2.0] {

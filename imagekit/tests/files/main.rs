@@ -11,6 +11,7 @@ mod guard;
 mod imagej;
 mod inspect;
 mod loose;
+mod metadata;
 mod ome;
 mod parts;
 mod reading;

@@ -1,6 +1,7 @@
 //! ImageJ, Bio-Formats and tifffile must find in our files what we put there.
 
 mod compressed;
+mod metadata;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -54,9 +55,16 @@ fn check(mut reader: Command, folder: &Path, kinds: &[(&str, TiffLayout)]) {
     let mut expected = Vec::new();
     for &(extension, layout) in kinds {
         for case in CASES {
-            for write in [write::<u8>, write::<u16>, write::<u32>, write::<i32>, write::<f32>] {
+            for (n, write) in
+                [write::<u8>, write::<u16>, write::<u32>, write::<i32>, write::<f32>].into_iter().enumerate()
+            {
                 let path = folder.join(format!("{}.{extension}", expected.len()));
-                expected.push(write(&path, case, layout));
+                let mut said = write(&path, case, layout);
+                // ImageJ opens 8-bit RGBA as its RGB.
+                if (n, case.1) == (0, ColorModel::Rgba) && reader.get_program() == "java" {
+                    (said["shape"][2], said["last_pixels"]) = (json!(3), json!([1, 2, 3]));
+                }
+                expected.push(said);
                 reader.arg(path);
             }
         }

@@ -1,12 +1,13 @@
 //! What the file's XML and its attached time stamps say of the image.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use roxmltree::{Document, Node};
 
 use super::segment::{FileHeader, Kind, Segment, i32_at, u64_at, unpadded};
 use crate::input_file::InputFile;
-use crate::{Calibration, Result, Warning, tiff, units};
+use crate::{Calibration, ChannelInfo, DateTime, Result, Warning, tiff, units};
 
 /// Every tile gets a copy of a name, so a longer one is cut.
 const MAX_NAME_CHARS: usize = 256;
@@ -15,10 +16,44 @@ const MAX_NAME_CHARS: usize = 256;
 pub struct Description {
     pub calibration: Calibration,
     pub channel_names: Vec<Option<String>>,
+    /// As many as the names.
+    pub channels: Vec<Channel>,
+    pub acquired: Option<DateTime>,
+    /// The user's comments.
+    pub info: Option<Arc<str>>,
     /// By the scenes' indices.
     pub scene_names: HashMap<i32, String>,
     /// Why the XML could not be read.
     pub warning: Option<Warning>,
+}
+
+pub struct Channel {
+    /// Its range is in parts of the sample type's.
+    pub info: ChannelInfo,
+    /// In seconds.
+    pub exposure: Option<f64>,
+}
+
+impl Channel {
+    /// From how it was acquired and how it is shown.
+    fn of(acquired: Node<'_, '_>, shown: Option<Node<'_, '_>>) -> Self {
+        // As #AARRGGBB or #RRGGBB.
+        let color = |node| {
+            let [_, red, green, blue] =
+                u32::from_str_radix(text(node, "Color")?.strip_prefix('#')?, 16).ok()?.to_be_bytes();
+            Some([red, green, blue])
+        };
+        let is_grey = shown.and_then(|shown| text(shown, "ColorMode")) == Some("None");
+        let color = if is_grey { Some([255; 3]) } else { shown.and_then(color).or_else(|| color(acquired)) };
+        let ends = ["Low", "High"].map(|end| number(shown?, end));
+        let info = ChannelInfo {
+            lut: color.and_then(units::channel_color),
+            range: ends[0].or(ends[1]).map(|_| [ends[0].unwrap_or(0.0), ends[1].unwrap_or(1.0)]),
+            excitation: number(acquired, "ExcitationWavelength"),
+            emission: number(acquired, "EmissionWavelength"),
+        };
+        Self { info, exposure: number(acquired, "ExposureTime").map(|nanoseconds| nanoseconds / 1e9) }
+    }
 }
 
 impl Description {
@@ -74,7 +109,16 @@ impl Description {
             };
             Some((scene.attribute("Index")?.trim().parse().ok()?, name))
         };
+        let mut displayed = all(root, "Metadata/DisplaySetting/Channels/Channel");
+        let notes = ["Metadata/Information/Document/Description", "Metadata/Information/Document/Comment"];
+        let notes = Vec::from_iter(notes.into_iter().filter_map(|path| text(root, path))).join("\n");
         Self {
+            channels: dimensions("Channels/Channel")
+                .map(|channel| Channel::of(channel, displayed.next()))
+                .collect(),
+            acquired: text(root, "Metadata/Information/Image/AcquisitionDateAndTime")
+                .and_then(DateTime::parse),
+            info: (!notes.is_empty()).then(|| notes.into()),
             calibration: Calibration {
                 x: distance("X"),
                 y: distance("Y"),
@@ -118,8 +162,13 @@ fn all<'a, 'input>(node: Node<'a, 'input>, path: &'static str) -> impl Iterator<
     parent.into_iter().flat_map(|node| node.children()).filter(move |child| child.has_tag_name(last))
 }
 
+/// Unless it is empty.
+fn text<'a>(node: Node<'a, '_>, path: &'static str) -> Option<&'a str> {
+    Some(all(node, path).next()?.text()?.trim()).filter(|text| !text.is_empty())
+}
+
 fn number(node: Node<'_, '_>, path: &'static str) -> Option<f64> {
-    all(node, path).next()?.text()?.trim().parse().ok()
+    text(node, path)?.parse().ok()
 }
 
 fn name(node: Node<'_, '_>) -> Option<String> {

@@ -2,6 +2,7 @@
 
 mod coding;
 mod description;
+mod details;
 mod directory;
 mod jpeg_xr;
 mod reader;
@@ -32,6 +33,9 @@ pub struct Czi {
     /// Each series' scene, and its tile in that.
     series: Vec<(usize, usize)>,
     description: Description,
+    /// Of each time point, in seconds; or none.
+    time_stamps: Vec<f64>,
+    subblock_count: usize,
     warnings: Vec<Warning>,
 }
 
@@ -43,15 +47,20 @@ impl Czi {
         if let Some(last) = entries.iter().max_by_key(|entry| entry.offset) {
             Subblock::open(&file, last)?;
         }
+        let subblock_count = entries.len();
         let scenes = scene::scenes(&file.path, entries)?;
 
         let mut description = Description::read(&file, &header)?;
         let time_points = scenes.iter().map(|scene| span(&scene.times)).max().unwrap_or(1);
-        if time_points > 1 && description.calibration.t.is_none() {
-            let stamps = description::time_stamps(&file, &header)?;
-            description.calibration.t =
-                description::mean_step(&stamps).filter(|_| stamps.len() == time_points);
+        let mut time_stamps = match description::time_stamps(&file, &header) {
+            Err(error) if time_points > 1 && description.calibration.t.is_none() => return Err(error),
+            stamps => stamps.unwrap_or_default(),
+        };
+        if time_points == 1 || time_stamps.len() != time_points {
+            time_stamps.clear();
         }
+        description.calibration.t =
+            description.calibration.t.or_else(|| description::mean_step(&time_stamps));
         let mut warnings = Vec::from_iter(description.warning.take());
         if header.is_being_updated {
             warnings.push("a program has not finished changing it; check that the image is whole".into());
@@ -64,6 +73,8 @@ impl Czi {
             series: scenes.iter().enumerate().flat_map(tiles_of).collect(),
             scenes,
             description,
+            time_stamps,
+            subblock_count,
             warnings,
         })
     }
@@ -121,6 +132,7 @@ impl SeriesFile for Czi {
         if scene.channels.len() == 1 {
             metadata.color = pixel_type.color();
         }
+        self.describe(scene, tile, &mut metadata);
         let block_rows = if reader.is_compressed { y } else { 1 };
         let mut image = ImageFile::new(path, Format::Czi, metadata, reader);
         (image.has_axes, image.block_rows, image.warnings) = (true, block_rows, warnings);

@@ -3,7 +3,7 @@
 use super::directory::{DIMENSION_BYTES, ENTRY_BYTES, Entry};
 use super::segment::{Kind, Segment, i32_at, u64_at};
 use crate::input_file::InputFile;
-use crate::{Error, Result};
+use crate::{DateTime, Error, Result};
 
 /// The sizes of its parts come before the entry.
 const SIZES_BYTES: usize = 16;
@@ -37,18 +37,31 @@ impl<'a> Subblock<'a> {
         Ok(Self { segment, xml: (xml_start, xml_bytes), data_offset, data_bytes })
     }
 
+    /// The start of its XML.
+    fn tags(&self) -> Option<String> {
+        let xml = self.segment.read(self.xml.0, self.xml.1.min(MAX_TAG_BYTES)).ok()?;
+        Some(String::from_utf8_lossy(&xml).into_owned())
+    }
+
+    /// When it was taken, and the focus in µm.
+    pub fn time_and_focus(&self) -> (Option<DateTime>, Option<f64>) {
+        let xml = self.tags().unwrap_or_default();
+        let time = tag_text(&xml, "<AcquisitionTime>").and_then(DateTime::parse);
+        (time, tag_text(&xml, "<FocusPosition>").and_then(|text| text.parse().ok()))
+    }
+
     /// The stage's x, y and focus in µm.
     pub fn stage_position(&self) -> Option<[f64; 3]> {
-        let xml = self.segment.read(self.xml.0, self.xml.1.min(MAX_TAG_BYTES)).ok()?;
-        let xml = String::from_utf8_lossy(&xml);
-        let number = |tag: &str| {
-            let text = xml.split_once(tag)?.1.split_once('<')?.0;
-            text.trim().parse::<f64>().ok().filter(|number| number.is_finite())
-        };
+        let xml = self.tags()?;
+        let number = |tag| tag_text(&xml, tag)?.parse::<f64>().ok().filter(|number| number.is_finite());
         Some([
             number("<StageXPosition>")?,
             number("<StageYPosition>")?,
             number("<FocusPosition>").unwrap_or(0.0),
         ])
     }
+}
+
+fn tag_text<'a>(xml: &'a str, tag: &str) -> Option<&'a str> {
+    Some(xml.split_once(tag)?.1.split_once('<')?.0.trim())
 }

@@ -7,7 +7,7 @@ use quick_xml::events::{BytesStart, Event};
 
 use crate::limits::{MAX_METADATA_VALUES, MAX_XML_DEPTH};
 use crate::xml_events::attribute;
-use crate::{Error, Result};
+use crate::{Error, Lut, Result, units};
 
 pub(super) struct Description {
     pub version: u64,
@@ -24,6 +24,10 @@ pub(super) struct Image {
     pub dimensions: Vec<Dimension>,
     /// Where each tile is, in µm along the image's axes.
     pub tiles: Vec<Option<[f64; 3]>>,
+    /// When each frame was taken, in the order of its block, in steps of 100 ns since 1601.
+    pub time_stamps: Vec<u64>,
+    /// The black and white of each channel's display, in parts of its values' range.
+    scalings: Vec<Option<[f64; 2]>>,
     /// Whether it is a list of photons, not pixels.
     pub is_flim: bool,
 }
@@ -38,6 +42,9 @@ pub(super) struct Channel {
     pub offset: u64,
     /// Its dye, or else its look-up table.
     pub name: String,
+    pub lut: Option<Lut>,
+    /// The values that are shown as black and white.
+    pub range: Option<[f64; 2]>,
 }
 
 pub(super) struct Dimension {
@@ -106,6 +113,13 @@ impl Description {
                     parser.is_at_dye = &*text == "DyeName"
                 }
                 Event::Text(text) if within(&open, &["ChannelProperty", "Value"]) => parser.property(&text),
+                Event::Text(text) if within(&open, &["Data", "Image", "TimeStampList"]) => {
+                    if let Some(image) = parser.image() {
+                        let stamps =
+                            text.split_whitespace().map_while(|stamp| u64::from_str_radix(stamp, 16).ok());
+                        image.time_stamps.extend(stamps);
+                    }
+                }
                 Event::End(tag) => {
                     open.pop();
                     parser.end(tag.name().0);
@@ -153,6 +167,11 @@ impl Parser {
                     tag: number(tag, "ChannelTag").unwrap_or(0),
                     offset: number(tag, "BytesInc")?,
                     name: format!("{:.100}", text("LUTName")),
+                    lut: match (units::named_color(&text("LUTName")), text("IsLUTInverted") == "1") {
+                        (Some([255, 255, 255]), true) => Some(Lut::inverted()),
+                        (color, _) => color.map(Lut::ramp),
+                    },
+                    range: None,
                 };
                 if let Some(image) = self.image() {
                     image.channels.push(channel);
@@ -175,6 +194,18 @@ impl Parser {
                 let signs = ["FlipX", "FlipY"].map(|name| if text(name) == "1" { -1.0 } else { 1.0 });
                 self.stage = Some(Stage { is_swapped: text("SwapXY") == "1", signs });
             }
+            "TimeStamp" if within(&["Data", "Image", "TimeStampList"]) => {
+                let [high, low] = ["HighInteger", "LowInteger"].map(|name| number::<u32>(tag, name));
+                if let (Ok(high), Ok(low), Some(image)) = (high, low, self.image()) {
+                    image.time_stamps.push(u64::from(high) << 32 | u64::from(low));
+                }
+            }
+            "ChannelScalingInfo" if within(&["Data", "Image", "Attachment"]) => {
+                let [black, white] = ["BlackValue", "WhiteValue"].map(|name| number(tag, name).ok());
+                if let Some(image) = self.image() {
+                    image.scalings.push(black.zip(white).map(Into::into));
+                }
+            }
             "Tile" => {
                 if let (Some(stage), Some(image)) = (self.stage, self.image()) {
                     image.tiles.push(stage.position(tag));
@@ -191,7 +222,13 @@ impl Parser {
             "ChannelProperty" => self.is_at_dye = false,
             "Element" => {
                 if let Some(Element { image: Some(image), block, .. }) = self.elements.pop() {
-                    self.images[image].block = block;
+                    let image = &mut self.images[image];
+                    image.block = block;
+                    let integers = image.channels.iter_mut().zip(&image.scalings);
+                    for (channel, scaling) in integers.filter(|(channel, _)| channel.data_type == 0) {
+                        let top = (channel.bits as f64).exp2() - 1.0;
+                        channel.range = scaling.map(|ends| ends.map(|end| (end * top).round()));
+                    }
                 }
             }
             _ => {}

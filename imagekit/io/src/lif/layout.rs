@@ -5,7 +5,9 @@ use std::path::Path;
 use super::description::{Channel, Dimension, Image};
 use crate::raster::{Raster, Stored};
 use crate::units::{micrometres, positive, seconds};
-use crate::{Calibration, ColorModel, Error, Metadata, Result, SampleType, Shape, Warning, limits};
+use crate::{
+    Calibration, ChannelInfo, ColorModel, Error, Metadata, Result, SampleType, Shape, Warning, limits,
+};
 
 // The ids of dimensions.
 const X: u64 = 1;
@@ -50,6 +52,13 @@ impl Image {
     pub fn tile_count(&self, block_bytes: u64) -> usize {
         let Axis { count, step } = self.axis(TILES);
         count.min(block_bytes.div_ceil(step.max(1)) as usize).max(1)
+    }
+
+    /// In nm, at a step along a spectral axis.
+    fn wavelength(&self, id: u64, index: usize) -> Option<f64> {
+        let dimension = self.dimension(id)?;
+        let along = dimension.origin + dimension.length * index as f64 / (dimension.count - 1) as f64;
+        Some((along * micrometres(&dimension.unit)? * 1e4).round() / 10.0)
     }
 
     /// In µm or seconds.
@@ -140,20 +149,27 @@ impl Layout {
             return Err(damaged("has planes that overlap"));
         }
 
-        let (mut channels, mut names) = (Vec::new(), Vec::new());
+        let (mut channels, mut names, mut infos) = (Vec::new(), Vec::new(), Vec::new());
         for (channel, first, sample) in detectors {
             for (ex, em) in (0..excitation.count).flat_map(|ex| (0..emission.count).map(move |em| (ex, em))) {
                 channels.push((first + ex as u64 * excitation.step + em as u64 * emission.step, sample));
                 names.push(channel_name(image, channel, ex, em));
+                infos.push(ChannelInfo {
+                    lut: channel.lut.clone(),
+                    range: channel.range,
+                    excitation: image.wavelength(EXCITATION, ex),
+                    emission: image.wavelength(EMISSION, em),
+                });
             }
         }
         let [x_size, y_size, z_size, interval] = [X, Y, Z, T].map(|id| image.spacing(id));
-        let metadata = Metadata {
+        let mut metadata = Metadata {
             calibration: Calibration { x: x_size, y: y_size, z: z_size, t: interval, values: None },
             color: if is_rgb { ColorModel::Rgb } else { ColorModel::Channels },
             channel_names: if is_rgb || names.iter().all(String::is_empty) { Vec::new() } else { names },
             ..Metadata::new(shape, stored.sample_type())
         };
+        metadata.set_channels(infos.into_iter().filter(|_| !is_rgb));
         let raster = Raster { stored, is_big_endian: false, samples, row_step: row_step as usize };
         Ok(Self { metadata, raster, t, z, tiles, channels, warning })
     }
@@ -206,10 +222,9 @@ fn stored_type(channels: &[Channel]) -> Result<Stored, String> {
 /// A spectral scan's channels are named by their wavelengths, after the detector's name if there are several.
 fn channel_name(image: &Image, channel: &Channel, excitation: usize, emission: usize) -> String {
     let wavelength = |(id, index, prefix): (u64, usize, &str)| {
-        let dimension = image.dimension(id)?;
-        let along = dimension.origin + dimension.length * index as f64 / (dimension.count - 1) as f64;
-        Some(match micrometres(&dimension.unit) {
-            Some(unit) => format!("{prefix}{} nm", ((along * unit * 1e4).round() / 10.0) as f32),
+        image.dimension(id)?;
+        Some(match image.wavelength(id, index) {
+            Some(nm) => format!("{prefix}{} nm", nm as f32),
             None => format!("{prefix}{}", index + 1),
         })
     };

@@ -10,7 +10,10 @@ use crate::input_file::InputFile;
 use crate::limits::MAX_PLANES;
 use crate::series::SeriesFile;
 use crate::strided::Strided;
-use crate::{Error, Format, ImageFile, Place, Result};
+use crate::{DateTime, Error, Format, ImageFile, Place, PlaneInfo, PlaneTable, Result};
+
+/// From 1601 to 1970.
+const UNIX_EPOCH_SECONDS: f64 = 11_644_473_600.0;
 
 /// A LIF file.
 pub(crate) struct Project {
@@ -71,11 +74,29 @@ impl SeriesFile for Project {
 
     fn open(&self, series: usize) -> Result<ImageFile> {
         let (Entry { image, block, .. }, tile) = self.entry(series);
-        let Layout { metadata, raster, t, z, tiles, mut channels, warning } =
+        let Layout { mut metadata, raster, t, z, tiles, mut channels, warning } =
             Layout::new(&self.file.path, image, block.length)?;
         if tile >= tiles.count {
             let detail = format!("its image '{}' ends within tile {tile}", image.name);
             return Err(Error::damaged(&self.file.path, detail));
+        }
+        // The stamps divide the block evenly, among frames that hold no more than a plane, or an xz scan's.
+        let steps = [t, tiles, z].into_iter().take(if metadata.shape.y > 1 { 3 } else { 2 });
+        let frame_bytes = block.length.checked_div(image.time_stamps.len() as u64).filter(|&bytes| {
+            bytes * image.time_stamps.len() as u64 == block.length
+                && steps.filter(|axis| axis.count > 1).all(|axis| bytes <= axis.step)
+        });
+        let seconds = |stamp: u64| (stamp / 10_000) as f64 / 1e3;
+        let began = image.time_stamps.first().copied().filter(|&stamp| stamp > 0).map(seconds);
+        metadata.acquired = began.and_then(|began| DateTime::from_unix(began - UNIX_EPOCH_SECONDS));
+        if let Some(frame_bytes) = frame_bytes.filter(|_| began.is_some()) {
+            metadata.planes = PlaneTable::from_fn(metadata.shape, |plane| {
+                let within = plane.t as u64 * t.step + plane.z as u64 * z.step + channels[plane.c].0;
+                let stamp =
+                    image.time_stamps.get(((tile as u64 * tiles.step + within) / frame_bytes) as usize);
+                let time = stamp.and_then(|stamp| stamp.checked_sub(image.time_stamps[0])).map(seconds);
+                PlaneInfo { time, ..PlaneInfo::default() }
+            });
         }
         channels.iter_mut().for_each(|(origin, _)| *origin += block.start + tile as u64 * tiles.step);
         let reader =

@@ -8,7 +8,10 @@ use crate::raster::Stored;
 use crate::series::SeriesFile;
 use crate::strided::Strided;
 use crate::units::{median_interval, positive};
-use crate::{Calibration, Error, Format, ImageFile, Metadata, Place, Result, SampleType, Shape};
+use crate::{
+    Calibration, ChannelInfo, Error, Format, ImageFile, Metadata, Place, PlaneIndex, PlaneInfo, PlaneTable,
+    Result, SampleType, Shape, StagePosition,
+};
 
 // Offsets in the header. The long count of time points and that of panels are only in its newer form.
 const RECORD_INTEGERS: usize = 128;
@@ -64,10 +67,14 @@ pub(crate) struct DeltaVision {
     steps: [usize; 4],
 }
 
-/// What the extended header says of a section, in seconds and µm.
+/// What the extended header says of a section, in seconds, µm and nm. 0 is unknown.
+#[derive(Default, PartialEq)]
 struct Record {
     time: f64,
     stage: [f64; 3],
+    exposure: f64,
+    excitation: f64,
+    emission: f64,
 }
 
 impl DeltaVision {
@@ -143,15 +150,32 @@ impl DeltaVision {
     fn record(&self, section: usize) -> Option<Record> {
         let fields = self.header.fields();
         let [integers, floats] = [RECORD_INTEGERS, RECORD_FLOATS].map(|at| u64::from(fields.u16(at)));
-        // The floats begin with the photosensor's reading, the time, and the stage's x, y and z.
-        let mut bytes = [0; 20];
-        let offset = 4 * (section as u64 * (integers + floats) + integers);
-        if floats < 5 || offset + bytes.len() as u64 > self.header.extended_bytes() {
+        // The floats begin with the photosensor's reading, the time, and the stage's x, y and z. The exposure is the
+        // ninth, and the wavelengths are the eleventh and twelfth.
+        let mut bytes = [0; 48];
+        let (offset, length) = (4 * (section as u64 * (integers + floats) + integers), 4 * floats.min(12));
+        if floats < 5 || offset + length > self.header.extended_bytes() {
             return None;
         }
-        self.file.read_header(HEADER_BYTES as u64 + offset, &mut bytes).ok()?;
+        self.file.read_header(HEADER_BYTES as u64 + offset, &mut bytes[..length as usize]).ok()?;
         let record = Fields { bytes: &bytes, ..fields };
-        Some(Record { time: record.f32(4), stage: [8, 12, 16].map(|at| record.f32(at)) })
+        let [time, x, y, z, exposure, excitation, emission] =
+            [4, 8, 12, 16, 32, 40, 44].map(|at| record.f32(at));
+        Some(Record { time, stage: [x, y, z], exposure, excitation, emission })
+    }
+
+    fn plane_info(&self, section: usize) -> Option<PlaneInfo> {
+        let Record { time, stage, exposure, .. } =
+            self.record(section).filter(|record| *record != Record::default())?;
+        let position = StagePosition::from_array(stage.map(Some));
+        Some(PlaneInfo { time: Some(time), exposure: Some(exposure), position, label: None })
+    }
+
+    /// The emission that the header names.
+    fn wavelength(&self, c: usize) -> Option<u16> {
+        (c < NAMED_WAVELENGTHS)
+            .then(|| self.header.fields().u16(WAVELENGTHS + 2 * c))
+            .filter(|nm| nm.cast_signed() > 0)
     }
 
     /// The median time between the time points of the panel that begins at section `first`.
@@ -161,11 +185,7 @@ impl DeltaVision {
     }
 
     fn channel_names(&self) -> Option<Vec<String>> {
-        let name = |c: usize| {
-            let nm = (c < NAMED_WAVELENGTHS).then(|| self.header.fields().u16(WAVELENGTHS + 2 * c))?;
-            (nm.cast_signed() > 0).then(|| format!("{nm} nm"))
-        };
-        (0..self.lengths[W]).map(name).collect()
+        (0..self.lengths[W]).map(|c| Some(format!("{} nm", self.wavelength(c)?))).collect()
     }
 }
 
@@ -179,11 +199,24 @@ impl SeriesFile for DeltaVision {
         let shape = Shape { t: self.lengths[T], z: self.lengths[Z], c: self.lengths[W], ..shape };
         let (first, [x, y, z]) = (series * self.steps[P], self.voxel_size());
         let (z, t) = (z.filter(|_| shape.z > 1), self.interval(first));
-        let metadata = Metadata {
+        let section =
+            |PlaneIndex { t, z, c }| first + t * self.steps[T] + z * self.steps[Z] + c * self.steps[W];
+        let mut metadata = Metadata {
             calibration: Calibration { x, y, z, t, values: None },
             channel_names: self.channel_names().unwrap_or_default(),
+            planes: PlaneTable::from_fn(shape, |plane| self.plane_info(section(plane)).unwrap_or_default()),
+            info: self.header.titles(),
             ..Metadata::new(shape, raster.stored.sample_type())
         };
+        metadata.set_channels((0..shape.c).map(|c| {
+            let record = self.record(first + c * self.steps[W]).unwrap_or_default();
+            let emission = self.wavelength(c).map_or(record.emission, f64::from);
+            ChannelInfo {
+                excitation: Some(record.excitation),
+                emission: Some(emission),
+                ..ChannelInfo::default()
+            }
+        }));
         let reader = Strided {
             file: Arc::clone(&self.file),
             raster,

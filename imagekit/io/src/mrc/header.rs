@@ -1,6 +1,7 @@
 //! The 1024 bytes that both kinds of file begin with.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::input_file::InputFile;
 use crate::raster::{Raster, Stored};
@@ -17,6 +18,8 @@ const EXTENDED_BYTES: usize = 92;
 const DELTAVISION_ID: usize = 96;
 const MAP: usize = 208;
 const MACHINE_STAMP: usize = 212;
+const TITLES: usize = 224;
+const TITLE_BYTES: usize = 80;
 
 /// Numbers in a file's byte order.
 #[derive(Clone, Copy)]
@@ -116,6 +119,15 @@ impl Header {
 
     pub fn extended_bytes(&self) -> u64 {
         self.fields().u32(EXTENDED_BYTES).into()
+    }
+
+    /// The titles that are text, a line each. Writers count them wrongly, and newer headers keep numbers among them.
+    pub fn titles(&self) -> Option<Arc<str>> {
+        let titles = self.bytes[TITLES..].chunks(TITLE_BYTES).filter_map(|title| {
+            let title = str::from_utf8(title).ok()?.trim_matches(['\0', ' ', '\n']);
+            (title.len() > 3 && !title.contains(char::is_control)).then_some(title)
+        });
+        Some(Vec::from_iter(titles).join("\n")).filter(|text| !text.is_empty()).map(Into::into)
     }
 
     /// The type of the modes that both kinds of file share.

@@ -7,8 +7,11 @@ use crate::input_file::InputFile;
 use crate::raster::Stored;
 use crate::series::SeriesFile;
 use crate::strided::Strided;
-use crate::units::positive;
-use crate::{Calibration, ColorModel, Format, ImageFile, Metadata, Place, Result, SampleType, Shape};
+use crate::units::{automation_date, positive};
+use crate::{
+    Calibration, ColorModel, DateTime, Format, ImageFile, Metadata, Place, PlaneIndex, PlaneInfo, PlaneTable,
+    Result, SampleType, Shape, StagePosition,
+};
 
 // Offsets in the header.
 const SAMPLING: usize = 28;
@@ -19,8 +22,11 @@ const EXTENDED_TYPE: usize = 104;
 const IMOD_STAMP: usize = 152;
 const IMOD_FLAGS: usize = 156;
 
-// Offsets in a record of Thermo Fisher's extended header, and the bits that say it has a stage position.
+// Offsets in a record of Thermo Fisher's extended header, which begins with its length, and the bits that say it has
+// a time and a stage position.
 const FEI_PRESENT: usize = 8;
+const FEI_TIME: usize = 12;
+const FEI_HAS_TIME: u32 = 1;
 const FEI_STAGE: usize = 116;
 const FEI_HAS_STAGE: u32 = 0b111 << 9;
 
@@ -51,19 +57,24 @@ impl Volume {
         if (1..=3).all(|axis| axes.contains(&axis)) { axes.map(|axis| axis - 1) } else { [0, 1, 2] }
     }
 
-    fn stage_position(&self) -> Option<[f64; 3]> {
-        let mut record = [0; FEI_STAGE + 24];
-        if !self.header.fields().bytes[EXTENDED_TYPE..].starts_with(b"FEI")
-            || self.header.extended_bytes() < record.len() as u64
-        {
+    /// When a section was taken, and where the stage was in µm, by Thermo Fisher's extended header.
+    fn record(&self, section: usize) -> Option<(Option<DateTime>, Option<[f64; 3]>)> {
+        let (mut record, mut length) = ([0; FEI_STAGE + 24], [0; 4]);
+        self.header.fields().bytes[EXTENDED_TYPE..].starts_with(b"FEI").then_some(())?;
+        self.file.read_header(HEADER_BYTES as u64, &mut length).ok()?;
+        let offset = section as u64 * u64::from(Fields { bytes: &length, ..self.header.fields() }.u32(0));
+        if offset + record.len() as u64 > self.header.extended_bytes() || (section > 0 && offset == 0) {
             return None;
         }
-        self.file.read_header(HEADER_BYTES as u64, &mut record).ok()?;
+        self.file.read_header(HEADER_BYTES as u64 + offset, &mut record).ok()?;
         // The bits are little-endian in either byte order.
         let present = Fields { bytes: &record, is_big_endian: false }.u32(FEI_PRESENT);
         let fields = Fields { bytes: &record, ..self.header.fields() };
         let position = [0, 8, 16].map(|axis| fields.f64(FEI_STAGE + axis) * 1e6);
-        (present & FEI_HAS_STAGE == FEI_HAS_STAGE).then_some(position)
+        Some((
+            automation_date(fields.f64(FEI_TIME)).filter(|_| present & FEI_HAS_TIME != 0),
+            (present & FEI_HAS_STAGE == FEI_HAS_STAGE).then_some(position),
+        ))
     }
 }
 
@@ -91,7 +102,19 @@ impl SeriesFile for Volume {
             shape = Shape { t: shape.z / sampling[2], z: sampling[2], ..shape };
         }
         let [x, y, z] = axes.map(|axis| positive(fields.f32(CELL + 4 * axis) / sampling[axis] as f64 / 1e4));
+        let acquired = self.record(0).and_then(|(time, _)| time);
+        let plane = |plane: PlaneIndex| {
+            let (time, position) = self.record(plane.t * shape.z + plane.z).unwrap_or_default();
+            PlaneInfo {
+                time: time.zip(acquired).map(|(time, first)| time.since(first)),
+                position: StagePosition::from_fn(|axis| Some(position?[axis])),
+                ..PlaneInfo::default()
+            }
+        };
         let metadata = Metadata {
+            acquired,
+            planes: PlaneTable::from_fn(shape, plane),
+            info: self.header.titles(),
             calibration: Calibration { x, y, z: z.filter(|_| shape.z > 1), ..Calibration::default() },
             color: if shape.c == 3 { ColorModel::Rgb } else { ColorModel::Channels },
             ..Metadata::new(shape, raster.stored.sample_type())
@@ -110,6 +133,6 @@ impl SeriesFile for Volume {
     }
 
     fn place(&self, _series: usize) -> Place {
-        self.stage_position().map_or_else(Place::default, Place::at)
+        self.record(0).and_then(|(_, position)| position).map_or_else(Place::default, Place::at)
     }
 }

@@ -9,7 +9,10 @@ use super::picture::Picture;
 use crate::input_file::InputFile;
 use crate::series::SeriesFile;
 use crate::units::median_interval;
-use crate::{Calibration, Error, Format, ImageFile, Metadata, Place, PlaneIndex, Result, Shape, limits};
+use crate::{
+    Calibration, Error, Format, ImageFile, Metadata, Place, PlaneIndex, PlaneInfo, PlaneTable, Result, Shape,
+    StagePosition, limits,
+};
 
 /// The signature box of JPEG 2000, which version 1 of the format is built on.
 const JPEG_2000: &[u8] = b"\0\0\0\x0cjP  \r\n\x87\n";
@@ -28,6 +31,8 @@ pub(crate) struct Acquisition {
     picture: Picture,
     /// Of each frame, in seconds.
     times: Vec<f64>,
+    /// The stage's x, y and z for each frame, in µm.
+    stage: [Vec<f64>; 3],
     has_axes: bool,
     /// Whether every position is named after a well.
     has_wells: bool,
@@ -68,8 +73,9 @@ impl Acquisition {
         }
         let points = experiment.over(Axis::Position).map_or(&[][..], |positions| &positions.points);
         let has_wells = points.iter().all(|point| point.name.as_deref().and_then(well).is_some());
-        let times = map.times(file)?;
-        Ok(Self { frames: Arc::new(frames), experiment, picture, times, has_axes, has_wells })
+        let times = map.numbers(file, chunks::TIMES)?.into_iter().map(|ms| ms / 1e3).collect();
+        let stage = chunks::STAGE.map(|name| map.numbers(file, name).unwrap_or_default());
+        Ok(Self { frames: Arc::new(frames), experiment, picture, times, stage, has_axes, has_wells })
     }
 
     /// The numbers of time points and slices that are complete at the position whose first frame is `first`.
@@ -83,6 +89,18 @@ impl Acquisition {
             lengths[usize::from(each.axis == Axis::Z)] = length;
         }
         lengths
+    }
+
+    fn plane_info(&self, frame: usize, c: usize) -> PlaneInfo {
+        let [x, y, z] = self.stage.each_ref().map(|along| along.get(frame).copied());
+        // A lone picture has zeros here.
+        let xy = x.zip(y).filter(|&xy| xy != (0.0, 0.0)).map(|xy| self.picture.along_image(xy.into()));
+        PlaneInfo {
+            time: self.times.get(frame).copied(),
+            exposure: self.picture.exposures.get(c).copied().flatten(),
+            position: StagePosition::new(xy.map(|xy| xy[0]), xy.map(|xy| xy[1]), z.filter(|&z| z != 0.0)),
+            label: None,
+        }
     }
 
     /// The measured time between time points, or else the planned.
@@ -116,12 +134,15 @@ impl SeriesFile for Acquisition {
 
         let [x, y] = self.picture.pixel_size;
         let spacing = experiment.over(Axis::Z).filter(|_| z > 1).and_then(|slices| slices.spacing);
-        let metadata = Metadata {
+        let mut metadata = Metadata {
             calibration: Calibration { x, y, z: spacing, t: self.interval(&stack, t), values: None },
             color: self.picture.color,
             channel_names: self.picture.channel_names.clone(),
+            acquired: self.picture.acquired,
+            planes: PlaneTable::from_fn(shape, |plane| self.plane_info(stack.frame(plane), plane.c)),
             ..Metadata::new(shape, frames.raster.stored.sample_type())
         };
+        metadata.set_channels(self.picture.channels.iter().cloned());
         let mut image = ImageFile::new(&frames.file.path, Format::Nd2, metadata, stack);
         image.has_axes = self.has_axes;
         image.block_rows = if frames.is_compressed { shape.y } else { 1 };

@@ -19,7 +19,9 @@ const HEADER_BYTES: usize = 16;
 pub(super) const ATTRIBUTES: [&str; 2] = ["ImageAttributesLV", "ImageAttributes"];
 pub(super) const EXPERIMENT: [&str; 2] = ["ImageMetadataLV", "ImageMetadata"];
 pub(super) const PICTURE: [&str; 2] = ["ImageMetadataSeqLV|0", "ImageMetadataSeq|0"];
-const TIMES: &str = "CustomData|AcqTimesCache";
+/// These have a number for each frame: its time in ms, and the stage's x, y and z in µm.
+pub(super) const TIMES: &str = "CustomData|AcqTimesCache";
+pub(super) const STAGE: [&str; 3] = ["CustomData|X", "CustomData|Y", "CustomData|Z"];
 
 /// Where the chunks begin.
 pub(super) struct ChunkMap {
@@ -47,7 +49,8 @@ impl ChunkMap {
             // The length that follows is wrong in some files. Each chunk has its own.
             rest = after.get(17..).ok_or_else(damaged)?;
             let name = str::from_utf8(name).unwrap_or_default();
-            let mut wanted = [ATTRIBUTES, EXPERIMENT, PICTURE].into_iter().flatten().chain([TIMES]);
+            let mut wanted =
+                [ATTRIBUTES, EXPERIMENT, PICTURE].into_iter().flatten().chain([TIMES]).chain(STAGE);
             if let Some(number) = name.strip_prefix(FRAME_PREFIX) {
                 let number: usize = number.parse().map_err(|_| damaged())?;
                 if number >= MAX_PLANES {
@@ -76,11 +79,10 @@ impl ChunkMap {
         parsed.map(Some).map_err(|fault| Error::damaged(&file.path, format!("its chunk {name} {fault}")))
     }
 
-    /// When each frame was taken, in seconds, as far as the file says.
-    pub fn times(&self, file: &InputFile) -> Result<Vec<f64>> {
-        let Some(&offset) = self.metadata.get(TIMES) else { return Ok(Vec::new()) };
-        let bytes = contents(file, offset, TIMES)?;
-        Ok(bytes.as_chunks().0.iter().map(|&ms| f64::from_le_bytes(ms) / 1e3).collect())
+    /// The numbers in a chunk; none if the file lacks it.
+    pub fn numbers(&self, file: &InputFile, name: &str) -> Result<Vec<f64>> {
+        let Some(&offset) = self.metadata.get(name) else { return Ok(Vec::new()) };
+        Ok(contents(file, offset, name)?.as_chunks().0.iter().copied().map(f64::from_le_bytes).collect())
     }
 }
 

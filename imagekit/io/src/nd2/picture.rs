@@ -3,16 +3,25 @@
 use std::sync::Arc;
 
 use super::variant::Variant;
-use crate::ColorModel;
-use crate::units::positive;
+use crate::units::{channel_color, positive};
+use crate::{ChannelInfo, ColorModel, DateTime};
 
 /// What an axis of a line scan's picture is when it is no length.
 const TIME_AXIS: usize = 2;
+
+/// The types of the points of a spectrum that are the edges of a band.
+const EDGES: [Option<usize>; 2] = [Some(2), Some(3)];
+/// The Julian date at which 1970 began.
+const UNIX_EPOCH_DAY: f64 = 2_440_587.5;
 
 pub(super) struct Picture {
     /// Which sample of a pixel each channel is.
     pub samples: Arc<[usize]>,
     pub channel_names: Vec<String>,
+    /// These have an entry for each channel, or none. Exposures are in seconds.
+    pub channels: Vec<ChannelInfo>,
+    pub exposures: Vec<Option<f64>>,
+    pub acquired: Option<DateTime>,
     pub color: ColorModel,
     /// Along x and y, in µm.
     pub pixel_size: [Option<f64>; 2],
@@ -31,6 +40,12 @@ impl Picture {
         let mut parsed = Self {
             samples: (0..samples).collect(),
             channel_names: Vec::new(),
+            channels: Vec::new(),
+            exposures: Vec::new(),
+            acquired: picture
+                .number("dTimeAbsolute")
+                .filter(|&day| day > UNIX_EPOCH_DAY)
+                .and_then(|day| DateTime::from_unix((day - UNIX_EPOCH_DAY) * 86400.0)),
             color: ColorModel::Channels,
             pixel_size: ["ePictureXAxis", "ePictureYAxis"]
                 .map(|axis| size.filter(|_| picture.count(axis) != Some(TIME_AXIS))),
@@ -58,7 +73,13 @@ impl Picture {
         }
 
         let (mut samples, mut names, mut is_named) = (Vec::new(), Vec::new(), false);
+        let settings: Vec<_> = planes.list("sSampleSetting").collect();
         for (_, plane) in &list {
+            let setting = settings.get(plane.count("uiSampleIndex").unwrap_or(0));
+            let exposure = setting.and_then(|setting| setting.number("dExposureTime")).map(|ms| ms / 1e3);
+            self.exposures.extend(std::iter::repeat_n(exposure, count(plane)));
+            let channel = if count(plane) == 1 { channel_info(plane) } else { ChannelInfo::default() };
+            self.channels.extend(std::iter::repeat_n(channel, count(plane)));
             let name = ["sDescription", "sOpticalConfigName"]
                 .into_iter()
                 .find_map(|name| plane.get(name)?.as_text());
@@ -92,6 +113,37 @@ impl Picture {
     pub fn along_image(&self, [x, y]: [f64; 2]) -> [f64; 2] {
         self.to_image.map(|[a, b]| a * x + b * y)
     }
+}
+
+/// The wavelengths are the dye's, or else the first filter's.
+fn channel_info(plane: &Variant) -> ChannelInfo {
+    let filter = plane.get("pFilterPath").and_then(|path| path.list("m_pFilter").next());
+    let wavelength = |name| {
+        [plane.get("pFluorescentProbe"), filter].into_iter().find_map(|source| peak(source?.get(name)?))
+    };
+    let color = plane.count("uiColor").map(|color| (color as u32).to_le_bytes());
+    ChannelInfo {
+        lut: color.and_then(|[red, green, blue, _]| channel_color([red, green, blue])),
+        range: None,
+        excitation: wavelength("m_ExcitationSpectrum"),
+        emission: wavelength("m_EmissionSpectrum"),
+    }
+}
+
+/// The middle of a band, or the highest point. A list of a light source's lines does not say which was used.
+fn peak(spectrum: &Variant) -> Option<f64> {
+    let points: Vec<_> = spectrum.list("pPoint").collect();
+    let wavelength =
+        |point: &Variant| point.number("dWavelength").or(point.number("uiWavelength")).and_then(positive);
+    if let [rising, falling] = points[..]
+        && [rising.count("eType"), falling.count("eType")] == EDGES
+    {
+        return Some((wavelength(rising)? + wavelength(falling)?) / 2.0);
+    }
+    let height = |point: &Variant| point.number("dTValue").unwrap_or(0.0);
+    let top = points.iter().map(|point| height(point)).fold(f64::MIN, f64::max);
+    let mut highest = points.iter().filter(|point| height(point) == top);
+    wavelength(highest.next()?).filter(|_| highest.next().is_none())
 }
 
 /// A step in the image is turned by the camera's matrix, and then each axis takes the sign of the stage's

@@ -11,7 +11,7 @@ use super::{CHANNEL, Join, LabelledAxes, Listing, Part, TIME};
 use crate::planes::{PlaneReader, Rect};
 use crate::{
     Error, ErrorKind, Format, ImageFile, Metadata, OmeSets, PlaneIndex, ReadOptions, Remedy, Result,
-    SampleType, Shape, Warning,
+    SampleType, Shape, Warning, palette,
 };
 
 /// Two files of each channel stay open, but no more than this.
@@ -58,13 +58,14 @@ pub(super) fn open(path: &Path, listing: &Listing, options: ReadOptions) -> Resu
     let least_rows = if matches!(first.format, Format::Png | Format::Jpeg) { first.shape().y } else { 1 };
     let block_rows = headers.iter().map(|&&(.., rows)| rows).fold(least_rows, usize::max);
     let expected = of_parts.iter().map(|part| (part.shape, part.sample_type)).collect();
+    let palettes = palette::differing(&metadata, |plane| of_parts[join.locate(plane).0]);
     let has_axes = !metadata.has_assumed_axes;
 
     let mut image = ImageFile::new(path, Format::Files, metadata, Reader { files, join, expected });
     (image.stored_type, image.has_axes, image.warnings) = (first.stored_type, has_axes, warnings);
     (image.series, image.series_count) = (first.series, first.series_count);
     (image.file_count, image.block_rows) = (by_file.len(), block_rows);
-    Ok(image)
+    palette::each_applied(image, palettes)
 }
 
 /// The parts' files. The parts that one file holds are opened together.

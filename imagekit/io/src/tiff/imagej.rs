@@ -3,11 +3,15 @@
 use std::collections::HashMap;
 
 use super::container::Container;
+use super::imagej_blocks::{Blocks, range_offset};
 use super::page::Page;
 use super::reader::{Pages, Series, page_count};
 use super::{plain, tags};
 use crate::units::positive;
-use crate::{Calibration, Format, Metadata, ReadOptions, Result, ValueScale, Warning, units};
+use crate::{
+    Calibration, ChannelInfo, DateTime, DisplayMode, Format, Metadata, Place, PlaneInfo, PlaneTable,
+    ReadOptions, Result, StagePosition, ValueScale, Warning, units,
+};
 
 /// The most channels that ImageJ shows as a composite.
 const MAX_COMPOSITE_CHANNELS: usize = 7;
@@ -15,12 +19,18 @@ const MAX_COMPOSITE_CHANNELS: usize = 7;
 /// Our own key, which ImageJ passes over, for an image whose source did not name its axes.
 pub const ASSUMED_AXES: &str = "assumedaxes";
 
+/// More keys of our own. The stage's are in µm, unless `STAGE_UNIT` says that this is only assumed.
+pub const NAME: &str = "imagename";
+pub const ACQUIRED: &str = "acquired";
+pub const STAGE: [&str; 3] = ["stagex", "stagey", "stagez"];
+pub const STAGE_UNIT: &str = "stageunit";
+
 pub fn describes(text: &str) -> bool {
     text.starts_with("ImageJ=") || text.starts_with("SCIFIO=")
 }
 
 pub fn series(file: &Container, description: &str, options: ReadOptions) -> Result<Series> {
-    let keys = Keys(description.lines().filter_map(|line| line.split_once('=')).collect());
+    let keys = Keys::of(description);
     let count = |key| match keys.0.get(key).map(|text| (text, text.trim().parse::<usize>())) {
         None => Ok(None),
         Some((_, Ok(count))) => Ok(Some(count.max(1))),
@@ -66,6 +76,9 @@ pub fn series(file: &Container, description: &str, options: ReadOptions) -> Resu
         (grid, has_axes) = ([1, images, 1], false);
         (0..images).collect()
     });
+    let labels = Blocks::read(file).map(|blocks| blocks.labels).unwrap_or_default();
+    let labels: Vec<_> =
+        places.iter().take_while(|_| !labels.is_empty()).map(|&n| labels.get(n).cloned().flatten()).collect();
     let mut series = if pages.len() == images {
         Series::new(Format::ImageJTiff, grid, Pages::listed(places.into_iter().map(|n| pages[n])))
     } else if pages.len() == 1 {
@@ -82,7 +95,44 @@ pub fn series(file: &Container, description: &str, options: ReadOptions) -> Resu
     series.has_axes &= has_axes && !keys.0.contains_key(ASSUMED_AXES);
     series.calibration = keys.calibration(file, series.grid[1], &mut warnings);
     series.warnings.splice(..0, warnings);
+    let grid = series.details.shape;
+    if !labels.is_empty() {
+        let plane = |plane| PlaneInfo {
+            label: labels.get(grid.position(plane)).cloned().flatten(),
+            ..PlaneInfo::default()
+        };
+        series.details.planes = PlaneTable::from_fn(grid, plane);
+    }
+    keys.describe(&mut series.details);
+    // Of several channels, this is the range of whichever was shown.
+    if let (1, 1, Some(low), Some(high)) = (grid.c, samples, keys.number("min"), keys.number("max")) {
+        let offset = range_offset(Page::new(file, pages[0])?.kind.sample_type);
+        series.details.channels =
+            vec![ChannelInfo { range: Some([low - offset, high - offset]), ..ChannelInfo::default() }];
+    }
     Ok(series)
+}
+
+/// Where the image of this description was taken, if it says.
+pub fn place(description: &str) -> Option<Place> {
+    let keys = Keys::of(description);
+    let [x, y, z] = STAGE.map(|key| keys.number(key));
+    let lacks_unit = keys.0.contains_key(STAGE_UNIT);
+    Some(Place { lacks_unit, name: keys.text(NAME), ..Place::at([x?, y?, z.unwrap_or(0.0)]) })
+}
+
+pub fn mode_name(mode: DisplayMode) -> &'static str {
+    match mode {
+        DisplayMode::Composite => "composite",
+        DisplayMode::Color => "color",
+        DisplayMode::Grayscale => "grayscale",
+    }
+}
+
+pub fn mode(name: &str) -> Option<DisplayMode> {
+    [DisplayMode::Composite, DisplayMode::Color, DisplayMode::Grayscale]
+        .into_iter()
+        .find(|&mode| mode_name(mode) == name)
 }
 
 /// Whether the file may hold `images` pages without listing them, or may have lost some.
@@ -109,7 +159,20 @@ fn places(grid: [usize; 3], order: &str) -> Option<Vec<usize>> {
 
 struct Keys<'a>(HashMap<&'a str, &'a str>);
 
-impl Keys<'_> {
+impl<'a> Keys<'a> {
+    fn of(description: &'a str) -> Self {
+        Self(description.lines().filter_map(|line| line.split_once('=')).collect())
+    }
+
+    fn describe(&self, metadata: &mut Metadata) {
+        metadata.name = self.text(NAME).filter(|name| !name.is_empty());
+        metadata.acquired = self.text(ACQUIRED).and_then(|date| DateTime::parse(&date));
+        metadata.position = StagePosition::from_array(STAGE.map(|key| self.number(key)));
+        metadata.has_unitless_position = self.0.contains_key(STAGE_UNIT);
+        metadata.display_mode = self.text("mode").and_then(|name| mode(&name));
+        metadata.info = None;
+    }
+
     fn text(&self, key: &str) -> Option<String> {
         self.0.get(key).map(|text| unescape(text.trim()))
     }
@@ -179,10 +242,9 @@ pub fn description(metadata: &Metadata, samples: usize) -> String {
     lines.extend(metadata.has_assumed_axes.then(|| format!("{ASSUMED_AXES}=true")));
     lines.extend(hyperstack.then(|| "hyperstack=true".into()));
     if channels > 1 {
-        lines.push(format!(
-            "mode={}",
-            if channels <= MAX_COMPOSITE_CHANNELS { "composite" } else { "grayscale" }
-        ));
+        let usual =
+            if channels <= MAX_COMPOSITE_CHANNELS { DisplayMode::Composite } else { DisplayMode::Grayscale };
+        lines.push(format!("mode={}", mode_name(metadata.display_mode.unwrap_or(usual))));
     }
     if calibration.x.or(calibration.y).or(calibration.z).is_some() {
         let unit = |size: Option<f64>| if size.is_some() { "micron" } else { "pixel" };
@@ -199,14 +261,27 @@ pub fn description(metadata: &Metadata, samples: usize) -> String {
     if let Some(ValueScale { offset, slope, unit }) = &calibration.values {
         lines.push(format!("cf=0\nc0={offset}\nc1={slope}\nvunit={}", escape(unit)));
     }
+    if let Some(range) = metadata.channel(0).range.filter(|_| samples == 1) {
+        let [low, high] = range.map(|end| end + range_offset(metadata.sample_type));
+        lines.push(format!("min={low}\nmax={high}"));
+    }
+    lines.extend(metadata.name.as_deref().map(|name| format!("{NAME}={}", escape(name))));
+    lines.extend(metadata.acquired.map(|date| format!("{ACQUIRED}={date}")));
+    lines.extend(
+        STAGE
+            .iter()
+            .zip(metadata.position.iter())
+            .filter_map(|(key, along)| Some(format!("{key}={}", along?))),
+    );
+    lines.extend(metadata.has_unitless_position.then(|| format!("{STAGE_UNIT}=unknown")));
     lines.push("loop=false\n".into());
     lines.join("\n")
 }
 
-/// Writes all but printable ASCII as `\uXXXX`, as Java's properties do.
+/// Writes all but printable ASCII as `\uXXXX`, as Java's properties do. So is `=`, since ImageJ seeks some keys anywhere in the text.
 fn escape(text: &str) -> String {
     let escape = |unit: u16| match u8::try_from(unit) {
-        Ok(byte @ b' '..=b'~') if byte != b'\\' => char::from(byte).to_string(),
+        Ok(byte @ b' '..=b'~') if !b"\\=".contains(&byte) => char::from(byte).to_string(),
         _ => format!("\\u{unit:04X}"),
     };
     text.encode_utf16().map(escape).collect()

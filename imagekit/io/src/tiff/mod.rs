@@ -1,15 +1,18 @@
 //! TIFF and BigTIFF. A file is a list of pages; its description, in one of several dialects, says which page
 //! is which plane.
 
+mod appearance;
 mod appender;
 mod blocks;
 mod codec;
 mod compression;
 mod container;
 mod decode;
+mod details;
 mod directory;
 mod image_codecs;
 mod imagej;
+mod imagej_blocks;
 mod layout;
 mod ome;
 mod page;

@@ -38,6 +38,10 @@ pub fn series(file: &Container, options: ReadOptions) -> Result<Series> {
         ..Series::new(Format::Tiff, [1, pages.len(), 1], Pages::listed(pages))
     });
     series.warnings.extend(open_end(file));
+    let is_note = |text: &&str| {
+        !text.trim().is_empty() && !options.ignore_description && tifffile_json(first).is_none()
+    };
+    series.details.info = descriptions(first).find(is_note).map(Into::into);
     Ok(Series { calibration: calibration(first), index, count, ..series })
 }
 

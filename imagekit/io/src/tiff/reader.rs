@@ -7,12 +7,12 @@ use super::container::{Container, bad_description};
 use super::ome::OmeSets;
 use super::page::{Page, PageKind};
 use super::vendor::Header;
-use super::{imagej, ome, plain};
+use super::{details, imagej, ome, plain};
 use crate::input_file::InputFile;
 use crate::planes::{PlaneReader, Rect};
 use crate::{
     Calibration, Error, ErrorKind, Format, ImageFile, Metadata, PlaneIndex, ReadOptions, Remedy, Result,
-    Shape, Warning, limits,
+    SampleType, Shape, Warning, limits, palette,
 };
 
 /// What a description says of one image.
@@ -30,6 +30,8 @@ pub struct Series {
     pub may_be_color: bool,
     pub calibration: Calibration,
     pub channel_names: Vec<String>,
+    /// All else that is said, of the pages in `grid` or of their channels.
+    pub details: Metadata,
     pub index: usize,
     pub count: usize,
     /// Whether the other series all lie in other files.
@@ -74,6 +76,10 @@ impl Series {
             may_be_color: true,
             calibration: Calibration::default(),
             channel_names: Vec::new(),
+            details: Metadata::new(
+                Shape { t: grid[0], z: grid[1], c: grid[2], ..Shape::ONE },
+                SampleType::U8,
+            ),
             index: 0,
             count: 1,
             is_alone: false,
@@ -200,6 +206,14 @@ fn open(
         }
     };
     let source = Reader { files, planes, shape, samples: kind.shape.c };
+    let mut metadata = details::merged(metadata, series.details, kind.shape.c);
+    let palettes = details::read_appearance(&mut metadata, series.format, &|position, visit| {
+        let (file, page) = match &source.planes {
+            Planes::Listed(pages) => (pages[position].0, &*pages[position].1),
+            Planes::Unlisted { first, .. } => (None, &**first),
+        };
+        source.files.get(file).map(|file| visit(&file, page))
+    })?;
     let mut image = ImageFile::new(path, series.format, metadata, source);
     image.stored_type = kind.stored_type;
     image.has_axes = series.has_axes;
@@ -211,7 +225,7 @@ fn open(
         let cause = format!("it holds {count} images, and series {index} is read");
         image.warnings.push(Warning::new(cause, Remedy::Series));
     }
-    Ok(image)
+    palette::each_applied(image, palettes)
 }
 
 /// The files of one image.

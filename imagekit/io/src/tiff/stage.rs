@@ -18,7 +18,11 @@ pub fn staged_images(file: InputFile) -> Result<Vec<StagedImage>> {
         match file.description(ome::describes).map(|xml| ome::Set::with(&file, xml, ome::staged_images)) {
             Some(Ok(images)) => return Ok(images),
             Some(Err(error)) => Err(error),
-            None => Ok(Vec::new()),
+            None => {
+                let place = file.description(imagej::describes).and_then(imagej::place);
+                let image = |place| StagedImage { files: vec![file.path.clone()], place };
+                Ok(Vec::from_iter(place.map(image)))
+            }
         };
     header(&file)?.map_or(unfit, |header| header.staged_images(&file))
 }

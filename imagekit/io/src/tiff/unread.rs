@@ -4,12 +4,13 @@ use serde_json::Value;
 use tiff_reader::Ifd;
 
 use super::container::{Container, descriptions};
+use super::imagej_blocks::Blocks;
 use super::{imagej, ome, plain, stage, tags};
 use crate::input_file::InputFile;
-use crate::{ColorModel, Format, ImageFile, Result, SampleType};
+use crate::{Format, ImageFile, Result, SampleType};
 
-/// The keys of ImageJ's description that are written again, and its display range.
-const IMAGEJ_KEYS: [&str; 24] = [
+/// The keys of ImageJ's description that are written again.
+const IMAGEJ_KEYS: [&str; 30] = [
     "ImageJ",
     "images",
     "channels",
@@ -34,11 +35,13 @@ const IMAGEJ_KEYS: [&str; 24] = [
     "SCIFIO",
     "",
     imagej::ASSUMED_AXES,
+    imagej::NAME,
+    imagej::ACQUIRED,
+    imagej::STAGE[0],
+    imagej::STAGE[1],
+    imagej::STAGE[2],
+    imagej::STAGE_UNIT,
 ];
-
-const ORIENTATION: u16 = 274;
-const IMAGEJ_BLOCK_LENGTHS: u16 = 50838;
-const IMAGEJ_BLOCKS: u16 = 50839;
 
 /// The first such thing, if `image` is the only one that `file` describes.
 pub fn unread(file: InputFile, image: &ImageFile) -> Result<Option<String>> {
@@ -47,7 +50,7 @@ pub fn unread(file: InputFile, image: &ImageFile) -> Result<Option<String>> {
     let read = image.shape().plane_count() / usize::from(ifds[0].samples_per_pixel().max(1));
     let [is_sized, is_rgb] = [
         image.calibration().x.is_some(),
-        (image.metadata().color, image.sample_type()) == (ColorModel::Rgb, SampleType::U8),
+        image.metadata().color.is_rgb() && image.sample_type() == SampleType::U8,
     ];
     // Programs write a resolution of 1, or a screen's, where they know none.
     let is_usual = |size: f64| [1.0, 72.0, 96.0].contains(&(size.recip() as f32));
@@ -61,7 +64,7 @@ pub fn unread(file: InputFile, image: &ImageFile) -> Result<Option<String>> {
         return Ok(Some(format!("{} of its {} pages", ifds.len() - read, ifds.len())));
     }
     for ifd in ifds {
-        if let Some(found) = in_tags(&file, ifd)? {
+        if let Some(found) = in_tags(&file, ifd, image)? {
             return Ok(Some(found));
         }
         for text in descriptions(ifd) {
@@ -98,9 +101,13 @@ fn in_description(file: &Container, text: &str, image: &ImageFile) -> Result<Opt
 }
 
 /// Reads the directory as it is stored, since `ifd` has only the tags that reading needs.
-fn in_tags(file: &Container, ifd: &Ifd) -> Result<Option<String>> {
+fn in_tags(file: &Container, ifd: &Ifd, image: &ImageFile) -> Result<Option<String>> {
     let (count_bytes, word) = if file.tiff.is_bigtiff() { (8, 8) } else { (2, 4) };
-    let fields = file.fields();
+    let (fields, metadata, is_imagej) =
+        (file.fields(), image.metadata(), image.format() == Format::ImageJTiff);
+    // Other writers' palettes may have 16 bits to a colour, and differ from page to page.
+    let has_tables = (is_imagej || image.format() == Format::OmeTiff)
+        && metadata.channels.iter().any(|channel| channel.lut.is_some());
     let number = |bytes: &[u8]| fields.number(bytes);
     let bytes_at = |offset, len| {
         let mut bytes = vec![0; len];
@@ -110,9 +117,11 @@ fn in_tags(file: &Container, ifd: &Ifd) -> Result<Option<String>> {
     for entry in bytes_at(ifd.offset() + count_bytes as u64, count * (4 + 2 * word))?.chunks(4 + 2 * word) {
         let (count, value) = (number(&entry[4..4 + word]), &entry[4 + word..]);
         let found = match number(&entry[..2]) as u16 {
-            // Black is zero, RGB and YCbCr; rows from the top and columns from the left.
+            // Black is zero, RGB and YCbCr.
             262 if matches!(ifd.photometric_interpretation(), Some(1 | 2 | 6)) => continue,
-            ORIENTATION if number(&value[..2]) == 1 => continue,
+            262 | tags::COLOR_MAP if has_tables => continue,
+            tags::ORIENTATION if number(&value[..2]) == u64::from(metadata.orientation.code()) => continue,
+            tags::DATE_TIME if is_imagej && metadata.acquired.is_some() => continue,
             // The name of a program. ScanImage keeps pages of settings here.
             tags::SOFTWARE if count <= 100 => continue,
             // How the pixels are stored, the description, the resolution, and the page's number.
@@ -130,22 +139,26 @@ fn in_tags(file: &Container, ifd: &Ifd) -> Result<Option<String>> {
             | 347
             | 529..=532
             | 50674 => continue,
-            // A header, which names the kinds of block, and a single block, of display ranges.
-            IMAGEJ_BLOCK_LENGTHS if count == 2 => continue,
-            IMAGEJ_BLOCKS
-                if count > 8
-                    && number(&bytes_at(number(value), 8)?[4..]).to_be_bytes().ends_with(b"rang") =>
-            {
-                continue;
-            }
-            IMAGEJ_BLOCK_LENGTHS | IMAGEJ_BLOCKS => "ImageJ's labels, colours, info or overlays".into(),
-            262 | 320 => "its palette or colour model".into(),
-            ORIENTATION => "its orientation".into(),
-            306 => "its date".into(),
+            tags::IMAGEJ_BLOCK_LENGTHS => continue,
+            tags::IMAGEJ_BLOCKS if is_imagej && has_kept_blocks(file, ifd, image) => continue,
+            tags::IMAGEJ_BLOCKS => "ImageJ's overlays, properties or other notes".into(),
+            262 | tags::COLOR_MAP => "its palette or colour model".into(),
+            tags::ORIENTATION => "its orientation".into(),
+            tags::DATE_TIME => "its date".into(),
             330 => "its pyramid".into(),
             code => format!("its TIFF tag {code}"),
         };
         return Ok(Some(found));
     }
     Ok(None)
+}
+
+fn has_kept_blocks(file: &Container, ifd: &Ifd, image: &ImageFile) -> bool {
+    let shape = image.shape();
+    let is_kept = |blocks: Blocks| {
+        !blocks.has_more
+            && blocks.labels.len() <= shape.plane_count()
+            && [0, shape.c].contains(&blocks.luts.len())
+    };
+    ifd.offset() == file.tiff.ifds()[0].offset() && Blocks::read(file).is_some_and(is_kept)
 }

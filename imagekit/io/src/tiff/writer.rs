@@ -8,21 +8,20 @@ use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 
 use tiff_reader::TagValue;
 use tiff_reader::constants::{
-    TAG_BITS_PER_SAMPLE, TAG_COMPRESSION, TAG_EXTRA_SAMPLES, TAG_IMAGE_LENGTH, TAG_IMAGE_WIDTH,
-    TAG_PHOTOMETRIC_INTERPRETATION, TAG_PLANAR_CONFIGURATION, TAG_ROWS_PER_STRIP, TAG_SAMPLE_FORMAT,
-    TAG_SAMPLES_PER_PIXEL, TAG_STRIP_BYTE_COUNTS, TAG_STRIP_OFFSETS,
+    TAG_BITS_PER_SAMPLE, TAG_COMPRESSION, TAG_IMAGE_LENGTH, TAG_IMAGE_WIDTH, TAG_PLANAR_CONFIGURATION,
+    TAG_ROWS_PER_STRIP, TAG_SAMPLE_FORMAT, TAG_SAMPLES_PER_PIXEL, TAG_STRIP_BYTE_COUNTS, TAG_STRIP_OFFSETS,
 };
 
 use super::appender::Extent;
 use super::codec::Codec;
 use super::directory::{Variant, rational};
 use super::strips::Strips;
-use super::{imagej, ome, tags};
+use super::{appearance, imagej, imagej_blocks, ome, tags};
 use crate::image_writer::Encoder;
 use crate::interleaved::Channel;
 use crate::planes::row_bytes;
 use crate::{
-    ColorModel, Compression, Error, ErrorKind, Format, Metadata, OutputFile, PlaneIndex, Remedy, Result,
+    Compression, Error, ErrorKind, Format, Metadata, Orientation, OutputFile, PlaneIndex, Remedy, Result,
     SampleType, TiffLayout, Warning, WriteOptions,
 };
 
@@ -45,6 +44,7 @@ pub struct Writer {
     /// The pages that get a directory.
     listed_pages: u64,
     pixels_at: u64,
+    drops_orientation: bool,
     /// `None` if the pixels are not compressed.
     strips: Option<Strips>,
 }
@@ -57,12 +57,7 @@ impl Writer {
         options: WriteOptions,
     ) -> Result<Self> {
         let (path, shape) = (output.path(), metadata.shape);
-        // ImageJ has one interleaved type, 8-bit RGB; it shows other colour images as composites.
-        let samples = match (format, metadata.color, metadata.sample_type) {
-            (Format::OmeTiff, ColorModel::Rgb | ColorModel::Rgba, _)
-            | (_, ColorModel::Rgb, SampleType::U8) => shape.c,
-            _ => 1,
-        };
+        let samples = appearance::samples_per_page(metadata, format);
         let description = match format {
             Format::OmeTiff => ome::description(path, metadata, samples)?,
             _ => imagej::description(metadata, samples),
@@ -81,6 +76,7 @@ impl Writer {
             samples,
             listed_pages: (shape.plane_count() / samples) as u64,
             pixels_at: 0,
+            drops_orientation: false,
             strips: codec.map(|codec| Strips::new(output, metadata, samples, codec)).transpose()?,
         };
         if let Some(Codec { compression, .. }) = codec {
@@ -102,6 +98,12 @@ impl Writer {
             TiffLayout::Auto if fits_classic(writer.length()) => {}
             TiffLayout::Auto | TiffLayout::BigTiff => writer.lay_out(Variant::Big),
             TiffLayout::SingleIfd if format == Format::ImageJTiff && fits_classic(writer.page_at(1)) => {
+                // On seeing this tag ImageJ opens only the pages that are listed.
+                writer.drops_orientation =
+                    writer.listed_pages > 1 && metadata.orientation != Orientation::Upright;
+                if writer.drops_orientation {
+                    writer.metadata.orientation = Orientation::Upright;
+                }
                 writer.listed_pages = 1;
             }
             TiffLayout::SingleIfd => {
@@ -161,6 +163,9 @@ impl Writer {
         }
         if page == 0 {
             entries.push((tags::IMAGE_DESCRIPTION, TagValue::Ascii(self.description.clone())));
+            if self.format == Format::ImageJTiff {
+                entries.extend(imagej_blocks::first_page_tags(&self.metadata, self.samples));
+            }
         }
         self.variant.directory(entries, at, next)
     }
@@ -235,7 +240,6 @@ pub(super) fn page_tags(metadata: &Metadata, format: Format, samples: usize) -> 
         _ => (tags::UNIT_NONE, 1.0),
     };
     let resolution = |size: Option<f64>| rational(size.map_or(1.0, |size| micrometres / size));
-    let photometric = if samples == 1 { tags::PHOTOMETRIC_MIN_IS_BLACK } else { tags::PHOTOMETRIC_RGB };
     let short = |value: u16| TagValue::Short(vec![value]);
     let long = |value: usize| TagValue::Long(vec![value as u32]);
 
@@ -244,7 +248,6 @@ pub(super) fn page_tags(metadata: &Metadata, format: Format, samples: usize) -> 
         (TAG_IMAGE_LENGTH, long(shape.y)),
         (TAG_BITS_PER_SAMPLE, TagValue::Short(vec![8 * sample_type.bytes() as u16; samples])),
         (TAG_COMPRESSION, short(tags::UNCOMPRESSED)),
-        (TAG_PHOTOMETRIC_INTERPRETATION, short(photometric)),
         (TAG_SAMPLES_PER_PIXEL, short(samples as u16)),
         (tags::X_RESOLUTION, resolution(calibration.x)),
         (tags::Y_RESOLUTION, resolution(calibration.y)),
@@ -252,9 +255,7 @@ pub(super) fn page_tags(metadata: &Metadata, format: Format, samples: usize) -> 
         (tags::RESOLUTION_UNIT, short(unit)),
         (TAG_SAMPLE_FORMAT, TagValue::Short(vec![sample_format; samples])),
     ];
-    if samples == 4 {
-        entries.push((TAG_EXTRA_SAMPLES, short(tags::UNASSOCIATED_ALPHA)));
-    }
+    entries.extend(appearance::page_tags(metadata, format, samples));
     entries
 }
 
@@ -272,6 +273,8 @@ impl Encoder for Writer {
         let compression = self.strips.as_ref().map(|strips| strips.appender.codec.compression);
         if self.format != Format::ImageJTiff {
             None
+        } else if self.drops_orientation {
+            Some("the single-IFD layout cannot hold the orientation".into())
         } else if sample_type.bytes() == 8 {
             Some(format!("ImageJ itself does not open {sample_type} samples").into())
         } else if compression == Some(Compression::Zstd) {

@@ -133,3 +133,17 @@ pub fn assert_real(file: &str, series: usize, [t, z, c, y, x]: [usize; 5], crc: 
     assert_eq!((image.shape(), found.sum()), (Shape { t, z, c, y, x }, crc));
     assert!((image.calibration().x.unwrap() - pixel_size).abs() < 1e-5);
 }
+
+/// The time of each plane to the millisecond, or -1.
+pub fn times(image: &ImageFile) -> Vec<f64> {
+    image
+        .metadata()
+        .planes
+        .iter()
+        .map(|plane| plane.time.map_or(-1.0, |time| (time * 1e3).round() / 1e3))
+        .collect()
+}
+
+pub fn date(image: &ImageFile) -> String {
+    image.metadata().acquired.unwrap().to_string()
+}

@@ -193,6 +193,35 @@ fn planes_are_found_by_their_coordinates() {
 }
 
 #[test]
+fn colours_wavelengths_and_times_are_read() {
+    let channels = r#"<Channels><Channel><Color>#FF00FF5B</Color><EmissionWavelength>509</EmissionWavelength>
+        <ExposureTime>75000000</ExposureTime></Channel></Channels>"#;
+    let shown =
+        "<DisplaySetting><Channels><Channel><High>0.2</High></Channel></Channels></DisplaySetting><Scaling>";
+    let xml = xml(channels).replace("<Scaling>", shown);
+    let bare = [0, 1].map(|t| Subblock::flat(0).at(&[(b'T', t)]));
+    let mut tagged = bare.clone();
+    for (subblock, time) in tagged.iter_mut().zip(["00:34:59.5Z", "01:35:01+01:00"]) {
+        subblock.xml = format!(
+            "<AcquisitionTime>2019-12-07T{time}</AcquisitionTime><FocusPosition>+007.5</FocusPosition>"
+        );
+    }
+    for (subblocks, second, focus) in [(bare, 2.5, None), (tagged, 1.5, Some(7.5))] {
+        let (_folder, path) = save(&czi(&subblocks, &xml, &[100.0, 102.5]));
+        let image = ImageFile::open(path).unwrap();
+        let (channel, plane) = (image.metadata().channel(0), image.metadata().planes.get(Default::default()));
+        assert_eq!(
+            (channel.color(), channel.emission, channel.range),
+            (Some([0, 255, 91]), Some(509.0), Some([0.0, 51.0]))
+        );
+        assert_eq!(
+            (crate::built::times(&image), plane.exposure, plane.position.z),
+            (vec![0.0, second], Some(0.075), focus)
+        );
+    }
+}
+
+#[test]
 fn the_interval_may_be_stated_or_listed() {
     let subblocks = [0, 1, 2].map(|t| Subblock::flat(0).at(&[(b'T', t)]));
     for positions in

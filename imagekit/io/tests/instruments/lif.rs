@@ -1,6 +1,8 @@
 use imagekit_io::{ColorModel, ErrorKind};
 
-use crate::built::{Built, assert_real, assert_samples, assert_survives_damage, indices, sample};
+use crate::built::{
+    Built, assert_real, assert_samples, assert_survives_damage, date, indices, sample, times,
+};
 
 struct Image {
     xml: String,
@@ -85,6 +87,23 @@ fn project(version: u32, images: &[Image]) -> Vec<u8> {
         r#"<LMSDataContainerHeader Version="{version}"><Element Name="project"><Data/><Children><Element Name="slide"><Data/><Children>{elements}</Children></Element></Children></Element></LMSDataContainerHeader>"#
     );
     [block(text(&xml)), blocks].concat()
+}
+
+#[test]
+fn time_stamps_follow_the_stored_order_of_the_frames() {
+    // A second apart, from the start of 2021.
+    let stamps: String =
+        (0..8_u64).map(|n| format!("{:x} ", 132_539_328_000_000_000 + n * 10_000_000)).collect();
+    let more = format!(
+        r#"<TimeStampList>{stamps}</TimeStampList><Attachment><ChannelScalingInfo BlackValue="0" WhiteValue="0.2"/></Attachment></Image>"#
+    );
+    let scan =
+        image("CTMYX", [2, 2, 1, 2, 4, 5], 0).replacing("</Image>", &more).replacing("Gray", "Magenta");
+    let built = Built::named("stamps.lif", &project(2, &[scan]));
+    let tile = built.open(1).unwrap();
+    assert_eq!((date(&tile), times(&tile)), ("2021-01-01T00:00:00Z".into(), vec![1.0, 5.0, 3.0, 7.0]));
+    let channel = tile.metadata().channel(0);
+    assert_eq!((channel.color(), channel.range), (Some([255, 0, 255]), Some([0.0, 13107.0])));
 }
 
 #[test]

@@ -70,6 +70,21 @@ fn deltavision(is_big_endian: bool, sequence: u16, order: &str, panels: usize) -
 }
 
 #[test]
+fn each_section_of_deltavision_has_its_time_and_position() {
+    let mut draft = deltavision(false, 0, "PWTZ", 1);
+    draft.floats(1024 + 32 + 32, &[0.25, 0.0, 475.0]).bytes[224..231].copy_from_slice(b"DECON3D");
+    let image = Built::new(&draft.bytes).open(0).unwrap();
+    let (metadata, last) = (image.metadata(), PlaneIndex { t: 1, z: 2, c: 1 });
+    assert_eq!(crate::built::times(&image), [[0.0; 6], [5.0; 6]].concat());
+    assert_eq!(metadata.planes.get(last).position.to_array(), [0.0, 20.0, 32.0].map(Some));
+    assert_eq!(
+        (metadata.planes.get(PlaneIndex::default()).exposure, metadata.info.as_deref()),
+        (Some(0.25), Some("DECON3D"))
+    );
+    assert_eq!([metadata.channel(0).excitation, metadata.channel(1).emission], [Some(475.0), Some(632.0)]);
+}
+
+#[test]
 fn deltavision_is_read_in_each_sequence_and_byte_order() {
     for (sequence, order) in (0..).zip(["PWTZ", "PTZW", "PTWZ"]) {
         for is_big_endian in [false, true] {

@@ -132,7 +132,14 @@ impl Draft {
     /// The camera is turned by a quarter, and the stage counts y upward.
     fn picture(self) -> Value {
         let plane = |(name, &count): (&'static str, _)| {
-            (name, Level(vec![("uiCompCount", Count(count)), ("sDescription", Text(name.into()))]))
+            (
+                name,
+                Level(vec![
+                    ("uiCompCount", Count(count)),
+                    ("sDescription", Text(name.into())),
+                    ("uiColor", Count(0x00_ff07)),
+                ]),
+            )
         };
         let device = Level(vec![
             ("m_iXYUse0", Count(1)),
@@ -142,10 +149,17 @@ impl Draft {
         let planes = vec![
             ("uiCount", Count(self.planes.len())),
             ("sPlaneNew", Level(["a0", "a1"].into_iter().zip(self.planes).map(plane).collect())),
-            ("sSampleSetting", Level(vec![("a0", Level(vec![("pDeviceSetting", device)]))])),
+            (
+                "sSampleSetting",
+                Level(vec![("a0", Level(vec![("pDeviceSetting", device), ("dExposureTime", Real(20.0))]))]),
+            ),
         ];
-        let mut items =
-            vec![("sPicturePlanes", Level(planes)), ("bCalibrated", Count(1)), ("dCalibration", Real(0.5))];
+        let mut items = vec![
+            ("sPicturePlanes", Level(planes)),
+            ("bCalibrated", Count(1)),
+            ("dCalibration", Real(0.5)),
+            ("dTimeAbsolute", Real(2_451_545.0)),
+        ];
         items.extend(
             ["dStgLgCT11", "dStgLgCT12", "dStgLgCT21", "dStgLgCT22"]
                 .into_iter()
@@ -255,6 +269,17 @@ impl Draft {
             &self.bytes(),
         )
     }
+}
+
+#[test]
+fn the_date_colours_and_exposures_are_read() {
+    let image = Built::new(&DRAFT.bytes()).open(1).unwrap();
+    let (channel, plane) = (image.metadata().channel(1), image.metadata().planes.get(Default::default()));
+    assert_eq!(crate::built::date(&image), "2000-01-01T12:00:00Z");
+    assert_eq!(
+        (channel.color(), plane.exposure, image.metadata().name.as_deref()),
+        (Some([7, 255, 0]), Some(0.02), Some("B2_1"))
+    );
 }
 
 #[test]

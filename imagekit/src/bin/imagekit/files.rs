@@ -20,6 +20,10 @@ pub struct InputArgs {
     #[arg(long)]
     ignore_description: bool,
 
+    /// Work on the numbers of a palette's colours, as of a label image, and not on the colours
+    #[arg(long)]
+    ignore_palette: bool,
+
     /// How the planes divide among t, z and c, the slowest first, as in c=3,z=5. One length may be left out
     #[arg(long, value_name = "AXIS=N,...")]
     axes: Option<Axes>,
@@ -27,9 +31,16 @@ pub struct InputArgs {
 
 impl InputArgs {
     pub fn options(&self) -> ReadOptions {
-        let options = ReadOptions::new().ignore_description(self.ignore_description);
+        let options = ReadOptions::new()
+            .ignore_description(self.ignore_description)
+            .apply_palette(!self.ignore_palette);
         let options = self.axes.map_or(options, |axes| options.axes(axes));
         self.series.map_or(options, |series| options.series(series))
+    }
+
+    /// For a command that computes nothing from the samples.
+    pub fn as_stored(self) -> Self {
+        Self { ignore_palette: true, ..self }
     }
 
     /// Opens an image and prints its warnings.

@@ -27,7 +27,7 @@ impl Scan<'static> {
     /// channels, their order or time points, or that lies absurdly far from the rest. A layout of several
     /// [scenes](Layout::scenes) is refused, and so are images of one field that would be blended, or that lack a channel.
     pub fn open(layout: &Layout) -> Result<Self> {
-        Self::open_with(layout, ReadOptions::new())
+        Self::open_with(layout, ReadOptions::new().apply_palette(true))
     }
 
     /// [`open`](Self::open) with choices for each tile's file. A series that the layout names prevails.
@@ -119,6 +119,10 @@ impl Scan<'static> {
 
         let sizes: Vec<_> = tiles.iter().map(|tile| tile.shape.size()).collect();
         let mut metadata = tiles.swap_remove(0);
+        // A camera that looks straight down tags its pictures at random.
+        if tiles.iter().any(|tile| tile.orientation != metadata.orientation) {
+            metadata.orientation = Default::default();
+        }
         if let Some(size) = layout.pixel_size {
             (metadata.calibration.x, metadata.calibration.y) = (Some(size), Some(size));
         }

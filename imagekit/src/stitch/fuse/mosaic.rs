@@ -222,7 +222,13 @@ impl Source for Mosaic<'_> {
     }
 
     fn metadata(&self) -> Metadata {
-        Metadata { shape: self.shape(), ..self.scan.metadata.clone() }
+        // These belong to one tile.
+        let (planes, position, name, info) = Default::default();
+        let mut metadata =
+            Metadata { shape: self.shape(), planes, position, name, info, ..self.scan.metadata.clone() };
+        metadata.has_unitless_position = false;
+        metadata.channels.iter_mut().for_each(|channel| channel.range = None);
+        metadata
     }
 
     fn chunk_shape(&self) -> Shape {

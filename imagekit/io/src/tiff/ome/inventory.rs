@@ -1,13 +1,14 @@
-//! The files that OME-XML ties together, and what it says beyond an image's axes, calibration and channel names.
+//! The files that OME-XML ties together, and what it says beyond an image's metadata.
 
 use std::path::{Path, PathBuf};
 
 use roxmltree::Node;
 
+use super::details::quantity;
 use super::read::Set;
-use super::write::ASSUMED_AXES;
-use crate::Result;
+use super::write::ANNOTATION_ID;
 use crate::tiff::container::Container;
+use crate::{DateTime, Result};
 
 /// The files of a set, with its companion.
 pub fn members(set: &Set<'_>) -> Vec<PathBuf> {
@@ -23,15 +24,23 @@ pub fn unread(file: &Container, xml: &str) -> Result<Option<String>> {
 
 fn unread_in(element: Node<'_, '_>) -> Option<String> {
     let name = element.tag_name().name();
-    let is_kept = |attribute: &str, value: &str| match (name, attribute) {
+    let parent = element.parent_element().map_or("", |parent| parent.tag_name().name());
+    if element.ancestors().any(|node| node.attribute("ID") == Some(ANNOTATION_ID)) {
+        return None;
+    }
+    let is_kept = |attribute: &str, value: &str| match (name, attribute.trim_end_matches("Unit")) {
         (_, "ID") | ("TiffData" | "UUID", _) | ("OME", "schemaLocation" | "Creator" | "UUID") => true,
         ("Channel", "Name" | "SamplesPerPixel") | ("Plane", "TheC" | "TheT" | "TheZ") => true,
         ("Pixels", "DimensionOrder" | "Type" | "Interleaved" | "BigEndian") => true,
         ("Pixels", _) => {
             ["Size", "PhysicalSize", "TimeIncrement"].iter().any(|stem| attribute.starts_with(stem))
         }
-        // What tifffile calls an image that has no name.
-        ("Image", "Name") => value == "Image0",
+        ("Image", "Name") => true,
+        ("Channel", "Color") => value.parse::<i64>().is_ok(),
+        ("Channel", stem @ ("ExcitationWavelength" | "EmissionWavelength"))
+        | ("Plane", stem @ ("DeltaT" | "ExposureTime" | "PositionX" | "PositionY" | "PositionZ")) => {
+            quantity(element, stem).is_some()
+        }
         _ => false,
     };
     if let Some(attribute) =
@@ -40,5 +49,10 @@ fn unread_in(element: Node<'_, '_>) -> Option<String> {
         return Some(format!("the {:.40} of its OME {name:.40}", attribute.name()));
     }
     let text = element.text().unwrap_or_default().trim();
-    (!text.is_empty() && name != "UUID" && text != ASSUMED_AXES).then(|| format!("its OME {name:.40}"))
+    let is_kept = match (parent, name) {
+        ("Image", "AcquisitionDate") => DateTime::parse(text).is_some(),
+        ("Image", "Description") | (_, "UUID") => true,
+        _ => false,
+    };
+    (!text.is_empty() && !is_kept).then(|| format!("its OME {name:.40}"))
 }

@@ -1,5 +1,7 @@
 //! OME-XML, which describes one or more images whose pages may lie in several files.
 
+mod annotation;
+mod details;
 mod document;
 mod inventory;
 mod markup;

@@ -5,9 +5,9 @@ use std::path::{Component, Path, PathBuf};
 use roxmltree::{Document, Node};
 
 use super::document::{Member, OmeSets};
-use super::markup;
 use super::renamed::uuid_of;
 use super::write::ASSUMED_AXES;
+use super::{details, markup};
 use crate::input_file::{InputFile, contents};
 use crate::limits::{MAX_METADATA_BYTES, MAX_PLANES};
 use crate::tiff::container::{Container, bad_description};
@@ -190,7 +190,10 @@ impl<'a> Set<'a> {
                 .filter(|_| named)
                 .map(|name| name.unwrap_or_default().into())
                 .collect(),
-            has_axes: !pixels.prev_siblings().any(|node| node.text() == Some(ASSUMED_AXES)),
+            has_axes: !pixels
+                .prev_siblings()
+                .any(|node| node.text().is_some_and(|text| text.starts_with(ASSUMED_AXES))),
+            details: details::read(pixels, grid, samples, self.images.len() == 1),
             index,
             count: self.images.len(),
             is_alone: self.is_alone,

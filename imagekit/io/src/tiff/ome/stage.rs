@@ -40,7 +40,7 @@ pub fn places_in_xml(xml: &str) -> Option<Vec<Place>> {
 }
 
 /// By the first slice that has a position, or else by the image's label.
-fn position(pixels: Node<'_, '_>, lacks_unit: &mut bool) -> Result<[f64; 3], String> {
+pub(super) fn position(pixels: Node<'_, '_>, lacks_unit: &mut bool) -> Result<[f64; 3], String> {
     let slice = |plane: &Node<'_, '_>| plane.attribute("TheZ").and_then(|z| z.trim().parse::<usize>().ok());
     // Before 2009 the position was an element of its own.
     let placed = children(pixels, "Plane").filter_map(|plane| {

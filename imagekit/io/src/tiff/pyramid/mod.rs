@@ -143,7 +143,7 @@ impl PyramidWriter {
     ) -> Result<Self> {
         let metadata = checked(path, metadata.clone())?;
         let shape = metadata.shape;
-        let samples = if metadata.color.is_rgb() { shape.c } else { 1 };
+        let samples = super::appearance::samples_per_page(&metadata, Format::OmeTiff);
         if shape.x.div_ceil(TILE) * shape.y.div_ceil(TILE) * (shape.plane_count() / samples) > MAX_TILES {
             let limit = format!("{MAX_TILES} tiles of {TILE} x {TILE}");
             return Err(Error::too_large(path, format!("the shape {shape}"), limit));
@@ -361,7 +361,7 @@ impl PyramidWriter {
     }
 
     fn directory(&self, page: usize, level: usize, below: &[u64], at: u64, next: u64) -> Vec<u8> {
-        let mut scaled = Metadata::new(self.metadata.shape, self.metadata.sample_type);
+        let mut scaled = self.metadata.clone();
         [scaled.shape.x, scaled.shape.y] = self.levels.size(level);
         let calibration = &self.metadata.calibration;
         [scaled.calibration.x, scaled.calibration.y] =

@@ -17,7 +17,8 @@ struct Lsm {
 impl Lsm {
     fn header(&self) -> Vec<u8> {
         let doubles = |values: &[f64]| Vec::from_iter(values.iter().flat_map(|value| value.to_le_bytes()));
-        let names = [longs(&[48, 2, 2, 24, 32, 0, 0, 0, 4]), b"Ch1\0".into(), longs(&[4]), b"Ch2\0".into()];
+        let names =
+            [longs(&[48, 2, 2, 24, 32, 0, 0xff00, 0xff, 4]), b"Ch1\0".into(), longs(&[4]), b"Ch2\0".into()];
         let list = |count: u32, at: fn(f64) -> [f64; 3]| {
             [longs(&[count]), (0..count).flat_map(|n| doubles(&at(n.into()))).collect()].concat()
         };
@@ -70,6 +71,10 @@ fn axes_calibration_and_names_are_read() {
         assert_eq!((image.format(), image.metadata().color), (Format::Lsm, ColorModel::Channels));
         assert_eq!((steps(&image), image.warnings()), ([0.2, 0.3, 1.0, 1.5], &[][..]));
         assert_eq!(image.metadata().channel_names, ["Ch1", "Ch2"]);
+        assert_eq!(
+            [0, 1].map(|c| image.metadata().channel(c).color()),
+            [Some([0, 255, 0]), Some([255, 0, 0])]
+        );
         survives_damage(&path, &path);
     }
 }

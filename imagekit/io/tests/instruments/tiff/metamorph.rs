@@ -25,6 +25,12 @@ fn an_stk_file_is_a_stack_or_a_movie() {
     let open = |bytes: Vec<u8>| ImageFile::open(write(folder.path(), "stack.stk", &bytes)).unwrap();
     let movie = open(stk(0, [488; 3]));
     assert_eq!((contents(&movie), steps(&movie)), (([3, 1, 1], vec![1, 2, 3]), [0.65, 0.65, 0.0, 2.0]));
+    // The date is the one that tifffile gives for this day's number.
+    assert_eq!((date(&movie), times(&movie)), ("2020-05-31T00:00:00".into(), vec![0.0, 2.0, 4.0]));
+    assert_eq!(
+        (movie.metadata().channel(0).emission, movie.metadata().position.x),
+        (Some(488.0), Some(-2.5))
+    );
     let mixed = open(stk(0, [488, 561, 488]));
     assert!(!mixed.has_axes());
     assert_warns(&mixed, "differ in wavelength");

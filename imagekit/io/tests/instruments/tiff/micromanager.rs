@@ -21,7 +21,13 @@ fn with_header(header: &[u32], mut pages: Vec<Page>, values: &[u8]) -> (Vec<u8>,
 /// Each page has a channel, slice, frame and position, and holds these as its four lowest bits.
 fn image_stack(description: &str, planes: &[[u32; 4]]) -> Vec<u8> {
     let values = Vec::from_iter(planes.iter().map(|[c, z, t, p]| (c + 2 * z + 4 * t + 8 * p) as u8));
-    let json = |at: &[u32; 4]| format!(r#"{{"XPositionUm": {}, "YPositionUm": "5"}}"#, 100 * at[3]);
+    let json = |at: &[u32; 4]| {
+        format!(
+            r#"{{"XPositionUm": {}, "YPositionUm": "5", "Exposure-ms":{}}}"#,
+            100 * at[3],
+            10 + 10 * at[0]
+        )
+    };
     let pages = stack(description, values.clone()).into_iter().zip(planes);
     let pages = pages.map(|(page, at)| with_text(page, 51123, &json(at))).collect();
     let mut bytes = with_header(&[54_773_648, 0, 483_765_892, 0, 99_384_722, 0], pages, &values).0;
@@ -50,6 +56,8 @@ fn a_stack_is_read_by_its_index_where_the_xml_fails() {
     assert_eq!((contents(&whole), whole.format()), (([2, 2, 2], (0..8).collect()), Format::MicroManager));
     assert_eq!((steps(&whole), whole.warnings()), ([0.5, 0.5, 2.0, 1.5], &[][..]));
     assert_eq!(whole.metadata().channel_names, ["DAPI", "GFP"]);
+    let exposures = Vec::from_iter(whole.metadata().planes.iter().map(|plane| plane.exposure.unwrap()));
+    assert_eq!((exposures, whole.metadata().position.y), ([0.01, 0.02].repeat(4), Some(5.0)));
     let aborted = series(&first, 1);
     assert_eq!(contents(&aborted), ([1, 2, 2], vec![8, 9, 10, 11]));
     assert_warns(&aborted, "its last time point has 3 of 4 planes");

@@ -12,6 +12,8 @@ use imagekit_io::{ImageFile, ReadOptions, staged_images};
 use tempfile::tempdir;
 use test_support::tiff_builder::{Page, encode, save, stack};
 
+use crate::built::{date, times};
+
 fn write(folder: &Path, name: &str, bytes: &[u8]) -> PathBuf {
     let path = folder.join(name);
     std::fs::write(&path, bytes).unwrap();

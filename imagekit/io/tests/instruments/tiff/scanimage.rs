@@ -49,6 +49,28 @@ fn flyback_frames_are_passed_over() {
 }
 
 #[test]
+fn frames_have_their_times_and_channels_their_colours() {
+    let shown =
+        "hChannels.channelMergeColor = {'green' 'none' 'red'}, hChannels.channelLUT = {[0 1] [0 2] [-7 300]}";
+    let mut pages = pages(&format!("{VOLUMES}, {shown}"), 1, 0..12);
+    for (n, page) in pages.iter_mut().enumerate() {
+        let text = format!(
+            "frameNumbers = {}\nframeTimestamps_sec = 0.{}\nepoch = [2023  4 13 17 45 2.164]\n",
+            n / 2 + 1,
+            n / 2
+        );
+        *page = with_text(page.clone(), 270, &text);
+    }
+    let (image, _folder) = open(&pages);
+    assert_eq!(
+        (date(&image), times(&image)),
+        ("2023-04-13T17:45:02.164".into(), vec![0.0, 0.0, 0.1, 0.1, 0.3, 0.3, 0.4, 0.4])
+    );
+    let channel = image.metadata().channel(1);
+    assert_eq!((channel.color(), channel.range), (Some([255, 0, 0]), Some([-7.0, 300.0])));
+}
+
+#[test]
 fn a_file_that_begins_and_ends_within_volumes_gives_the_whole_ones() {
     let (image, _folder) = open(&pages(VOLUMES, 5, 0..13));
     assert_eq!(contents(&image), ([1, 2, 2], vec![4, 5, 6, 7]));

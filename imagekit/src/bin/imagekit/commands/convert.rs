@@ -62,7 +62,7 @@ fn voxel_size(text: &str) -> Result<VoxelSize, String> {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Outcome> {
-    let image = args.reading.open(&args.input)?;
+    let image = args.reading.as_stored().open(&args.input)?;
     Guard::default().rewrites(&image, Some(&args.output)).check()?;
     let to = args.sample_type.unwrap_or(image.sample_type());
     let mut converted = Converted::new(&image, to);

@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
-use imagekit::io::{ColorModel, ImageFile, Metadata, Shape};
+use imagekit::io::{
+    ChannelInfo, ColorModel, ImageFile, Metadata, Orientation, PlaneInfo, Shape, StagePosition,
+};
 use indicatif::HumanBytes;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Outcome;
 use crate::console;
@@ -24,7 +26,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Outcome> {
-    let image = args.reading.open(&args.file)?;
+    let image = args.reading.as_stored().open(&args.file)?;
     console::print(if args.json { as_json(&image) } else { as_text(&image) })?;
     Ok(Outcome::Done)
 }
@@ -38,9 +40,43 @@ fn color_name(color: ColorModel) -> Option<&'static str> {
     }
 }
 
+fn hexadecimal([red, green, blue]: [u8; 3]) -> String {
+    format!("#{red:02x}{green:02x}{blue:02x}")
+}
+
+/// The kind of a table that is no mere colour.
+fn table_name(channel: &ChannelInfo) -> Option<&'static str> {
+    Some(match channel.lut.as_ref().filter(|lut| lut.color().is_none())? {
+        lut if lut.is_palette() => "palette",
+        lut if lut.is_inverted() => "inverted",
+        _ => "table",
+    })
+}
+
+fn position_json(position @ StagePosition { x, y, z }: StagePosition) -> Option<Value> {
+    (position != StagePosition::default()).then(|| json!({"x": x, "y": y, "z": z}))
+}
+
 fn as_json(image: &ImageFile) -> String {
     let Metadata { shape: Shape { t, z, c, y, x }, calibration, color, channel_names, .. } = image.metadata();
-    let values = calibration.values.as_ref();
+    let (values, metadata) = (calibration.values.as_ref(), image.metadata());
+    let channel = |channel: &ChannelInfo| {
+        json!({
+            "color": channel.color().map(hexadecimal),
+            "lut": table_name(channel),
+            "display_range": channel.range,
+            "excitation_nm": channel.excitation,
+            "emission_nm": channel.emission,
+        })
+    };
+    let plane = |plane: PlaneInfo| {
+        json!({
+            "time_s": plane.time,
+            "exposure_s": plane.exposure,
+            "position_um": position_json(plane.position),
+            "label": plane.label.as_deref(),
+        })
+    };
     json!({
         "shape": {"t": t, "z": z, "c": c, "y": y, "x": x},
         "dtype": image.stored_type(),
@@ -50,6 +86,13 @@ fn as_json(image: &ImageFile) -> String {
         "value_scale": values.map(|scale| json!({"offset": scale.offset, "slope": scale.slope, "unit": scale.unit})),
         "color": color_name(*color),
         "channel_names": channel_names,
+        "channels": Vec::from_iter(metadata.channels.iter().map(channel)),
+        "name": metadata.name,
+        "acquired": metadata.acquired.map(|date| date.to_string()),
+        "position_um": position_json(metadata.position),
+        "planes": Vec::from_iter(metadata.planes.iter().map(plane)),
+        "orientation": metadata.orientation.code(),
+        "info": metadata.info.as_deref(),
         "has_axes": image.has_axes(),
         "series": image.series(),
         "series_count": image.series_count(),
@@ -86,9 +129,57 @@ fn as_text(image: &ImageFile) -> String {
         ("color", color_name(*color).map(String::from)),
         ("channels", (!channel_names.is_empty()).then(|| format!("{channel_names:?}"))),
     ];
-    let lines: Vec<_> =
-        rows.into_iter().filter_map(|(name, value)| Some(format!("{name:<11} {}", value?))).collect();
+    let lines: Vec<_> = rows
+        .into_iter()
+        .chain(acquisition_rows(image.metadata()))
+        .filter_map(|(name, value)| Some(format!("{name:<11} {}", value?)))
+        .collect();
     lines.join("\n")
+}
+
+fn acquisition_rows(metadata: &Metadata) -> [(&'static str, Option<String>); 12] {
+    // A value for each channel, with a dash where there is none.
+    let of_channels = |show: &dyn Fn(&ChannelInfo) -> Option<String>| {
+        let values: Vec<_> = metadata.channels.iter().map(show).collect();
+        let listed = Vec::from_iter(values.iter().map(|value| value.as_deref().unwrap_or("-")));
+        values.iter().any(Option::is_some).then(|| listed.join(", "))
+    };
+    let seconds = |of: fn(PlaneInfo) -> Option<f64>| {
+        let spans = metadata.planes.iter().filter_map(of).map(|value| [rounded(value); 2]);
+        let [least, most] = spans.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])?;
+        Some(if least == most { format!("{least} s") } else { format!("{least} to {most} s") })
+    };
+    let unit = if metadata.has_unitless_position { "" } else { " µm" };
+    let along = |(axis, at): (char, Option<f64>)| Some(format!("{axis}={}{unit}", (at? * 1e3).round() / 1e3));
+    let position = Vec::from_iter("xyz".chars().zip(metadata.position.iter()).filter_map(along));
+    let nm = |nm: Option<f64>| Some(format!("{} nm", rounded(nm?)));
+    let color =
+        |channel: &ChannelInfo| table_name(channel).map(String::from).or(channel.color().map(hexadecimal));
+    let range = |channel: &ChannelInfo| {
+        channel.range.map(|[low, high]| format!("{} to {}", rounded(low), rounded(high)))
+    };
+    let labels = metadata.planes.iter().filter(|plane| plane.label.is_some()).count();
+    let start = |info: &str| {
+        let start: String = info.chars().take(60).collect();
+        format!("{start:?}{}", if start.len() < info.len() { " ... (all of it with --json)" } else { "" })
+    };
+    [
+        ("shown in", of_channels(&color)),
+        ("ranges", of_channels(&range)),
+        ("excitation", of_channels(&|channel| nm(channel.excitation))),
+        ("emission", of_channels(&|channel| nm(channel.emission))),
+        ("name", metadata.name.as_ref().map(|name| format!("{name:?}"))),
+        ("acquired", metadata.acquired.map(|date| date.to_string())),
+        ("stage", (!position.is_empty()).then(|| position.join(", "))),
+        ("times", seconds(|plane| plane.time)),
+        ("exposure", seconds(|plane| plane.exposure)),
+        ("labels", (labels > 0).then(|| format!("on {labels} of {} planes", metadata.shape.plane_count()))),
+        (
+            "orientation",
+            (metadata.orientation != Orientation::Upright).then(|| metadata.orientation.to_string()),
+        ),
+        ("info", metadata.info.as_deref().map(start)),
+    ]
 }
 
 /// To six significant digits, which hides the error of TIFF's fractions.

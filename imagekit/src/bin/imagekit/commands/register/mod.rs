@@ -5,7 +5,7 @@ mod report;
 mod selection;
 
 use anyhow::ensure;
-use imagekit::io::{ImageFile, Metadata, Shape};
+use imagekit::io::{ImageFile, ImageWriter, Metadata, PlaneTable, Shape};
 use imagekit::register::{Registrar, Registration};
 use imagekit::{Crop, Engine, Resampled, Shift, Translation, copy};
 use imagekit_core::{chunks, volume};
@@ -40,8 +40,13 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
         guard.reads([&args.moving]).writes(&args.output)
     }
     .check()?;
-    let metadata = on_grid(&files, Shape { t: moving.time_points(), c: whole.c, ..grid });
-    let aligned = args.output.as_deref().map(|path| args.writing.create(path, &metadata)).transpose()?;
+    let shape = Shape { t: moving.time_points(), c: whole.c, ..grid };
+    let metadata_for =
+        |shift| on_grid(&files[0], moving.all_channels().frames(false).metadata(), shape, shift);
+    if let Some(path) = &args.output {
+        // A bad name fails before the work. The metadata depends on the shift.
+        drop(ImageWriter::create(path, &metadata_for(Shift::ZERO), args.writing.options())?);
+    }
 
     if let Some(output) = &args.output {
         guard::warn_if_inside(output, &args.reference);
@@ -52,13 +57,15 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     report::print(&found, args.each_plane, args.json)?;
 
     let doubtful = found.iter().filter(|registration| registration.shift().is_none()).count();
-    let Some((mut aligned, path)) = aligned.zip(args.output.as_deref()) else {
+    let Some(path) = args.output.as_deref() else {
         return Ok(Outcome::of(&found));
     };
     if doubtful == found.len() {
         console::warn(format_args!("{} is not written, since no shift can be trusted", path.display()));
         return Ok(Outcome::Untrustworthy);
     }
+    let metadata = metadata_for(found[0].shift().unwrap_or(Shift::ZERO));
+    let mut aligned = args.writing.create(path, &metadata)?;
     let undoing = |registration: &Registration| {
         let translation = Translation::undoing(registration.shift().unwrap_or(Shift::ZERO));
         translation.interpolation(args.matching.interpolation).fill(metadata.stored_zero())
@@ -79,11 +86,21 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     Ok(Outcome::of(&found))
 }
 
-/// The moving image's metadata, on the reference's grid.
-fn on_grid([reference, moving]: &[ImageFile; 2], shape: Shape) -> Metadata {
-    let mut metadata = Metadata { shape, ..moving.metadata().clone() };
-    let (own, of_grid) = (&mut metadata.calibration, reference.calibration());
+/// The moving image's metadata, on the reference's grid. That lies at the reference's stage position, or else `shift`
+/// from the moving image's.
+fn on_grid(reference: &ImageFile, mut moving: Metadata, shape: Shape, shift: Shift) -> Metadata {
+    let (own, of_grid) = (&mut moving.calibration, reference.calibration());
     (own.x, own.y, own.z) = (of_grid.x.or(own.x), of_grid.y.or(own.y), own.z.or(of_grid.z));
+    let (mut metadata, reference) = (moving.aligned(shape, shift, |_| 0.0), reference.metadata());
+    if let (Some(x), Some(y)) = (reference.position.x, reference.position.y) {
+        (metadata.position.x, metadata.position.y) = (Some(x), Some(y));
+        metadata.has_unitless_position = reference.has_unitless_position;
+        metadata.planes = PlaneTable::from_fn(shape, |plane| {
+            let mut info = metadata.planes.get(plane);
+            (info.position.x, info.position.y) = (None, None);
+            info
+        });
+    }
     metadata
 }
 

@@ -1,5 +1,7 @@
 //! PNG: one plane of grey or colour, at 8 or 16 bits.
 
+mod appearance;
+
 use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
@@ -7,12 +9,13 @@ use std::path::Path;
 use imagekit_core::executor;
 use png::{BitDepth, ColorType, DecodingError, EncodingError, PixelDimensions, Transformations, Unit};
 
+pub(crate) use self::appearance::holds;
 use crate::image_writer::Encoder;
 use crate::interleaved::{Channel, whole_image, whole_size};
 use crate::planes::row_bytes;
 use crate::{
-    ColorModel, Compression, Error, ErrorKind, Format, ImageFile, Metadata, OutputFile, PlaneIndex, Result,
-    SampleType, Shape, limits,
+    ChannelInfo, ColorModel, Compression, Error, ErrorKind, Format, ImageFile, Metadata, Orientation,
+    OutputFile, PlaneIndex, Result, SampleType, Shape, Warning, exif, limits, palette,
 };
 
 type Reader = png::Reader<BufReader<File>>;
@@ -71,23 +74,28 @@ fn read_header(path: &Path) -> Result<(Reader, Metadata)> {
     let header = decoder.read_header_info().map_err(|error| decoding_error(path, error))?;
     let shape = Shape { t: 1, z: 1, c: 1, y: header.height as usize, x: header.width as usize };
     limits::check(path, shape)?;
-    if header.color_type == ColorType::Indexed || (header.bit_depth as u8) < 8 {
-        decoder.set_transformations(Transformations::EXPAND);
-    }
+    decoder.set_transformations(Transformations::EXPAND);
     let reader = decoder.read_info().map_err(|error| decoding_error(path, error))?;
 
     let info = reader.info();
     let gray_palette =
         info.palette.iter().flat_map(|colors| colors.as_chunks().0).all(|[r, g, b]| r == g && g == b);
-    let (color, c) = match info.color_type {
-        ColorType::Grayscale => (ColorModel::Channels, 1),
-        ColorType::Indexed if gray_palette => (ColorModel::Channels, 1),
-        ColorType::GrayscaleAlpha => (ColorModel::GrayAlpha, 2),
-        ColorType::Rgb | ColorType::Indexed => (ColorModel::Rgb, 3),
-        ColorType::Rgba => (ColorModel::Rgba, 4),
+    // The chunk gives each colour of a palette an opacity, or else names the one colour that is transparent.
+    let is_indexed = info.color_type == ColorType::Indexed;
+    let is_transparent =
+        info.trns.as_ref().is_some_and(|chunk| !is_indexed || chunk.iter().any(|&alpha| alpha < 255));
+    let (color, c) = match (info.color_type, is_indexed && gray_palette, is_transparent) {
+        (ColorType::Grayscale, _, false) | (_, true, false) => (ColorModel::Channels, 1),
+        (ColorType::Grayscale | ColorType::GrayscaleAlpha, ..) | (_, true, _) => (ColorModel::GrayAlpha, 2),
+        (ColorType::Rgb | ColorType::Indexed, _, false) => (ColorModel::Rgb, 3),
+        _ => (ColorModel::Rgba, 4),
     };
     let sample_type = if info.bit_depth == BitDepth::Sixteen { SampleType::U16 } else { SampleType::U8 };
     let mut metadata = Metadata { color, ..Metadata::new(Shape { c, ..shape }, sample_type) };
+    metadata.orientation = info.exif_metadata.as_deref().map(exif::orientation).unwrap_or_default();
+    if let (ColorType::Grayscale, depth @ ..8, 1) = (info.color_type, info.bit_depth as u16, c) {
+        metadata.set_channels([ChannelInfo { lut: palette::greys(depth, false), ..ChannelInfo::default() }]);
+    }
     if let Some(PixelDimensions { xppu, yppu, unit: Unit::Meter }) = info.pixel_dims
         && xppu.min(yppu) > 0
         && !SCREEN_PIXELS_PER_METRE.contains(&xppu)
@@ -107,10 +115,13 @@ fn decode(path: &Path) -> Result<Vec<u8>> {
     // Expansion turns a grey palette into RGB, adds opacity, and stretches low depths to 8 bits.
     let (decoded, kept) = (frame.color_type.samples(), metadata.shape.c);
     if decoded > kept {
-        pixels = pixels.chunks_exact(decoded).flat_map(|pixel| &pixel[..kept]).copied().collect();
+        let samples: &[usize] = if kept == 2 { &[0, 3] } else { &[0, 1, 2][..kept] };
+        pixels = pixels.chunks_exact(decoded).flat_map(|pixel| samples.iter().map(|&n| pixel[n])).collect();
     }
     match (reader.info().color_type, reader.info().bit_depth as u8) {
-        (ColorType::Grayscale, depth @ ..8) => pixels.iter_mut().for_each(|value| *value >>= 8 - depth),
+        (ColorType::Grayscale, depth @ ..8) if kept == 1 => {
+            pixels.iter_mut().for_each(|value| *value >>= 8 - depth)
+        }
         (_, 16) => swap_big_endian(&mut pixels),
         _ => {}
     }
@@ -183,6 +194,9 @@ impl Writer {
         encoder.set_color(self.color_type);
         if sample_type == SampleType::U16 {
             encoder.set_depth(BitDepth::Sixteen);
+        }
+        appearance::prepare(&self.metadata, &mut self.pixels, &mut encoder);
+        if sample_type == SampleType::U16 {
             swap_big_endian(&mut self.pixels);
         }
         let per_metre = |size: Option<f64>| u32::try_from((1e6 / size?).round() as u64).ok();
@@ -190,6 +204,9 @@ impl Writer {
             encoder.set_pixel_dims(Some(PixelDimensions { xppu, yppu, unit: Unit::Meter }));
         }
         let mut writer = encoder.write_header()?;
+        if self.metadata.orientation != Orientation::Upright {
+            writer.write_chunk(png::chunk::eXIf, &exif::encode(self.metadata.orientation))?;
+        }
         let mut stream = writer.stream_writer_with_size(PART_BYTES)?;
         for part in self.pixels.chunks(PART_BYTES) {
             if executor::is_cancelled() {
@@ -209,6 +226,10 @@ impl Encoder for Writer {
         let channel = Channel { index: plane.c, of: shape.c, sample_bytes: sample_type.bytes() };
         channel.insert(rows, &mut self.pixels[first_row * row_bytes(&self.metadata) * shape.c..]);
         Ok(())
+    }
+
+    fn warning(&self) -> Option<Warning> {
+        appearance::warning(&self.metadata)
     }
 
     fn finish(&mut self, output: &OutputFile) -> Result<()> {
