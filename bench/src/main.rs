@@ -3,6 +3,7 @@
 mod accuracy;
 mod allocations;
 mod drift;
+mod files;
 mod filters;
 mod imagej;
 mod instrument_files;
@@ -10,6 +11,7 @@ mod launch;
 mod medians;
 mod pairs;
 mod peers;
+mod process;
 mod reading;
 mod registration;
 mod replay;
@@ -29,7 +31,7 @@ struct Cli {
     /// What to time; everything if none is named
     suites: Vec<Suite>,
 
-    /// The Python that has PyTorch, CuPy, cuCIM, pyclesperanto, OpenCV and scikit-image
+    /// The Python that has PyTorch, CuPy, cuCIM, pyclesperanto, OpenCV and scikit-image; for `files`, ome-zarr, tifffile and imagecodecs
     #[arg(long, default_value = "python3")]
     python: String,
 
@@ -64,7 +66,7 @@ struct Cli {
     #[arg(long, requires = "accuracy")]
     list: bool,
 
-    /// The size of the scan, whose tiles take 2.9 MB each [default: 42x59, and 10x10 with --stitchers]
+    /// The size of the scan, whose tiles take 2.9 MB each [default: 42x59; 10x10 with --stitchers, and 8x11 for `files`]
     #[arg(long, value_name = "COLSxROWS")]
     grid: Option<stitch::Grid>,
 }
@@ -72,6 +74,7 @@ struct Cli {
 #[derive(Clone, Copy, ValueEnum)]
 enum Suite {
     Drift,
+    Files,
     Filters,
     Launch,
     Medians,
@@ -99,12 +102,18 @@ fn main() -> anyhow::Result<()> {
     if let Some(folder) = &cli.write_scan {
         return stitch::write_scan(folder, grid).map(drop);
     }
+    let files = || files::run(python, cli.grid.unwrap_or(files::SIZE_IN_VIEWS));
+    // It alone needs no GPU.
+    if let [Suite::Files] = cli.suites[..] {
+        return files();
+    }
     let gpu = Context::new(0)?;
     let version = driver_version()?;
     println!("{}, CUDA {version}, cuFFT {}", gpu.device().name()?, imagekit::cufft::version()?);
     for suite in if cli.suites.is_empty() { Suite::value_variants() } else { &cli.suites } {
         match suite {
             Suite::Drift => drift::run(&gpu)?,
+            Suite::Files => files()?,
             Suite::Filters => filters::run(&gpu, python)?,
             Suite::Launch => launch::run(&gpu).and_then(|()| replay::run(&gpu))?,
             Suite::Medians => medians::run(&gpu)?,

@@ -14,7 +14,7 @@ use imagekit::cuda_driver::Context;
 use self::command::Stitch;
 pub use self::scan::Grid;
 use self::scan::Scan;
-pub use self::scene::{scramble, spline};
+pub use self::scene::{Camera, SIZE, scramble, spline};
 use crate::table::Table;
 use crate::{peers, timing};
 
@@ -58,11 +58,17 @@ pub fn run(gpu: &Context, grid: Grid) -> anyhow::Result<()> {
         table.set("of these, named in a warning", column, misplaced().filter(|(_, is)| **is).count() as f64);
         table.set("tiles named in all", column, doubted.iter().filter(|is| **is).count() as f64);
 
-        let (fused, bytes) = stitch.fuse()?;
+        let (fused, bytes) = stitch.fuse("mosaic.ome.tif")?;
         table.set("with `-o`, s", column, fused.seconds);
         table.set("with `-o`, s more", column, fused.seconds - seconds);
         table.set("with `-o`, peak RAM, MB", column, fused.ram_bytes as f64 / 1e6);
         table.set("the mosaic's file, MB", column, bytes as f64 / 1e6);
+
+        let (zarr, bytes) = stitch.fuse("mosaic.ome.zarr")?;
+        table.set("to OME-Zarr, s", column, zarr.seconds);
+        table.set("to OME-Zarr, times as long as to TIFF", column, zarr.seconds / fused.seconds);
+        table.set("to OME-Zarr, peak RAM, MB", column, zarr.ram_bytes as f64 / 1e6);
+        table.set("to OME-Zarr, its files, MB", column, bytes as f64 / 1e6);
     }
     println!("{table}");
     Ok(())
