@@ -92,6 +92,22 @@ fn bad_input_exits_1_and_leaves_no_output() {
 }
 
 #[test]
+fn compression_keeps_the_pixels_and_the_calibration() {
+    let folder = folder_with_input();
+    let input = ImageFile::open(folder.path().join("in.tif")).unwrap();
+    let mut files = Vec::new();
+    for codec in ["none", "deflate", "lzw", "zstd"] {
+        succeeds(folder.path(), &format!("convert in.tif {codec}.ome.tif --compression {codec}"));
+        let path = folder.path().join(format!("{codec}.ome.tif"));
+        let output = ImageFile::open(&path).unwrap();
+        assert_eq!((planes(&output), output.calibration()), (planes(&input), input.calibration()));
+        let bytes = fs::read(path).unwrap();
+        assert!(!files.contains(&bytes), "{codec}");
+        files.push(bytes);
+    }
+}
+
+#[test]
 fn wrong_usage_exits_2() {
     let folder = folder_with_input();
     for arguments in [
@@ -101,6 +117,7 @@ fn wrong_usage_exits_2() {
         "convert in.tif out.tif --voxel-size 0",
         "convert in.tif out.tif --voxel-size 1,2,3,4",
         "convert in.tif out.tif --bigtiff --single-ifd",
+        "convert in.tif out.tif --compression jpeg",
     ] {
         assert_eq!(
             IMAGEKIT.command(folder.path(), arguments).output().unwrap().status.code(),
