@@ -138,6 +138,25 @@ fn two_pages_never_lie_their_own_size_apart() {
     assert!(coincidences > 0);
 }
 
+/// Bio-Formats would take that for a count of pixels.
+#[test]
+fn no_zstd_strip_has_a_byte_for_each_pixel() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("a.tif");
+    let mut image = Image::noise([400, 1, 8, 16], SampleType::U16, ColorModel::Channels, 0xff);
+    for (z, plane) in image.bytes.chunks_mut(256).enumerate() {
+        for (n, sample) in plane.as_chunks_mut().0.iter_mut().enumerate() {
+            *sample =
+                u16::to_ne_bytes(if n < 40 + z % 40 { u16::from_ne_bytes(*sample) >> (z / 40) } else { 0 });
+        }
+    }
+    image.write(&path, options(Compression::Zstd), 8).unwrap();
+    image.assert_is_in(&path);
+    let file = TiffFile::from_bytes(fs::read(&path).unwrap()).unwrap();
+    let counts = Vec::from_iter(file.ifds().iter().flat_map(|page| page.strip_byte_counts().unwrap()));
+    assert!(!counts.contains(&128) && counts.contains(&131), "{counts:?}");
+}
+
 #[test]
 fn a_pyramid_keeps_its_pixels_and_its_empty_space_takes_no_room() {
     let folder = tempdir().unwrap();

@@ -109,10 +109,9 @@ fn tifffile_and_bio_formats_read_every_codec() {
             &doubles.mapv(|value| value as f32),
         ));
         // Among these planes, some compress to a byte for each pixel, which Bio-Formats takes for a wrong count.
-        let ramp = Array3::from_shape_fn(
-            (400, 8, 16),
-            |(z, y, x)| if y * 16 + x < z / 4 { random.u16(..) } else { 0 },
-        );
+        let ramp = Array3::from_shape_fn((400, 8, 16), |(z, y, x)| {
+            if y * 16 + x < 40 + z % 40 { random.u16(..) >> (z / 40) } else { 0 }
+        });
         files.push(write(path("ramp"), options, ([1, 400, 1], ColorModel::Channels), &ramp));
     }
     let mut python = Command::new("python3");
