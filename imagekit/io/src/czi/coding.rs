@@ -1,6 +1,5 @@
 //! How a subblock's pixels are stored: their type and their compression.
 
-use std::io::Read;
 use std::path::Path;
 
 use super::jpeg_xr;
@@ -106,8 +105,7 @@ impl Compression {
         }
         let undecodable = || Error::damaged(path, "a compressed subblock does not decode to its pixels");
         let mut pixels = Vec::new();
-        let mut decoder = ruzstd::decoding::StreamingDecoder::new(frame).map_err(|_| undecodable())?;
-        decoder.by_ref().take(length as u64 + 1).read_to_end(&mut pixels).map_err(|_| undecodable())?;
+        zrip::decompress_frame_into(frame, &mut pixels, length).map_err(|_| undecodable())?;
         if pixels.len() != length {
             return Err(undecodable());
         }
