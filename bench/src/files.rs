@@ -19,13 +19,14 @@ pub const SIZE_IN_VIEWS: Grid = Grid { columns: 8, rows: 11 };
 const INPUT: &str = "in.tif";
 const RUNS: usize = 3;
 
-/// Each output's row, file and codec.
-const OUTPUTS: [(&str, &str, &str); 5] = [
-    ("OME-Zarr, zstd", "zstd.ome.zarr", "zstd"),
-    ("OME-Zarr, deflate", "deflate.ome.zarr", "deflate"),
-    ("OME-TIFF, zstd", "zstd.ome.tif", "zstd"),
-    ("OME-TIFF, deflate", "deflate.ome.tif", "deflate"),
-    ("OME-TIFF, lzw", "lzw.ome.tif", "lzw"),
+/// Each output's row, file and options.
+const OUTPUTS: [(&str, &str, &[&str]); 6] = [
+    ("OME-Zarr, by default", "default.ome.zarr", &[]),
+    ("OME-Zarr, zstd", "zstd.ome.zarr", &["--compression", "zstd"]),
+    ("OME-Zarr, deflate", "deflate.ome.zarr", &["--compression", "deflate"]),
+    ("OME-TIFF, zstd", "zstd.ome.tif", &["--compression", "zstd"]),
+    ("OME-TIFF, deflate", "deflate.ome.tif", &["--compression", "deflate"]),
+    ("OME-TIFF, lzw", "lzw.ome.tif", &["--compression", "lzw"]),
 ];
 
 pub fn run(python: Option<&str>, grid: Grid) -> anyhow::Result<()> {
@@ -40,13 +41,13 @@ pub fn run(python: Option<&str>, grid: Grid) -> anyhow::Result<()> {
     let mut times =
         Table::new(&title, ["ours, s", "the peer, s", "times as fast", "ours, MB", "the peer, MB"]);
     let mut memory = Table::new("peak RAM, MB", sizes);
-    for (row, name, codec) in OUTPUTS {
-        let costs = (0..RUNS).map(|_| convert(small, name, codec)).collect::<anyhow::Result<Vec<_>>>()?;
+    for (row, name, options) in OUTPUTS {
+        let costs = (0..RUNS).map(|_| convert(small, name, options)).collect::<anyhow::Result<Vec<_>>>()?;
         times.set(row, 0, timing::middle(costs.iter().map(|cost| cost.seconds).collect()));
         times.set(row, 3, process::bytes_in(&small.join(name))? as f64 / 1e6);
-        if codec == "zstd" {
+        if matches!(options, [] | [_, "zstd"]) {
             memory.set(row, 0, costs.iter().map(|cost| cost.ram_bytes).fold(0, usize::max) as f64 / 1e6);
-            memory.set(row, 1, convert(large, name, codec)?.ram_bytes as f64 / 1e6);
+            memory.set(row, 1, convert(large, name, options)?.ram_bytes as f64 / 1e6);
             process::remove(&large.join(name))?;
         }
     }
@@ -83,9 +84,9 @@ fn write_input(folder: &Path, Grid { columns, rows }: Grid) -> anyhow::Result<Sh
 }
 
 /// The output is left for the peers to see.
-fn convert(folder: &Path, name: &str, codec: &str) -> anyhow::Result<Cost> {
+fn convert(folder: &Path, name: &str, options: &[&str]) -> anyhow::Result<Cost> {
     process::remove(&folder.join(name))?;
     let mut command = Command::new(process::imagekit()?);
-    command.arg("convert").args([folder.join(INPUT), folder.join(name)]).args(["--compression", codec]);
+    command.arg("convert").args([folder.join(INPUT), folder.join(name)]).args(options);
     process::run(command, None)
 }
