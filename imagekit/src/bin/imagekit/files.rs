@@ -77,7 +77,8 @@ pub struct OutputArgs {
     #[arg(long)]
     overwrite: bool,
 
-    /// Compress the pixels, without loss. zstd is the fastest; ImageJ itself opens deflate and lzw [default: none for TIFF, LZ4 for OME-Zarr]
+    /// Compress the pixels, without loss. zstd is the fastest of these; ImageJ itself opens deflate and lzw
+    /// [default: none for TIFF, and LZ4 for OME-Zarr]
     #[arg(long, value_name = "CODEC", value_parser = one_of(Compression::ALL.map(|each| (each.name(), each))))]
     compression: Option<Compression>,
 

@@ -26,9 +26,10 @@ impl Mosaic<'_> {
     /// Writes every channel and time point, with the tiles' calibration, channel names and colour. The file
     /// appears whole or not at all.
     ///
-    /// A name that ends in `.tif` gives a tiled OME BigTIFF, with a pyramid of halvings in SubIFDs, [compressed](WriteOptions::compression) on request. Memory does
-    /// not grow with its size, and empty space takes no room. [`SingleIfd`](crate::io::TiffLayout::SingleIfd)
-    /// gives a plain ImageJ TIFF instead, as do 64-bit integers, which OME-TIFF lacks; and `.png` a PNG, which is whole in memory.
+    /// A name that ends in `.tif` gives a tiled OME BigTIFF, with a pyramid of halvings in SubIFDs,
+    /// [compressed](WriteOptions::compression) on request. Memory does not grow with its size, and empty space takes no room.
+    /// [`SingleIfd`](crate::io::TiffLayout::SingleIfd) gives a plain ImageJ TIFF instead, as do 64-bit integers, which
+    /// OME-TIFF lacks; and `.png` a PNG, which is whole in memory.
     /// `.zarr` gives OME-Zarr, with a pyramid and at the same cost in memory and room.
     ///
     /// `progress` is told the fraction that is written, from 0 to 1.
