@@ -9,7 +9,7 @@ pub fn micrometres(unit: &str) -> Option<f64> {
         return None;
     }
     Some(match normalised(unit).as_str() {
-        "pm" => 1e-6,
+        "pm" | "picometer" | "picometre" => 1e-6,
         "å" | "angstrom" => 1e-4,
         "nm" | "nanometer" | "nanometre" => 1e-3,
         "um" | "micron" | "micrometer" | "micrometre" => 1.0,
@@ -26,8 +26,8 @@ pub fn micrometres(unit: &str) -> Option<f64> {
 /// How many seconds a unit of time is.
 pub(crate) fn seconds(unit: &str) -> Option<f64> {
     Some(match normalised(unit).as_str() {
-        "ps" => 1e-12,
-        "ns" | "nsec" => 1e-9,
+        "ps" | "picosecond" => 1e-12,
+        "ns" | "nsec" | "nanosecond" => 1e-9,
         "us" | "usec" | "microsecond" => 1e-6,
         "ms" | "msec" | "millisecond" => 1e-3,
         "s" | "sec" | "second" => 1.0,

@@ -30,9 +30,9 @@ mod writer;
 mod ycbcr;
 
 pub use ome::OmeSets;
+pub(super) use ome::OmeXml;
 pub(super) use ome::check_markup;
 pub(super) use ome::describes as is_ome_xml;
-pub(super) use ome::places_in_xml;
 pub use pyramid::PyramidWriter;
 pub(super) use reader::{open_companion, open_each};
 pub(super) use stage::{members, staged_images};

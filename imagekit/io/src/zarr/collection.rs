@@ -3,14 +3,14 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use imagekit_core::Xyz;
 use serde_json::Value;
 
-use super::multiscale::{Multiscale, text};
+use super::multiscale::{Multiscale, check_version, text};
 use super::node::{Node, below, contents, is_zarr, items, shown};
 use crate::limits::{MAX_METADATA_BYTES, MAX_PLANES};
 use crate::series::SeriesFile;
-use crate::{Error, ErrorKind, ImageFile, Place, Result, Warning, tiff};
+use crate::tiff::OmeXml;
+use crate::{ChannelInfo, Error, ErrorKind, ImageFile, Metadata, Place, Result, Warning};
 
 /// Where bioformats2raw lists the series, and describes them in OME-XML.
 pub const OME_GROUP: &str = "OME";
@@ -21,6 +21,7 @@ pub(crate) struct Collection {
     /// The group at `path`, or the image that it is a level of.
     root: Node,
     members: Vec<Member>,
+    xml: Option<OmeXml>,
     warnings: Vec<Warning>,
 }
 
@@ -32,8 +33,8 @@ struct Member {
     index: usize,
     level: usize,
     scene: Option<String>,
-    /// As bioformats2raw's OME-XML has it.
-    place: Option<Place>,
+    /// Its number in bioformats2raw's OME-XML.
+    described: Option<usize>,
 }
 
 impl Collection {
@@ -42,9 +43,12 @@ impl Collection {
             path: path.to_owned(),
             root: Node::open(path)?,
             members: Vec::new(),
+            xml: None,
             warnings: Vec::new(),
         };
         let ome = collection.root.ome();
+        // Outside this key, a version may be that of anything.
+        check_version(path, &collection.root.attributes["ome"]["version"])?;
         if collection.root.array.is_some() {
             collection.find_level()?;
         } else if let count @ 1.. = items(&ome["multiscales"]).len() {
@@ -117,7 +121,7 @@ impl Collection {
         Ok(())
     }
 
-    /// Finds bioformats2raw's series, which are the members unless those are a plate's, and their stage positions.
+    /// Finds bioformats2raw's series, which are the members unless those are a plate's, and their OME-XML.
     fn find_series(&mut self) -> Result<()> {
         let (group, is_plate) = (self.path.join(OME_GROUP), self.root.ome()["plate"].is_object());
         let listed = is_zarr(&group).then(|| Node::open(&group)).transpose()?;
@@ -137,12 +141,13 @@ impl Collection {
                 .collect();
         }
         let Some(xml) = contents(&group.join(OME_XML), MAX_METADATA_BYTES)? else { return Ok(()) };
-        match tiff::places_in_xml(&String::from_utf8_lossy(&xml)) {
-            Some(places) if places.len() == series.len() => {
-                let mut places: HashMap<_, _> = series.into_iter().zip(places).collect();
+        match OmeXml::parse(String::from_utf8_lossy(&xml).into_owned()) {
+            Some(xml) if xml.count() == series.len() => {
+                let numbers: HashMap<_, _> = series.into_iter().zip(0..).collect();
                 for member in &mut self.members {
-                    member.place = member.folder.as_ref().and_then(|folder| places.remove(folder));
+                    member.described = member.folder.as_ref().and_then(|folder| numbers.get(folder).copied());
                 }
+                self.xml = Some(xml);
             }
             _ if series.is_empty() => {}
             _ => self.warnings.push(
@@ -167,25 +172,46 @@ impl SeriesFile for Collection {
 
     fn open(&self, series: usize) -> Result<ImageFile> {
         let mut image = self.with_image(series, |image| image.open(&self.path))?;
-        if let Some(Place { position: Ok(position), lacks_unit, .. }) = &self.members[series].place {
-            image.metadata.position = Xyz::from_fn(|axis| Some(position[axis]));
-            image.metadata.has_unitless_position = *lacks_unit;
+        if let Some((xml, number)) = self.xml.as_ref().zip(self.members[series].described) {
+            let details = xml.details(number, image.shape());
+            add_details(&mut image.metadata, details);
         }
         image.warnings.extend(self.warnings.iter().cloned());
         Ok(image)
     }
 
     fn place(&self, series: usize) -> Place {
-        let Member { scene, place, .. } = &self.members[series];
+        let Member { scene, described, .. } = &self.members[series];
         let own = || {
             let unknown = |error: Error| Place { position: Err(error.to_string()), ..Place::default() };
             self.with_image(series, |image| Ok(image.place())).unwrap_or_else(unknown)
         };
         Place {
             scene: scene.clone(),
-            ..place.clone().filter(|place| place.position.is_ok()).unwrap_or_else(own)
+            ..self
+                .xml
+                .as_ref()
+                .zip(*described)
+                .and_then(|(xml, number)| xml.place(number))
+                .unwrap_or_else(own)
         }
     }
+}
+
+/// Adds what OME-XML says and NGFF does not. Its position prevails, since a translation may be only a level's offset.
+fn add_details(metadata: &mut Metadata, details: Metadata) {
+    let channel = |c: usize| {
+        let (own, other) = (metadata.channel(c), details.channel(c));
+        ChannelInfo { lut: own.lut.or(other.lut), range: own.range, ..other }
+    };
+    let channels: Vec<_> = (0..metadata.shape.c).map(channel).collect();
+    metadata.set_channels(channels);
+    if details.position.x.is_some() {
+        (metadata.position, metadata.has_unitless_position) =
+            (details.position, details.has_unitless_position);
+    }
+    metadata.name = metadata.name.take().or(details.name);
+    (metadata.acquired, metadata.info, metadata.planes) = (details.acquired, details.info, details.planes);
 }
 
 /// The images of a well. Each acquisition is a scene of its own.

@@ -7,7 +7,7 @@ use imagekit_core::image::{ChannelInfo, Lut};
 use serde_json::Value;
 
 use super::array::Array;
-use super::node::{Node, below, items, shown};
+use super::node::{Node, below, is_zarr, items, shown};
 use super::reader::{AxisMap, Reader, mapped};
 use crate::limits::{self, MAX_ZARR_AXES};
 use crate::units::{micrometres, positive, seconds};
@@ -47,14 +47,11 @@ impl<'a> Multiscale<'a> {
     pub fn new(group: &'a Node, index: usize, level: usize) -> Result<Self> {
         let (folder, json) = (&group.folder, &group.ome()["multiscales"][index]);
         let dataset = &json["datasets"][level];
-        let version = json.get("version").unwrap_or(&group.ome()["version"]);
-        let is_known = |version: &str| {
-            ["0.1", "0.2", "0.3", "0.4", "0.5"].iter().any(|known| version.split('-').next() == Some(known))
-        };
-        if version.as_str().is_some_and(|version| !is_known(version))
-            || json.get("coordinateSystems").is_some()
-        {
-            return Err(Error::unsupported(folder, format!("OME-Zarr {}", shown(version))));
+        [json, &group.attributes["ome"]]
+            .into_iter()
+            .try_for_each(|json| check_version(folder, &json["version"]))?;
+        if json.get("coordinateSystems").is_some() {
+            return Err(Error::unsupported(folder, "OME-Zarr with coordinate systems"));
         } else if !dataset["path"].is_string() {
             return Err(Error::damaged(folder, "it names no array of pixels"));
         } else if items(&json["axes"]).len() > MAX_ZARR_AXES {
@@ -98,6 +95,9 @@ impl<'a> Multiscale<'a> {
             }
         }
         self.describe(&mut metadata);
+        if is_zarr(&folder.join("labels")) {
+            warnings.push("its label images are not read; for one, give its folder in labels/".into());
+        }
         if !array.has_chunks() {
             warnings.push("it stores no chunk, so every pixel has the fill value".into());
         }
@@ -246,6 +246,13 @@ impl<'a> Multiscale<'a> {
                 ..ChannelInfo::default()
             }
         }));
+    }
+}
+
+pub fn check_version(folder: &Path, version: &Value) -> Result<()> {
+    match version.as_str().and_then(|version| version.split('-').next()) {
+        None | Some("0.1" | "0.2" | "0.3" | "0.4" | "0.5") => Ok(()),
+        Some(_) => Err(Error::unsupported(folder, format!("OME-Zarr {}", shown(version)))),
     }
 }
 

@@ -8,6 +8,7 @@ mod markup;
 mod read;
 mod renamed;
 mod stage;
+mod standalone;
 mod wells;
 mod write;
 
@@ -15,5 +16,6 @@ pub use document::OmeSets;
 pub use inventory::{members, unread};
 pub use markup::check as check_markup;
 pub use read::{Set, describes, series};
-pub use stage::{places_in_xml, staged_images};
+pub use stage::staged_images;
+pub use standalone::OmeXml;
 pub use write::description;

@@ -22,23 +22,6 @@ pub fn staged_images(set: &Set<'_>) -> Vec<StagedImage> {
     set.images.iter().map(image).collect()
 }
 
-/// Where each image of OME-XML that lies beside other pixels than TIFF's was taken, if it can be parsed.
-pub fn places_in_xml(xml: &str) -> Option<Vec<Place>> {
-    super::check_markup(xml).ok()?;
-    let document = roxmltree::Document::parse(xml).ok()?;
-    let place = |image: Node<'_, '_>| {
-        let mut lacks_unit = false;
-        let position = position(children(image, "Pixels").next()?, &mut lacks_unit);
-        Some(Place {
-            position,
-            lacks_unit,
-            name: image.attribute("Name").map(Into::into),
-            ..Place::default()
-        })
-    };
-    children(document.root_element(), "Image").map(place).collect()
-}
-
 /// By the first slice that has a position, or else by the image's label.
 pub(super) fn position(pixels: Node<'_, '_>, lacks_unit: &mut bool) -> Result<[f64; 3], String> {
     let slice = |plane: &Node<'_, '_>| plane.attribute("TheZ").and_then(|z| z.trim().parse::<usize>().ok());

@@ -37,6 +37,9 @@ pub enum Compressor {
     Zstd,
 }
 
+/// Undoes the shuffling of elements with so many bytes.
+type Gather = fn(usize, &[u8], &mut [u8]);
+
 /// How many streams a whole block has. The last block has one if it is shorter.
 fn stream_count(flags: u8, element_bytes: usize, block_bytes: usize) -> usize {
     let is_split = flags & UNSPLIT == 0 && element_bytes <= 16 && block_bytes / element_bytes >= 128;
@@ -67,7 +70,7 @@ pub fn decode(data: &[u8], out: &mut [u8]) -> io::Result<()> {
         ZSTD => stream::zstd,
         other => return Err(io::Error::other(format!("it has Blosc's compressor {other}"))),
     };
-    let gather: Option<fn(usize, &[u8], &mut [u8])> = match flags {
+    let gather: Option<Gather> = match flags {
         _ if flags & BYTE_SHUFFLE != 0 && element_bytes > 1 => Some(shuffle::gather_bytes),
         _ if flags & BIT_SHUFFLE != 0 => Some(shuffle::gather_bits),
         _ => None,

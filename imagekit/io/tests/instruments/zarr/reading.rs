@@ -125,6 +125,17 @@ fn a_missing_chunk_has_the_fill_value() {
 }
 
 #[test]
+fn labels_that_are_passed_over_are_named() {
+    let store = Store::new("plain");
+    fs::create_dir(store.path.join("labels")).unwrap();
+    fs::write(store.path.join("labels/.zattrs"), r#"{"labels": ["nuclei"]}"#).unwrap();
+    assert_eq!(
+        store.open().warnings(),
+        ["its label images are not read; for one, give its folder in labels/"]
+    );
+}
+
+#[test]
 fn nested_chunks_are_found_where_nothing_says_so() {
     let store = Store::new("blosc-lz4").edited("0/.zarray", "dimension_separator", "other");
     assert_samples(&store.open(), 0, [2, 3, 2, 9, 20]);
@@ -167,11 +178,13 @@ fn fields_are_series_and_wells_are_scenes() {
 }
 
 #[test]
-fn bioformats2raw_has_its_positions_in_xml() {
+fn bioformats2raw_has_positions_and_details_in_xml() {
     let store = Store::new("series");
     assert_eq!(places(&store.path), [(None, [1000.0, 2000.0, 0.0]), (None, [3000.0, 2000.0, 0.0])]);
     let second = ImageFile::open_with(&store.path, ReadOptions::new().series(1)).unwrap();
     assert_eq!(second.metadata().position.x, Some(3000.0));
+    assert_eq!(second.metadata().channel(0).emission, Some(520.0));
+    assert_eq!(second.metadata().planes.get(PlaneIndex::default()).exposure, Some(0.5));
     assert_samples(&second, 1, [1, 1, 1, 9, 20]);
 }
 

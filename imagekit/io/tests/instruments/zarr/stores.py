@@ -69,7 +69,11 @@ def series(root: zarr.Group) -> None:
     describe(root.create_group("OME"), {"series": ["0", "1"]})
     for n in range(2):
         image(root.create_group(str(n)), "yx", n)
-    planes = (f'<Plane PositionX="{x}" PositionXUnit="mm" PositionY="2" PositionYUnit="mm"/>' for x in (1, 3))
+    planes = (
+        f'<Channel EmissionWavelength="520"/><Plane ExposureTime="0.5" '
+        f'PositionX="{x}" PositionXUnit="mm" PositionY="2" PositionYUnit="mm"/>'
+        for x in (1, 3)
+    )
     images = "".join(f"<Image><Pixels>{plane}</Pixels></Image>" for plane in planes)
     (root.store.root / "OME/METADATA.ome.xml").write_text(f"<OME>{images}</OME>")
 
