@@ -41,6 +41,13 @@ pub(crate) fn open_files(path: &Path, files: Vec<PathBuf>, options: ReadOptions)
         let message = "it holds a set of files, and others beside it; open one of them instead";
         return Err(Error::new(path, ErrorKind::Unsupported, message));
     }
+    if first.format == Format::ScanImage
+        && !options.as_frames
+        && options.axes.is_none()
+        && let Some(recording) = crate::tiff::split_recording::open(path, &files, options)?
+    {
+        return Ok(recording);
+    }
     let is_movie = first.shape().t > 1;
     if is_movie && options.axes.is_none() && first.format != Format::ScanImage {
         check_names_of_parts(path, &files)?;

@@ -37,6 +37,8 @@ pub struct ReadOptions {
     pub(crate) ignore_description: bool,
     pub(crate) axes: Option<Axes>,
     pub(crate) apply_palette: bool,
+    /// Whether a ScanImage file gives all its frames as a movie, since its volumes go on in other files.
+    pub(crate) as_frames: bool,
 }
 
 impl ReadOptions {

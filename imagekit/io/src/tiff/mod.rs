@@ -37,4 +37,5 @@ pub use pyramid::PyramidWriter;
 pub(super) use reader::{open_companion, open_each};
 pub(super) use stage::{members, staged_images};
 pub(super) use unread::unread;
+pub(super) use vendor::split_recording;
 pub(super) use writer::Writer;

@@ -185,3 +185,31 @@ fn a_folder_of_parts_is_one_movie() {
     let image = ImageFile::open(folder.path()).unwrap();
     assert_eq!((contents(&image), image.warnings()), (([7, 1, 1], (0..7).collect()), &[][..]));
 }
+
+#[test]
+fn a_volume_may_go_on_in_the_next_file() {
+    // Three volumes of two slices and a flyback frame, in two channels.
+    for frames in [1, 2, 4] {
+        let folder = tempdir().unwrap();
+        for first in (0..9).step_by(frames.into()) {
+            let part = pages(VOLUMES, usize::from(first) + 1, 2 * first..2 * (first + frames).min(9));
+            save(folder.path(), &format!("run_{}.tif", first / frames), &part);
+        }
+        let image = ImageFile::open(folder.path()).unwrap();
+        assert_eq!(contents(&image), ([3, 2, 2], vec![0, 1, 2, 3, 6, 7, 8, 9, 12, 13, 14, 15]));
+        assert_eq!((steps(&image), image.warnings()), ([2.0, 4.0, 2.5, 0.3], &[][..]));
+        assert_eq!(image.metadata().channel_names, ["Green", "Far red"]);
+    }
+}
+
+#[test]
+fn files_of_one_channel_or_slice_each_are_not_joined_in_time() {
+    for files in [[[1, 2, 4, 5], [1, 2, 4, 5]], [[1, 1, 4, 4], [2, 2, 5, 5]]] {
+        let folder = tempdir().unwrap();
+        for (n, numbers) in files.into_iter().enumerate() {
+            save(folder.path(), &format!("run_{n}.tif"), &numbered(VOLUMES, numbers, 0));
+        }
+        let error = ImageFile::open(folder.path()).unwrap_err().to_string();
+        assert!(error.contains("only some channels or slices"), "{error}");
+    }
+}
