@@ -378,6 +378,9 @@ pub(crate) fn checked(path: &Path, mut metadata: Metadata) -> Result<Metadata> {
     }
     let channels = std::mem::take(&mut metadata.channels);
     metadata.set_channels(channels);
+    if Format::from_name(path) == Some(Format::OmeZarr) {
+        metadata.channels.iter_mut().for_each(crate::palette::greys_as_range);
+    }
     if !metadata.planes.fits(shape) {
         metadata.planes = Default::default();
     }

@@ -10,7 +10,8 @@ pub const MAX_SIDE: usize = 1 << 24;
 /// The most planes (t × z × c) in an image, pages in a TIFF file, and files in a folder.
 pub const MAX_PLANES: usize = 1 << 20;
 
-/// The most planes of a CZI tile for each one that the file stores. The others read as zeros.
+/// The most planes of a CZI tile for each one that the file stores. The others read as zeros. Times and labels in TIFF
+/// that describe fewer of the planes are not read.
 pub const MAX_PLANES_PER_STORED: usize = 1024;
 
 /// The most bytes that are decoded or encoded in one piece: a PNG or JPEG image, a tile or compressed strip

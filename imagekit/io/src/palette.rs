@@ -2,7 +2,8 @@
 
 use crate::planes::{PlaneReader, Rect};
 use crate::{
-    ColorModel, ImageFile, Lut, Metadata, PlaneIndex, Remedy, Result, SampleType, Shape, Warning, limits,
+    ChannelInfo, ColorModel, ImageFile, Lut, Metadata, PlaneIndex, Remedy, Result, SampleType, Shape,
+    Warning, limits,
 };
 
 /// A table bends where a colour is this far from the mean of its neighbours, doubled.
@@ -29,6 +30,18 @@ pub(crate) fn greys(bits: u16, is_inverted: bool) -> Option<Lut> {
     let top = (1_u32 << bits) - 1;
     let grey = |n: u32| (n.min(top) * 255 / top) as u8;
     Lut::new((0..256).map(|n| [if is_inverted { 255 - grey(n) } else { grey(n) }; 3]))
+}
+
+/// Turns the [`greys`] of a low depth into a display range, for a format that holds no tables.
+pub(crate) fn greys_as_range(channel: &mut ChannelInfo) {
+    let mut depths = (1..8).flat_map(|bits| [(bits, false), (bits, true)]);
+    let Some(lut) = channel.lut.as_ref().filter(|lut| lut.is_table()) else { return };
+    if let Some((bits, is_inverted)) =
+        depths.find(|&(bits, is_inverted)| greys(bits, is_inverted).as_ref() == Some(lut))
+    {
+        (channel.lut, channel.range) =
+            (is_inverted.then(Lut::inverted), Some([0.0, f64::from((1_u8 << bits) - 1)]));
+    }
 }
 
 /// The image in its colours, if its one channel has a palette.

@@ -1,6 +1,7 @@
 //! What the commands keep of an image's metadata, and that its picture stays as it was.
 
 use std::fs;
+use std::path::PathBuf;
 
 use imagekit::io::{
     ColorModel, ImageFile, ImageWriter, Lut, Metadata, PlaneIndex, SampleType, Shape, WriteOptions,
@@ -264,7 +265,18 @@ fn a_filter_takes_the_colours_of_a_palette_and_not_their_numbers() {
         (vec![2], &COLORS[..])
     );
     folder.run("convert in.tif out.png", 0);
-    assert_eq!(corners(&open(&folder, "out.png")), COLORS[0]);
+    folder.run("convert in.tif out.ome.zarr", 0);
+    assert_eq!(["out.png", "out.ome.zarr"].map(|name| corners(&open(&folder, name))), [COLORS[0]; 2]);
+}
+
+#[test]
+fn one_bit_is_black_and_white_in_zarr() {
+    let folder = IMAGEKIT.folder();
+    fs::write(folder.path("in.tif"), encode(&[Page::filled(0xa0).short(258, 1).short(262, 0).long(279, 2)]))
+        .unwrap();
+    assert_eq!(folder.run("convert in.tif out.ome.zarr", 0).1, "");
+    let channel = open(&folder, "out.ome.zarr").metadata().channel(0);
+    assert_eq!((channel.lut, channel.range), (Some(Lut::inverted()), Some([0.0, 1.0])));
 }
 
 #[test]
@@ -330,4 +342,31 @@ fn an_orientation_passes_through_every_format() {
     }
     assert_eq!(told(&folder, "d.ome.tif")["orientation"], 6);
     assert_eq!(planes(&open(&folder, "d.ome.tif")), planes(&open(&folder, "a.jpg")));
+}
+
+/// The values are those that czifile, nd2, liffile and tifffile give.
+#[test]
+#[ignore = "needs IMAGEKIT_DATA"]
+fn real_files_keep_their_dates_times_and_colours() {
+    let (folder, data) = (IMAGEKIT.folder(), PathBuf::from(std::env::var_os("IMAGEKIT_DATA").unwrap()));
+    for (file, date, expected) in [
+        ("czi/mosaic_test.czi", "2019-12-07T00:34:54.377Z", json!([0.075, "#00ff5b", 509.0])),
+        ("nd2/example-zstack.nd2", "2025-03-07T22:37:55.424Z", json!([0.5, "#07ff00", 512.0])),
+        ("lif/xz-example.lif", "2021-03-04T16:39:17.951Z", json!([null, "#00ff00", null])),
+        ("metaseries/site.tif", "2023-02-21T10:41:56.561", json!([0.015, null, 536.0])),
+    ] {
+        fs::copy(data.join("instruments").join(file), folder.path("in")).unwrap();
+        folder.run("convert in out.ome.tif --overwrite", 0);
+        let [source, out] = ["in", "out.ome.tif"].map(|name| told(&folder, name));
+        let channel = &out["channels"][0];
+        assert_eq!(
+            json!([out["planes"][0]["exposure_s"], channel["color"], channel["emission_nm"]]),
+            expected,
+            "{file}"
+        );
+        assert_eq!(
+            (&out["acquired"], each(&out, "planes", "time_s")),
+            (&json!(date), each(&source, "planes", "time_s"))
+        );
+    }
 }

@@ -7,6 +7,7 @@ use super::imagej_blocks::{Blocks, range_offset};
 use super::page::Page;
 use super::reader::{Pages, Series, page_count};
 use super::{plain, tags};
+use crate::limits::MAX_PLANES_PER_STORED;
 use crate::units::positive;
 use crate::{
     Calibration, ChannelInfo, DateTime, DisplayMode, Format, Metadata, Place, PlaneInfo, PlaneTable,
@@ -77,8 +78,9 @@ pub fn series(file: &Container, description: &str, options: ReadOptions) -> Resu
         (0..images).collect()
     });
     let labels = Blocks::read(file).map(|blocks| blocks.labels).unwrap_or_default();
+    let has_labels = labels.len() * MAX_PLANES_PER_STORED >= images;
     let labels: Vec<_> =
-        places.iter().take_while(|_| !labels.is_empty()).map(|&n| labels.get(n).cloned().flatten()).collect();
+        places.iter().take_while(|_| has_labels).map(|&n| labels.get(n).cloned().flatten()).collect();
     let mut series = if pages.len() == images {
         Series::new(Format::ImageJTiff, grid, Pages::listed(places.into_iter().map(|n| pages[n])))
     } else if pages.len() == 1 {

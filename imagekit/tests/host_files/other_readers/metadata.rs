@@ -45,14 +45,14 @@ fn imagej_shows_our_tables_ranges_and_labels_and_our_xml_is_valid() {
     let (green, white, mut expected) = (Lut::ramp([0, 255, 0]), Lut::inverted(), Vec::new());
     for sample_type in [SampleType::U8, SampleType::U16, SampleType::I16, SampleType::F32] {
         for (luts, shown) in [
-            (&[green.clone()][..], "000000-00ff00 10-200, <t1 c0>, a & b, -1"),
-            (&[white.clone()], "ffffff-000000 10-200, <t1 c0>, a & b, -1"),
+            (vec![green.clone()], "000000-00ff00 10-200, <t1 c0>, a & b, -1"),
+            (vec![white.clone()], "ffffff-000000 10-200, <t1 c0>, a & b, -1"),
             (
-                &[white.clone(), green.clone()],
+                vec![white.clone(), green.clone()],
                 "ffffff-000000 10-200, 000000-00ff00 20-200, <t1 c1>, a & b, 2",
             ),
         ] {
-            let (metadata, pixels) = (described(sample_type, luts), vec![1; 70 * luts.len()]);
+            let (metadata, pixels) = (described(sample_type, &luts), vec![1; 70 * luts.len()]);
             for (extension, line) in [("tif", shown), ("ome.tif", "valid")] {
                 let path = folder.path().join(format!("{}.{extension}", expected.len()));
                 let mut writer = ImageWriter::create(&path, &metadata, WriteOptions::new()).unwrap();

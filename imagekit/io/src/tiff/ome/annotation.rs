@@ -10,6 +10,9 @@ use super::write::ANNOTATION_ID;
 use crate::tiff::{appearance, imagej};
 use crate::{ChannelInfo, Format, Lut, Metadata, PlaneIndex, PlaneInfo};
 
+/// The most channels to a page that we write.
+const MAX_SAMPLES: usize = 4;
+
 /// The keys and values for an image with `samples` channels to a page.
 pub fn entries(metadata: &Metadata, samples: usize) -> Vec<(String, String)> {
     let mut entries =
@@ -39,7 +42,7 @@ pub fn read(
     metadata: &mut Metadata,
     planes: &mut HashMap<PlaneIndex, PlaneInfo>,
 ) {
-    let count = metadata.shape.c.saturating_mul(samples).min(crate::limits::MAX_PLANES);
+    let count = metadata.channels.len() * samples.min(MAX_SAMPLES);
     let maps = children(root, "StructuredAnnotations").flat_map(|all| children(all, "MapAnnotation"));
     let values =
         maps.filter(|map| map.attribute("ID") == Some(ANNOTATION_ID)).flat_map(|map| children(map, "Value"));

@@ -7,6 +7,7 @@ use roxmltree::Node;
 use super::read::children;
 use super::write::{ANNOTATION_ID, ASSUMED_AXES};
 use super::{annotation, stage};
+use crate::limits::MAX_PLANES_PER_STORED;
 use crate::{
     ChannelInfo, DateTime, Metadata, Place, PlaneIndex, PlaneInfo, PlaneTable, SampleType, Shape,
     StagePosition, units,
@@ -49,6 +50,9 @@ pub fn read(pixels: Node<'_, '_>, [t, z, c]: [usize; 3], samples: usize, is_only
     if is_only && children(image, "AnnotationRef").any(|link| link.attribute("ID") == Some(ANNOTATION_ID)) {
         annotation::read(pixels.document().root_element(), samples, &mut metadata, &mut planes);
     }
+    // The table is as long as its last entry lies.
+    let most = planes.len().saturating_mul(MAX_PLANES_PER_STORED);
+    planes.retain(|at, _| at.t < t && at.z < z && at.c < c && grid.position(*at) < most);
     if !planes.is_empty() {
         metadata.planes = PlaneTable::from_fn(grid, |plane| planes.remove(&plane).unwrap_or_default());
     }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::bail;
+use imagekit::io::Format;
 use imagekit::{Converted, Metadata, SampleType, Source, copy};
 
 use super::Outcome;
@@ -62,7 +63,9 @@ fn voxel_size(text: &str) -> Result<VoxelSize, String> {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<Outcome> {
-    let image = args.reading.as_stored().open(&args.input)?;
+    // Zarr holds no palette, and its pyramid would average the numbers of colours.
+    let is_zarr = Format::from_name(&args.output) == Some(Format::OmeZarr);
+    let image = if is_zarr { args.reading } else { args.reading.as_stored() }.open(&args.input)?;
     Guard::default().rewrites(&image, Some(&args.output)).check()?;
     let to = args.sample_type.unwrap_or(image.sample_type());
     let mut converted = Converted::new(&image, to);
