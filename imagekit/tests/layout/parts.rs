@@ -75,7 +75,7 @@ fn a_pattern_joins_channels_slices_and_time_points() {
 #[test]
 fn a_table_joins_the_rows_of_one_field() {
     let folder = Folder::empty();
-    for (n, name) in ["a.tif", "b.tif", "c.tif", "d.tif"].into_iter().enumerate() {
+    for (n, name) in ["a.tif", "b.tif", "c.tif", "d.tif", "e.tif", "f.tif"].into_iter().enumerate() {
         save(folder.path(), name, &[Page::filled(n as u8)]);
     }
     let table = |heading: &str, [a, b, c, d]: [&str; 4]| {
@@ -101,6 +101,12 @@ fn a_table_joins_the_rows_of_one_field() {
         folder.scan("file,x,y,channel\na.tif,0,0,0\nb.tif,3,0,1").unwrap_err(),
         &["no file is channel 1"],
     );
+
+    let unnamed = folder.scan("a.tif,0,0\nb.tif,0,0\nc.tif,3,0\nd.tif,3,0");
+    assert_says(unnamed.unwrap_err(), &["be blended: b.tif with a.tif, d.tif with c.tif;"]);
+    let slices =
+        folder.scan("a.tif,0,0,4\nb.tif,0,0,2\nc.tif,0,0,0\nd.tif,3,0,0\ne.tif,3,0,2\nf.tif,3,0,4").unwrap();
+    assert_eq!(values(&slices), [[2, 3], [1, 4], [0, 5]]);
 
     // These columns tell no two files of a field apart.
     let noted = folder.scan("file,x,y,time,slice,channel\na.tif,0,0,5,s1,GFP\nb.tif,3,0,7,s2,GFP").unwrap();

@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use imagekit_core::executor::is_cancelled;
+
 use super::labels::{CHANNEL, Labels, SLICE, TIME, some_of};
 use crate::folder::{image_files, natural_key};
 use crate::limits::MAX_PLANES;
@@ -104,6 +106,9 @@ impl Pattern {
                 }
                 let failed = |error| Error::reading(if depth > 0 { &path } else { folder }, error);
                 for entry in path.read_dir().map_err(failed)? {
+                    if is_cancelled() {
+                        return Err(failed(std::io::ErrorKind::Interrupted.into()));
+                    }
                     let name = entry.map_err(failed)?.file_name();
                     let Some(name) = name.to_str() else { continue };
                     let matched = match Matcher::run(pieces, name, &known, true, folder)? {

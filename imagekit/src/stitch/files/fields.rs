@@ -9,8 +9,8 @@ use super::reader::Header;
 use super::{positions, told};
 use crate::io::Metadata;
 use crate::io::parts::{CHANNEL, Join, LabelledAxes, Labels, Part, SLICE, TIME, label_key};
-use crate::stitch::Layout;
 use crate::stitch::layout::{Entry, Unit};
+use crate::stitch::{Layout, Position};
 use crate::{Error, Remedy, Result, Warning};
 
 /// Images show one field if they are closer than these fractions of their sides. A stage returns less exactly than
@@ -26,9 +26,22 @@ pub struct Field {
     pub metadata: Metadata,
 }
 
-/// Whether some of the layout's images may be of one field. Without labels, a user's layout lists tiles.
-pub fn may_join(layout: &Layout) -> bool {
-    layout.is_from_stage || has_labels(layout)
+/// Whether some of the layout's images may be of one field. Otherwise it lists tiles.
+pub fn may_join<'a>(layout: &Layout, mut headers: impl Iterator<Item = &'a Header>) -> bool {
+    let is_flat = headers.all(|header| header.metadata.shape.z == 1);
+    layout.is_from_stage || has_labels(layout) || repeats_most_places(layout, is_flat)
+}
+
+/// One place for all tiles says only that they are unknown, as in Fiji.
+fn repeats_most_places(layout: &Layout, is_flat: bool) -> bool {
+    let mut counts = HashMap::<_, usize>::new();
+    for &Entry { position: Position { x, y, z }, .. } in &layout.entries {
+        // Adding zero turns -0 into 0.
+        *counts
+            .entry([x, y, if is_flat { 0.0 } else { z }].map(|along| (along + 0.0).to_bits()))
+            .or_default() += 1;
+    }
+    counts.len() > 1 && 2 * counts.values().filter(|&&count| count > 1).count() > counts.len()
 }
 
 fn has_labels(layout: &Layout) -> bool {
@@ -44,7 +57,7 @@ pub fn of(layout: &Layout, headers: &[&Header], warnings: &mut Vec<Warning>) -> 
         join: None,
         metadata: headers[n].metadata.clone(),
     };
-    if !may_join(layout) {
+    if !may_join(layout, headers.iter().copied()) {
         return Ok((0..entries.len()).map(lone).collect());
     }
     let fields = by_position(layout, headers)?;

@@ -78,7 +78,7 @@ impl Scan<'static> {
         images: &[usize],
         reader: &Arc<Reader>,
     ) -> Result<Self> {
-        let may_join = fields::may_join(&layout);
+        let may_join = fields::may_join(&layout, headers.iter().flatten().copied());
         if !may_join {
             agreement::check(&layout, headers.iter().map(|header| header.map(|header| &header.metadata)))?;
         }

@@ -56,7 +56,7 @@ pub fn labels(layout: &Layout, headers: &[&Header], fields: &[Vec<usize>]) -> Re
         let name = |n: usize| layout.entries[n].name();
         let pairs = blended.iter().map(|&[first, n]| format!("{} with {}", name(n), name(first)));
         let cause = format!(
-            "images share a stage position, but do not tell which channel, slice or time point they are, and would be \
+            "images share a position, but do not tell which channel, slice or time point they are, and would be \
              blended: {}; if they are tiles, check the pixel size",
             some_of(pairs, blended.len())
         );
