@@ -127,6 +127,15 @@ fn images_at_one_stage_position_are_what_their_headers_say() {
     assert!(values(&scan) == [[0, 3], [1, 2]] && scan.metadata().channel_names == ["GFP", "DAPI"]);
     assert_reads_back(&folder, &scan);
     assert_says(staged(&folder, &channels[..3]).unwrap_err(), &["no file is channel", "s.ome.tif series 2"]);
+
+    let times =
+        [(0.0, 60.0), (0.0, 0.0), (3.0, 1.0), (3.0, 61.0)].map(|(x, time)| (x, 0.0, "GFP", Some(time)));
+    let scan = staged(&folder, &times).unwrap();
+    assert_eq!((values(&scan), scan.time_point_count()), (vec![vec![1, 2], vec![0, 3]], 2));
+
+    let scan = staged(&folder, &[4.0, 0.0, 2.0].map(|z| (0.0, z, "GFP", None))).unwrap();
+    assert_eq!((values(&scan), scan.metadata().calibration.z), (vec![vec![1], vec![2], vec![0]], Some(2.0)));
+    assert_reads_back(&folder, &scan);
 }
 
 #[test]
