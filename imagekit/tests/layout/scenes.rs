@@ -2,7 +2,6 @@
 
 use std::fs;
 
-use imagekit::io::ReadOptions;
 use imagekit::stitch::{Layout, Scan};
 use test_support::tiff_builder::{Page, save, stack};
 
@@ -24,7 +23,7 @@ fn groups_that_lie_far_apart_are_scenes() {
     let folder = Folder::empty();
     let layout = plate(&folder, &WELLS, "");
     assert_eq!(layout.scenes(), ["group1", "group2"]);
-    let scans = Scan::open_scenes(&layout, ReadOptions::new()).unwrap();
+    let scans = Scan::open_scenes(&layout).unwrap();
     let found: Vec<_> = scans.iter().map(|scan| (scan.scene().unwrap(), values(scan))).collect();
     assert_eq!(found, [("group1", vec![vec![0, 2]]), ("group2", vec![vec![1, 3]])]);
     assert_eq!(values(&Scan::open(&layout.clone().scene("group2").unwrap()).unwrap()), [[1, 3]]);
@@ -35,7 +34,7 @@ fn groups_that_lie_far_apart_are_scenes() {
     assert!(plate(&folder, &[0.0, 3.0, 12.0, 15.0].map(|x| [x, 0.0]), "").scenes().is_empty());
     assert_eq!(plate(&folder, &[0.0, 8.0, 200.0, 208.0].map(|y| [0.0, y]), "").scenes().len(), 2);
     let fields = plate(&folder, &[0.0, 100.0, 200.0].map(|x| [x, x]), "");
-    assert_says(Scan::open_scenes(&fields, ReadOptions::new()).unwrap_err(), &["3 images all lie far apart"]);
+    assert_says(Scan::open_scenes(&fields).unwrap_err(), &["3 images all lie far apart"]);
 }
 
 #[test]
@@ -109,7 +108,7 @@ fn deltavision(folder: &Folder, name: &str, wavelength: u16, places: &[f32], val
 #[test]
 fn a_vendors_files_are_tiles_channels_or_scans() {
     let scans = |folder: &Folder| {
-        let scans = Scan::open_scenes(&Layout::read(folder.path()).unwrap(), ReadOptions::new()).unwrap();
+        let scans = Scan::open_scenes(&Layout::read(folder.path()).unwrap()).unwrap();
         Vec::from_iter(scans.iter().map(|scan| (scan.scene().unwrap_or_default().to_owned(), values(scan))))
     };
     let folder = Folder::empty();

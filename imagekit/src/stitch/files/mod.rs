@@ -36,14 +36,22 @@ impl Scan<'static> {
     /// Also if the choices do not fit a tile.
     pub fn open_with(layout: &Layout, options: ReadOptions) -> Result<Self> {
         layout.check_one_scene()?;
-        Ok(Self::open_scenes(layout, options)?.swap_remove(0))
+        Ok(Self::open_scenes_with(layout, options)?.swap_remove(0))
     }
 
     /// A scan for each of a layout's [scenes](Layout::scenes), or one if it has none. They share their open files.
     ///
     /// # Errors
-    /// As [`open_with`](Self::open_with), with the problems of all scenes. Also if no two images lie near each other.
-    pub fn open_scenes(layout: &Layout, options: ReadOptions) -> Result<Vec<Self>> {
+    /// As [`open`](Self::open), with the problems of all scenes. Also if no two images lie near each other.
+    pub fn open_scenes(layout: &Layout) -> Result<Vec<Self>> {
+        Self::open_scenes_with(layout, ReadOptions::new().apply_palette(true))
+    }
+
+    /// [`open_scenes`](Self::open_scenes) with choices for each tile's file.
+    ///
+    /// # Errors
+    /// Also if the choices do not fit a tile.
+    pub fn open_scenes_with(layout: &Layout, options: ReadOptions) -> Result<Vec<Self>> {
         if let Some(size) = layout.pixel_size.filter(|&size| !(size.is_finite() && size > 0.0)) {
             return Err(Error::InvalidValue { what: "the pixel size", value: size, needed: "above 0" });
         }

@@ -47,7 +47,7 @@ impl Job {
     /// Opens every scene, and finds what would fail after the long work.
     fn all(args: &Args) -> anyhow::Result<Vec<Self>> {
         let layout = args.layout()?;
-        let scans = Scan::open_scenes(&layout, args.reading.options())?;
+        let scans = Scan::open_scenes_with(&layout, args.reading.options())?;
         let outputs = Outputs::of_each(args, scans.iter().map(Scan::scene));
         // Of a folder, only the tiles are the scan's: it may hold an earlier mosaic too.
         let named = args.inputs.iter().filter(|input| !input.is_dir() || imagekit::io::is_zarr(input));
