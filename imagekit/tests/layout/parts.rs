@@ -143,12 +143,15 @@ fn images_at_one_stage_position_are_never_blended() {
     let folder = Folder::empty();
     for images in [
         [(0.0, 0.0, "GFP", None), (0.0, 0.0, "GFP", None)],
-        [(0.0, 0.0, "", Some(0.0)), (0.1, 0.0, "", Some(1.0))],
-        [(0.0, 0.0, "GFP", Some(0.0)), (0.0, 1.0, "GFP", Some(1.0))],
         [(0.0, 0.0, "GFP", None), (0.0, 0.0, "", None)],
+        [(0.0, 0.0, "GFP", Some(0.0)), (0.0, 0.0, "GFP", Some(1.0))],
     ] {
         let words = ["be blended: s.ome.tif series 1 with s.ome.tif series 0;", "the columns channel"];
         assert_says(staged(&folder, &images).unwrap_err(), &words);
+    }
+    for (channel, focus) in [("", 0.0), ("GFP", 1.0)] {
+        let field = |x| [(x, 0.0, channel, Some(0.0)), (x, focus, channel, Some(1.0))];
+        assert_says(staged(&folder, &[field(0.0), field(3.0)].concat()).unwrap_err(), &["be blended"]);
     }
 }
 

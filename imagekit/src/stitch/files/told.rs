@@ -27,6 +27,9 @@ pub fn labels(layout: &Layout, headers: &[&Header], fields: &[Vec<usize>]) -> Re
     let channels: Vec<_> = headers.iter().map(|header| channel(&header.metadata).map(&mut number)).collect();
     let has_channels = fields.iter().any(|field| field.iter().any(|&n| channels[n] != channels[field[0]]));
 
+    // A stage that is moved by hand gives every tile the same position, and a time of its own.
+    let has_moved = fields.len() > 1 || layout.scene.is_some();
+
     let mut blended = Vec::new();
     for field in fields {
         let mut by_channel = BTreeMap::<_, Vec<_>>::new();
@@ -42,7 +45,8 @@ pub fn labels(layout: &Layout, headers: &[&Header], fields: &[Vec<usize>]) -> Re
             };
             for (z, mut images) in slices.into_iter().enumerate() {
                 // Unnamed channels are taken one after another too.
-                if images.len() > 1 && !(channel.is_some() && sort_by_time(headers, &mut images)) {
+                if images.len() > 1 && !(has_moved && channel.is_some() && sort_by_time(headers, &mut images))
+                {
                     blended.extend(images[1..].iter().map(|&n| [images[0], n]));
                 }
                 for (t, n) in images.into_iter().enumerate() {
@@ -57,7 +61,7 @@ pub fn labels(layout: &Layout, headers: &[&Header], fields: &[Vec<usize>]) -> Re
         let pairs = blended.iter().map(|&[first, n]| format!("{} with {}", name(n), name(first)));
         let cause = format!(
             "images share a position, but do not tell which channel, slice or time point they are, and would be \
-             blended: {}; if they are tiles, check the pixel size",
+             blended: {}; if they are tiles, check the pixel size, or give their positions in a layout",
             some_of(pairs, blended.len())
         );
         return Err(layout.refusal(Warning::new(cause, Remedy::Parts)));
