@@ -78,7 +78,7 @@ impl<T: Precision, K: Kind> PlanBuilder<T, K> {
     /// longer. It needs the cuFFT and nvJitLink of CUDA 12.4.
     #[doc(alias = "cufftSetPlanPropertyInt64")]
     pub fn patient_jit(mut self) -> Self {
-        self.options.tuning.patient_jit = true;
+        self.options.patient_jit = true;
         self
     }
 

@@ -7,7 +7,6 @@ use cuda_driver::sys::driver::{CUdeviceptr, CUstream};
 use cuda_driver::{Context, Tracker};
 
 use super::dimensions::{Goal, describe};
-use super::options::Tuning;
 use crate::Result;
 use crate::callback::Attached;
 use crate::error::Check;
@@ -48,7 +47,7 @@ impl Handle {
     pub unsafe fn new(
         context: &Context,
         transform: &Transform,
-        tuning: Tuning,
+        patient_jit: bool,
         callbacks: &mut [Attached],
         goal: Goal,
     ) -> Result<Self> {
@@ -62,7 +61,7 @@ impl Handle {
             // SAFETY: the handle is alive and new, its context is current, and the caller keeps the callbacks.
             context.loading_alone(|| unsafe {
                 api.cufftSetAutoAllocation(raw, 0).check(operation)?;
-                if tuning.patient_jit {
+                if patient_jit {
                     let property = cufftProperty::NVFFT_PLAN_PROPERTY_INT64_PATIENT_JIT;
                     api.cufftSetPlanPropertyInt64(raw, property, 1).check(operation)?;
                 }

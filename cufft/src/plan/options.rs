@@ -6,11 +6,6 @@ use crate::callback::Callbacks;
 pub(super) struct Options {
     pub work_area: Option<WorkArea>,
     pub callbacks: Callbacks,
-    pub tuning: Tuning,
-}
-
-/// How cuFFT is to choose its kernels.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Tuning {
+    /// Whether cuFFT may take longer to choose its kernels.
     pub patient_jit: bool,
 }

@@ -60,7 +60,8 @@ impl UntypedPlan {
         let mut callbacks = options.callbacks.compile(context, &request)?;
 
         // SAFETY: the plan keeps the callbacks with the handle.
-        let mut make = || unsafe { Handle::new(context, &transform, options.tuning, &mut callbacks, goal) };
+        let mut make =
+            || unsafe { Handle::new(context, &transform, options.patient_jit, &mut callbacks, goal) };
         let handle = make().or_else(|error| {
             if error.code().is_none() {
                 return Err(error);
