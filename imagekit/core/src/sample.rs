@@ -90,6 +90,7 @@ macro_rules! sample_types {
             }
 
             /// The size of one sample.
+            #[inline]
             pub const fn bytes(self) -> usize {
                 [$(size_of::<$rust>()),*][self as usize]
             }

@@ -128,7 +128,10 @@ fn cancellations_take_under_a_fifth_of_a_second() {
         let movie = &Buffer::of(&Formula(Shape { t: 12, ..Shape::of(size) }, noise)).unwrap();
         for engine in [Engine::cpu()].iter().chain(&card) {
             for (name, job) in JOBS {
-                // The first run loads kernels and cuFFT, which cannot be stopped.
+                // A first run loads kernels and has cuFFT compile its own, which cannot be stopped.
+                if engine.context().is_some() {
+                    job(engine, movie).unwrap();
+                }
                 let delays = [600, 20, 70, 250].map(|wait| {
                     let executor = Executor::new();
                     thread::scope(|scope| {
@@ -142,7 +145,7 @@ fn cancellations_take_under_a_fifth_of_a_second() {
                 });
                 println!("{name} of {size:?} on {engine}: {delays:.0?}");
                 assert!(
-                    delays[1..].iter().all(|delay| delay.as_millis() < 200),
+                    delays.iter().all(|delay| delay.as_millis() < 200),
                     "{name} of {size:?} on {engine}: {delays:?}"
                 );
             }

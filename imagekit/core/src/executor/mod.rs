@@ -112,6 +112,11 @@ pub fn is_cancelled() -> bool {
     CURRENT.with_borrow(|current| current.as_ref().is_some_and(|current| current.is_cancelled.load(Relaxed)))
 }
 
+/// Cuts a loop short once the job is cancelled. It stays so, and a loop that follows one which was cut short does nothing.
+pub fn until_cancelled<I: IntoIterator>(items: I) -> impl Iterator<Item = I::Item> {
+    items.into_iter().take_while(|_| !is_cancelled())
+}
+
 /// Ends a job that is cancelled.
 ///
 /// # Errors
