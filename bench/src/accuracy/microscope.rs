@@ -55,7 +55,7 @@ impl Microscope {
         let (view, sensor, [w, h]) =
             (View { origin, size }, View { origin: [0.0; 2], size }, size.map(|side| side as f64));
         let radius = |x: f64, y: f64| (2.0 * x / w - 1.0).hypot(2.0 * y / h - 1.0);
-        let mut light = specimen.light(view);
+        let (mut light, is_stop) = (specimen.light(view), self.camera.is_multiple_of(2));
         match self.nuisance {
             Nuisance::Vignetting => {
                 let fall = uniform(camera, 0.1, 0.6);
@@ -70,6 +70,11 @@ impl Microscope {
                 );
                 light *= &(specks * -uniform(camera, 0.1, 0.4) as f32).mapv(f32::exp);
             }
+            // A stop that is out of focus leaves a noisy rim with a soft edge.
+            Nuisance::RoundField if is_stop => {
+                let (reach, softness) = (uniform(camera, 1.0, 1.3), uniform(camera, 0.3, 3.0) / (0.5 * h));
+                light *= &sensor.map(|x, y| (1.0 + ((radius(x, y) - reach) / softness).exp()).recip() as f32);
+            }
             // Parts of the specimen brighten and fade, and all of it bleaches.
             Nuisance::Change => {
                 light *= &(view.noise(random.u64(..), 25.0) * 0.25 - random.f32() * 0.5).mapv(f32::exp)
@@ -83,6 +88,7 @@ impl Microscope {
             });
         };
         match self.nuisance {
+            Nuisance::RoundField if is_stop => image.mapv_inplace(|pixel| pixel + 1.5 * normal(random)),
             Nuisance::RoundField => {
                 let reach = uniform(camera, 1.0, 1.3);
                 paint(0.0, &|x, y| radius(x, y) > reach);

@@ -187,6 +187,21 @@ fn print(job: &str, outcomes: &[Outcome]) {
 mod tests {
     use super::*;
 
+    /// Each stands for a kind: slow ripple, fibres under a narrow window, rims, dust, and a pattern that is not there.
+    #[test]
+    fn hard_trials_are_right_or_doubted() {
+        let pairs = [734, 1292, 2703, 3415, 3692, 3834, 5634, 6072];
+        for (job, numbers) in
+            [(Job::Pair, &pairs[..]), (Job::Scan, &[206, 346]), (Job::Movie, &[47, 615, 866])]
+        {
+            for Outcome { trial, answers, .. } in
+                outcomes(&Engine::cpu(), job, numbers.iter().copied()).unwrap()
+            {
+                assert!(answers[0].iter().all(|answer| !answer.is_ok || answer.error <= WRONG), "{trial:?}");
+            }
+        }
+    }
+
     /// So few trials cannot show a rate of 0.2%, so each count may pass its target by three standard deviations.
     #[test]
     fn a_part_of_the_suite_is_within_its_targets() {

@@ -2,6 +2,7 @@
 //!
 //! A movie or a scan shows these in a [`sample`] of its planes. Registration then sees the [`Specimen`] alone.
 
+mod fixtures;
 mod pattern;
 pub(crate) mod ripple;
 pub(crate) mod sample;
@@ -14,6 +15,7 @@ use imagekit_core::with_sample_type;
 use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
 
+pub(crate) use self::fixtures::{blank, fixtures};
 pub(crate) use self::pattern::{GRAIN, Halves, filled, local_mean, mean_of, shared_detail, smoothed};
 pub(crate) use self::specimen::Specimen;
 pub(crate) use self::tiles::shared_pattern;
@@ -34,34 +36,38 @@ pub(crate) struct Fixed {
     pub pattern: Option<Plane>,
     /// Whether each plane's padding is to be found too. That takes whole planes.
     pub has_padding: bool,
+    /// Likewise its ripple, whose mean would pass for a pattern.
+    pub has_ripple: bool,
 }
 
 impl Fixed {
-    /// Finds the overlays and padding of a sample, and makes them NaN.
+    /// Finds the overlays and padding of a sample, and makes them NaN; and takes its ripple out.
     pub fn blank(planes: &mut [Plane]) -> Self {
         let (height, width) = planes[0].dim();
         let slices: Vec<_> = planes.iter().filter_map(|plane| plane.as_slice()).collect();
         let has_padding = slices.iter().any(|plane| mask::Padding::of(plane, width).is_some());
         let overlays = mask::overlays(&slices, width)
             .and_then(|found| Array2::from_shape_vec((height, width), found).ok());
-        let fixed = Self { overlays, pattern: None, has_padding };
+        let has_ripple = [0, planes.len() - 1].iter().all(|&plane| ripple::shows_in(planes[plane].view()));
+        let fixed = Self { overlays, pattern: None, has_padding, has_ripple };
         planes.par_iter_mut().for_each(|plane| fixed.blank_in(plane));
         fixed
     }
 
-    /// Makes a plane's overlays and padding NaN.
+    /// Makes a plane's overlays and padding NaN, and takes its ripple out.
     pub fn blank_in(&self, plane: &mut Plane) {
         let size = [plane.ncols(), plane.nrows(), 1];
         if self.has_padding {
             mask::blank_padding(plane.as_slice_mut().expect("in standard layout"), size);
         }
-        let overlaid =
-            plane.iter_mut().zip(self.overlays.iter().flatten()).filter(|(_, is_overlay)| **is_overlay);
-        overlaid.for_each(|(pixel, _)| *pixel = f32::NAN);
+        self.overlays.iter().for_each(|overlays| blank(plane, overlays));
+        if self.has_ripple {
+            ripple::remove_between_gaps(plane.as_slice_mut().expect("in standard layout"), size[0]);
+        }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.overlays.is_none() && self.pattern.is_none() && !self.has_padding
+        self.overlays.is_none() && self.pattern.is_none() && !self.has_padding && !self.has_ripple
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use imagekit_core::executor::is_cancelled;
+use imagekit_core::executor::{is_cancelled, until_cancelled};
 use ndarray::{ArrayViewMut2, Axis, Zip};
 use rayon::prelude::*;
 
@@ -34,7 +34,7 @@ pub(crate) fn shared_detail(planes: &[Plane]) -> Option<usize> {
             }
             let [a, b] =
                 [a, b].map(|plane| if scale == GRAIN { grain(plane) } else { laplacian(plane, scale) });
-            let rows = a.rows().into_iter().zip(b.rows()).take_while(|_| !is_cancelled());
+            let rows = until_cancelled(a.rows()).zip(b.rows());
             let [aa, bb, ab] = rows.fold([0.0; 3], |sums, (a, b)| {
                 Zip::from(a).and(b).fold(sums, |[aa, bb, ab], &a, &b| {
                     let (a, b) = (f64::from(a), f64::from(b));
@@ -95,9 +95,7 @@ fn laplacian(plane: &Plane, scale: usize) -> Plane {
 /// A plane that `fill` makes a band of rows at a time. Once the job is cancelled, the rest stays zero.
 fn by_bands(size: (usize, usize), fill: impl Fn(ArrayViewMut2<'_, f32>, Range<usize>)) -> Plane {
     let mut plane = Plane::zeros(size);
-    for (band, start) in
-        plane.axis_chunks_iter_mut(Axis(0), BAND).zip((0..).step_by(BAND)).take_while(|_| !is_cancelled())
-    {
+    for (band, start) in until_cancelled(plane.axis_chunks_iter_mut(Axis(0), BAND)).zip((0..).step_by(BAND)) {
         let rows = start..start + band.nrows();
         fill(band, rows);
     }
@@ -110,7 +108,7 @@ pub(crate) fn smoothed(plane: &Plane, step: usize) -> Plane {
     let pixels = plane.as_slice().expect("in standard layout");
     let row = |y: usize| &pixels[y.min(height - 1) * width..][..width];
     let (mut out, mut column) = (Vec::with_capacity(pixels.len()), vec![0.0; width + 2 * step]);
-    for y in 0..height {
+    for y in until_cancelled(0..height) {
         let taps = row(y.saturating_sub(step)).iter().zip(row(y)).zip(row(y + step));
         column[step..]
             .iter_mut()
@@ -122,7 +120,8 @@ pub(crate) fn smoothed(plane: &Plane, step: usize) -> Plane {
         let taps = column.iter().zip(&column[step..]).zip(&column[2 * step..]);
         out.extend(taps.map(|((left, own), right)| (left + 2.0 * own + right) / 16.0));
     }
-    Plane::from_shape_vec((height, width), out).expect("as many pixels")
+    // It is short once the job is cancelled.
+    Plane::from_shape_vec((height, width), out).unwrap_or_else(|_| Plane::zeros((height, width)))
 }
 
 /// The mean of some planes, over those pixels that are numbers. Where none is, it is NaN.
@@ -130,7 +129,7 @@ pub(crate) fn mean_of<'a>(planes: impl Iterator<Item = &'a Plane>) -> Plane {
     let mut planes = planes.peekable();
     let mut sum = Plane::zeros(planes.peek().expect("there is a plane").dim());
     let mut count = sum.clone();
-    for plane in planes {
+    for plane in until_cancelled(planes) {
         Zip::from(&mut sum).and(&mut count).and(plane).for_each(|sum, count, &pixel| {
             (*sum, *count) = if pixel.is_finite() { (*sum + pixel, *count + 1.0) } else { (*sum, *count) };
         });

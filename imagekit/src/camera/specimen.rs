@@ -2,7 +2,7 @@ use imagekit_core::executor::check_cancelled;
 use ndarray::{ArrayView2, ArrayViewMut2, Zip};
 use rayon::prelude::*;
 
-use super::{Fixed, beside, part, read_floats};
+use super::{Fixed, beside, part, read_floats, ripple};
 use crate::{Mask, Region, Result, SampleType, Shape, Source, mask};
 
 /// A source of one channel as `f32`, less what is fixed, with NaN wherever it is invalid.
@@ -28,12 +28,15 @@ impl<'a> Specimen<'a> {
                 .and(&mask.row(y, z)[region.x.clone()])
                 .for_each(|pixel, &is_valid| *pixel = if is_valid { *pixel } else { f32::NAN });
         }
-        let Some(Fixed { overlays, pattern, .. }) = self.fixed else { return };
+        let Some(Fixed { overlays, pattern, has_ripple, .. }) = self.fixed else { return };
         if let Some(overlays) = overlays {
             plane.zip_mut_with(
                 &part(overlays.view(), region.y.clone(), region.x.clone()),
                 |pixel, &is_overlay| *pixel = if is_overlay { f32::NAN } else { *pixel },
             );
+        }
+        if *has_ripple {
+            ripple::remove_between_gaps(plane.as_slice_mut().expect("in standard layout"), region.x.len());
         }
         if let Some(pattern) =
             pattern.as_ref().map(|pattern| part(pattern.view(), region.y.clone(), region.x.clone()))

@@ -5,12 +5,13 @@
 //! that is still has no second track, and so is not taken for a pattern.
 
 use imagekit_core::executor::check_cancelled;
+use ndarray::Array2;
 use rayon::prelude::*;
 
 use super::model::{Model, Moves, STILL, as_movie, less};
 use super::session::Session;
 use crate::camera::sample::{self, has_content, mostly_change};
-use crate::camera::{Fixed, GRAIN, Halves, LEAST_PLANES, Plane, shared_detail};
+use crate::camera::{Fixed, GRAIN, Halves, LEAST_PLANES, Plane, blank, fixtures, shared_detail};
 use crate::register::{Camera, Method, Registration};
 use crate::{Crop, Result, Source};
 
@@ -19,6 +20,8 @@ const SAMPLE: usize = 24;
 const MOST_AVERAGED: usize = 16;
 /// So many pairs tell whether something moves.
 const PAIRS: usize = 6;
+/// Features that hold a shift back by less than this, in pixels, may be the specimen's.
+const PULL: f64 = 0.25;
 /// Such pairs, in quarters of the movie.
 const QUARTERS: [[usize; 2]; PAIRS] = [[0, 1], [1, 3], [0, 2], [2, 4], [3, 4], [0, 4]];
 
@@ -30,21 +33,49 @@ pub(super) fn find(session: &mut Session<'_>, movie: &dyn Source) -> Result<(Fix
     let mut some =
         read(movie, &Vec::from_iter(times.iter().copied().step_by(3).filter(|_| times.len() == SAMPLE)), 1)?;
     if some.len() >= LEAST_PLANES && Fixed::blank(&mut some).is_empty() && shared_detail(&some).is_none() {
-        return Ok((Fixed::default(), Camera::Removed));
+        return check_cancelled().map(|()| (Fixed::default(), Camera::Removed));
     }
     drop(some);
     let mut frames = read(movie, &times, 1)?;
     if frames.len() < LEAST_PLANES {
         return Ok((Fixed::default(), Camera::AtZero));
     }
-    let fixed = Fixed::blank(&mut frames);
-    let detail = shared_detail(&frames).filter(|_| width.min(height) > 1);
+    let mut fixed = Fixed::blank(&mut frames);
+    let mut detail = shared_detail(&frames).filter(|_| width.min(height) > 1);
+    check_cancelled()?;
+    if detail.is_some()
+        && let Some(found) = fixtures_over_movement(session, &frames)?
+    {
+        fixed.overlays = Some(fixed.overlays.map_or_else(|| found.clone(), |overlays| overlays | &found));
+        frames.par_iter_mut().for_each(|frame| blank(frame, &found));
+        detail = shared_detail(&frames);
+    }
     check_cancelled()?;
     let (pattern, camera) = match detail {
         Some(scale) => tell_apart(session, Sample { movie, times: &times, fixed: &fixed }, frames, scale)?,
         None => (None, Camera::Removed),
     };
     Ok((Fixed { pattern, ..fixed }, camera))
+}
+
+/// The [`fixtures`] of some frames, if all else moves further without them.
+fn fixtures_over_movement(session: &mut Session<'_>, frames: &[Plane]) -> Result<Option<Array2<bool>>> {
+    let quarters = [0, 1, 2, 3, 4].map(|quarter| &frames[quarter * (frames.len() - 1) / 4]);
+    let Some(found) = fixtures(&quarters) else { return Ok(None) };
+    check_cancelled()?;
+    let mut rests = quarters.map(Plane::clone);
+    rests.iter_mut().for_each(|rest| blank(rest, &found));
+    let rests = far_apart(session, &rests, None)?;
+    if !rests.iter().any(|rest| rest.is_widespread) {
+        return Ok(None);
+    }
+    let is_held = |(whole, rest): (&Registration, Registration)| {
+        let [held, moved] = [whole, &rest].map(|pair| pair.best_guess().unwrap_or_default());
+        let least = PULL.max(3.0 * rest.standard_error().length());
+        rest.is_widespread && moved.length() > held.length() && (moved - held).length() > least
+    };
+    let held = far_apart(session, frames, None)?.iter().zip(rests).filter(|&pair| is_held(pair)).count();
+    Ok((3 * held >= PAIRS).then_some(found))
 }
 
 /// Some times of a movie, and what is blanked in their frames.

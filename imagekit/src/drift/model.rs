@@ -110,7 +110,7 @@ impl Model {
         let halves = unlike(Halves::of(&unexplained), &specimen);
         let residuals = Residuals::of(&unexplained, &halves.mean());
         // Specimen and pattern can trade whatever the track hardly moves, so a pattern counts only if it explains something.
-        let has_pattern = is_lower(residuals.whole, bare.whole, frames.len())
+        let has_pattern = is_lower(residuals.grain, bare.grain, frames.len())
             || is_lower(residuals.detail(), bare.detail(), frames.len());
         Ok(Some(Self { halves, has_pattern, span: span(&track), is_far: false, residuals }))
     }
@@ -131,9 +131,10 @@ impl Model {
     }
 }
 
-/// Whether a residual is lower than another by more than a pattern can take up of the noise of so many frames.
+/// Whether a residual is lower than another by more than a pattern takes up of the noise of so many frames: one of their degrees of
+/// freedom, and a little more where fewer of them overlap.
 fn is_lower(own: f64, theirs: f64, frames: usize) -> bool {
-    own / (frames as f64 - 2.5) < theirs / (frames as f64 - 1.0)
+    own / (frames as f64 - 2.3) < theirs / (frames as f64 - 1.0)
 }
 
 /// Registers the frames less a pattern against the specimen, and tells the RMS by which that moves the track.
@@ -194,7 +195,8 @@ fn detail(plane: &Plane) -> Plane {
 /// The mean squares of what neither specimen nor pattern explains.
 #[derive(Default)]
 struct Residuals {
-    whole: f64,
+    /// Of its finest octave. Frames are standardised, so coarse ones differ by what is in view.
+    grain: f64,
     /// Of its [`detail`], in each part of the field.
     parts: [f64; PARTS * PARTS],
 }
@@ -214,12 +216,12 @@ impl Residuals {
         };
         let of_frame = |frame: &Plane| {
             let rest = frame - pattern;
-            (by_part(&rest).iter().sum::<DVec2>(), by_part(&detail(&rest)))
+            (by_part(&(&rest - smoothed(&rest, 1))).iter().sum::<DVec2>(), by_part(&detail(&rest)))
         };
-        let (wholes, parts): (Vec<_>, Vec<_>) = unexplained.par_iter().map(of_frame).unzip();
+        let (grains, parts): (Vec<_>, Vec<_>) = unexplained.par_iter().map(of_frame).unzip();
         let mean = |sum: DVec2| sum.x / sum.y.max(1.0);
         Self {
-            whole: mean(wholes.iter().sum()),
+            grain: mean(grains.iter().sum()),
             parts: std::array::from_fn(|part| mean(parts.iter().map(|sums| sums[part]).sum())),
         }
     }

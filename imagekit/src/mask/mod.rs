@@ -5,6 +5,7 @@ mod fade;
 mod fill;
 mod overlay;
 mod padding;
+mod rim;
 
 use std::fmt;
 use std::sync::Arc;

@@ -1,6 +1,8 @@
 //! Scale bars, captions and dead regions: runs of equal pixels, in the same place in several images.
 
-use imagekit_core::executor::is_cancelled;
+use imagekit_core::executor::{is_cancelled, until_cancelled};
+
+use super::rim::rim;
 
 /// A run counts if noise gives one as long in fewer than this fraction of the planes.
 const CHANCE: f64 = 0.01;
@@ -9,7 +11,7 @@ const CHANCE: f64 = 0.01;
 const SPACING: usize = 10;
 const FRINGE: usize = 2;
 
-/// Tells for each pixel whether it lies on or beside an overlay of planes of one size. `None` if none does.
+/// Tells for each pixel whether it lies on or beside an overlay or the [`rim`] of planes of one size. `None` if none does.
 pub(crate) fn overlays(planes: &[&[f32]], width: usize) -> Option<Vec<bool>> {
     let first = planes[0];
     // A clipped background is flat too, but it is most of the image.
@@ -57,6 +59,14 @@ pub(crate) fn overlays(planes: &[&[f32]], width: usize) -> Option<Vec<bool>> {
         }
     }
     captions(planes, width, some).into_iter().for_each(|at| add(at, FRINGE));
+    if let Some(field) = rim(planes, width) {
+        for (row, span) in
+            found.get_or_insert_with(|| vec![false; first.len()]).chunks_mut(width).zip(field.0)
+        {
+            row[..span.start].fill(true);
+            row[span.end..].fill(true);
+        }
+    }
     found
 }
 
@@ -111,5 +121,5 @@ fn around(at: usize, reach: usize, width: usize, len: usize) -> impl Iterator<It
 /// `0..len`, cut short once the job is cancelled.
 fn indices(len: usize) -> impl Iterator<Item = usize> {
     const RUN: usize = 1 << 14;
-    (0..len).step_by(RUN).take_while(|_| !is_cancelled()).flat_map(move |start| start..len.min(start + RUN))
+    until_cancelled((0..len).step_by(RUN)).flat_map(move |start| start..len.min(start + RUN))
 }

@@ -8,13 +8,13 @@ use std::ops::Range;
 use imagekit_core::Size;
 
 /// At most this fraction of what a rim surrounds has the rim's value.
-const RARE: f64 = 0.1;
+pub(super) const RARE: f64 = 0.1;
 /// It surrounds at least this fraction of the plane. A disc that touches all four sides has 0.79.
-const LARGE: f64 = 0.3;
+pub(super) const LARGE: f64 = 0.3;
 /// Its longest run has at least this many pixels, which noise does not give.
 pub(crate) const RUN: usize = 8;
 /// Resampling with a cubic mixes the rim's value into this many pixels beside it.
-const MARGIN: usize = 2;
+pub(super) const MARGIN: usize = 2;
 
 /// For each row of a plane, the columns that are no padding.
 #[derive(Debug, PartialEq, Eq)]
@@ -59,14 +59,14 @@ impl Padding {
             .then_some(Self(rows))
     }
 
-    /// The same, with the pixels beside it.
-    fn widened(&self, width: usize) -> Self {
+    /// The same, with so many pixels beside it.
+    pub(super) fn widened(&self, width: usize, margin: usize) -> Self {
         let narrowed = |y: usize| {
-            let near = &self.0[y.saturating_sub(MARGIN)..self.0.len().min(y + MARGIN + 1)];
+            let near = &self.0[y.saturating_sub(margin)..self.0.len().min(y + margin + 1)];
             let start = near.iter().map(|span| span.start).fold(0, usize::max);
             let end = near.iter().map(|span| span.end).fold(width, usize::min);
-            let end = if end < width { end.saturating_sub(MARGIN) } else { end };
-            if start > 0 { (start + MARGIN).min(end)..end } else { 0..end }
+            let end = if end < width { end.saturating_sub(margin) } else { end };
+            if start > 0 { (start + margin).min(end)..end } else { 0..end }
         };
         Self((0..self.0.len()).map(narrowed).collect())
     }
@@ -81,7 +81,7 @@ pub(crate) fn blank_padding(pixels: &mut [f32], [width, height, _]: Size) {
     }
     for plane in pixels.chunks_mut(width * height) {
         let Some(padding) = Padding::of(plane, width) else { continue };
-        for (row, span) in plane.chunks_mut(width).zip(padding.widened(width).0) {
+        for (row, span) in plane.chunks_mut(width).zip(padding.widened(width, MARGIN).0) {
             row[..span.start].fill(f32::NAN);
             row[span.end..].fill(f32::NAN);
         }

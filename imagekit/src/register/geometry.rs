@@ -14,7 +14,7 @@ const MIRROR_ROOM: usize = 32;
 const FUSED_PADDING: f64 = 1.6;
 /// Stacks of fewer slices than this are shallow: they may say nothing of z, which is no reason to doubt x and y.
 pub(crate) const SHALLOW: usize = 16;
-/// A trusted shift has at most this standard error, in pixels, so that it is seldom a pixel off.
+/// A trusted shift has at most this standard error along z, in slices, so that it is seldom a slice off.
 const LARGEST_ERROR: f64 = 0.42;
 
 #[derive(Clone, Copy, Debug)]
@@ -140,8 +140,7 @@ impl Geometry {
             return Registration::NO_SIGNAL;
         };
         let errors = covariance.errors();
-        let is_precise =
-            covariance.in_plane() <= LARGEST_ERROR && (errors.z <= LARGEST_ERROR || self.is_shallow());
+        let is_precise = covariance.is_within_a_pixel() && (errors.z <= LARGEST_ERROR || self.is_shallow());
         let is_limited =
             !matches.explains_all && self.either().iter().any(|&side| self.max_shift < (side - 1) as f64);
         let doubt = match matches.is_sure {
@@ -151,7 +150,7 @@ impl Geometry {
         };
         // A free direction is seldom quite along z.
         let shift = Shift { z: if errors.z.is_finite() { shift.z } else { shift.z.round() + 0.0 }, ..shift };
-        Registration::new(self.limit(shift), errors, correlation, doubt, matches.explains_all)
+        Registration::new(self.limit(shift), errors, correlation, doubt, matches)
     }
 
     /// Where the overlap starts and ends in the reference.

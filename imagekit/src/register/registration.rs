@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Doubt;
+use super::{Doubt, Matches};
 use crate::Shift;
 
 /// Whether a [`Registration`]'s shift can be trusted.
@@ -38,6 +38,8 @@ pub struct Registration {
     has_signal: bool,
     /// Whether the shift leaves nothing but noise.
     pub(crate) explains_all: bool,
+    /// Whether it is sure, however precise, and what matches is spread over the overlap.
+    pub(crate) is_widespread: bool,
     doubt: Option<Doubt>,
 }
 
@@ -48,6 +50,7 @@ impl Registration {
         correlation: 0.0,
         has_signal: false,
         explains_all: false,
+        is_widespread: false,
         doubt: None,
     };
 
@@ -56,9 +59,10 @@ impl Registration {
         errors: Shift,
         correlation: f64,
         doubt: Option<Doubt>,
-        explains_all: bool,
+        matches: &Matches,
     ) -> Self {
-        Self { shift, errors, correlation, has_signal: true, explains_all, doubt }
+        let (explains_all, is_widespread) = (matches.explains_all, matches.is_sure && matches.is_widespread);
+        Self { shift, errors, correlation, has_signal: true, explains_all, is_widespread, doubt }
     }
 
     /// The shift, only if its status is [`Status::Ok`].

@@ -1,13 +1,13 @@
 //! A second look at the links that the scan still needs: with the host's refinements, and without what all the tiles have in the
 //! same place. Most faint links join tiles that precise ones tie together anyway.
 
-use imagekit_core::Size;
+use imagekit_core::executor::check_cancelled;
 use rayon::prelude::*;
 
 use super::measure::{Registered, measure};
 use super::neighbours::Pair;
 use super::solve::connect;
-use crate::camera::{Fixed, LEAST_PLANES, Specimen, filled, ripple, sample, shared_detail, shared_pattern};
+use crate::camera::{Fixed, LEAST_PLANES, Specimen, ripple, sample, shared_detail, shared_pattern};
 use crate::register::{Matches, Parameters, Workers};
 use crate::{Crop, Cuboid, Region, Result, Source};
 
@@ -15,8 +15,6 @@ use crate::{Crop, Cuboid, Region, Result, Source};
 const SAMPLES: [usize; 2] = [8, 32];
 /// A pattern counts as noise in a link's standard error, so one with less than this, in pixels, was hardly pulled.
 const PRECISE: f64 = 0.03;
-/// So much of a tile shows whether it has a ripple.
-const MIDDLE: Size = [256, 256, 1];
 
 pub(super) fn look_again(
     workers: &mut Workers,
@@ -39,6 +37,7 @@ pub(super) fn look_again(
         true => find(scan, !is_lattice)?,
         false => Fixed::default(),
     };
+    check_cancelled()?;
     open.retain(|&link| !fixed.is_empty() || error(link) > 2.0 * PRECISE);
     if open.is_empty() {
         return Ok(());
@@ -69,10 +68,9 @@ pub(super) fn look_again(
 fn has_ripple(scan: Registered<'_>) -> Result<bool> {
     for &source in scan.sources.first().into_iter().chain(scan.sources.last()) {
         let sides = source.size();
-        let size = [0, 1, 2].map(|axis| sides[axis].min(MIDDLE[axis]));
+        let size = [0, 1, 2].map(|axis| sides[axis].min([ripple::MIDDLE, ripple::MIDDLE, 1][axis]));
         let middle = Cuboid { origin: [0, 1, 2].map(|axis| (sides[axis] - size[axis]) / 2), size };
-        let mut plane = filled(sample::plane(&Crop(source, Region::of(0, 0, middle)), 0..1, 0)?);
-        if !ripple::remove(plane.as_slice_mut().expect("in standard layout"), size[0]) {
+        if !ripple::shows_in(sample::plane(&Crop(source, Region::of(0, 0, middle)), 0..1, 0)?.view()) {
             return Ok(false);
         }
     }
@@ -87,8 +85,11 @@ fn find(scan: Registered<'_>, seeks_pattern: bool) -> Result<Fixed> {
     let read = |tiles: &[usize]| {
         let planes = tiles.par_iter().map(|&tile| sample::plane(scan.sources[tile], 0..1, 0));
         let mut planes = planes.collect::<Result<Vec<_>>>()?;
-        // Strips are searched for padding anyway.
-        Result::<_>::Ok((Fixed { has_padding: false, ..Fixed::blank(&mut planes) }, planes))
+        // Strips are searched for padding and ripple anyway.
+        Result::<_>::Ok((
+            Fixed { has_padding: false, has_ripple: false, ..Fixed::blank(&mut planes) },
+            planes,
+        ))
     };
     let [few, many] = SAMPLES.map(|most| sample::spread(scan.tiles.len(), most, width * height));
     let (mut fixed, planes) = read(&few)?;

@@ -2,8 +2,8 @@
 
 use imagekit::drift::{Against, Options};
 use imagekit::ndarray::{Array2, Array3, Ix2, Ix3, s};
-use imagekit::register::Method;
-use imagekit::{Mask, Shift};
+use imagekit::register::{Method, Registrar};
+use imagekit::{Engine, Mask, Shift};
 use test_support::scene::noise;
 
 use crate::{REFERENCES, assert_follows, movie, path, track};
@@ -151,4 +151,35 @@ fn a_blurry_specimen_is_not_partly_taken_for_a_pattern() {
         *pixel *= (-((x as f32 - 44.0).hypot(y as f32 - 48.0) / 90.0).powi(2)).exp();
     }
     assert_follows(&track(Options::new(), &frames), &path, 0.5, &[]);
+}
+
+#[test]
+fn a_faint_specimen_is_followed_past_a_stop_a_wall_and_a_pipette() {
+    let (path, edge) = (path(10, Shift::xy(0.6, -0.4), 0.3), |past: f32| 1.0 / (1.0 + (past / 1.5).exp()));
+    let radius = |y: usize, x: usize| (x as f32 - 62.0).hypot(y as f32 - 65.0);
+    let stop = Array2::from_shape_fn((128, 128), |(y, x)| edge(radius(y, x) - 62.0));
+    let wall = Array2::from_shape_fn((128, 128), |(y, x)| {
+        1.0 - 0.7 * (-((radius(y, x) - 58.0) / 3.0).powi(2)).exp()
+    });
+    let pipette = Array2::from_shape_fn((128, 128), |(y, x)| {
+        1.0 - 0.6 * edge(((y as f32 - 50.0 - 0.2 * x as f32).abs() - 5.0).max(x as f32 - 64.0))
+    });
+    let specimen = movie(1, [128, 128], &path);
+    let light = &specimen / specimen.std(0.0) * 60.0 + 3000.0;
+    for shade in [stop, wall, pipette] {
+        let frames = &light * &shade + noise(2, Ix3(10, 128, 128), 20.0) + 100.0;
+        assert_follows(&track(Options::new(), &frames), &path, 0.3, &[]);
+        let mut registrar = Registrar::new(&Engine::cpu(), Default::default()).unwrap();
+        let pair = registrar.pair(frames.slice(s![0, .., ..]), frames.slice(s![9, .., ..])).unwrap();
+        assert!(pair.shift().is_some_and(|shift| (shift - (path[9] - path[0])).length() < 0.3), "{pair:?}");
+    }
+}
+
+#[test]
+fn bright_beads_that_stay_are_not_given_up_for_one_faint_cell() {
+    let blob = |x: f32, y: f32, sigma: f32| (-0.5 * (x.hypot(y) / sigma).powi(2)).exp();
+    let cell =
+        |(t, y, x): (usize, usize, usize)| 25.0 * blob(x as f32 - 30.0 - t as f32, y as f32 - 50.0, 5.0);
+    let frames = Array3::from_shape_fn((10, 96, 96), cell) - dust() * 10.0 + noise(2, Ix3(10, 96, 96), 2.0);
+    assert_follows(&track(Options::new(), &frames), &[Shift::ZERO; 10], 0.05, &[]);
 }

@@ -12,6 +12,7 @@ use self::start::Start;
 use super::session::Session;
 use super::track::{fill_gaps, interpolate, is_within, keeping_rough, widened};
 use super::{Frame, chain};
+use crate::register::Doubt;
 use crate::{Buffer, Result, Shift, Source};
 use imagekit_core::Size;
 
@@ -42,8 +43,25 @@ pub(super) fn track(session: &mut Session<'_>, movie: &dyn Source) -> Result<Vec
         }
         frames[segment].iter_mut().for_each(|frame| frame.shift += offset);
     }
+    doubt_held(&mut frames);
     keeping_rough(&mut frames, |frames| fill_gaps_along(&start, frames));
     Ok(frames)
+}
+
+/// Once several frames may have matched the camera alone, those that lie with them prove no more.
+fn doubt_held(frames: &mut [Frame]) {
+    /// So near to the camera's peak, in pixels, a shift may have been pulled by it.
+    const NEAR: f64 = 1.5;
+    let held: Vec<_> =
+        frames.iter().filter(|frame| frame.doubt == Some(Doubt::Camera)).map(Frame::shift).collect();
+    if held.len() >= (frames.len() / 8).max(2) {
+        let camera = held.iter().copied().sum::<Shift>() / held.len() as f64;
+        let is_near =
+            |frame: &&mut Frame| frame.trusted().is_some_and(|shift| (shift - camera).length() < NEAR);
+        for frame in frames.iter_mut().filter(is_near) {
+            *frame = Frame { doubt: Some(Doubt::Camera), ..frame.doubted() };
+        }
+    }
 }
 
 /// Frames without a shift of their own follow the start, amended as it was for their neighbours. Gaps that are too

@@ -18,6 +18,19 @@ pub(super) fn is_outweighed(fit: &Fit) -> bool {
     fit.is_texture() && fit.support() >= RICH && !shares_noise(fit)
 }
 
+/// Whether nothing contradicts it, and it is a texture with more features than shading has, or has very many on a quarter of the
+/// overlap.
+pub(super) fn is_widespread(fit: &Fit) -> bool {
+    fit.is_coherent() && fit.sparsity <= 4.0 && fit.support() >= if fit.is_texture() { SHADING } else { RICH }
+}
+
+/// Whether every band is as coherent as it would be without the camera.
+pub(super) fn is_explained(fit: &Fit) -> bool {
+    let needed = if fit.is_texture() && fit.band > 0 { EXPLAINED_IF_BLURRY } else { EXPLAINED };
+    fit.sign > 0.0
+        && fit.bands.iter().zip(needed).all(|(band, needed)| band.coherence + band.deviation >= needed)
+}
+
 fn shares_noise(fit: &Fit) -> bool {
     fit.bands[0].coherence - fit.bands[0].deviation > TOO_WELL
         || (fit.bands[0].white != 0.0 && fit.bands[0].coherence - fit.bands[1].coherence > 0.3)
@@ -25,11 +38,8 @@ fn shares_noise(fit: &Fit) -> bool {
 
 /// Whether the camera may be all that matches, or may have pulled the match to zero.
 pub(super) fn may_be_all(fit: &Fit) -> bool {
-    let needed = if fit.is_texture() && fit.band > 0 { EXPLAINED_IF_BLURRY } else { EXPLAINED };
-    let explains_all = fit.sign > 0.0
-        && fit.bands.iter().zip(needed).all(|(band, needed)| band.coherence + band.deviation >= needed);
     let is_shading = fit.is_texture() && fit.band > 1 && fit.support() < SHADING;
-    fit.is_unmoved() && !is_outweighed(fit) && (is_shading || !explains_all || shares_noise(fit))
+    fit.is_unmoved() && !is_outweighed(fit) && (is_shading || !is_explained(fit) || shares_noise(fit))
 }
 
 /// Whether it leaves so little unexplained that no dust or stripes can pull a shift by more than some hundredths of a pixel.

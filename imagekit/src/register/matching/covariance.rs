@@ -37,6 +37,16 @@ impl Covariance {
         errors.x.hypot(errors.y)
     }
 
+    /// Whether the shift is within a pixel in the plane, but for once in 55 times at worst. That is so for an error of 0.42 px
+    /// along one direction, and for one of 0.35 px along both.
+    pub fn is_within_a_pixel(&self) -> bool {
+        let largest = self.0.iter().map(|&(direction, error)| match error.is_finite() {
+            true => error * direction.x.hypot(direction.y),
+            false => 0.0,
+        });
+        self.in_plane() <= 0.5 && largest.fold(0.0, f64::max) <= 0.42
+    }
+
     /// A vector less its parts along the free directions.
     pub fn measured(&self, vector: Shift) -> Shift {
         let free = self.0.iter().filter(|(_, error)| error.is_infinite());

@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use imagekit_core::engine::Gains;
 use imagekit_core::volume;
 
-use super::evidence::Agreement;
+use super::evidence::{Agreement, COHERENT};
 use super::newton::{Direction, RIDGE, Setting, Step};
 use super::parameters::is_unmoved;
 use super::refine::TAPER;
@@ -55,6 +55,11 @@ impl Fit {
         self.sparsity <= 2.0
     }
 
+    /// Whether nothing in the overlap contradicts it.
+    pub fn is_coherent(&self) -> bool {
+        self.agreement().coherence + self.agreement().deviation >= COHERENT
+    }
+
     /// Whether it is more than noise gives at the best of a thousand shifts.
     pub fn is_significant(&self) -> bool {
         self.agreement().against_noise() > super::TRUST
@@ -88,6 +93,13 @@ impl Fit {
 
     pub fn free_ridge(&mut self) {
         self.ridge(RIDGE).into_iter().for_each(|along| self.directions[along].chance = f64::INFINITY);
+    }
+
+    /// Turns the directions in the plane so that the flatter runs along a ridge, and leaves it free.
+    pub fn free_along(&mut self, ridge: Shift) {
+        let flat = usize::from(self.directions[1].curvature < self.directions[0].curvature);
+        self.directions[flat] = Direction { unit: ridge, chance: f64::INFINITY, ..self.directions[flat] };
+        self.directions[1 - flat].unit = Shift::xy(-ridge.y, ridge.x);
     }
 
     /// Whether chance could nearly have given the curvature along some direction.

@@ -6,21 +6,23 @@
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
-use imagekit_core::engine::{Backend, Correlator, Images, Interpolation, Overlap, OverlapSums, Resampling};
-use imagekit_core::executor::is_cancelled;
-use imagekit_core::{Size, volume};
+use imagekit_core::Size;
+use imagekit_core::engine::{Backend, Correlator, Images, Interpolation, Resampling};
+use imagekit_core::executor::check_cancelled;
 use imagekit_cpu::Cpu;
 use rayon::prelude::*;
 
 use super::first_pass::FirstPass;
+use super::looks::Looks;
 use super::on_host::{Mended, as_source, download, upload};
 use super::{Camera, Pairs};
+use crate::camera::{Plane, blank, fixtures};
 use crate::{Buffer, Result, SampleType, Shape, Shift, mask};
 
 /// The soft masks of a pair.
 #[derive(Clone)]
 pub(in crate::register) struct Gaps {
-    weights: [Arc<[f32]>; 2],
+    pub(super) weights: [Arc<[f32]>; 2],
     /// What was taken from each image before it was faded. Stacks keep none, since they are not polished.
     backgrounds: [Arc<[f32]>; 2],
     /// Their mean squared frequency along each axis, together, in cycles per pixel.
@@ -58,41 +60,72 @@ pub(super) fn mask(
     first: &[FirstPass],
 ) -> Result<Option<Mended>> {
     let sizes = [pairs.geometry.reference, pairs.geometry.moving];
-    let may_have_overlay = |pair: usize| {
-        pairs.parameters.camera == Camera::AtZero && sizes[0] == sizes[1] && first[pair].has_peak_at_zero()
-    };
-    let suspects = [
-        look_gappy(correlator, pairs.reference, sizes[0], open)?,
-        look_gappy(correlator, pairs.moving, sizes[1], open)?,
+    let looks = [
+        Looks::of(correlator, pairs.reference, sizes[0], open)?,
+        Looks::of(correlator, pairs.moving, sizes[1], open)?,
     ];
-    let is_suspect =
-        |&(slot, pair): &(usize, usize)| suspects[0][slot] || suspects[1][slot] || may_have_overlay(pair);
     let mut pixels = Vec::new();
-    for (_, pair) in open.iter().copied().enumerate().filter(is_suspect) {
-        pixels.push((pair, download(correlator, pairs, pair)?));
+    for ((&pair, a), b) in open.iter().zip(&looks[0]).zip(&looks[1]) {
+        let may_have_overlay = pairs.parameters.camera == Camera::AtZero
+            && sizes[0] == sizes[1]
+            && (first[pair].has_peak_at_zero() || a.may_share_rim(b));
+        if a.has_gaps || b.has_gaps || may_have_overlay {
+            pixels.push((pair, may_have_overlay, download(correlator, pairs, pair)?));
+        }
     }
+    let inspect = |(pair, may_have_overlay, mut images): (usize, bool, [Vec<f32>; 2])| {
+        blank_invalid(&mut images, sizes, may_have_overlay);
+        images.iter().flatten().any(|pixel| !pixel.is_finite()).then_some((pair, images))
+    };
+    faded(correlator, pairs, pixels.into_par_iter().filter_map(inspect).collect())
+}
+
+/// Makes a pair's padding NaN, and perhaps its overlays.
+fn blank_invalid(images: &mut [Vec<f32>; 2], sizes: [Size; 2], may_have_overlay: bool) {
+    images.iter_mut().zip(sizes).for_each(|(image, size)| mask::blank_padding(image, size));
+    let ([a, b], [width, height, _]) = (images, sizes[0]);
+    for (a, b) in a.chunks_mut(width * height).zip(b.chunks_mut(width * height)).filter(|_| may_have_overlay)
+    {
+        let found = mask::overlays(&[a, b], width).into_iter().flatten();
+        for (at, _) in found.enumerate().filter(|&(_, is_overlay)| is_overlay) {
+            (a[at], b[at]) = (f32::NAN, f32::NAN);
+        }
+    }
+}
+
+/// Those of some pairs of planes that have [`fixtures`], without them.
+pub(super) fn without_fixtures(
+    correlator: &mut dyn Correlator,
+    pairs: &Pairs<'_>,
+    suspects: &[usize],
+) -> Result<Option<Mended>> {
+    let size @ [width, height, _] = pairs.geometry.reference;
+    let pixels = suspects.iter().map(|&pair| Ok((pair, download(correlator, pairs, pair)?)));
     let inspect = |(pair, mut images): (usize, [Vec<f32>; 2])| {
-        images.iter_mut().zip(sizes).for_each(|(image, size)| mask::blank_padding(image, size));
-        let ([a, b], len) = (&mut images, sizes[0][0] * sizes[0][1]);
-        for (a, b) in a.chunks_mut(len).zip(b.chunks_mut(len)).filter(|_| may_have_overlay(pair)) {
-            for (at, _) in mask::overlays(&[a, b], sizes[0][0])
-                .into_iter()
-                .flatten()
-                .enumerate()
-                .filter(|&(_, is_overlay)| is_overlay)
-            {
-                (a[at], b[at]) = (f32::NAN, f32::NAN);
-            }
-        }
-        if is_cancelled() || images.iter().flatten().all(|pixel| pixel.is_finite()) {
-            return None;
-        }
+        blank_invalid(&mut images, [size; 2], true);
+        let mut planes = images.map(|image| Plane::from_shape_vec((height, width), image).expect("a plane"));
+        let found = fixtures(&planes.each_ref())?;
+        planes.iter_mut().for_each(|plane| blank(plane, &found));
+        Some((pair, planes.map(|plane| plane.into_raw_vec_and_offset().0)))
+    };
+    let pixels = pixels.collect::<Result<Vec<_>>>()?.into_par_iter().filter_map(inspect).collect();
+    faded(correlator, pairs, pixels)
+}
+
+/// Some pairs, whose pixels are NaN in their gaps.
+fn faded(
+    correlator: &mut dyn Correlator,
+    pairs: &Pairs<'_>,
+    pixels: Vec<(usize, [Vec<f32>; 2])>,
+) -> Result<Option<Mended>> {
+    check_cancelled()?;
+    let sizes = [pairs.geometry.reference, pairs.geometry.moving];
+    let fade = |(pair, mut images): (usize, [Vec<f32>; 2])| {
         let [a, b] = &mut images;
         let faded = rayon::join(|| mask::fade(a, sizes[0]), || mask::fade(b, sizes[1]));
-        Some((pair, (Gaps::new(faded.into(), sizes), images)))
+        (pair, (Gaps::new(faded.into(), sizes), images))
     };
-    let (picked, (gaps, pixels)): (Vec<_>, (Vec<_>, Vec<_>)) =
-        pixels.into_par_iter().filter_map(inspect).unzip();
+    let (picked, (gaps, pixels)): (Vec<_>, (Vec<_>, Vec<_>)) = pixels.into_par_iter().map(fade).unzip();
     Mended::new(correlator, pairs, picked, pixels, Some(gaps))
 }
 
@@ -138,41 +171,4 @@ pub(super) fn valid_pixels(
         }
     }
     Ok(images)
-}
-
-/// Tells for the picked images whether they have a pixel that is no number, or a flat run at a corner.
-fn look_gappy(
-    correlator: &mut dyn Correlator,
-    images: &Images<'_>,
-    size: Size,
-    picked: &[usize],
-) -> Result<Vec<bool>> {
-    const RUNS: usize = 8;
-    let run = |image: usize, number: usize| {
-        let along = number / 4;
-        let own = [0, 1, 2].map(|axis| if axis == along { size[axis].min(mask::RUN) } else { 1 });
-        let is_far = [number & 1, number >> 1 & 1, along];
-        Overlap {
-            images: [image; 2],
-            start: [0, 1, 2].map(|axis| is_far[axis] * (size[axis] - own[axis])),
-            size: own,
-            shift: [0; 3],
-        }
-    };
-    let runs: Vec<_> =
-        picked.iter().flat_map(|&image| (0..RUNS).map(move |number| run(image, number))).collect();
-    let wholes: Vec<_> = picked
-        .iter()
-        .map(|&image| Overlap { images: [image; 2], start: [0; 3], size, shift: [0; 3] })
-        .collect();
-    let (runs, wholes) = (
-        correlator.overlaps(images, images, &runs, 0.0)?,
-        correlator.overlaps(images, images, &wholes, 0.0)?,
-    );
-    let is_flat = |sums: &OverlapSums| sums.weight > 1.5 && sums.variances()[0] == 0.0;
-    Ok(wholes
-        .iter()
-        .zip(runs.chunks_exact(RUNS))
-        .map(|(whole, runs)| whole.weight < volume(size) as f64 - 0.5 || runs.iter().any(is_flat))
-        .collect())
 }

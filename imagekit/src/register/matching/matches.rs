@@ -3,6 +3,7 @@
 use super::evidence::{COHERENT, RICH};
 use super::first_pass::FirstPass;
 use super::fit::Fit;
+use super::parameters::is_unmoved;
 use super::{Camera, Covariance, Pairs, TRUST, camera};
 use crate::Shift;
 use crate::register::Doubt;
@@ -11,6 +12,8 @@ use crate::register::Doubt;
 const PLAUSIBLE: f64 = 0.5 * TRUST;
 /// Those of a match that is surely right but for its period: just short of trust.
 const SOME_PERIOD: f64 = TRUST - 0.5;
+/// Few related pairs differ by more than their noise, so a match that leaves much unexplained loses these log-odds, of 20 to 1.
+const CONTRADICTED: f64 = 3.0;
 /// A pair with such a match is trusted if the images have nothing else, and overlap by this fraction.
 const WIDE: f64 = 0.5;
 /// A spectrum shows no stripes, fibres or repeats if the [samples](super::evidence::Agreement::samples)
@@ -59,8 +62,12 @@ pub(crate) struct Matches {
     pub has_content: bool,
     /// Whether the best leaves nothing but noise.
     pub explains_all: bool,
+    /// Whether what matches is spread over the overlap, and is more than shading.
+    pub is_widespread: bool,
     /// Whether the only doubt is that a rim or an overlay may be what matches.
     pub stands_unless_masked: bool,
+    /// Whether it took a search, and something matches at about zero.
+    pub may_be_held: bool,
     /// A whole shift, and Pearson's correlation there.
     pub pearson: Option<(Shift, f64)>,
 }
@@ -73,7 +80,9 @@ impl Default for Matches {
             doubt: Doubt::Weak,
             has_content: false,
             explains_all: false,
+            is_widespread: false,
             stands_unless_masked: false,
+            may_be_held: false,
             pearson: None,
         }
     }
@@ -95,13 +104,16 @@ impl Weighed {
         let tried = geometry.log_shifts(fit.shift, agreement.samples[1] / pixels);
         let (mut evidence, against_noise) =
             (agreement.against_lookalikes(fit.sparsity) - tried, agreement.against_noise() - tried);
-        if against_noise >= TRUST && is_coherent(&fit) && fit.sign > 0.0 {
+        if against_noise >= TRUST && fit.is_coherent() && fit.sign > 0.0 {
             let is_all = || lone_peaks.iter().any(|&(shift, reach)| (shift - fit.shift).length() <= reach);
             match (pairs.parameters.is_link(), geometry.overlap_fraction(fit.shift)) {
                 (true, overlap) if overlap >= 0.5 * WIDE => evidence = evidence.max(PLAUSIBLE),
                 (false, overlap) if overlap >= WIDE && is_all() => evidence = evidence.max(TRUST),
                 _ => {}
             }
+        }
+        if !fit.is_coherent() && !pairs.parameters.is_link() {
+            evidence -= CONTRADICTED;
         }
         let is_suspect = pairs.parameters.camera == Camera::AtZero && camera::may_be_all(&fit);
         let found = Match {
@@ -118,7 +130,7 @@ impl Weighed {
     fn may_be_stripes(&self, camera: Option<Shift>) -> bool {
         let is_in_line =
             camera.is_some_and(|camera| (0..2).any(|axis| (self.fit.shift - camera)[axis].abs() < 0.3));
-        is_in_line && !is_coherent(&self.fit) && self.found.evidence < 3.0 * TRUST
+        is_in_line && !self.fit.is_coherent() && self.found.evidence < 3.0 * TRUST
     }
 
     /// Whether they are one answer. A ridge takes in the bumps that noise has put on it, but no clear summit: other content
@@ -155,10 +167,6 @@ impl Weighed {
     }
 }
 
-fn is_coherent(fit: &Fit) -> bool {
-    fit.agreement().coherence + fit.agreement().deviation >= COHERENT
-}
-
 impl Matches {
     /// The one match, if it is beyond doubt.
     pub fn sure(&self) -> Option<&Match> {
@@ -169,13 +177,17 @@ impl Matches {
     /// explains the overlap, and nothing points to stripes, repeats or, at zero, the camera.
     pub(super) fn of_first_fit(fit: Fit, first: &FirstPass, pairs: &Pairs<'_>) -> Self {
         let (pair, [samples, even]) = (fit.pair, fit.agreement().samples);
-        let may_be_camera =
-            pairs.parameters.camera == Camera::AtZero && fit.is_unmoved() && !camera::is_outweighed(&fit);
+        // Noise makes a rim look like a texture, so a search is the judge of what leaves something unexplained.
+        let is_specimen =
+            camera::is_outweighed(&fit) && (camera::is_explained(&fit) || !pairs.priors[pair].is_searched);
+        let may_be_camera = pairs.parameters.camera == Camera::AtZero && fit.is_unmoved() && !is_specimen;
         let is_plain = fit.bands[0].coherence + fit.bands[0].deviation >= COHERENT
             && EVEN * samples * if samples >= MANY { 2.0 } else { 1.0 } >= even
             && !fit.has_lines
             && !first.has_rival();
-        let is_ample = fit.support() >= if fit.is_texture() { RICH } else { 2.0 * RICH };
+        // A wrong period of a lattice shows in the coarser band, where the dots differ.
+        let is_ample = fit.support() >= if fit.is_texture() { RICH } else { 2.0 * RICH }
+            && (samples >= MANY || camera::is_explained(&fit));
         let is_precise = fit.covariance(pairs.geometry).in_plane() < 1.0;
         let mut matches = Self::of_fits(vec![fit], &[], pair, pairs);
         // A few dots of a lattice look like any others, and only a search shows that they repeat.
@@ -242,7 +254,28 @@ impl Matches {
             is_sure: evidence - rival >= TRUST && counts(best),
             doubt,
             explains_all,
+            is_widespread: camera::is_widespread(&best.fit),
             ..Self::default()
+        }
+    }
+
+    /// Takes in what the `rest` of the field shows, without the features that stay. Where it is widespread and has moved, those are
+    /// the camera's.
+    pub(super) fn hear(&mut self, rest: Self) {
+        let Some(moved) = rest.all.first().filter(|moved| !moved.covariance.covers(moved.shift, 0.5)) else {
+            return;
+        };
+        // What stays can only pull a shift towards zero.
+        let stands = self.sure().is_some_and(|own| {
+            moved.covariance.covers(own.shift - moved.shift, 0.1) || own.shift.length() > moved.shift.length()
+        });
+        if !rest.is_widespread || stands {
+            return;
+        }
+        if rest.is_sure {
+            *self = Self { pearson: self.pearson, ..rest };
+        } else if moved.evidence > 0.0 && self.sure().is_some_and(|own| is_unmoved(own.shift)) {
+            (self.is_sure, self.doubt) = (false, Doubt::Camera);
         }
     }
 

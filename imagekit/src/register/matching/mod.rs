@@ -14,6 +14,7 @@ mod evidence;
 mod first_pass;
 mod fit;
 mod gaps;
+mod looks;
 mod matches;
 mod newton;
 mod on_host;
@@ -38,6 +39,9 @@ pub(crate) use self::parameters::{Camera, Parameters, Prior};
 use self::refine::Candidate;
 use super::Geometry;
 use crate::{Result, Source};
+
+/// Soft features at zero and the specimen's peak may merge into one that is so many pixels away.
+const HELD: f64 = 8.0;
 
 /// The matches of each pair of frames.
 pub(crate) fn match_frames(
@@ -73,7 +77,33 @@ pub(super) fn find(
     let kept = kept.filter(|_| cleaned[0].is_none());
     let (reference, moving) =
         (cleaned[0].as_ref().unwrap_or(reference), cleaned[1].as_ref().unwrap_or(moving));
-    run(correlator, &Pairs { reference, moving, ..*pairs }, kept)
+    let pairs = &Pairs { reference, moving, ..*pairs };
+    let mut found = run(correlator, pairs, kept)?;
+    look_past_fixtures(correlator, pairs, &mut found)?;
+    Ok(found)
+}
+
+/// Where a few strong features match at zero, the rest of the field has its say.
+fn look_past_fixtures(
+    correlator: &mut dyn Correlator,
+    pairs: &Pairs<'_>,
+    found: &mut [Matches],
+) -> Result<()> {
+    let Pairs { geometry, parameters, .. } = *pairs;
+    if parameters.camera != Camera::AtZero
+        || geometry.reference != geometry.moving
+        || geometry.reference[2] > 1
+    {
+        return Ok(());
+    }
+    let suspects: Vec<_> = (0..pairs.count()).filter(|&pair| found[pair].may_be_held).collect();
+    for some in suspects.chunks(pairs.count().div_ceil(3)) {
+        let Some(masked) = gaps::without_fixtures(correlator, pairs, some)? else { continue };
+        for (&pair, rest) in masked.picked.iter().zip(run(correlator, &masked.pairs(pairs), None)?) {
+            found[pair].hear(rest);
+        }
+    }
+    Ok(())
 }
 
 fn run(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, kept: Option<&Spectra>) -> Result<Vec<Matches>> {
@@ -105,11 +135,15 @@ fn run(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, kept: Option<&Spectra
     }
     open.retain(|&pair| pairs.priors[pair].is_searched);
     let first: Vec<&FirstPass> = open.iter().map(|&pair| &first[pair]).collect();
-    for (&pair, matches) in open.iter().zip(search::run(correlator, pairs, &open, &first)?) {
+    for ((&pair, matches), first) in
+        open.iter().zip(search::run(correlator, pairs, &open, &first)?).zip(&first)
+    {
         // A pair keeps the first pass's guess if the search has none.
         if pairs.parameters.is_link() || !matches.all.is_empty() {
             found[pair] = Matches { pearson: found[pair].pearson, ..matches };
         }
+        let is_near = |best: &Match| best.shift.length() < HELD;
+        found[pair].may_be_held = first.has_peak_at_zero() || found[pair].all.first().is_some_and(is_near);
     }
     Ok(found)
 }

@@ -33,6 +33,8 @@ pub(super) struct Direction {
     pub curvature: f64,
     pub chance: f64,
     pub windows: f64,
+    /// What the sensor's pattern adds to the curvature at zero.
+    pub sensor: f64,
     /// The standard deviation of the slope.
     pub scatter: f64,
     /// The standard error, where the overlap is too thin for a fraction of a pixel.
@@ -132,7 +134,7 @@ impl Step {
                 if is_ridge { (noise * CHANCE_ON_RIDGE).max(3.0 * sensor) } else { noise * CHANCE_CURVATURE };
             let curvature = own - windows - sensor * (1.0 - unit.z * unit.z);
             let mut direction =
-                Direction { unit, curvature, chance, windows, scatter, whole: setting.whole[axis] };
+                Direction { unit, curvature, chance, windows, sensor, scatter, whole: setting.whole[axis] };
             if direction.whole.is_none() && own > 0.0 {
                 // Rings that each want a shift of their own show a bias, which their number does not average away.
                 let misfit = |(ring, weight): (&RingSums, f64)| {

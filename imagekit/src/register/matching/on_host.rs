@@ -55,11 +55,15 @@ pub(super) fn without_ripple(
         .map(|&pair| Ok((pair, download(correlator, pairs, pair)?)))
         .collect::<Result<Vec<_>>>()?;
     let calm = |(pair, mut images): (usize, [Vec<f32>; 2])| {
-        let planes = images.par_iter_mut().zip(sizes).flat_map(|(image, [width, height, _])| {
-            image.par_chunks_mut(width * height).map(move |plane| (plane, width))
-        });
-        (planes.map(|(plane, width)| usize::from(ripple::remove(plane, width))).sum::<usize>() > 0)
-            .then_some((pair, images))
+        let of_side = |(side, image): (usize, &mut Vec<f32>)| {
+            let ([width, height, _], mask) = (sizes[side], pairs.gaps.map(|gaps| &gaps[pair].weights[side]));
+            let of_plane = |(z, plane): (usize, &mut [f32])| {
+                let mask = mask.map(|mask| &mask[z * plane.len()..][..plane.len()]);
+                usize::from(ripple::remove(plane, width, mask))
+            };
+            image.par_chunks_mut(width * height).enumerate().map(of_plane).sum::<usize>()
+        };
+        (images.par_iter_mut().enumerate().map(of_side).sum::<usize>() > 0).then_some((pair, images))
     };
     let (picked, pixels): (Vec<_>, Vec<_>) = pixels.into_par_iter().filter_map(calm).unzip();
     let gaps = pairs.gaps.map(|gaps| picked.iter().map(|&pair| gaps[pair].clone()).collect());

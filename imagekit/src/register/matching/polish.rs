@@ -16,15 +16,20 @@ use super::covariance::{along, eigenvectors};
 use super::fit::Fit;
 use super::{Covariance, Pairs, TRUST, gaps, newton};
 use crate::camera::{Plane, part, smoothed};
-use crate::{Cuboid, Interpolation, Result, Shift, View, ViewMut};
+use crate::{Cuboid, Interpolation, Result, Shift, View, ViewMut, mask};
 
-/// A shift with a larger standard error, in pixels, is worth the work. Beside gaps and along a ridge a third of it is,
-/// since the error does not count what the background pulls there…
+/// A shift with a larger standard error, in pixels, is worth the work. Beside gaps a third of it is, since the error
+/// does not count what the background pulls there, and along a ridge any is…
 const IMPRECISE: f64 = 0.15;
 /// …but the overlap must have no more pixels than this, which bounds the time and the memory.
 const MOST_PIXELS: usize = 1 << 17;
 /// A ridge with less than this fraction of the curvature across it is that of straight fibres.
 const STRAIGHT: f64 = 0.003;
+/// Whitening raises what a narrow window spreads, which matches itself. So a ridge may seem to have up to this fraction of the
+/// curvature across it, and to run in another direction.
+const MAY_BE_RIDGE: f64 = 0.25;
+/// A pattern with this fraction of the content's curvature pulls a shift of a pixel by a fifth.
+const SENSOR: f64 = 0.25;
 const ROUNDS: usize = 6;
 /// The filter passes this many octaves. What is coarser is shading.
 const OCTAVES: u32 = 4;
@@ -49,10 +54,10 @@ pub(super) fn imprecise(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits
             && pairs.priors[fit.pair].is_searched
             && fit.agreement().against_texture() > least[fit.pair]
             && first.error().hypot(second.error())
-                > if pairs.gaps.is_some() || fit.ridge(newton::RIDGE).is_some() {
-                    IMPRECISE / 3.0
-                } else {
-                    IMPRECISE
+                > match () {
+                    () if fit.ridge(newton::RIDGE).is_some() => 0.0,
+                    () if pairs.gaps.is_some() || fit.ridge(MAY_BE_RIDGE).is_some() => IMPRECISE / 3.0,
+                    () => IMPRECISE,
                 }
             && first.whole.or(second.whole).is_none()
             && volume(geometry.overlap([0; 2], fit.shift).size) <= MOST_PIXELS
@@ -62,17 +67,25 @@ pub(super) fn imprecise(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits
     for fits in wanted.chunks_mut(at_once.min(rayon::current_num_threads())) {
         check_cancelled()?;
         let pixels = fits.iter().map(|fit| gaps::valid_pixels(correlator, pairs, fit.pair));
-        pixels.collect::<Result<Vec<_>>>()?.into_par_iter().zip(fits).try_for_each(|(pixels, fit)| {
+        pixels.collect::<Result<Vec<_>>>()?.into_par_iter().zip(fits).try_for_each(|(mut pixels, fit)| {
+            // The windows may have hidden a rim, which would count here.
+            let sizes = [geometry.reference, geometry.moving];
+            pixels.iter_mut().zip(sizes).for_each(|(pixels, size)| mask::blank_padding(pixels, size));
+            let has_gaps = pairs.gaps.is_some() || pixels.iter().flatten().any(|pixel| pixel.is_nan());
             let width = fit.directions[0].width().min(fit.directions[1].width());
-            // Aliasing puts summits on a sharp ridge, so there the pixels may only add doubt.
-            let (own, is_aliased) =
-                (fit.covariance(geometry).in_plane(), fit.ridge(STRAIGHT).is_some() && fit.band == 0);
-            let is_better =
-                |error: f64| if is_aliased { error > own } else { error < own || pairs.gaps.is_some() };
-            match polish(&pixels, [geometry.reference, geometry.moving], fit.shift, width)? {
+            // Aliasing puts summits on a sharp ridge, a ripple on any, and a sensor's pattern one at zero. The pixels cannot tell
+            // those from the specimen's, so there they may only add doubt.
+            let is_misled = (fit.ridge(STRAIGHT).is_some() && fit.band == 0)
+                || (fit.has_lines && fit.ridge(newton::RIDGE).is_some())
+                || fit.directions[..2].iter().any(|along| along.sensor > SENSOR * along.curvature.abs());
+            let own = fit.covariance(geometry).in_plane();
+            let is_biased = has_gaps || fit.ridge(MAY_BE_RIDGE).is_some();
+            let is_better = |error: f64| if is_misled { error > own } else { error < own || is_biased };
+            match polish(&pixels, sizes, fit.shift, width)? {
                 Ok((shift, covariance)) if is_better(covariance.in_plane()) => {
                     (fit.shift, fit.polished) = (shift, Some(covariance));
                 }
+                Err(Failure::Ridge(along)) => fit.free_along(along),
                 Err(Failure::NoSummit) => fit.free_ridge(),
                 _ => {}
             }
@@ -83,6 +96,8 @@ pub(super) fn imprecise(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits
 }
 
 enum Failure {
+    /// The pixels fix every direction but this one.
+    Ridge(Shift),
     NoSummit,
     Unsettled,
 }
@@ -113,8 +128,9 @@ fn polish(
             Plane::zeros(reference.dim()),
         );
         Cpu.resample(&View::new(moving), &how, &mut ViewMut::new(&mut aligned))?;
-        let Some((by, covariance)) = step([reference.to_owned(), aligned], &filter) else {
-            return Ok(Err(Failure::NoSummit));
+        let (by, covariance) = match step([reference.to_owned(), aligned], &filter) {
+            Ok(step) => step,
+            Err(failure) => return Ok(Err(failure)),
         };
         shift += by.map(|along| along.clamp(-width, width));
         if by.length() < 0.2 * covariance.in_plane() + 0.01 {
@@ -149,7 +165,7 @@ fn dot(a: &Plane, b: &Plane) -> f64 {
 }
 
 /// One step for two aligned planes, and its covariance.
-fn step(mut planes: [Plane; 2], filter: &Filter) -> Option<(Shift, Covariance)> {
+fn step(mut planes: [Plane; 2], filter: &Filter) -> std::result::Result<(Shift, Covariance), Failure> {
     let (height, width) = planes[0].dim();
     let valid = Plane::from_shape_fn((height, width), |(y, x)| {
         let is_finite = |at: (usize, usize)| (planes[0][at] + planes[1][at]).is_finite();
@@ -192,14 +208,14 @@ fn step(mut planes: [Plane; 2], filter: &Filter) -> Option<(Shift, Covariance)> 
         .collect();
     terms.extend([gx, gy, filtered(&|y, x| difference[(y, x)])]);
     for done in 0..6 {
-        let (term, rest) = terms[done..].split_first_mut()?;
+        let (term, rest) = terms[done..].split_first_mut().expect("there are nine");
         let square = dot(term, term).max(f64::MIN_POSITIVE);
         for other in rest {
             let share = dot(other, term) / square;
             other.scaled_add(-share as f32, term);
         }
     }
-    let [.., gx, gy, residual] = &terms[..] else { return None };
+    let [.., gx, gy, residual] = &terms[..] else { unreachable!("there are nine") };
     let products =
         |[x, y]: [&Plane; 2]| DMat2::from_cols_array(&[dot(x, x), dot(x, y), dot(x, y), dot(y, y)]);
     // The gradient of the mean has a quarter of the noise that the difference's has.
@@ -224,8 +240,17 @@ fn step(mut planes: [Plane; 2], filter: &Filter) -> Option<(Shift, Covariance)> 
         |unit: Shift| if unit.z == 0.0 { along(white, unit).max(along(blocks, unit)).sqrt() } else { 0.0 };
     let chance = of_noise * (CHANCE / samples.sqrt())
         + DMat2::IDENTITY * (RIDGE * (curvature.x_axis.x + curvature.y_axis.y));
-    let has_summit =
-        samples > 16.0 && (curvature - chance).determinant() > 0.0 && curvature.x_axis.x > chance.x_axis.x;
-    has_summit
-        .then(|| (Shift::xy(by.x, by.y), Covariance(eigenvectors(white).map(|unit| (unit, error(unit))))))
+    let [curvature, chance] = [curvature, chance].map(DMat3::from_mat2);
+    let [a, b, _] = eigenvectors(curvature);
+    let [flat, steep] = if along(curvature, a) < along(curvature, b) { [a, b] } else { [b, a] };
+    let assured = |unit: Shift| along(curvature - chance, unit);
+    if !(samples > 16.0 && assured(steep) > 0.0) {
+        Err(Failure::NoSummit)
+    } else if DMat2::from_mat3(curvature - chance).determinant() > 0.0 {
+        Ok((Shift::xy(by.x, by.y), Covariance(eigenvectors(white).map(|unit| (unit, error(unit))))))
+    } else if along(curvature, flat) < newton::RIDGE * along(curvature, steep) {
+        Err(Failure::Ridge(flat))
+    } else {
+        Err(Failure::NoSummit)
+    }
 }
