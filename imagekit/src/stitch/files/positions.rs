@@ -1,6 +1,6 @@
 //! A layout's positions in pixels, which only its tiles can tell.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::ops::Mul;
 
 use imagekit_core::Size;
@@ -54,11 +54,24 @@ pub fn in_pixels(
     let positions: Vec<_> = entries.iter().map(|entry| entry.position.zip_with(scale, f64::mul)).collect();
     check_distances(layout, sizes, &positions)?;
 
-    let mut taken = HashSet::with_capacity(positions.len());
-    let repeated: Vec<_> =
-        (0..positions.len()).filter(|&n| !taken.insert(positions[n].to_array().map(f64::to_bits))).collect();
-    if !repeated.is_empty() {
-        let names = some_of(repeated.iter().map(|&n| entries[n].name()), repeated.len());
+    let mut taken = HashMap::with_capacity(positions.len());
+    let mut repeated = Vec::new();
+    for (n, position) in positions.iter().enumerate() {
+        // Adding zero turns -0 into 0.
+        let first = *taken.entry(position.to_array().map(|along| (along + 0.0).to_bits())).or_insert(n);
+        repeated.extend((first != n).then_some([first, n]));
+    }
+    if !repeated.is_empty() && taken.len() > 1 {
+        let pair = |&[first, n]: &[usize; 2]| format!("{} with {}", entries[n].name(), entries[first].name());
+        let cause = format!(
+            "images share a position, and would be blended: {}; if they are tiles, correct the position, or leave one out",
+            some_of(repeated.iter().map(pair), repeated.len())
+        );
+        let problem = layout.remark(entries[repeated[0][1]].line, Warning::new(cause, Remedy::Parts));
+        return Err(Error::Layout { problems: vec![problem] });
+    } else if !repeated.is_empty() {
+        // One place for all tiles says only that they are unknown, as in Fiji.
+        let names = some_of(repeated.iter().map(|&[_, n]| entries[n].name()), repeated.len());
         let cause = format!("an earlier tile has the very position of {names}, and is blended with it");
         warnings.push(layout.remark(None, Warning::new(cause, Remedy::Parts)));
     }
