@@ -6,7 +6,7 @@ use imagekit::io::{ErrorKind, Format, ImageFile, ReadOptions, Result, Shape};
 use tempfile::{TempDir, tempdir};
 use test_support::tiff_builder::{Page, save, stack};
 
-use crate::command::succeeds;
+use crate::command::{IMAGEKIT, succeeds};
 use crate::inspect::{assert_fails, corners};
 use crate::ome::{image, in_file, ome};
 
@@ -184,4 +184,35 @@ fn a_vendors_files_make_a_folder_unless_they_were_exported() {
     assert!(both.warnings().concat().contains("such as z1.tif, are passed over"));
     save(folder.path(), "z2.tif", &[Page::filled(2)]);
     assert_eq!(corners(&ImageFile::open(folder.path()).unwrap()), [1, 2]);
+}
+
+/// Other systems refuse such names.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_pattern_drops_no_name_for_its_encoding() {
+    use std::os::unix::ffi::OsStrExt;
+
+    let folder = folder_of(&["t1_a.tif", "t2_a.tif", "t3_a.tif"]);
+    let latin = std::ffi::OsStr::from_bytes(b"t3_\xb5.tif");
+    fs::rename(folder.path().join("t3_a.tif"), folder.path().join(latin)).unwrap();
+    assert_fails(
+        open(&folder, "t{t}_*.tif"),
+        ErrorKind::InvalidRequest,
+        "t3_\u{fffd}.tif is in an old encoding",
+    );
+    assert_eq!(open(&folder, "t{t}_a.tif").unwrap().shape().t, 2);
+}
+
+#[test]
+fn a_table_of_a_set_is_no_output() {
+    let folder = IMAGEKIT.folder();
+    let xml = ome(&image(2, 1, "", &(in_file("z0.tif", "") + &in_file("z1.tif", r#"FirstZ="1""#))));
+    for n in 0..2 {
+        save(&folder.path(""), &format!("z{n}.tif"), &stack(&xml, [n]));
+    }
+    let table = "file,slice\nz0.tif,0\nz1.tif,1\n";
+    fs::write(folder.path("files.csv"), table).unwrap();
+    let said = folder.run("drift files.csv --shifts files.csv --overwrite", 1).1;
+    assert!(said.contains("this is part of the input"), "{said}");
+    assert_eq!(fs::read_to_string(folder.path("files.csv")).unwrap(), table);
 }

@@ -109,13 +109,17 @@ impl Pattern {
                     if is_cancelled() {
                         return Err(failed(std::io::ErrorKind::Interrupted.into()));
                     }
-                    let name = entry.map_err(failed)?.file_name();
-                    let Some(name) = name.to_str() else { continue };
+                    let stored = entry.map_err(failed)?.file_name();
+                    let name = &*stored.to_string_lossy();
                     let matched = match Matcher::run(pieces, name, &known, true, folder)? {
                         Some(fields) => Some((fields, is_exact)),
                         None => Matcher::run(pieces, name, &known, false, folder)?.zip(Some(false)),
                     };
                     let path = || if depth > 0 { format!("{above}/{name}") } else { name.into() };
+                    if matched.is_some() && stored.to_str().is_none() {
+                        let message = format!("the name {} is in an old encoding; rename it", path());
+                        return Err(Error::invalid(folder, message));
+                    }
                     deeper.extend(matched.map(|(fields, is_exact)| (fields, path(), is_exact)));
                     if deeper.len() > MAX_PLANES {
                         let message = format!("more than {MAX_PLANES} names match; take them in parts");

@@ -122,6 +122,8 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
 fn prepare(args: &Args) -> anyhow::Result<(ImageFile, Option<OutputFile>)> {
     let movie = args.reading.open(&args.stack)?;
     let guard = Guard::default().reads(&args.matching.mask).writes(&args.shifts);
+    // A table that names a set of files opens as one of them.
+    let guard = guard.reads((args.stack.is_file() && args.stack != movie.path()).then_some(&args.stack));
     match args.edges {
         Edges::Crop => guard.reads([&args.stack]).writes(&args.output),
         _ => guard.rewrites(&movie, args.output.as_ref()),
