@@ -163,6 +163,13 @@ pub enum Error {
         ends: [String; 2],
     },
 
+    /// An image with a palette was opened without saying whether its colours or their numbers are meant.
+    #[error(
+        "the samples number the colours of a palette, so the result would have unrelated colours; open the file with \
+         `ReadOptions::apply_palette`: `true` for the colours, or `false` for the numbers, as of a label image"
+    )]
+    UndecidedPalette,
+
     /// An image has no pixels.
     #[error("an image of {} is empty; it needs a pixel or more along each axis", show(size))]
     EmptyImage {

@@ -131,7 +131,7 @@ impl fmt::Display for Remedy {
             Self::IgnoreDescription => {
                 f.write_str("or read its bare pages with `ReadOptions::ignore_description`")
             }
-            Self::IgnorePalette => f.write_str("for the numbers, leave out `ReadOptions::apply_palette`"),
+            Self::IgnorePalette => f.write_str("for the numbers, give `false` to `ReadOptions::apply_palette`"),
             Self::Axes(examples) => {
                 write!(f, "state the axes with `ReadOptions::axes`, as in {}", examples.join(" or "))
             }

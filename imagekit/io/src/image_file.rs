@@ -36,7 +36,7 @@ pub struct ReadOptions {
     pub(crate) series: Option<usize>,
     pub(crate) ignore_description: bool,
     pub(crate) axes: Option<Axes>,
-    pub(crate) apply_palette: bool,
+    pub(crate) apply_palette: Option<bool>,
     /// Whether a ScanImage file gives all its frames as a movie, since its volumes go on in other files.
     pub(crate) as_frames: bool,
 }
@@ -64,9 +64,16 @@ impl ReadOptions {
     }
 
     /// Whether samples that only number the colours of a [palette](crate::Lut::palette) are read as those colours, as they
-    /// must be before they are filtered, resampled or blended. By default they are the numbers.
+    /// must be before they are filtered, resampled or blended. `false` gives the numbers, as of a label image. So does the
+    /// default, but then jobs [refuse](Metadata::check_values) to compute with them.
     pub fn apply_palette(self, apply_palette: bool) -> Self {
-        Self { apply_palette, ..self }
+        Self { apply_palette: Some(apply_palette), ..self }
+    }
+
+    /// Applies palettes, unless that was ruled out.
+    #[doc(hidden)]
+    pub fn or_apply_palette(self) -> Self {
+        self.apply_palette(self.apply_palette.unwrap_or(true))
     }
 
     /// The series asked for, if a file with `count` of them has it.
@@ -149,7 +156,7 @@ impl ImageFile {
         let checked = |(image, options): (Result<Self>, &ReadOptions)| {
             let image = image?;
             options.checked_series(path, image.series_count)?;
-            if options.apply_palette { palette::applied(image) } else { Ok(image) }
+            palette::as_chosen(image, options.apply_palette)
         };
         Ok(images.into_iter().zip(choices).map(checked).collect())
     }

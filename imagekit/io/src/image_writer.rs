@@ -9,6 +9,7 @@ use ndarray::{AsArray, Axis, Dimension, Ix2, Ix3, Ix5};
 use crate::planes::{check_rows, row_bytes};
 use crate::samples::with_array;
 pub(crate) use crate::unheld::dropped_metadata;
+use crate::unheld::left_behind;
 use crate::units::positive;
 use crate::{
     ColorModel, Compression, Error, ErrorKind, Format, Metadata, OutputFile, PlaneIndex, Result, Sample,
@@ -168,7 +169,10 @@ impl ImageWriter {
     pub fn warnings(&self) -> Vec<Warning> {
         let format = Format::from_name(self.target.path());
         let own = if let Target::File(_, encoder) = &self.target { encoder.warning() } else { None };
-        own.into_iter().chain(dropped_metadata(&self.metadata, format)).collect()
+        own.into_iter()
+            .chain(dropped_metadata(&self.metadata, format))
+            .chain(left_behind(&self.metadata))
+            .collect()
     }
 
     /// Writes one plane, given as `[y, x]`.

@@ -44,8 +44,8 @@ pub(crate) fn greys_as_range(channel: &mut ChannelInfo) {
     }
 }
 
-/// The image in its colours, if its one channel has a palette.
-pub(crate) fn applied(image: ImageFile) -> Result<ImageFile> {
+/// The image in its colours, if its one channel has a palette and that `is_applied`.
+pub(crate) fn as_chosen(mut image: ImageFile, is_applied: Option<bool>) -> Result<ImageFile> {
     let metadata = &image.metadata;
     let is_indexed = metadata.shape.c == 1
         && match (metadata.sample_type, metadata.channel(0).range) {
@@ -56,6 +56,10 @@ pub(crate) fn applied(image: ImageFile) -> Result<ImageFile> {
     let Some(lut) = metadata.channel(0).lut.filter(|lut| is_indexed && lut.is_palette()) else {
         return Ok(image);
     };
+    if is_applied != Some(true) {
+        image.metadata.has_undecided_palette = is_applied.is_none();
+        return Ok(image);
+    }
     let mut image = in_colors(image, vec![lut])?;
     let cause = "its samples number the colours of a palette, so those colours are taken";
     image.warnings.push(Warning::new(cause, Remedy::IgnorePalette));
@@ -95,6 +99,7 @@ fn in_colors(mut image: ImageFile, tables: Vec<Lut>) -> Result<ImageFile> {
     metadata.color = if is_grey { ColorModel::Channels } else { ColorModel::Rgb };
     (metadata.sample_type, metadata.calibration.values) = (SampleType::U8, None);
     (metadata.channels, metadata.channel_names) = (Vec::new(), Vec::new());
+    metadata.has_undecided_palette = false;
     (image.metadata, image.stored_type) = (metadata, SampleType::U8.name());
     image.reader = Box::new(Colors { numbers: image.reader, stored, sample_bytes, tables });
     Ok(image)

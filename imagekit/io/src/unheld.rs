@@ -20,6 +20,17 @@ pub(crate) fn dropped_metadata(metadata: &Metadata, format: Option<Format>) -> V
     warnings
 }
 
+/// What the input's file has that no output gets.
+pub(crate) fn left_behind(metadata: &Metadata) -> Option<Warning> {
+    let what = match (metadata.has_rois, metadata.has_annotations) {
+        (false, false) => return None,
+        (true, false) => "ROIs or overlays",
+        (false, true) => "annotations",
+        (true, true) => "ROIs or overlays, and its annotations,",
+    };
+    Some(format!("the input's {what} are not carried over; keep the original file").into())
+}
+
 fn holds(format: Format, metadata: &Metadata, fact: Fact) -> bool {
     use Fact::*;
     match (format, fact) {

@@ -47,10 +47,11 @@ impl Correction<'_> {
     /// the frames' corner.
     ///
     /// # Errors
-    /// As [`extent`](Self::extent), and if the input has another length or size than the movie tracked.
+    /// As [`extent`](Self::extent) and [`Metadata::check_values`], and if the input has another length or size than the movie tracked.
     pub fn output_metadata(&self, input: &dyn Source) -> Result<Metadata> {
         let (movie, stored) = (frames_of(input), input.metadata());
         self.check_movie(movie.shape())?;
+        stored.check_values()?;
         let (Bounds { origin, size: [x, y, z] }, frames) = (self.bounds()?, self.drift.frames());
         Ok(match (stored.shape.t, stored.has_assumed_axes) {
             (1, false) => {

@@ -86,13 +86,14 @@ impl Filterer {
     ///
     /// # Errors
     /// If the image is empty, the sink has another shape or type, either fails, the memory limit is too low for the
-    /// filter's size, or the GPU fails.
+    /// filter's size, or the GPU fails; and as [`Metadata::check_values`](crate::Metadata::check_values).
     pub fn apply_to_file(
         &mut self,
         input: &dyn Source,
         output: &mut dyn Sink,
         progress: impl FnMut(f64) + Send,
     ) -> Result<()> {
+        input.metadata().check_values()?;
         self.run(input, output, &mut executor::progress(progress))
     }
 

@@ -24,13 +24,15 @@ impl<'a> Resampled<'a> {
     /// shape's time points, or its planes if they are as many and the movie's are planes.
     ///
     /// # Errors
-    /// If the shape has other frames or channels, there is not a resampler for each, or as [`Resampler::apply_into`].
+    /// If the shape has other frames or channels, there is not a resampler for each, or as [`Resampler::apply_into`]
+    /// and [`Metadata::check_values`].
     pub fn new(
         engine: &Engine,
         movie: impl Source + 'a,
         resamplers: Vec<Resampler>,
         metadata: Metadata,
     ) -> Result<Self> {
+        movie.metadata().check_values()?;
         let metadata = Metadata { sample_type: movie.sample_type(), ..metadata };
         let (stored, Shape { t, z, c, .. }) = (movie.shape(), metadata.shape);
         if stored.c != c

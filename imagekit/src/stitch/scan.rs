@@ -35,7 +35,8 @@ impl<'a> Scan<'a> {
     /// Tiles of any kind, each with its rough position. The mosaic gets the first one's metadata.
     ///
     /// # Errors
-    /// If there is no tile, one is empty or of another kind than the first, or a position is beyond ±10⁹.
+    /// If there is no tile, one is empty or of another kind than the first, or a position is beyond ±10⁹; and as
+    /// [`Metadata::check_values`].
     pub fn from_sources(tiles: impl IntoIterator<Item = (impl Source + 'a, Position)>) -> Result<Self> {
         let (sources, positions): (Vec<Box<dyn Source + 'a>>, Vec<_>) =
             tiles.into_iter().map(|(source, position)| (Box::new(source) as _, position)).unzip();
@@ -49,6 +50,7 @@ impl<'a> Scan<'a> {
                 let needed = "that of a tile with the first one's sample type, channels and time points";
                 return Err(Error::InvalidValue { what: "a tile's number", value: number as f64, needed });
             }
+            source.metadata().check_values()?;
             position::check(position).map(|()| Tile {
                 name: format!("tile {number}"),
                 position,

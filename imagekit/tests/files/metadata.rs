@@ -3,10 +3,14 @@
 use std::fs;
 use std::path::PathBuf;
 
+use imagekit::filter::{Filter, Filterer};
 use imagekit::io::{
-    ColorModel, ImageFile, ImageWriter, Lut, Metadata, PlaneIndex, SampleType, Shape, WriteOptions,
+    ColorModel, ImageFile, ImageWriter, Lut, Metadata, PlaneIndex, ReadOptions, SampleType, Shape,
+    WriteOptions,
 };
 use imagekit::ndarray::{Array2, s};
+use imagekit::stitch::{Layout, Scan};
+use imagekit::{Engine, Error, Resampled, Resampler, Shift, Xyz};
 use serde_json::{Value, json};
 use test_support::command::Folder;
 use test_support::tiff_builder::{Page, encode, stack};
@@ -267,6 +271,58 @@ fn a_filter_takes_the_colours_of_a_palette_and_not_their_numbers() {
     folder.run("convert in.tif out.png", 0);
     folder.run("convert in.tif out.ome.zarr", 0);
     assert_eq!(["out.png", "out.ome.zarr"].map(|name| corners(&open(&folder, name))), [COLORS[0]; 2]);
+}
+
+#[test]
+fn a_program_must_choose_between_a_palettes_colours_and_its_numbers() {
+    let (folder, engine) = (IMAGEKIT.folder(), Engine::cpu());
+    let path = folder.path("in.tif");
+    fs::write(&path, encode(&[indexed(COLORS)])).unwrap();
+    let mean = Filter::mean(Xyz::xy(1.0, 1.0));
+    let plain = ReadOptions::new();
+    for (options, channels) in
+        [(plain, None), (plain.apply_palette(true), Some(3)), (plain.apply_palette(false), Some(1))]
+    {
+        let image = ImageFile::open_with(&path, options).unwrap();
+        let mut out =
+            ImageWriter::create(folder.path("out.tif"), image.metadata(), WriteOptions::new()).unwrap();
+        let still = vec![Resampler::by(Shift::ZERO)];
+        for outcome in [
+            mean.output_metadata(&image).map(drop),
+            Filterer::new(&engine, mean, Default::default()).unwrap().apply_to_file(&image, &mut out, |_| ()),
+            Resampled::new(&engine, &image, still, image.metadata().clone()).map(drop),
+            Scan::from_sources([(&image, Xyz::all(0.0))]).map(drop),
+        ] {
+            match channels {
+                None => assert!(matches!(outcome, Err(Error::UndecidedPalette)), "{outcome:?}"),
+                Some(_) => outcome.unwrap(),
+            }
+        }
+        assert_eq!(image.shape().c, channels.unwrap_or(1));
+        let scan = Scan::open_with(&Layout::from_files([(&path, Xyz::all(0.0))]).unwrap(), options).unwrap();
+        assert_eq!(scan.metadata().shape.c, channels.unwrap_or(3));
+    }
+}
+
+#[test]
+fn rois_and_annotations_that_stay_behind_are_named() {
+    let folder = IMAGEKIT.folder();
+    let described = |link: &str, rest: &str| {
+        let pixels = r#"<Pixels DimensionOrder="XYCZT" Type="uint8" SizeX="3" SizeY="2" SizeZ="1" SizeC="1" SizeT="1"/>"#;
+        stack(&ome(&format!("<Image>{pixels}{link}</Image>{rest}")), [0]).remove(0)
+    };
+    let drawn = stack("ImageJ=1.54\n", [0]).remove(0).tag(50838, 4, 2, vec![12, 0, 0, 0, 4, 0, 0, 0]);
+    let notes = r#"<StructuredAnnotations><TagAnnotation ID="Annotation:0"/></StructuredAnnotations>"#;
+    for (page, lost) in [
+        (drawn.tag(50839, 1, 16, b"JIJIrevo\x01\0\0\0\0\0\0\0".to_vec()), "ROIs or overlays are"),
+        (described(r#"<ROIRef ID="ROI:0"/>"#, r#"<ROI ID="ROI:0"/>"#), "ROIs or overlays are"),
+        (described("", notes), "annotations are"),
+    ] {
+        fs::write(folder.path("in.tif"), encode(&[page])).unwrap();
+        let said = folder.run("convert in.tif out.ome.tif --overwrite", 0).1;
+        assert!(said.contains(&format!("the input's {lost} not carried over")), "{said}");
+        assert_eq!(folder.run("convert out.ome.tif again.ome.tif --overwrite", 0).1, "");
+    }
 }
 
 #[test]

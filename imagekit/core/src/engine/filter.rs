@@ -174,10 +174,11 @@ impl Filter {
     /// calibration of values and no display ranges.
     ///
     /// # Errors
-    /// As [`check`](Self::check), so that no file is created for a filter that cannot run.
+    /// As [`check`](Self::check) and [`Metadata::check_values`], so that no file is created for a filter that cannot run.
     pub fn output_metadata(&self, input: &dyn Source) -> Result<Metadata> {
         let mut metadata =
             Metadata { sample_type: self.output_type(input.sample_type()), ..input.metadata() };
+        metadata.check_values()?;
         if self.kind == Kind::Variance {
             metadata.calibration.values = None;
             metadata.forget_ranges();

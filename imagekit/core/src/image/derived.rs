@@ -84,6 +84,8 @@ impl Metadata {
             joined.planes =
                 PlaneTable::from_fn(shape, |plane| PlaneInfo { time: None, ..joined.planes.get(plane) });
         }
+        joined.has_rois = shape.planes().any(|plane| source(plane).0.has_rois);
+        joined.has_annotations = shape.planes().any(|plane| source(plane).0.has_annotations);
         joined.name.take_if(|_| shape.planes().any(|plane| source(plane).0.name != first.name));
         joined
     }
@@ -137,6 +139,7 @@ impl Metadata {
     /// Drops what ties the stored values to colours, for a result whose values are of another kind or scale: display
     /// ranges and palettes. The channels keep their colours.
     pub fn forget_ranges(&mut self) {
+        self.has_undecided_palette = false;
         for channel in &mut self.channels {
             channel.range = None;
             channel.lut.take_if(|lut| lut.is_tied_to_values());

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use super::{Calibration, ChannelInfo, DateTime, DisplayMode, Orientation, PlaneTable, StagePosition};
-use crate::{SampleType, Shape};
+use crate::{Error, Result, SampleType, Shape};
 
 /// All that is kept of an image besides its pixels. To write a result, clone the input's and change what
 /// differs; [`cropped`](Self::cropped), [`rearranged`](Self::rearranged) and [`joined`](Self::joined) keep what still
@@ -40,6 +40,13 @@ pub struct Metadata {
     pub orientation: Orientation,
     /// Whether the other channels are already multiplied by the opacity: TIFF's associated alpha.
     pub is_premultiplied: bool,
+    /// Whether it has a [palette](super::Lut::palette), and nobody has said if its colours or their numbers are meant.
+    /// Jobs that filter, resample or blend then [refuse](Self::check_values) it.
+    pub has_undecided_palette: bool,
+    /// Whether its file has ROIs or overlays. They are not read, and so a writer warns of their loss.
+    pub has_rois: bool,
+    /// Whether its file has other programs' annotations, which are not read either.
+    pub has_annotations: bool,
 }
 
 /// What an image's channels are.
@@ -76,6 +83,9 @@ impl Metadata {
             display_mode: None,
             orientation: Orientation::default(),
             is_premultiplied: false,
+            has_undecided_palette: false,
+            has_rois: false,
+            has_annotations: false,
         }
     }
 
@@ -100,6 +110,14 @@ impl Metadata {
         {
             self.channels = Vec::new();
         }
+    }
+
+    /// Checks that new samples may be computed from the image's.
+    ///
+    /// # Errors
+    /// If it has an [undecided palette](Self::has_undecided_palette).
+    pub fn check_values(&self) -> Result<()> {
+        if self.has_undecided_palette { Err(Error::UndecidedPalette) } else { Ok(()) }
     }
 
     /// The sample that stands for 0, or the nearest that the type holds. It is 32768 in ImageJ's signed images.

@@ -15,6 +15,7 @@ const INFO: [u8; 4] = *b"info";
 const LABELS: [u8; 4] = *b"labl";
 const RANGES: [u8; 4] = *b"rang";
 const LUTS: [u8; 4] = *b"luts";
+const ROIS: [[u8; 4]; 2] = [*b"roi ", *b"over"];
 
 /// ImageJ reads no longer list of kinds.
 const MAX_HEADER_BYTES: u32 = 804;
@@ -26,7 +27,9 @@ pub struct Blocks {
     pub labels: Vec<Option<Arc<str>>>,
     pub ranges: Vec<[f64; 2]>,
     pub luts: Vec<Option<Lut>>,
-    /// Whether there are others, such as overlays.
+    /// Whether there is a selection or an overlay.
+    pub has_rois: bool,
+    /// Whether there are others, such as properties.
     pub has_more: bool,
 }
 
@@ -53,7 +56,7 @@ impl Blocks {
             let (start, total) = (at, own.iter().copied().map(u64::from).sum::<u64>());
             at = at.checked_add(total)?;
             if ![INFO, LABELS, RANGES, LUTS].contains(&kind) || own.len() > crate::limits::MAX_PLANES {
-                blocks.has_more = true;
+                *(if ROIS.contains(&kind) { &mut blocks.has_rois } else { &mut blocks.has_more }) = true;
                 continue;
             }
             let bytes = file.bytes_at(start, total).ok()?;
@@ -89,6 +92,8 @@ impl Blocks {
             metadata.set_channels(channels);
         }
         metadata.info = metadata.info.take().or_else(|| self.info.clone());
+        metadata.has_rois |= self.has_rois;
+        metadata.has_annotations |= self.has_more;
     }
 }
 

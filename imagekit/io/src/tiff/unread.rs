@@ -156,7 +156,7 @@ fn in_tags(file: &Container, ifd: &Ifd, image: &ImageFile) -> Result<Option<Stri
 fn has_kept_blocks(file: &Container, ifd: &Ifd, image: &ImageFile) -> bool {
     let shape = image.shape();
     let is_kept = |blocks: Blocks| {
-        !blocks.has_more
+        !(blocks.has_more || blocks.has_rois)
             && blocks.labels.len() <= shape.plane_count()
             && [0, shape.c].contains(&blocks.luts.len())
     };

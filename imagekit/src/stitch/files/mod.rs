@@ -27,10 +27,11 @@ impl Scan<'static> {
     /// channels, their order or time points, or that lies absurdly far from the rest. A layout of several
     /// [scenes](Layout::scenes) is refused, and so are images of one field that would be blended, or that lack a channel.
     pub fn open(layout: &Layout) -> Result<Self> {
-        Self::open_with(layout, ReadOptions::new().apply_palette(true))
+        Self::open_with(layout, ReadOptions::new())
     }
 
-    /// [`open`](Self::open) with choices for each tile's file. A series that the layout names prevails.
+    /// [`open`](Self::open) with choices for each tile's file. A series that the layout names prevails, and
+    /// palettes are applied unless the choices rule that out.
     ///
     /// # Errors
     /// Also if the choices do not fit a tile.
@@ -44,7 +45,7 @@ impl Scan<'static> {
     /// # Errors
     /// As [`open`](Self::open), with the problems of all scenes. Also if no two images lie near each other.
     pub fn open_scenes(layout: &Layout) -> Result<Vec<Self>> {
-        Self::open_scenes_with(layout, ReadOptions::new().apply_palette(true))
+        Self::open_scenes_with(layout, ReadOptions::new())
     }
 
     /// [`open_scenes`](Self::open_scenes) with choices for each tile's file.
@@ -55,7 +56,7 @@ impl Scan<'static> {
         if let Some(size) = layout.pixel_size.filter(|&size| !(size.is_finite() && size > 0.0)) {
             return Err(Error::InvalidValue { what: "the pixel size", value: size, needed: "above 0" });
         }
-        let reader = Arc::new(Reader::new(layout, options));
+        let reader = Arc::new(Reader::new(layout, options.or_apply_palette()));
         let (headers, mut scans, mut problems) = (reader.headers()?, Vec::new(), Vec::new());
         for (scene, images) in layout.each_scene() {
             let own: Vec<_> = images.iter().map(|&image| headers[image].as_ref()).collect();

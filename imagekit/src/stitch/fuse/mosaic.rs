@@ -226,7 +226,7 @@ impl Source for Mosaic<'_> {
         let (planes, position, name, info) = Default::default();
         let mut metadata =
             Metadata { shape: self.shape(), planes, position, name, info, ..self.scan.metadata.clone() };
-        metadata.has_unitless_position = false;
+        (metadata.has_unitless_position, metadata.has_rois, metadata.has_annotations) = (false, false, false);
         metadata.channels.iter_mut().for_each(|channel| channel.range = None);
         metadata
     }

@@ -31,6 +31,15 @@ pub fn read(pixels: Node<'_, '_>, [t, z, c]: [usize; 3], samples: usize, is_only
         .filter(|text| !text.trim().is_empty())
         .map(Into::into);
 
+    // What no image refers to belongs to the only one.
+    let root = is_only.then(|| pixels.document().root_element());
+    let in_root = |name| root.into_iter().flat_map(move |root| children(root, name));
+    metadata.has_rois =
+        children(image, "ROIRef").chain(children(image, "ROI")).chain(in_root("ROI")).next().is_some();
+    metadata.has_annotations = children(image, "AnnotationRef")
+        .chain(in_root("StructuredAnnotations").flat_map(|all| all.children().filter(Node::is_element)))
+        .any(|annotation| annotation.attribute("ID") != Some(ANNOTATION_ID));
+
     let mut planes = HashMap::new();
     for plane in children(pixels, "Plane") {
         if let Some(at) = plane_index(plane) {
