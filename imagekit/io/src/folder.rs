@@ -38,7 +38,12 @@ pub(crate) fn open_files(path: &Path, files: Vec<PathBuf>, options: ReadOptions)
         return Ok(first);
     }
     if first.file_count > 1 {
-        let message = "it holds a set of files, and others beside it; open one of them instead";
+        let message = format!(
+            "its {} files are not one image, since {} is one of a set of {}; open a file of the set that you want",
+            files.len(),
+            name(&files[0]),
+            first.file_count
+        );
         return Err(Error::new(path, ErrorKind::Unsupported, message));
     }
     if first.format == Format::ScanImage

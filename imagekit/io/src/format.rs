@@ -4,7 +4,7 @@ use std::path::Path;
 use crate::czi::Czi;
 use crate::input_file::{InputFile, not_an_image};
 use crate::series::{LoneImage, SeriesFile};
-use crate::{Error, Result, jpeg, lif, mrc, nd2, png};
+use crate::{Error, Result, jpeg, lif, mrc, nd2, png, unread};
 
 /// How much of a file tells its format.
 const SIGNATURE_BYTES: usize = 1024;
@@ -90,8 +90,10 @@ impl Format {
             _ if nd2::recognises(start) => Ok(Self::Nd2),
             _ if lif::recognises(start) => Ok(Self::Lif),
             _ if crate::tiff::is_ome_xml(&String::from_utf8_lossy(start)) => Ok(Self::OmeTiff),
-            _ => mrc::recognise(start, file.length)
-                .ok_or_else(|| not_an_image(&file.path, "not an image of a known format")),
+            _ => mrc::recognise(start, file.length).ok_or_else(|| {
+                unread::refusal(&file.path)
+                    .unwrap_or_else(|| not_an_image(&file.path, "not an image of a known format"))
+            }),
         }
     }
 

@@ -35,6 +35,7 @@ mod tiff;
 mod unheld;
 #[doc(hidden)]
 pub mod units;
+mod unread;
 mod xml_events;
 mod zarr;
 

@@ -104,9 +104,11 @@ pub fn staged_images(path: &Path) -> Result<Vec<StagedImage>> {
     }
 }
 
-/// Whether the file at `path` is named as an image, or begins as one.
+/// Whether the file at `path` is named as an image or a part of one, or begins as one.
 pub fn is_image(path: &Path) -> bool {
-    Format::names_image(path) || InputFile::open(path).is_ok_and(|file| Format::from_content(&file).is_ok())
+    Format::names_image(path)
+        || crate::unread::refusal(path).is_some()
+        || InputFile::open(path).is_ok_and(|file| Format::from_content(&file).is_ok())
 }
 
 /// The image that `options` choose, or else the first.

@@ -7,4 +7,5 @@ mod lif;
 mod mrc;
 mod nd2;
 mod tiff;
+mod unread;
 mod zarr;
