@@ -21,7 +21,7 @@ pub enum Command {
     Demo(demo::Args),
     /// Show an image's shape, sample type and calibration
     Info(info::Args),
-    /// Rewrite an image as ImageJ TIFF, OME-TIFF or PNG, or change its sample type or calibration
+    /// Rewrite an image as ImageJ TIFF, OME-TIFF, OME-Zarr or PNG, or change its sample type or calibration
     Convert(convert::Args),
     /// Find how far the content moved from one image or stack to another
     Register(register::Args),
