@@ -110,7 +110,8 @@ impl fmt::Display for Placement {
         let doubtful = self.bases.iter().filter(|&&basis| basis != Basis::Links).count();
         let (tiles, used, links) =
             (self.bases.len(), self.links.iter().filter(|link| link.is_used()).count(), self.links.len());
-        write!(f, "{tiles} tiles, {doubtful} doubtful; {used} of {links} links used")?;
+        let noun = if tiles == 1 { "tile" } else { "tiles" };
+        write!(f, "{tiles} {noun}, {doubtful} doubtful; {used} of {links} links used")?;
         match self.rms_residual() {
             Some(rms) => write!(f, ", which agree to {rms:.2} px RMS"),
             None if used > 0 => write!(f, ", with no loop to check them"),

@@ -38,7 +38,13 @@ impl Stage {
             // A short step says little of the scale.
             let long = || sure[axis].iter().filter(|(pair, _)| pair.nominal[axis].abs() >= 0.2 * sides[axis]);
             Xyz::from_fn(|to| {
-                median(long().map(|&(pair, offset)| (offset - pair.nominal)[to] / pair.nominal[axis]))
+                let slopes =
+                    || long().map(|&(pair, offset)| (offset - pair.nominal)[to] / pair.nominal[axis]);
+                // One link may be false, so a slope needs a second witness: another link, or the layout.
+                let (slope, near) =
+                    (median(slopes()), 3.0 * PRIOR_SPREAD * sides[to] / sides[axis].min(sides[to]));
+                let witnesses = slopes().chain([0.0]).filter(|other| (other - slope).abs() <= near);
+                if witnesses.count() > 1 { slope } else { 0.0 }
             })
         });
         let mut stage = Self { slopes, spreads: Xyz::default() };

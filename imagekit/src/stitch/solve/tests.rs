@@ -127,3 +127,23 @@ fn a_hundred_thousand_tiles_are_solved_in_seconds() {
     );
     assert!(stage::median(errors.into_iter()) < 0.07);
 }
+
+#[test]
+fn one_link_does_not_rescale_the_stage_but_two_that_agree_do() {
+    let tile = |column: u8| Tile {
+        name: String::new(),
+        position: Position::xy(900.0 * f64::from(column), 0.0),
+        size: [1000, 1000, 1],
+    };
+    let tiles = [0, 1, 2, 3, 4].map(tile);
+    let pairs = neighbours::pairs(&tiles);
+    for (linked, step) in [(1, 900.0), (2, 700.0)] {
+        let find = |pair: &Pair| match pair.tiles[0].max(pair.tiles[1]) <= linked {
+            true => sure(-pair.nominal * (700.0 / 900.0), 0.01),
+            false => Matches::default(),
+        };
+        let matches: Vec<_> = pairs.iter().map(find).collect();
+        let positions = solve(&Graph { tiles: &tiles, pairs: &pairs, matches: &matches }).positions;
+        assert!((positions[4].x - positions[3].x - step).abs() < 1e-6, "{positions:?}");
+    }
+}
