@@ -17,7 +17,7 @@ use rayon::prelude::*;
 
 pub(crate) use self::fixtures::{blank, fixtures};
 pub(crate) use self::pattern::{GRAIN, Halves, filled, local_mean, mean_of, shared_detail, smoothed};
-pub(crate) use self::specimen::Specimen;
+pub(crate) use self::specimen::{Specimen, subtract};
 pub(crate) use self::tiles::shared_pattern;
 use crate::{Buffer, Crop, Region, Result, Sample, SampleType, Source, mask};
 

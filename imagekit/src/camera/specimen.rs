@@ -41,10 +41,15 @@ impl<'a> Specimen<'a> {
         if let Some(pattern) =
             pattern.as_ref().map(|pattern| part(pattern.view(), region.y.clone(), region.x.clone()))
         {
-            let strength = strength(plane.view(), pattern);
-            plane.scaled_add(-strength, &pattern);
+            subtract(plane, pattern);
         }
     }
+}
+
+/// Takes as much of a pattern out of a plane as it has.
+pub(crate) fn subtract(mut plane: ArrayViewMut2<'_, f32>, pattern: ArrayView2<'_, f32>) {
+    let strength = strength(plane.view(), pattern);
+    plane.scaled_add(-strength, &pattern);
 }
 
 /// How much of a pattern a plane has, which changes with the lamp and the exposure: by least squares on their gradients.

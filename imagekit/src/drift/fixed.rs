@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::model::{Model, Moves, STILL, as_movie, less};
 use super::session::Session;
 use crate::camera::sample::{self, has_content, mostly_change};
-use crate::camera::{Fixed, GRAIN, Halves, LEAST_PLANES, Plane, blank, fixtures, shared_detail};
+use crate::camera::{Fixed, GRAIN, Halves, LEAST_PLANES, Plane, blank, fixtures, shared_detail, subtract};
 use crate::register::{Camera, Method, Registration};
 use crate::{Crop, Result, Source};
 
@@ -40,30 +40,46 @@ pub(super) fn find(session: &mut Session<'_>, movie: &dyn Source) -> Result<(Fix
     if frames.len() < LEAST_PLANES {
         return Ok((Fixed::default(), Camera::AtZero));
     }
-    let mut fixed = Fixed::blank(&mut frames);
-    let mut detail = shared_detail(&frames).filter(|_| width.min(height) > 1);
-    check_cancelled()?;
-    if detail.is_some()
-        && let Some(found) = fixtures_over_movement(session, &frames)?
-    {
-        fixed.overlays = Some(fixed.overlays.map_or_else(|| found.clone(), |overlays| overlays | &found));
-        frames.par_iter_mut().for_each(|frame| blank(frame, &found));
-        detail = shared_detail(&frames);
-    }
-    check_cancelled()?;
-    let (pattern, camera) = match detail {
-        Some(scale) => tell_apart(session, Sample { movie, times: &times, fixed: &fixed }, frames, scale)?,
-        None => (None, Camera::Removed),
+    let fixed = Fixed::blank(&mut frames);
+    let quarters =
+        [0, 1, 2, 3, 4].map(|quarter| quarter * (frames.len() - 1) / 4).map(|at| frames[at].clone());
+    let Some((pattern, camera)) =
+        pattern_of(session, Sample { movie, times: &times, fixed: &fixed }, frames)?
+    else {
+        return Ok((fixed, Camera::Removed));
     };
+    let Some(found) = holding_fixtures(session, quarters, pattern.as_ref())? else {
+        return Ok((Fixed { pattern, ..fixed }, camera));
+    };
+    let overlays = Some(fixed.overlays.as_ref().map_or_else(|| found.clone(), |overlays| overlays | &found));
+    let (fixed, mut frames) = (Fixed { overlays, ..fixed }, read(movie, &times, 1)?);
+    frames.par_iter_mut().for_each(|frame| fixed.blank_in(frame));
+    let (pattern, camera) = pattern_of(session, Sample { movie, times: &times, fixed: &fixed }, frames)?
+        .unwrap_or((None, Camera::Removed));
     Ok((Fixed { pattern, ..fixed }, camera))
 }
 
-/// The [`fixtures`] of some frames, if all else moves further without them.
-fn fixtures_over_movement(session: &mut Session<'_>, frames: &[Plane]) -> Result<Option<Array2<bool>>> {
-    let quarters = [0, 1, 2, 3, 4].map(|quarter| &frames[quarter * (frames.len() - 1) / 4]);
-    let Some(found) = fixtures(&quarters) else { return Ok(None) };
+/// `None` if the frames share no detail.
+fn pattern_of(
+    session: &mut Session<'_>,
+    sample: Sample<'_>,
+    frames: Vec<Plane>,
+) -> Result<Option<(Option<Plane>, Camera)>> {
+    let detail = shared_detail(&frames).filter(|_| frames[0].ncols().min(frames[0].nrows()) > 1);
     check_cancelled()?;
-    let mut rests = quarters.map(Plane::clone);
+    detail.map(|scale| tell_apart(session, sample, frames, scale)).transpose()
+}
+
+/// The [`fixtures`] of some frames, if all else moves further without them than the frames do less their pattern.
+fn holding_fixtures(
+    session: &mut Session<'_>,
+    mut frames: [Plane; 5],
+    pattern: Option<&Plane>,
+) -> Result<Option<Array2<bool>>> {
+    let found = fixtures(&frames.each_ref());
+    check_cancelled()?;
+    let Some(found) = found else { return Ok(None) };
+    let mut rests = frames.clone();
     rests.iter_mut().for_each(|rest| blank(rest, &found));
     let rests = far_apart(session, &rests, None)?;
     if !rests.iter().any(|rest| rest.is_widespread) {
@@ -72,9 +88,14 @@ fn fixtures_over_movement(session: &mut Session<'_>, frames: &[Plane]) -> Result
     let is_held = |(whole, rest): (&Registration, Registration)| {
         let [held, moved] = [whole, &rest].map(|pair| pair.best_guess().unwrap_or_default());
         let least = PULL.max(3.0 * rest.standard_error().length());
-        rest.is_widespread && moved.length() > held.length() && (moved - held).length() > least
+        rest.is_widespread
+            && (moved - held).length() > least
+            && (pattern.is_some() || moved.length() > held.length())
     };
-    let held = far_apart(session, frames, None)?.iter().zip(rests).filter(|&pair| is_held(pair)).count();
+    for (pattern, frame) in pattern.iter().cycle().zip(&mut frames) {
+        subtract(frame.view_mut(), pattern.view());
+    }
+    let held = far_apart(session, &frames, None)?.iter().zip(rests).filter(|&pair| is_held(pair)).count();
     Ok((3 * held >= PAIRS).then_some(found))
 }
 

@@ -12,8 +12,6 @@ use crate::register::Doubt;
 const PLAUSIBLE: f64 = 0.5 * TRUST;
 /// Those of a match that is surely right but for its period: just short of trust.
 const SOME_PERIOD: f64 = TRUST - 0.5;
-/// Few related pairs differ by more than their noise, so a match that leaves much unexplained loses these log-odds, of 20 to 1.
-const CONTRADICTED: f64 = 3.0;
 /// A pair with such a match is trusted if the images have nothing else, and overlap by this fraction.
 const WIDE: f64 = 0.5;
 /// A spectrum shows no stripes, fibres or repeats if the [samples](super::evidence::Agreement::samples)
@@ -111,9 +109,6 @@ impl Weighed {
                 (false, overlap) if overlap >= WIDE && is_all() => evidence = evidence.max(TRUST),
                 _ => {}
             }
-        }
-        if !fit.is_coherent() && !pairs.parameters.is_link() {
-            evidence -= CONTRADICTED;
         }
         let is_suspect = pairs.parameters.camera == Camera::AtZero && camera::may_be_all(&fit);
         let found = Match {
