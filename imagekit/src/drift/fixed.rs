@@ -13,7 +13,7 @@ use super::session::Session;
 use crate::camera::sample::{self, has_content, mostly_change};
 use crate::camera::{Fixed, GRAIN, Halves, LEAST_PLANES, Plane, blank, fixtures, shared_detail, subtract};
 use crate::register::{Camera, Method, Registration};
-use crate::{Crop, Result, Source};
+use crate::{Crop, Result, Shift, Source};
 
 /// The most frames in the sample, and the most that are averaged for one of them where single ones show too little.
 const SAMPLE: usize = 24;
@@ -70,7 +70,7 @@ fn pattern_of(
     detail.map(|scale| tell_apart(session, sample, frames, scale)).transpose()
 }
 
-/// The [`fixtures`] of some frames, if all else moves further without them than the frames do less their pattern.
+/// The [`fixtures`] of some frames, if all else moves further without them, and subtracting the `pattern` does not mend that.
 fn holding_fixtures(
     session: &mut Session<'_>,
     mut frames: [Plane; 5],
@@ -82,21 +82,28 @@ fn holding_fixtures(
     let mut rests = frames.clone();
     rests.iter_mut().for_each(|rest| blank(rest, &found));
     let rests = far_apart(session, &rests, None)?;
-    if !rests.iter().any(|rest| rest.is_widespread) {
+    if 3 * rests.iter().filter(|rest| rest.is_widespread).count() < PAIRS {
         return Ok(None);
     }
-    let is_held = |(whole, rest): (&Registration, Registration)| {
-        let [held, moved] = [whole, &rest].map(|pair| pair.best_guess().unwrap_or_default());
-        let least = PULL.max(3.0 * rest.standard_error().length());
-        rest.is_widespread
-            && (moved - held).length() > least
-            && (pattern.is_some() || moved.length() > held.length())
+    let mut often = |frames: &[Plane], holds: &dyn Fn(Shift, Shift, f64) -> bool| {
+        let holds = |(whole, rest): &(Registration, &Registration)| {
+            let [whole, moved] = [whole, rest].map(|pair| pair.best_guess().unwrap_or_default());
+            rest.is_widespread && holds(whole, moved, rest.standard_error().length())
+        };
+        Result::<_>::Ok(
+            3 * far_apart(session, frames, None)?.into_iter().zip(&rests).filter(holds).count() >= PAIRS,
+        )
     };
-    for (pattern, frame) in pattern.iter().cycle().zip(&mut frames) {
-        subtract(frame.view_mut(), pattern.view());
+    let is_held = |whole: Shift, moved: Shift, error: f64| {
+        moved.length() > whole.length() && (moved - whole).length() > PULL.max(3.0 * error)
+    };
+    if !often(&frames, &is_held)? {
+        return Ok(None);
     }
-    let held = far_apart(session, &frames, None)?.iter().zip(rests).filter(|&pair| is_held(pair)).count();
-    Ok((3 * held >= PAIRS).then_some(found))
+    let Some(pattern) = pattern else { return Ok(Some(found)) };
+    // A subtraction keeps more of the specimen, but must be seen to do as well.
+    frames.iter_mut().for_each(|frame| subtract(frame.view_mut(), pattern.view()));
+    Ok(often(&frames, &|whole, moved, error| (moved - whole).length().max(error) > PULL)?.then_some(found))
 }
 
 /// Some times of a movie, and what is blanked in their frames.
