@@ -40,7 +40,9 @@ pub(super) fn open(path: &Path, listing: &Listing, options: ReadOptions) -> Resu
         };
         files.open(file)?.into_iter().map(header).collect::<Result<Vec<_>>>()
     };
-    let by_file = (0..files.files.len()).into_par_iter().map(headers).collect::<Result<Vec<_>>>()?;
+    // The error is that of the first file, whichever thread is the quickest.
+    let by_file: Vec<_> = (0..files.files.len()).into_par_iter().map(headers).collect();
+    let by_file = by_file.into_iter().collect::<Result<Vec<_>>>()?;
     let headers: Vec<_> = files.places.iter().map(|&(file, place)| &by_file[file][place]).collect();
     let of_parts: Vec<&Metadata> = headers.iter().map(|(metadata, ..)| metadata).collect();
     let (join, metadata) =
