@@ -1,6 +1,7 @@
 //! Fading an image towards its gaps, as a window does towards its edges.
 
 use imagekit_core::Size;
+use imagekit_core::executor::until_cancelled;
 
 use super::fill;
 
@@ -52,7 +53,7 @@ fn blur(plane: &mut [f32], width: usize, radius: usize) {
         box_down(&other, plane, width, radius);
         box_down(plane, &mut other, width, radius);
         let height = plane.len() / width;
-        for (band, rows) in other.chunks(16 * width).enumerate() {
+        for (band, rows) in until_cancelled(other.chunks(16 * width)).enumerate() {
             for (x, column) in plane.chunks_mut(height).enumerate() {
                 column[16 * band..].iter_mut().zip(rows.chunks(width)).for_each(|(out, row)| *out = row[x]);
             }
@@ -65,7 +66,7 @@ fn box_down(plane: &[f32], out: &mut [f32], width: usize, radius: usize) {
     let (mut sums, scale) = (vec![0.0; width], 1.0 / (2 * radius + 1) as f64);
     (0..2 * radius)
         .for_each(|y| sums.iter_mut().zip(row(y)).for_each(|(sum, &pixel)| *sum += f64::from(pixel)));
-    for (y, out) in out.chunks_mut(width).enumerate() {
+    for (y, out) in until_cancelled(out.chunks_mut(width)).enumerate() {
         for ((out, sum), (&entering, &leaving)) in
             out.iter_mut().zip(&mut sums).zip(row(y + 2 * radius).iter().zip(row(y)))
         {

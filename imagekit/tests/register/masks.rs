@@ -1,8 +1,8 @@
 //! Pixels that are invalid, and what stays with the camera.
 
-use imagekit::ndarray::{Array2, Ix2, s};
+use imagekit::ndarray::{Array2, Ix1, Ix2, s};
 use imagekit::register::{Doubt, Options, Registrar, Status};
-use imagekit::{Engine, Mask, Shift};
+use imagekit::{Batch, Engine, Mask, Shift};
 use test_support::scene::{Scene, noise, pair};
 
 use crate::{METHODS, assert_near, register};
@@ -104,4 +104,23 @@ fn a_column_of_one_pixel_may_end_in_a_constant_run() {
     a.slice_mut(s![50.., ..]).fill(0.0);
     let found = register(Options::new(), a.view(), b.view());
     assert!((found.best_guess().unwrap().y - 3.0).abs() < 0.5, "{found:?}");
+}
+
+/// The GPU searches many pairs at once, and takes stripes out of those that have them.
+#[test]
+fn a_masked_pair_is_not_swayed_by_a_striped_one_in_its_batch() {
+    cuda_sim::select();
+    let [references, moving] = [0, 1].map(|side| {
+        let mut plain: Array2<f32> =
+            &pair([48, 48], Shift::xy(3.3, -2.6))[side] + noise(side as u64, Ix2(48, 48), 60.0);
+        plain.slice_mut(s![16..28, 10..24]).fill(f32::NAN);
+        // A third of a batch is masked at a time.
+        [plain.clone(), &plain + noise(9, Ix1(48), 200.0), plain.clone(), plain]
+    });
+    let mut registrar = Registrar::new(&Engine::gpu(0).unwrap(), Default::default()).unwrap();
+    let alone = registrar.pair(&references[0], &moving[0]).unwrap();
+    let batch =
+        registrar.pairs(Batch::from_arrays(&references).unwrap(), Batch::from_arrays(&moving).unwrap());
+    let [alone, batched] = [alone, batch.unwrap()[0]].map(|found| found.best_guess().unwrap());
+    assert!((alone - batched).length() < 1e-3, "{alone} {batched}");
 }

@@ -32,6 +32,13 @@ pub(in crate::register) struct Gaps {
 }
 
 impl Gaps {
+    /// For the same images once they are standardised and filtered, which their backgrounds no longer fit.
+    pub(super) fn of_filtered(&self) -> Self {
+        let backgrounds =
+            self.backgrounds.each_ref().map(|own| own.iter().map(|level| level * 0.0).collect());
+        Self { backgrounds, ..self.clone() }
+    }
+
     fn new([[a, behind_a], [b, behind_b]]: [[Vec<f32>; 2]; 2], sizes: [Size; 2]) -> Self {
         let is_plane = sizes.iter().all(|size| size[2] == 1);
         let (weights, backgrounds) =

@@ -15,6 +15,8 @@ pub(super) struct Looks {
     pub has_gaps: bool,
     /// How far each run's mean lies from the image's, in the latter's standard deviations.
     corners: [f64; RUNS],
+    /// Whether a trip to the host costs far more than a search on the device.
+    is_large: bool,
 }
 
 impl Looks {
@@ -50,6 +52,7 @@ impl Looks {
         let mean = |sums: &OverlapSums| sums.sums[0] / sums.weight;
         let looks = |(whole, runs): (&OverlapSums, &[OverlapSums])| Self {
             has_gaps: whole.weight < volume(size) as f64 - 0.5 || runs.iter().any(is_flat),
+            is_large: volume(size) > 1 << 16,
             corners: std::array::from_fn(|run| {
                 (mean(&runs[run]) - mean(whole))
                     / (whole.squares[0] / whole.weight - mean(whole).powi(2)).sqrt()
@@ -58,9 +61,15 @@ impl Looks {
         Ok(wholes.iter().zip(runs.chunks_exact(RUNS)).map(looks).collect())
     }
 
-    /// Whether a corner stands out in both, and about as much.
+    /// Whether a corner stands out in both, and about as much. In large images both of its runs must, and closely.
     pub fn may_share_rim(&self, other: &Self) -> bool {
-        let is_shared = |(a, b): (&f64, f64)| a.abs() > ASIDE && (a - b).abs() < 0.1 * (a + b).abs();
-        self.corners.iter().zip(other.corners).any(is_shared)
+        let is_shared = |run: usize, tolerance: f64| {
+            let [a, b] = [self.corners[run], other.corners[run]];
+            a.abs() > ASIDE && (a - b).abs() < tolerance * (a + b).abs()
+        };
+        match self.is_large {
+            true => (0..4).any(|corner| is_shared(corner, 0.015) && is_shared(corner + 4, 0.015)),
+            false => (0..RUNS).any(|run| is_shared(run, 0.1)),
+        }
     }
 }

@@ -116,13 +116,26 @@ pub(super) fn run(
     if on_axes.iter().all(Option::is_none) {
         return search(correlator, pairs, picked, first, (spectra, &sums));
     }
+    // The others are left as they are, so that no answer depends on its batch.
+    if on_axes.iter().any(Option::is_none) {
+        drop(spectra);
+        let pairs =
+            &Pairs { parameters: &Parameters { removes_ripple: false, ..*pairs.parameters }, ..*pairs };
+        let mut of_kind = |has_stripes: bool| {
+            let own = (0..picked.len()).filter(|&slot| on_axes[slot].is_some() == has_stripes);
+            let (picked, first): (Vec<_>, Vec<_>) = own.map(|slot| (picked[slot], first[slot])).unzip();
+            run(correlator, pairs, &picked, &first).map(Vec::into_iter)
+        };
+        let mut found = [of_kind(false)?, of_kind(true)?];
+        return Ok(on_axes.iter().filter_map(|gains| found[usize::from(gains.is_some())].next()).collect());
+    }
     let (flat, [a, b]) = (vec![[(volume(shape) as f64).recip(); RINGS_PER_CYCLE]; picked.len()], spectra);
-    let on_axes: Vec<_> =
-        on_axes.iter().map(|gains| gains.map_or(flat[0], |gains| product(&gains, &flat[0]))).collect();
+    let on_axes: Vec<_> = on_axes.iter().flatten().map(|gains| product(gains, &flat[0])).collect();
     let destriped =
         [correlator.inverse(a, &flat, Some(&on_axes))?, correlator.inverse(b, &flat, Some(&on_axes))?];
     let priors: Vec<_> = picked.iter().map(|&pair| pairs.priors[pair]).collect();
-    let gaps: Option<Vec<_>> = pairs.gaps.map(|gaps| picked.iter().map(|&pair| gaps[pair].clone()).collect());
+    let gaps: Option<Vec<_>> =
+        pairs.gaps.map(|gaps| picked.iter().map(|&pair| gaps[pair].of_filtered()).collect());
     let (pairs, slots) = (
         &Pairs { priors: &priors, gaps: gaps.as_deref(), ..pairs.with(&destriped) },
         Vec::from_iter(0..picked.len()),
