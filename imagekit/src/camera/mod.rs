@@ -11,6 +11,7 @@ mod tiles;
 
 use std::ops::Range;
 
+use imagekit_core::executor::until_cancelled;
 use imagekit_core::with_sample_type;
 use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
@@ -96,7 +97,9 @@ fn read_floats(source: &dyn Source, region: &Region, out: &mut [f32]) -> Result<
         None => &read.insert(Buffer::of(&Crop(source, region.clone()))?).bytes,
     };
     with_sample_type!(source.sample_type(), P => {
-        out.iter_mut().zip(bytemuck::cast_slice::<_, P>(stored)).for_each(|(out, sample)| *out = Into::<f64>::into(sample.to_real()) as f32);
+        for (out, row) in until_cancelled(out.chunks_mut(region.x.len())).zip(bytemuck::cast_slice::<_, P>(stored).chunks(region.x.len())) {
+            out.iter_mut().zip(row).for_each(|(out, sample)| *out = Into::<f64>::into(sample.to_real()) as f32);
+        }
     });
     Ok(())
 }

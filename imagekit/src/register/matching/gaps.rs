@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use imagekit_core::Size;
 use imagekit_core::engine::{Backend, Correlator, Images, Interpolation, Resampling};
-use imagekit_core::executor::check_cancelled;
+use imagekit_core::executor::{check_cancelled, until_cancelled};
 use imagekit_cpu::Cpu;
 use rayon::prelude::*;
 
@@ -82,7 +82,9 @@ pub(super) fn mask(
     }
     let inspect = |(pair, may_have_overlay, mut images): (usize, bool, [Vec<f32>; 2])| {
         blank_invalid(&mut images, sizes, may_have_overlay);
-        images.iter().flatten().any(|pixel| !pixel.is_finite()).then_some((pair, images))
+        let rows = until_cancelled(images.iter().zip(sizes).flat_map(|(image, size)| image.chunks(size[0])));
+        let has_gaps = rows.flatten().any(|pixel| !pixel.is_finite());
+        has_gaps.then_some((pair, images))
     };
     faded(correlator, pairs, pixels.into_par_iter().filter_map(inspect).collect())
 }

@@ -2,6 +2,7 @@
 
 use imagekit_core::Size;
 use imagekit_core::engine::{Correlator, Images};
+use imagekit_core::executor::check_cancelled;
 use rayon::prelude::*;
 
 use super::gaps::Gaps;
@@ -77,6 +78,7 @@ pub(super) fn download(
     pair: usize,
 ) -> Result<[Vec<f32>; 2]> {
     let mut of = |images, size @ [width, height, depth]: Size| {
+        check_cancelled()?;
         let (pixels, stored) = correlator.pixels(images, pair)?;
         let row = |row: usize| &pixels[(row / height * stored[1] + row % height) * stored[0]..][..width];
         Result::<_>::Ok(if stored == size {
