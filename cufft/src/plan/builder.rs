@@ -132,6 +132,8 @@ impl<T: Precision, K: Kind> PlanBuilder<T, K> {
 
     /// Makes the plan. Its work area is not allocated until it first runs.
     ///
+    /// It waits for the context's default stream, on which cuFFT uploads the plan's tables.
+    ///
     /// # Errors
     /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if an axis or the batch is 0, a buffer would pass
     /// [`MAX_LEN`](crate::MAX_LEN), a layout breaks a rule of [`Layout`] or of [`in_place`](Self::in_place), or the

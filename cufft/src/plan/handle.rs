@@ -76,6 +76,11 @@ impl Handle {
                 }
                 Ok::<_, crate::Error>(())
             })?;
+            if goal == Goal::Make {
+                // Planning uploads tables on the default stream, and may return before they are there. Other streams do not
+                // wait for that one, so on a busy card the first run would read them too soon.
+                context.default_stream().synchronize()?;
+            }
             Ok(handle)
         })?
     }

@@ -1,5 +1,9 @@
 //! Plans on a card that runs out of memory or fails calls.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+
 use cuda_sim::{Card, Usage};
 use cufft::cuda_driver::{Context, Program};
 use cufft::half::{bf16, f16};
@@ -104,6 +108,20 @@ fn planning_trims_the_pool_and_tries_once_more() -> Result<()> {
         error.to_string().starts_with("planning an f32 C2C transform of 64: out of memory; use a"),
         "{error}"
     );
+    Ok(())
+}
+
+/// cuFFT uploads a plan's tables there, and the stream that runs the plan does not wait for it.
+#[test]
+fn a_new_plan_leaves_nothing_to_do_on_the_default_stream() -> Result<()> {
+    let card = new_card();
+    let gpu = Context::new(card.ordinal())?;
+    let (default, has_run) = (gpu.default_stream(), Arc::new(AtomicBool::new(false)));
+    let tell = Arc::clone(&has_run);
+    default.host_function(move || tell.store(true, SeqCst))?;
+    assert!(!has_run.load(SeqCst), "the simulator runs nothing before it must");
+    let _plan = Plan::<f32, C2C>::new(&gpu, 64)?;
+    assert!(has_run.load(SeqCst));
     Ok(())
 }
 
