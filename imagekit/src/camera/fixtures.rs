@@ -8,7 +8,8 @@ use ndarray::{Array2, Zip};
 use rayon::prelude::*;
 
 use super::pattern::{STEPS, take_octave};
-use super::{Plane, filled, local_mean, mean_of, smoothed};
+use super::planes::{copied, mean_of, squared, update};
+use super::{Plane, filled, local_mean, smoothed};
 
 /// A detail stands out at this many times the usual square, which noise and textures reach in one pixel of 16,000…
 const STANDS_OUT: f32 = 16.0;
@@ -22,14 +23,11 @@ const MOST: f64 = 0.7;
 /// Tells for each pixel whether it lies on or beside such a feature of some planes. `None` if none does, or the job is cancelled.
 pub(crate) fn fixtures(planes: &[&Plane]) -> Option<Array2<bool>> {
     let goes_on = || (!is_cancelled()).then_some(());
-    goes_on()?;
-    let mut rests: Vec<_> = planes.par_iter().map(|&plane| filled(plane.clone())).collect();
+    let mut rests: Vec<_> = planes.par_iter().map(|&plane| filled(copied(plane))).collect();
     let (mut found, gaps) = (Plane::zeros(planes[0].dim()), planes[0]);
     // Coarser octaves would spread a feature over much of a small frame.
     for step in STEPS.into_iter().take(3) {
-        goes_on()?;
         let mut details: Vec<_> = rests.par_iter_mut().map(|rest| take_octave(rest, step)).collect();
-        goes_on()?;
         let some = details[0].iter().zip(gaps).step_by(gaps.len() / 9973 + 1);
         let mut squares: Vec<_> =
             some.filter(|(_, pixel)| pixel.is_finite()).map(|(detail, _)| detail * detail).collect();
@@ -37,12 +35,8 @@ pub(crate) fn fixtures(planes: &[&Plane]) -> Option<Array2<bool>> {
         let usual = MEAN_OVER_MEDIAN * *squares.select_nth_unstable_by(middle, f32::total_cmp).1;
 
         let mean = mean_of(details.iter());
-        goes_on()?;
-        details
-            .par_iter_mut()
-            .for_each(|detail| detail.zip_mut_with(&mean, |own, mean| *own = (*own - mean).powi(2)));
-        goes_on()?;
-        let (squares, changes) = (mean.pow2(), mean_of(details.iter()));
+        details.par_iter_mut().for_each(|detail| update(detail, &mean, |own, mean| (own - mean).powi(2)));
+        let (squares, changes) = (squared(&mean), mean_of(details.iter()));
         let (around, changes) = rayon::join(|| local_mean(&squares, step), || local_mean(&changes, step));
         goes_on()?;
         Zip::from(&mut found).and(&squares).and(&around).and(&changes).for_each(
@@ -60,5 +54,5 @@ pub(crate) fn fixtures(planes: &[&Plane]) -> Option<Array2<bool>> {
 
 /// Makes some pixels NaN.
 pub(crate) fn blank(plane: &mut Plane, pixels: &Array2<bool>) {
-    plane.zip_mut_with(pixels, |pixel, &is_blank| *pixel = if is_blank { f32::NAN } else { *pixel });
+    update(plane, pixels, |pixel, is_blank| if is_blank { f32::NAN } else { pixel });
 }

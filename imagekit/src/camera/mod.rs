@@ -4,6 +4,7 @@
 
 mod fixtures;
 mod pattern;
+pub(crate) mod planes;
 pub(crate) mod ripple;
 pub(crate) mod sample;
 mod specimen;
@@ -17,7 +18,7 @@ use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
 
 pub(crate) use self::fixtures::{blank, fixtures};
-pub(crate) use self::pattern::{GRAIN, Halves, filled, local_mean, mean_of, shared_detail, smoothed};
+pub(crate) use self::pattern::{GRAIN, Halves, filled, local_mean, shared_detail, smoothed};
 pub(crate) use self::specimen::{Specimen, subtract};
 pub(crate) use self::tiles::shared_pattern;
 use crate::{Buffer, Crop, Region, Result, Sample, SampleType, Source, mask};

@@ -1,11 +1,10 @@
 //! Estimating a fixed pattern, by what two halves of a sample agree on.
 
-use std::ops::Range;
-
 use imagekit_core::executor::{is_cancelled, until_cancelled};
-use ndarray::{ArrayViewMut2, Axis, Zip};
+use ndarray::{Axis, Zip};
 use rayon::prelude::*;
 
+use super::planes::{by_bands, combined, copied, mean_of, pixels, squared, update};
 use super::{Plane, part};
 
 /// The scales, in pixels, at which planes are tested for detail that they share.
@@ -20,8 +19,6 @@ const FAINT: f64 = 0.001;
 pub(crate) const STEPS: [usize; 5] = [1, 2, 4, 8, 16];
 /// A detail is kept where its power is this many times that of the estimate's noise, which is not known exactly.
 const OVER_NOISE: f32 = 1.5;
-/// The rows between two looks at whether the job is cancelled.
-const BAND: usize = 64;
 
 /// The finest scale, in pixels, at which most planes share detail with the one that is half of the sample away. There is then a
 /// fixed pattern, unless the specimen has hardly moved.
@@ -92,16 +89,6 @@ fn laplacian(plane: &Plane, scale: usize) -> Plane {
     })
 }
 
-/// A plane that `fill` makes a band of rows at a time. Once the job is cancelled, the rest stays zero.
-fn by_bands(size: (usize, usize), fill: impl Fn(ArrayViewMut2<'_, f32>, Range<usize>)) -> Plane {
-    let mut plane = Plane::zeros(size);
-    for (band, start) in until_cancelled(plane.axis_chunks_iter_mut(Axis(0), BAND)).zip((0..).step_by(BAND)) {
-        let rows = start..start + band.nrows();
-        fill(band, rows);
-    }
-    plane
-}
-
 /// The binomial filter [1 2 1] / 4 along both axes, with its taps `step` apart. Edges repeat.
 pub(crate) fn smoothed(plane: &Plane, step: usize) -> Plane {
     let (height, width) = plane.dim();
@@ -124,20 +111,6 @@ pub(crate) fn smoothed(plane: &Plane, step: usize) -> Plane {
     Plane::from_shape_vec((height, width), out).unwrap_or_else(|_| Plane::zeros((height, width)))
 }
 
-/// The mean of some planes, over those pixels that are numbers. Where none is, it is NaN.
-pub(crate) fn mean_of<'a>(planes: impl Iterator<Item = &'a Plane>) -> Plane {
-    let mut planes = planes.peekable();
-    let mut sum = Plane::zeros(planes.peek().expect("there is a plane").dim());
-    let mut count = sum.clone();
-    for plane in until_cancelled(planes) {
-        Zip::from(&mut sum).and(&mut count).and(plane).for_each(|sum, count, &pixel| {
-            (*sum, *count) = if pixel.is_finite() { (*sum + pixel, *count + 1.0) } else { (*sum, *count) };
-        });
-    }
-    sum.zip_mut_with(&count, |sum, count| *sum /= count);
-    sum
-}
-
 pub(crate) fn filled(mut plane: Plane) -> Plane {
     let size = [plane.ncols(), plane.nrows(), 1];
     crate::mask::fill(plane.as_slice_mut().expect("in standard layout"), size);
@@ -153,15 +126,16 @@ impl Halves {
     }
 
     pub fn mean(&self) -> Plane {
-        (&self.0[0] + &self.0[1]) * 0.5
+        combined(&self.0[0], &self.0[1], |a, b| (a + b) * 0.5)
     }
 
     /// The mean, by [`Octaves`]. `None` if it is negligible beside the detail of `plane`.
     pub fn denoised(&self, plane: &Plane) -> Option<Plane> {
-        let (mut rests, mut octaves) = ([self.mean(), (&self.0[0] - &self.0[1]) * 0.5], Octaves::new(plane));
+        let (mut rests, mut octaves) =
+            ([self.mean(), combined(&self.0[0], &self.0[1], |a, b| (a - b) * 0.5)], Octaves::new(plane));
         for step in STEPS {
             let [detail, noise] = rests.each_mut().map(|rest| take_octave(rest, step));
-            octaves.add(step, detail, &noise * &noise);
+            octaves.add(step, detail, squared(&noise));
         }
         octaves.pattern()
     }
@@ -170,7 +144,9 @@ impl Halves {
 /// Takes the finest octave that is left out of an undecimated wavelet transform.
 pub(crate) fn take_octave(rest: &mut Plane, step: usize) -> Plane {
     let smooth = smoothed(rest, step);
-    std::mem::replace(rest, smooth) - &*rest
+    let mut octave = std::mem::replace(rest, smooth);
+    update(&mut octave, rest, |all, smooth| all - smooth);
+    octave
 }
 
 /// The mean around each pixel, over a few of an octave's features.
@@ -188,21 +164,18 @@ pub(crate) struct Octaves {
 
 impl Octaves {
     pub fn new(plane: &Plane) -> Self {
-        Self { sum: Plane::zeros(plane.dim()), rest: filled(plane.clone()), matters: false }
+        Self { sum: Plane::zeros(plane.dim()), rest: filled(copied(plane)), matters: false }
     }
 
     /// Adds the estimate of each of the [`STEPS`] in turn, with its `noise` squared.
     pub fn add(&mut self, step: usize, mut detail: Plane, noise: Plane) {
-        let mean =
-            |squares: &Plane| squares.iter().copied().map(f64::from).sum::<f64>() / squares.len() as f64;
-        let (usual, [own, noise]) =
-            (mean(&noise) as f32, [&detail * &detail, noise].map(|squares| local_mean(&squares, step)));
-        Zip::from(&mut detail)
-            .and(&own)
-            .and(&noise)
-            .for_each(|detail, &own, &noise| *detail *= (1.0 - OVER_NOISE * noise.max(usual) / own).max(0.0));
-        self.matters |= mean(&detail.pow2()) > FAINT * mean(&take_octave(&mut self.rest, step).pow2());
-        self.sum += &detail;
+        let mean = |squares: &Plane| pixels(squares).map(f64::from).sum::<f64>() / squares.len() as f64;
+        let (usual, [mut gains, noise]) =
+            (mean(&noise) as f32, [squared(&detail), noise].map(|squares| local_mean(&squares, step)));
+        update(&mut gains, &noise, |own, noise| (1.0 - OVER_NOISE * noise.max(usual) / own).max(0.0));
+        update(&mut detail, &gains, |detail, gain| detail * gain);
+        self.matters |= mean(&squared(&detail)) > FAINT * mean(&squared(&take_octave(&mut self.rest, step)));
+        update(&mut self.sum, &detail, |sum, detail| sum + detail);
     }
 
     /// `None` if it is negligible.

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use imagekit_core::executor::{self, array_of_zeros, check_cancelled};
-use ndarray::{ArrayView2, Zip};
+use imagekit_core::executor::{self, array_of_zeros, check_cancelled, until_cancelled};
+use ndarray::{ArrayView2, Axis, Zip};
 use rayon::prelude::*;
 
+use super::planes::{difference, update};
 use super::{Plane, part, read_floats};
 use crate::{Cuboid, Region, Result, Source};
 
@@ -42,7 +43,7 @@ pub(crate) fn plane(source: &dyn Source, times: Range<usize>, channel: usize) ->
         )?;
         check_cancelled()?;
         match &mut mean {
-            Some(mean) => mean.zip_mut_with(&plane, |mean, pixel| *mean += (pixel - *mean) / seen),
+            Some(mean) => update(mean, &plane, |mean, pixel| mean + (pixel - mean) / seen),
             None => mean = Some(plane),
         }
         seen += 1.0;
@@ -56,11 +57,14 @@ fn differences(plane: ArrayView2<'_, f32>) -> [f64; 2] {
     STEPS.map(|step| {
         let [y, x] = [height, width].map(|side| step.min((side - 1) / 2));
         let at = |n: usize| part(plane, n * y..height - (2 - n) * y, n * x..width - (2 - n) * x);
-        let (sum, count) =
-            Zip::from(at(0)).and(at(1)).and(at(2)).fold((0.0, 0.0), |(sum, count), &a, &b, &c| {
+        let rows = until_cancelled(0..height - 2 * y)
+            .map(|row| [0, 1, 2].map(|n| at(n).index_axis_move(Axis(0), row)));
+        let (sum, count) = rows.fold((0.0, 0.0), |sums, [a, b, c]| {
+            Zip::from(a).and(b).and(c).fold(sums, |(sum, count), &a, &b, &c| {
                 let bend = f64::from(a) - 2.0 * f64::from(b) + f64::from(c);
                 if bend.is_finite() { (sum + bend * bend, count + 1.0) } else { (sum, count) }
-            });
+            })
+        });
         sum / f64::max(count, 1.0)
     })
 }
@@ -76,7 +80,7 @@ pub(crate) fn mostly_change(planes: &[Plane], mean: &Plane) -> [bool; 2] {
     const BLOCK: usize = 24;
     let of_blocks =
         |plane: &Plane| Vec::from_iter(plane.exact_chunks((BLOCK, BLOCK)).into_iter().map(differences));
-    let changes: Vec<_> = planes.par_iter().map(|plane| of_blocks(&(plane - mean))).collect();
+    let changes: Vec<_> = planes.par_iter().map(|plane| of_blocks(&difference(plane, mean))).collect();
     let judge = |(block, [mean_near, mean_far]): (usize, [f64; 2])| {
         let [near, far] =
             [0, 1].map(|step| changes.iter().map(|of| of[block][step]).sum::<f64>() / planes.len() as f64);

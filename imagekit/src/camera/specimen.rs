@@ -1,4 +1,4 @@
-use imagekit_core::executor::check_cancelled;
+use imagekit_core::executor::{check_cancelled, until_cancelled};
 use ndarray::{ArrayView2, ArrayViewMut2, Zip};
 use rayon::prelude::*;
 
@@ -49,19 +49,23 @@ impl<'a> Specimen<'a> {
 /// Takes as much of a pattern out of a plane as it has.
 pub(crate) fn subtract(mut plane: ArrayViewMut2<'_, f32>, pattern: ArrayView2<'_, f32>) {
     let strength = strength(plane.view(), pattern);
-    plane.scaled_add(-strength, &pattern);
+    for (mut row, pattern) in until_cancelled(plane.rows_mut()).zip(pattern.rows()) {
+        row.scaled_add(-strength, &pattern);
+    }
 }
 
 /// How much of a pattern a plane has, which changes with the lamp and the exposure: by least squares on their gradients.
 fn strength(plane: ArrayView2<'_, f32>, pattern: ArrayView2<'_, f32>) -> f32 {
     let (mut product, mut square) = (0.0, 0.0);
     for [[a, b], [p, q]] in [[1, 0], [0, 1]].map(|step| [beside(plane, step), beside(pattern, step)]) {
-        Zip::from(a).and(b).and(p).and(q).for_each(|a, b, p, q| {
-            let (own, fixed) = (f64::from(a - b), f64::from(p - q));
-            if own.is_finite() {
-                (product, square) = (product + own * fixed, square + fixed * fixed);
-            }
-        });
+        for y in until_cancelled(0..a.nrows()) {
+            Zip::from(a.row(y)).and(b.row(y)).and(p.row(y)).and(q.row(y)).for_each(|a, b, p, q| {
+                let (own, fixed) = (f64::from(a - b), f64::from(p - q));
+                if own.is_finite() {
+                    (product, square) = (product + own * fixed, square + fixed * fixed);
+                }
+            });
+        }
     }
     (product / square).max(0.0) as f32
 }

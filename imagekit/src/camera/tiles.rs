@@ -8,6 +8,7 @@ use ndarray::{Axis, Zip};
 use rayon::prelude::*;
 
 use super::pattern::{Octaves, STEPS, local_mean, take_octave};
+use super::planes::{by_bands, combined, in_bands, update};
 use super::{Plane, filled};
 use crate::Shift;
 
@@ -45,10 +46,7 @@ pub(crate) fn shared_pattern(planes: Vec<Plane>, positions: &[Shift]) -> Option<
         for is_first in sides.iter().flatten() {
             let [first, second] =
                 [true, false].map(|side| mean(&details, &weights, |tile| is_first[tile] == side));
-            Zip::from(&mut noise)
-                .and(&first)
-                .and(&second)
-                .for_each(|noise, a, b| *noise = noise.max(0.25 * (a - b).powi(2)));
+            update(&mut noise, &combined(&first, &second, |a, b| 0.25 * (a - b).powi(2)), f32::max);
         }
         octaves.add(step, mean(&details, &weights, |_| true), noise);
     }
@@ -56,20 +54,22 @@ pub(crate) fn shared_pattern(planes: Vec<Plane>, positions: &[Shift]) -> Option<
 }
 
 fn weights(details: &[Plane], step: usize) -> Vec<Plane> {
-    let mut weights = vec![Plane::ones(details[0].dim()); details.len()];
+    let mut weights =
+        Vec::from_iter(details.iter().map(|detail| by_bands(detail.dim(), |mut band, _| band.fill(1.0))));
     for _ in 0..ROUNDS {
         let shared = mean(details, &weights, |_| true);
-        weights
-            .par_iter_mut()
-            .zip(details)
-            .for_each(|(variance, detail)| *variance = local_mean(&(detail - &shared).pow2(), step));
+        weights.par_iter_mut().zip(details).for_each(|(variance, detail)| {
+            *variance = local_mean(&combined(detail, &shared, |own, shared| (own - shared).powi(2)), step)
+        });
         let mut some: Vec<_> =
             weights.iter().flat_map(|variance| variance.iter().step_by(997)).copied().collect();
         let middle = some.len() / 2;
         let least =
             (LEAST_VARIANCE * *some.select_nth_unstable_by(middle, f32::total_cmp).1).max(f32::MIN_POSITIVE);
         weights.par_iter_mut().for_each(|weights| {
-            weights.mapv_inplace(|variance| (least / (variance + least)).max(f32::EPSILON))
+            in_bands(weights, |mut band, _| {
+                band.mapv_inplace(|variance| (least / (variance + least)).max(f32::EPSILON))
+            })
         });
     }
     weights
@@ -77,13 +77,17 @@ fn weights(details: &[Plane], step: usize) -> Vec<Plane> {
 
 /// The weighted mean of the tiles that count.
 fn mean(details: &[Plane], weights: &[Plane], counts: impl Fn(usize) -> bool) -> Plane {
-    let [mut sum, mut total] = [(); 2].map(|()| Plane::zeros(details[0].dim()));
-    for tile in (0..details.len()).filter(|&tile| counts(tile)) {
-        Zip::from(&mut sum)
-            .and(&details[tile])
-            .and(&weights[tile])
-            .for_each(|sum, detail, weight| *sum += detail * weight);
-        total += &weights[tile];
-    }
-    sum / total
+    by_bands(details[0].dim(), |mut sum, rows| {
+        let mut total = Plane::zeros(sum.dim());
+        for tile in (0..details.len()).filter(|&tile| counts(tile)) {
+            let [detail, weight] =
+                [details, weights].map(|all| all[tile].slice_axis(Axis(0), rows.clone().into()));
+            Zip::from(&mut sum)
+                .and(detail)
+                .and(weight)
+                .for_each(|sum, detail, weight| *sum += detail * weight);
+            total += &weight;
+        }
+        sum /= &total;
+    })
 }

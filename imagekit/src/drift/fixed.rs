@@ -10,6 +10,7 @@ use rayon::prelude::*;
 
 use super::model::{Model, Moves, STILL, as_movie, less};
 use super::session::Session;
+use crate::camera::planes::{copied, difference, in_bands, pixels};
 use crate::camera::sample::{self, has_content, mostly_change};
 use crate::camera::{Fixed, GRAIN, Halves, LEAST_PLANES, Plane, blank, fixtures, shared_detail, subtract};
 use crate::register::{Camera, Method, Registration};
@@ -41,33 +42,31 @@ pub(super) fn find(session: &mut Session<'_>, movie: &dyn Source) -> Result<(Fix
         return Ok((Fixed::default(), Camera::AtZero));
     }
     let fixed = Fixed::blank(&mut frames);
-    let quarters =
-        [0, 1, 2, 3, 4].map(|quarter| quarter * (frames.len() - 1) / 4).map(|at| frames[at].clone());
-    let Some((pattern, camera)) =
-        pattern_of(session, Sample { movie, times: &times, fixed: &fixed }, frames)?
-    else {
-        return Ok((fixed, Camera::Removed));
-    };
+    let Some(scale) = shared_scale(&frames)? else { return Ok((fixed, Camera::Removed)) };
+    let quarters = quarters(&frames).map(copied);
+    let (pattern, camera) =
+        tell_apart(session, Sample { movie, times: &times, fixed: &fixed }, frames, scale)?;
     let Some(found) = holding_fixtures(session, quarters, pattern.as_ref())? else {
         return Ok((Fixed { pattern, ..fixed }, camera));
     };
     let overlays = Some(fixed.overlays.as_ref().map_or_else(|| found.clone(), |overlays| overlays | &found));
     let (fixed, mut frames) = (Fixed { overlays, ..fixed }, read(movie, &times, 1)?);
     frames.par_iter_mut().for_each(|frame| fixed.blank_in(frame));
-    let (pattern, camera) = pattern_of(session, Sample { movie, times: &times, fixed: &fixed }, frames)?
-        .unwrap_or((None, Camera::Removed));
+    let Some(scale) = shared_scale(&frames)? else { return Ok((fixed, Camera::Removed)) };
+    let (pattern, camera) =
+        tell_apart(session, Sample { movie, times: &times, fixed: &fixed }, frames, scale)?;
     Ok((Fixed { pattern, ..fixed }, camera))
 }
 
-/// `None` if the frames share no detail.
-fn pattern_of(
-    session: &mut Session<'_>,
-    sample: Sample<'_>,
-    frames: Vec<Plane>,
-) -> Result<Option<(Option<Plane>, Camera)>> {
-    let detail = shared_detail(&frames).filter(|_| frames[0].ncols().min(frames[0].nrows()) > 1);
-    check_cancelled()?;
-    detail.map(|scale| tell_apart(session, sample, frames, scale)).transpose()
+/// The finest scale of the detail that the frames share, if they do.
+fn shared_scale(frames: &[Plane]) -> Result<Option<usize>> {
+    let scale = shared_detail(frames).filter(|_| frames[0].ncols().min(frames[0].nrows()) > 1);
+    check_cancelled().map(|()| scale)
+}
+
+/// The first frame, the last, and those at the quarters between them.
+fn quarters(frames: &[Plane]) -> [&Plane; 5] {
+    std::array::from_fn(|quarter| &frames[quarter * (frames.len() - 1) / 4])
 }
 
 /// The [`fixtures`] of some frames, if all else moves further without them, and subtracting the `pattern` does not mend that.
@@ -79,7 +78,7 @@ fn holding_fixtures(
     let found = fixtures(&frames.each_ref());
     check_cancelled()?;
     let Some(found) = found else { return Ok(None) };
-    let mut rests = frames.clone();
+    let mut rests = frames.each_ref().map(copied);
     rests.iter_mut().for_each(|rest| blank(rest, &found));
     let rests = far_apart(session, &rests, None)?;
     if 3 * rests.iter().filter(|rest| rest.is_widespread).count() < PAIRS {
@@ -212,11 +211,11 @@ fn of_moving(session: &mut Session<'_>, frames: &[Plane]) -> Result<Option<Moves
 
 /// Makes the mean 0 and the variance 1, so that neither bleaching nor a flash counts as change.
 fn standardise(plane: &mut Plane) {
-    let finite = || plane.iter().filter(|pixel| pixel.is_finite()).map(|&pixel| f64::from(pixel));
+    let finite = || pixels(plane).filter(|pixel| pixel.is_finite()).map(f64::from);
     let count = finite().count() as f64;
     let mean = finite().sum::<f64>() / count;
     let deviation = (finite().map(|pixel| (pixel - mean).powi(2)).sum::<f64>() / count).sqrt();
-    plane.mapv_inplace(|pixel| ((f64::from(pixel) - mean) / deviation) as f32);
+    in_bands(plane, |mut band, _| band.mapv_inplace(|pixel| ((f64::from(pixel) - mean) / deviation) as f32));
 }
 
 /// Registers some frames with those a quarter or a half of the sample later, perhaps less a pattern.
@@ -225,10 +224,10 @@ fn far_apart(
     frames: &[Plane],
     pattern: Option<&Plane>,
 ) -> Result<Vec<Registration>> {
-    let at = |quarter: usize| &frames[quarter * (frames.len() - 1) / 4];
-    let cleaned = pattern.map(|pattern| Vec::from_iter((0..=4).map(|quarter| at(quarter) - pattern)));
-    let of = |quarter: usize| cleaned.as_ref().map_or(at(quarter), |cleaned| &cleaned[quarter]);
-    let [references, moving] = [0, 1].map(|side| as_movie(QUARTERS.map(|pair| of(pair[side]))));
+    let frames = quarters(frames);
+    let cleaned = pattern.map(|pattern| frames.map(|frame| difference(frame, pattern)));
+    let frames = cleaned.as_ref().map_or(frames, <[_; 5]>::each_ref);
+    let [references, moving] = [0, 1].map(|side| as_movie(QUARTERS.map(|pair| frames[pair[side]])));
     session.registrar.pairs(&references, &moving)
 }
 

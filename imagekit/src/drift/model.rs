@@ -5,15 +5,17 @@
 
 use glam::DVec2;
 use imagekit_core::engine::{Backend, Resampling};
+use imagekit_core::executor::until_cancelled;
 use imagekit_cpu::Cpu;
-use ndarray::{Axis, Zip};
+use ndarray::Axis;
 use rayon::prelude::*;
 
 use super::chain;
 use super::session::Session;
 use super::track::{is_within, widened};
+use crate::camera::planes::{combined, copied, difference, mean_of, pixels};
 use crate::camera::sample::has_content;
-use crate::camera::{Halves, LEAST_PLANES, Plane, filled, local_mean, mean_of, smoothed};
+use crate::camera::{Halves, LEAST_PLANES, Plane, filled, local_mean, smoothed};
 use crate::{Frames, Interpolation, Result, SampleType, Shift, Source, View, ViewMut};
 
 /// A specimen that moves less than this, in pixels, hides any pattern, and is little misled by it.
@@ -33,7 +35,7 @@ pub(super) struct Moves {
 }
 
 pub(super) fn less(frames: &[Plane], pattern: &Plane) -> Vec<Plane> {
-    frames.par_iter().map(|frame| frame - pattern).collect()
+    frames.par_iter().map(|frame| difference(frame, pattern)).collect()
 }
 
 pub(super) fn as_movie<'a>(planes: impl IntoIterator<Item = &'a Plane>) -> impl Source {
@@ -79,7 +81,7 @@ impl Model {
             // Where the specimen dwells, it counts once.
             let apart = |t: usize| track[..t].iter().all(|&earlier| (track[t] - earlier).length() > 2.0);
             let distinct: Vec<_> =
-                (0..frames.len()).filter(|&t| apart(t)).map(|t| frames[t].clone()).collect();
+                (0..frames.len()).filter(|&t| apart(t)).map(|t| copied(frames[t])).collect();
             return Ok(Some(Self {
                 halves: Halves::of(&distinct),
                 has_pattern: true,
@@ -145,9 +147,9 @@ fn follow(
     pattern: &Plane,
     track: &mut [Shift],
 ) -> Result<f64> {
-    let cleaned: Vec<_> = frames.par_iter().map(|&frame| frame - pattern).collect();
+    let cleaned: Vec<_> = frames.par_iter().map(|&frame| difference(frame, pattern)).collect();
     // Corners that no frame covers are too small to be worth a mask.
-    let has_gaps = frames[0].iter().any(|pixel| pixel.is_nan());
+    let has_gaps = pixels(frames[0]).any(f32::is_nan);
     session.registrar.keep(Some(&View::new(&if has_gaps { specimen } else { filled(specimen) })))?;
     let mut squares = 0.0;
     for (shift, found) in track.iter_mut().zip(session.registrar.against_kept(&as_movie(&cleaned))?) {
@@ -167,10 +169,11 @@ fn separate(frames: &[&Plane], track: &[Shift], pattern: &Plane) -> Result<(Plan
         );
         Cpu.resample(&View::new(plane), &how, &mut ViewMut::new(&mut out)).map(|()| out)
     };
-    let aligned = frames.par_iter().zip(track).map(|(&frame, &shift)| moved(&(frame - pattern), -shift));
+    let aligned =
+        frames.par_iter().zip(track).map(|(&frame, &shift)| moved(&difference(frame, pattern), -shift));
     let specimen = mean_of(aligned.collect::<Result<Vec<_>>>()?.iter());
     let unexplained =
-        frames.par_iter().zip(track).map(|(&frame, &shift)| Ok(frame - moved(&specimen, shift)?));
+        frames.par_iter().zip(track).map(|(&frame, &shift)| Ok(difference(frame, &moved(&specimen, shift)?)));
     let unexplained = unexplained.collect::<Result<_>>()?;
     Ok((specimen, unexplained))
 }
@@ -178,18 +181,18 @@ fn separate(frames: &[&Plane], track: &[Shift], pattern: &Plane) -> Result<(Plan
 /// A pattern less its share of the specimen. To first order `S(p − d) = S(p − ad) / a + (1 − 1/a) S(p)`, so a pattern that looks like
 /// the specimen would explain a track of any scale a.
 fn unlike(Halves(halves): Halves, specimen: &Plane) -> Halves {
-    let specimen = filled(specimen.clone());
+    let specimen = filled(copied(specimen));
     let theirs = detail(&specimen);
-    let product = |own: &Plane| Zip::from(own).and(&theirs).fold(0.0, |sum, a, b| sum + f64::from(a * b));
-    let share =
-        product(&detail(&(&halves[0] + &halves[1]))) / (2.0 * product(&theirs)).max(f64::MIN_POSITIVE);
-    Halves(halves.map(|half| half - &specimen * share as f32))
+    let product = |own: &Plane| pixels(own).zip(&theirs).map(|(a, b)| f64::from(a * b)).sum::<f64>();
+    let share = product(&detail(&combined(&halves[0], &halves[1], |a, b| a + b)))
+        / (2.0 * product(&theirs)).max(f64::MIN_POSITIVE);
+    Halves(halves.map(|half| combined(&half, &specimen, |own, theirs| own - theirs * share as f32)))
 }
 
 /// The scales of a specimen's detail.
 fn detail(plane: &Plane) -> Plane {
     let fine = smoothed(plane, 1);
-    &fine - local_mean(&fine, 2)
+    difference(&fine, &local_mean(&fine, 2))
 }
 
 /// The mean squares of what neither specimen nor pattern explains.
@@ -206,7 +209,7 @@ impl Residuals {
         let (height, width) = pattern.dim();
         let by_part = |plane: &Plane| {
             let mut sums = [DVec2::ZERO; PARTS * PARTS];
-            for (y, row) in plane.axis_iter(Axis(0)).enumerate() {
+            for (y, row) in until_cancelled(plane.axis_iter(Axis(0))).enumerate() {
                 for (x, &value) in row.iter().enumerate().filter(|(_, value)| !value.is_nan()) {
                     sums[y * PARTS / height * PARTS + x * PARTS / width] +=
                         DVec2::new(f64::from(value * value), 1.0);
@@ -215,8 +218,8 @@ impl Residuals {
             sums
         };
         let of_frame = |frame: &Plane| {
-            let rest = frame - pattern;
-            (by_part(&(&rest - smoothed(&rest, 1))).iter().sum::<DVec2>(), by_part(&detail(&rest)))
+            let rest = difference(frame, pattern);
+            (by_part(&difference(&rest, &smoothed(&rest, 1))).iter().sum::<DVec2>(), by_part(&detail(&rest)))
         };
         let (grains, parts): (Vec<_>, Vec<_>) = unexplained.par_iter().map(of_frame).unzip();
         let mean = |sum: DVec2| sum.x / sum.y.max(1.0);
