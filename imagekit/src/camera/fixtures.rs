@@ -4,52 +4,76 @@
 //! that is still. So they are masked only if the rest of the field is then seen to move.
 
 use imagekit_core::executor::is_cancelled;
-use ndarray::{Array2, Zip};
+use ndarray::Array2;
 use rayon::prelude::*;
 
 use super::pattern::{STEPS, take_octave};
-use super::planes::{copied, mean_of, squared, update};
+use super::planes::{combined, copied, mean_of, pixels, squared, update};
 use super::{Plane, filled, local_mean, smoothed};
 
 /// A detail stands out at this many times the usual square, which noise and textures reach in one pixel of 16,000…
 const STANDS_OUT: f32 = 16.0;
 /// …and it stays if it has this many times the power of what changes around it.
 const STAYS: f32 = 4.0;
-/// The square of a normal deviate over its median.
-const MEAN_OVER_MEDIAN: f32 = 2.2;
+/// The mean square of a normal deviate over its lower quartile. Unlike the median, that is still the specimen's where the features
+/// take up to [`MOST`] of the field.
+const MEAN_OVER_QUARTILE: f32 = 9.85;
+/// Soft features show only in coarse octaves. Those beyond the third are searched if the shorter side has so many of their steps.
+const STEPS_IN_SIDE: usize = 16;
 /// With more of the field, too little is left to tell a movement by.
 const MOST: f64 = 0.7;
 
 /// Tells for each pixel whether it lies on or beside such a feature of some planes. `None` if none does, or the job is cancelled.
+///
+/// An octave spreads a feature over about five of its steps. So each is searched with those of the finer ones painted out.
 pub(crate) fn fixtures(planes: &[&Plane]) -> Option<Array2<bool>> {
-    let goes_on = || (!is_cancelled()).then_some(());
-    let mut rests: Vec<_> = planes.par_iter().map(|&plane| filled(copied(plane))).collect();
-    let (mut found, gaps) = (Plane::zeros(planes[0].dim()), planes[0]);
-    // Coarser octaves would spread a feature over much of a small frame.
-    for step in STEPS.into_iter().take(3) {
-        let mut details: Vec<_> = rests.par_iter_mut().map(|rest| take_octave(rest, step)).collect();
-        let some = details[0].iter().zip(gaps).step_by(gaps.len() / 9973 + 1);
-        let mut squares: Vec<_> =
-            some.filter(|(_, pixel)| pixel.is_finite()).map(|(detail, _)| detail * detail).collect();
-        let middle = squares.len().checked_sub(1)? / 2;
-        let usual = MEAN_OVER_MEDIAN * *squares.select_nth_unstable_by(middle, f32::total_cmp).1;
-
-        let mean = mean_of(details.iter());
-        details.par_iter_mut().for_each(|detail| update(detail, &mean, |own, mean| (own - mean).powi(2)));
-        let (squares, changes) = (squared(&mean), mean_of(details.iter()));
-        let (around, changes) = rayon::join(|| local_mean(&squares, step), || local_mean(&changes, step));
-        goes_on()?;
-        Zip::from(&mut found).and(&squares).and(&around).and(&changes).for_each(
-            |found, &own, &around, &change| {
-                *found = found.max(f32::from(own > STANDS_OUT * usual && around > STAYS * change));
-            },
-        );
+    let (height, width) = planes[0].dim();
+    let (mut found, mut rests) = (None::<Array2<bool>>, Vec::new());
+    let steps = STEPS.into_iter().filter(|&step| step <= 4.max(width.min(height) / STEPS_IN_SIDE));
+    for (octave, step) in steps.enumerate() {
+        let rest = |&plane: &&Plane| {
+            let mut plane = copied(plane);
+            found.iter().for_each(|found| blank(&mut plane, found));
+            STEPS[..octave].iter().fold(filled(plane), |plane, &step| smoothed(&plane, step))
+        };
+        if rests.is_empty() {
+            rests = planes.par_iter().map(rest).collect();
+        }
+        let details = rests.par_iter_mut().map(|rest| take_octave(rest, step)).collect();
+        let is_open = |at: usize| {
+            let at = (at / width, at % width);
+            planes[0][at].is_finite() && found.as_ref().is_none_or(|found| !found[at])
+        };
+        // This widens a patch by a pixel or two, and drops a lone pixel.
+        let shares = smoothed(&smoothed(&standing_out(details, step, is_open)?, 1), 2);
+        let is_new = |share: f32| share > 0.07;
+        if pixels(&shares).any(is_new) {
+            let mut all = shares.mapv(is_new);
+            found.iter().for_each(|found| all |= found);
+            if all.iter().filter(|&&is_found| is_found).count() as f64 > MOST * all.len() as f64 {
+                break;
+            }
+            (found, rests) = (Some(all), Vec::new());
+        }
     }
-    goes_on()?;
-    // This widens a patch by a pixel or two, and drops a lone pixel.
-    let found = smoothed(&smoothed(&found, 1), 2).mapv(|share| share > 0.07);
-    let count = found.iter().filter(|&&is_found| is_found).count();
-    (count > 0 && count as f64 <= MOST * found.len() as f64).then_some(found)
+    found.filter(|_| !is_cancelled())
+}
+
+/// 1 where some planes' `details` of one octave stand out from those of the open pixels and stay, and 0 elsewhere.
+fn standing_out(mut details: Vec<Plane>, step: usize, is_open: impl Fn(usize) -> bool) -> Option<Plane> {
+    let first = details[0].as_slice()?;
+    let some = (0..first.len()).step_by(first.len() / 9973 + 1).filter(|&at| is_open(at));
+    let mut squares: Vec<_> = some.map(|at| first[at] * first[at]).collect();
+    let quartile = squares.len().checked_sub(1)? / 4;
+    let usual = MEAN_OVER_QUARTILE * *squares.select_nth_unstable_by(quartile, f32::total_cmp).1;
+
+    let mean = mean_of(details.iter());
+    details.par_iter_mut().for_each(|detail| update(detail, &mean, |own, mean| (own - mean).powi(2)));
+    let (squares, changes) = (squared(&mean), mean_of(details.iter()));
+    let (around, changes) = rayon::join(|| local_mean(&squares, step), || local_mean(&changes, step));
+    let mut found = combined(&around, &changes, |around, change| f32::from(around > STAYS * change));
+    update(&mut found, &squares, |stays, own| stays * f32::from(own > STANDS_OUT * usual));
+    Some(found)
 }
 
 /// Makes some pixels NaN.

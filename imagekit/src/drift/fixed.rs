@@ -205,7 +205,7 @@ fn of_moving(session: &mut Session<'_>, frames: &[Plane]) -> Result<Option<Moves
         return Ok(found);
     }
     let other = Model::fit(session, frames, Some(mean))?;
-    let better = other.filter(|other| plain.is_none_or(|plain| other.beats(&plain, frames.len())));
+    let better = other.filter(|other| plain.is_none_or(|plain| other.beats(&plain)));
     Ok(better.map_or(found, |better| better.moves(&frames[0])))
 }
 

@@ -58,6 +58,8 @@ pub(super) struct Model {
     halves: Halves,
     has_pattern: bool,
     span: f64,
+    /// How many frames it holds.
+    frames: usize,
     pub is_far: bool,
     residuals: Residuals,
 }
@@ -86,6 +88,7 @@ impl Model {
                 halves: Halves::of(&distinct),
                 has_pattern: true,
                 span: (most - least).length(),
+                frames: frames.len(),
                 is_far: true,
                 residuals: Residuals::default(),
             }));
@@ -114,7 +117,14 @@ impl Model {
         // Specimen and pattern can trade whatever the track hardly moves, so a pattern counts only if it explains something.
         let has_pattern = is_lower(residuals.grain, bare.grain, frames.len())
             || is_lower(residuals.detail(), bare.detail(), frames.len());
-        Ok(Some(Self { halves, has_pattern, span: span(&track), is_far: false, residuals }))
+        Ok(Some(Self {
+            halves,
+            has_pattern,
+            span: span(&track),
+            frames: frames.len(),
+            is_far: false,
+            residuals,
+        }))
     }
 
     /// `None` if nothing moves. The pattern must matter in such a frame.
@@ -125,11 +135,14 @@ impl Model {
 
     /// Whether it explains more than the `plain` one does. One cell that crawls over still tissue is explained so too. So the
     /// movement must be all over the field, unless what stays has no content.
-    pub fn beats(&self, plain: &Self, frames: usize) -> bool {
+    pub fn beats(&self, plain: &Self) -> bool {
+        // Specimen and pattern take up two frames' worth of the noise, which is more of it where fewer frames matched.
+        let left = |model: &Self| 1.0 - 2.0 / model.frames as f64;
+        let is_lower = |own: f64, theirs: f64| is_lower(own * left(plain) / left(self), theirs, plain.frames);
         let parts = self.residuals.parts.iter().zip(plain.residuals.parts);
-        let better = parts.filter(|&(&own, theirs)| is_lower(own, theirs, frames)).count();
+        let better = parts.filter(|&(&own, theirs)| is_lower(own, theirs)).count();
         let is_everywhere = 2 * better >= PARTS * PARTS || !has_content(&self.halves.mean());
-        self.is_far || (is_everywhere && is_lower(self.residuals.detail(), plain.residuals.detail(), frames))
+        self.is_far || (is_everywhere && is_lower(self.residuals.detail(), plain.residuals.detail()))
     }
 }
 

@@ -4,7 +4,7 @@ use imagekit::drift::{Against, Options};
 use imagekit::ndarray::{Array2, Array3, Ix2, Ix3, s};
 use imagekit::register::{Method, Registrar};
 use imagekit::{Engine, Mask, Shift};
-use test_support::scene::noise;
+use test_support::scene::{noise, waves};
 
 use crate::{REFERENCES, assert_follows, movie, path, track};
 
@@ -172,6 +172,26 @@ fn a_faint_specimen_is_followed_past_a_stop_a_wall_and_a_pipette() {
         let mut registrar = Registrar::new(&Engine::cpu(), Default::default()).unwrap();
         let pair = registrar.pair(frames.slice(s![0, .., ..]), frames.slice(s![9, .., ..])).unwrap();
         assert!(pair.shift().is_some_and(|shift| (shift - (path[9] - path[0])).length() < 0.3), "{pair:?}");
+    }
+}
+
+#[test]
+fn a_blurry_specimen_is_followed_past_features_that_are_as_soft() {
+    let path = path(8, Shift::xy(0.9, -0.6), 0.3);
+    let wall = Array2::from_shape_fn((160, 160), |(y, x)| {
+        1.0 - 0.7 * (-(((x as f32 - 82.0).hypot(y as f32 - 79.0) - 65.0) / 5.0).powi(2)).exp()
+    });
+    let pipette = Array2::from_shape_fn((160, 160), |(y, x)| {
+        1.0 - 0.6
+            / (1.0 + (((y as f32 - 72.0 - 0.2 * x as f32).abs() - 6.0).max(x as f32 - 80.0) / 3.0).exp())
+    });
+    let mut light = Array3::zeros((8, 160, 160));
+    for (mut frame, &shift) in light.outer_iter_mut().zip(&path) {
+        frame.assign(&(waves(1, 4.0, [160; 2], shift) * 90.0 + 3000.0));
+    }
+    for shade in [wall, pipette] {
+        let frames = &light * &shade + noise(2, Ix3(8, 160, 160), 50.0);
+        assert_follows(&track(Options::new(), &frames), &path, 0.7, &[]);
     }
 }
 

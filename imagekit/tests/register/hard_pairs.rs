@@ -3,7 +3,7 @@
 use imagekit::Shift;
 use imagekit::ndarray::{Array2, Ix2, s};
 use imagekit::register::Options;
-use test_support::scene::{noise, pair, shading};
+use test_support::scene::{noise, pair, shading, waves};
 
 use crate::{assert_near, register};
 
@@ -30,6 +30,16 @@ fn narrow_overlaps_on_every_side() {
 #[test]
 fn noise_stronger_than_the_signal() {
     check(SHIFT, 0.4, |seed, image| &image + noise(seed, image.raw_dim(), 50.0));
+}
+
+#[test]
+fn content_that_is_very_smooth_and_clean() {
+    let shift = Shift::xy(-25.5, -33.7);
+    for seed in 0..6 {
+        let [reference, moving] = [(1, Shift::ZERO), (2, shift)]
+            .map(|(side, by)| waves(seed, 12.0, [96; 2], by) * 2000.0 + noise(side, Ix2(96, 96), 80.0));
+        assert_near(&register(Options::new(), reference.view(), moving.view()), shift, 0.3);
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::f32::consts::TAU;
 use imagekit::Shift;
 use imagekit::ndarray::{Array2, Ix2, s};
 use imagekit::register::{Doubt, Options, Status};
-use test_support::scene::{Scene, noise, pair, shading};
+use test_support::scene::{Scene, noise, pair, shading, waves};
 
 use crate::{METHODS, assert_near, register};
 
@@ -53,6 +53,41 @@ fn a_lattice_is_unreliable() {
     let [reference, moving] = [(1, s![..80, ..96]), (2, s![5..85, 3..99])]
         .map(|(seed, part)| &lattice.slice(part) + noise(seed, Ix2(80, 96), 0.5));
     assert_eq!(register(Options::new(), reference.view(), moving.view()).doubt(), Some(Doubt::Rival));
+}
+
+#[test]
+fn shading_is_no_still_specimen_however_clean() {
+    for seed in 0..4 {
+        let view = |side: u64| {
+            (waves(2 * seed + side, 8.0, [64; 2], [0.0; 2]) * 10.0 + 10_000.0) * shading([64; 2])
+                + noise(2 * seed + side, Ix2(64, 64), 60.0)
+        };
+        assert_eq!(register(Options::new(), view(0).view(), view(1).view()).shift(), None);
+    }
+}
+
+#[test]
+fn faint_beads_count_beside_a_bright_one_if_they_lie_alike() {
+    let field = |seed: u64, shift: Shift| {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut beads = Vec::from_iter((0..9).map(|_| ([(); 2].map(|()| 128.0 * random.f64()), 12.0)));
+        beads.push(([64.0; 2], 300.0));
+        let light = Array2::from_shape_fn((128, 128), |(y, x)| {
+            let bead = |([u, v], height): &([f64; 2], f64)| {
+                height * (-(x as f64 - u - shift.x).hypot(y as f64 - v - shift.y).powi(2) / 6.0).exp()
+            };
+            beads.iter().map(bead).sum::<f64>() as f32
+        });
+        light + noise(seed + shift.x as u64, Ix2(128, 128), 1.0)
+    };
+    // The overlap is too narrow for a lone bead.
+    let shift = Shift::xy(44.3, -38.6);
+    let found = [1, 3, 5, 6].map(|seed| {
+        let other = register(Options::new(), field(seed, Shift::ZERO).view(), field(seed + 10, shift).view());
+        assert_eq!(other.shift(), None, "{other:?}");
+        register(Options::new(), field(seed, Shift::ZERO).view(), field(seed, shift).view())
+    });
+    found.iter().for_each(|found| assert_near(found, shift, 0.1));
 }
 
 #[test]

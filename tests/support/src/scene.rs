@@ -2,6 +2,7 @@
 //!
 //! A shift is any vector whose axes 0, 1 and 2 are x, y and z, as imagekit's `Shift` is.
 
+use std::f64::consts::TAU;
 use std::ops::Index;
 
 use ndarray::{Array, Array2, Array3, Axis, Dimension};
@@ -61,6 +62,28 @@ pub fn pair(shape: [usize; 2], shift: impl Index<usize, Output = f64>) -> [Array
     let length = shift[0].hypot(shift[1]).hypot(shift[2]);
     let scene = Scene::flat(1, shape[0].max(shape[1]) as f64 + length + 20.0);
     [scene.plane(shape, [0.0; 3]), scene.plane(shape, shift)]
+}
+
+/// A texture with a standard deviation of 1, as if blurred by a Gaussian of this `sigma`, after it moved by `shift`.
+pub fn waves(
+    seed: u64,
+    sigma: f64,
+    shape: [usize; 2],
+    shift: impl Index<usize, Output = f64>,
+) -> Array2<f32> {
+    const COUNT: usize = 100;
+    let (mut random, mut sum) = (fastrand::Rng::with_seed(seed), Array2::zeros(shape));
+    for _ in 0..COUNT {
+        let frequency = (-(1.0 - random.f64()).ln()).sqrt() / sigma;
+        let ((down, across), phase) = ((TAU * random.f64()).sin_cos(), TAU * random.f64());
+        let columns =
+            Vec::from_iter((0..shape[1]).map(|x| (frequency * across * (x as f64 - shift[0])).sin_cos()));
+        for (y, row) in sum.rows_mut().into_iter().enumerate() {
+            let (sin, cos) = (phase + frequency * down * (y as f64 - shift[1])).sin_cos();
+            row.into_iter().zip(&columns).for_each(|(sum, column)| *sum += cos * column.1 - sin * column.0);
+        }
+    }
+    sum.mapv(|sum: f64| (sum * (2.0 / COUNT as f64).sqrt()) as f32)
 }
 
 /// White noise with this standard deviation.

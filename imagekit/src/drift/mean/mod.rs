@@ -44,6 +44,7 @@ pub(super) fn track(session: &mut Session<'_>, movie: &dyn Source) -> Result<Vec
         frames[segment].iter_mut().for_each(|frame| frame.shift += offset);
     }
     doubt_held(&mut frames);
+    doubt_lucky(&mut frames);
     keeping_rough(&mut frames, |frames| fill_gaps_along(&start, frames));
     Ok(frames)
 }
@@ -60,6 +61,20 @@ fn doubt_held(frames: &mut [Frame]) {
             |frame: &&mut Frame| frame.trusted().is_some_and(|shift| (shift - camera).length() < NEAR);
         for frame in frames.iter_mut().filter(is_near) {
             *frame = Frame { doubt: Some(Doubt::Camera), ..frame.doubted() };
+        }
+    }
+}
+
+/// A standard error is an estimate too, and neighbours in time show much the same. So among imprecise ones, a frame seems precise
+/// only by luck.
+fn doubt_lucky(frames: &mut [Frame]) {
+    /// So many frames on either side.
+    const NEIGHBOURS: usize = 4;
+    let imprecise = Vec::from_iter(frames.iter().map(|frame| frame.doubt == Some(Doubt::Imprecise)));
+    for (t, frame) in frames.iter_mut().enumerate().filter(|(_, frame)| frame.trusted().is_some()) {
+        let near = &imprecise[t.saturating_sub(NEIGHBOURS)..imprecise.len().min(t + NEIGHBOURS + 1)];
+        if 2 * near.iter().filter(|&&is_imprecise| is_imprecise).count() >= near.len().max(4) - 1 {
+            *frame = Frame { doubt: Some(Doubt::Imprecise), ..frame.doubted() };
         }
     }
 }
@@ -97,4 +112,20 @@ fn segments(start: &Start, size: Size, max_shift: f64) -> Vec<(Range<usize>, Shi
     }
     let ends = boxes.iter().skip(1).map(|&(first, _)| first).chain([count]);
     boxes.iter().zip(ends).map(|(&(first, [least, most]), end)| (first..end, (least + most) * 0.5)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Doubt, Frame, doubt_lucky};
+
+    #[test]
+    fn a_frame_among_imprecise_ones_is_doubted_and_a_precise_run_is_not() {
+        let vague = Frame { doubt: Some(Doubt::Imprecise), ..Frame::ORIGIN.doubted() };
+        let mut frames = b"++++++++-++--+----+-".map(|sign| if sign == b'+' { Frame::ORIGIN } else { vague });
+        doubt_lucky(&mut frames);
+        assert_eq!(
+            &frames.map(|frame| if frame.trusted().is_some() { b'+' } else { b'-' }),
+            b"++++++++-+----------"
+        );
+    }
 }

@@ -1,5 +1,6 @@
 //! Whether a match at no shift is the specimen's or the camera's. Of a pair, only what it leaves unexplained can tell.
 
+use super::Covariance;
 use super::evidence::{Agreement, COHERENT, RICH};
 use super::fit::Fit;
 use super::spectrum::BANDS;
@@ -10,6 +11,8 @@ const EXPLAINED: [f64; BANDS] = [0.87, 0.93, COHERENT, COHERENT];
 const EXPLAINED_IF_BLURRY: [f64; BANDS] = [0.87, 0.97, 0.97, COHERENT];
 /// Images that agree better than this, beyond their noise, share some of that noise.
 const TOO_WELL: f64 = 1.05;
+/// Aliasing and shading leave up to this much of the coherence unexplained.
+const LEFT: f64 = 0.03;
 /// Shading has the support of two or three features, and this is that of six.
 const SHADING: f64 = 30.0;
 
@@ -21,7 +24,13 @@ pub(super) fn is_outweighed(fit: &Fit) -> bool {
 /// Whether nothing contradicts it, and it is a texture with more features than shading has, or has very many on a quarter of the
 /// overlap.
 pub(super) fn is_widespread(fit: &Fit) -> bool {
-    fit.is_coherent() && fit.sparsity <= 4.0 && fit.support() >= if fit.is_texture() { SHADING } else { RICH }
+    let is_ample =
+        if fit.is_texture() { !may_be_shading(fit) } else { fit.sparsity <= 4.0 && fit.support() >= RICH };
+    fit.is_coherent() && is_ample
+}
+
+fn may_be_shading(fit: &Fit) -> bool {
+    fit.is_texture() && fit.band > 1 && fit.support() < SHADING
 }
 
 /// Whether every band is as coherent as it would be without the camera.
@@ -38,13 +47,25 @@ fn shares_noise(fit: &Fit) -> bool {
 
 /// Whether the camera may be all that matches, or may have pulled the match to zero.
 pub(super) fn may_be_all(fit: &Fit) -> bool {
-    let is_shading = fit.is_texture() && fit.band > 1 && fit.support() < SHADING;
-    fit.is_unmoved() && !is_outweighed(fit) && (is_shading || !is_explained(fit) || shares_noise(fit))
+    fit.is_unmoved()
+        && !is_outweighed(fit)
+        && (may_be_shading(fit) || !is_explained(fit) || shares_noise(fit))
+}
+
+/// Whether it leaves too little unexplained for a faint specimen that has moved under strong features.
+pub(super) fn leaves_no_specimen(fit: &Fit) -> bool {
+    is_explained(fit) && fit.bands[..3].iter().all(|band| band.coherence + band.deviation >= 1.0 - LEFT)
+}
+
+/// Whether it may be the sensor's columns or rows, which match themselves at any shift along them, and only fix that across.
+pub(super) fn may_be_stripes(fit: &Fit) -> bool {
+    let errors = Covariance(fit.directions.map(|direction| (direction.unit, direction.error()))).errors();
+    (0..2).any(|axis| fit.shift[axis].abs() < 0.3 && 3.0 * errors[axis] < errors[1 - axis])
+        && fit.agreement().coherence - fit.agreement().deviation < COHERENT
 }
 
 /// Whether it leaves so little unexplained that no dust or stripes can pull a shift by more than some hundredths of a pixel.
 pub(super) fn is_absent(fit: &Fit) -> bool {
-    const LEFT: f64 = 0.03;
     let explains = |band: &Agreement| band.coherence >= 1.0 - LEFT && band.deviation <= 2.0 * LEFT;
     fit.bands[..2].iter().all(explains) && !shares_noise(fit)
 }

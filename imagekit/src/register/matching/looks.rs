@@ -9,6 +9,9 @@ use crate::{Result, mask};
 const RUNS: usize = 8;
 /// A rim that takes up to 70% of a plane lies at least this many of its standard deviations from its mean: `√(0.3 / 0.7)`.
 const ASIDE: f64 = 0.65;
+/// Under nothing but a parabola of shading, the corners lie 3.2 standard deviations from the mean, and their runs over half as far.
+/// Around one cell that fills half of the field they lie 1.0.
+const VIGNETTED: f64 = 1.3;
 
 pub(super) struct Looks {
     /// Whether it has a pixel that is no number, or a flat run at a corner.
@@ -59,6 +62,11 @@ impl Looks {
             }),
         };
         Ok(wholes.iter().zip(runs.chunks_exact(RUNS)).map(looks).collect())
+    }
+
+    /// Whether most of its variance is the fall of the light towards all corners.
+    pub fn is_vignetted(&self) -> bool {
+        self.corners.iter().all(|corner| corner * self.corners[0].signum() > VIGNETTED)
     }
 
     /// Whether a corner stands out in both, and about as much. In large images both of its runs must, and closely.

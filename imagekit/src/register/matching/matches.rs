@@ -21,6 +21,8 @@ const EVEN: f64 = 2.6;
 const MANY: f64 = 1000.0;
 /// More [support](super::evidence::Agreement::support) than one or two features give.
 const SEVERAL: f64 = 12.0;
+/// Below this coherence, a third of what two overlaps show is unlike.
+const CONTRADICTED: f64 = 0.67;
 /// Shifts within this many pixels are the same answer.
 const SAME: f64 = 2.0;
 
@@ -62,6 +64,8 @@ pub(crate) struct Matches {
     pub explains_all: bool,
     /// Whether what matches is spread over the overlap, and is more than shading.
     pub is_widespread: bool,
+    /// Whether the best is a texture with so few features that it may be shading.
+    pub is_smooth: bool,
     /// Whether the only doubt is that a rim or an overlay may be what matches.
     pub stands_unless_masked: bool,
     /// Whether it took a search, and something matches at about zero.
@@ -79,6 +83,7 @@ impl Default for Matches {
             has_content: false,
             explains_all: false,
             is_widespread: false,
+            is_smooth: false,
             stands_unless_masked: false,
             may_be_held: false,
             pearson: None,
@@ -107,10 +112,20 @@ impl Weighed {
             match (pairs.parameters.is_link(), geometry.overlap_fraction(fit.shift)) {
                 (true, overlap) if overlap >= 0.5 * WIDE => evidence = evidence.max(PLAUSIBLE),
                 (false, overlap) if overlap >= WIDE && is_all() => evidence = evidence.max(TRUST),
+                // A few lookalikes in a corner are no likelier than a wide overlap that leaves nothing unexplained.
+                (false, overlap) if overlap >= 1.5 * WIDE && camera::is_absent(&fit) => {
+                    evidence = evidence.max(SOME_PERIOD)
+                }
                 _ => {}
             }
         }
-        let is_suspect = pairs.parameters.camera == Camera::AtZero && camera::may_be_all(&fit);
+        let is_pair = pairs.parameters.camera == Camera::AtZero;
+        // Lookalikes agree in part, so a match that much contradicts in every band must be twice as clear.
+        if is_pair && fit.bands[..3].iter().all(|band| band.coherence + band.deviation < CONTRADICTED) {
+            evidence = evidence.min(0.5 * evidence).max(evidence - TRUST);
+        }
+        let is_suspect =
+            is_pair && (camera::may_be_all(&fit) || (evidence < 3.0 * TRUST && camera::may_be_stripes(&fit)));
         let found = Match {
             shift: fit.shift,
             covariance: fit.covariance(geometry),
@@ -173,8 +188,8 @@ impl Matches {
     pub(super) fn of_first_fit(fit: Fit, first: &FirstPass, pairs: &Pairs<'_>) -> Self {
         let (pair, [samples, even]) = (fit.pair, fit.agreement().samples);
         // Noise makes a rim look like a texture, so a search is the judge of what leaves something unexplained.
-        let is_specimen =
-            camera::is_outweighed(&fit) && (camera::is_explained(&fit) || !pairs.priors[pair].is_searched);
+        let is_specimen = camera::is_outweighed(&fit)
+            && (camera::leaves_no_specimen(&fit) || !pairs.priors[pair].is_searched);
         let may_be_camera = pairs.parameters.camera == Camera::AtZero && fit.is_unmoved() && !is_specimen;
         let is_plain = fit.bands[0].coherence + fit.bands[0].deviation >= COHERENT
             && EVEN * samples * if samples >= MANY { 2.0 } else { 1.0 } >= even
@@ -250,6 +265,7 @@ impl Matches {
             doubt,
             explains_all,
             is_widespread: camera::is_widespread(&best.fit),
+            is_smooth: best.fit.is_texture() && best.fit.support() < RICH,
             ..Self::default()
         }
     }
@@ -257,19 +273,27 @@ impl Matches {
     /// Takes in what the `rest` of the field shows, without the features that stay. Where it is widespread and has moved, those are
     /// the camera's.
     pub(super) fn hear(&mut self, rest: Self) {
-        let Some(moved) = rest.all.first().filter(|moved| !moved.covariance.covers(moved.shift, 0.5)) else {
-            return;
-        };
+        let Some(moved) = rest.all.first() else { return };
+        // Along a free direction it would have been put at zero, had that fitted as well.
+        let known = Covariance(
+            moved
+                .covariance
+                .0
+                .map(|(unit, error)| (unit, if error.is_finite() { error } else { 0.5 * SAME })),
+        );
         // What stays can only pull a shift towards zero.
         let stands = self.sure().is_some_and(|own| {
-            moved.covariance.covers(own.shift - moved.shift, 0.1) || own.shift.length() > moved.shift.length()
+            known.covers(own.shift - moved.shift, 0.1) || own.shift.length() > moved.shift.length()
         });
-        if !rest.is_widespread || stands {
+        if !rest.is_widespread || known.covers(moved.shift, 0.5) || stands {
             return;
         }
-        if rest.is_sure {
+        // Near zero the rest may be as misled as the whole, and where it repeats it may have taken another period.
+        let is_apart = !rest.repeats()
+            && rest.all[1..].iter().all(|other| other.evidence <= 0.0 || !is_unmoved(other.shift));
+        if rest.is_sure && (self.is_sure || !is_unmoved(moved.shift)) {
             *self = Self { pearson: self.pearson, ..rest };
-        } else if moved.evidence > 0.0 && self.sure().is_some_and(|own| is_unmoved(own.shift)) {
+        } else if moved.evidence > 0.0 && is_apart && self.sure().is_some_and(|own| is_unmoved(own.shift)) {
             (self.is_sure, self.doubt) = (false, Doubt::Camera);
         }
     }
@@ -332,16 +356,19 @@ fn among(all: &[Weighed], pairs: &Pairs<'_>) -> Vec<f64> {
         let evidence =
             others().filter(repeats).map(|other| other.found.evidence).fold(one.found.evidence, f64::max);
         let is_yardstick = |other: &&Weighed| {
-            other.found.evidence >= one.found.evidence.clamp(PLAUSIBLE, 3.0 * TRUST) && !is_camera(other)
+            other.found.evidence >= one.found.evidence.clamp(PLAUSIBLE, 2.0 * TRUST) && !is_camera(other)
         };
-        (
-            evidence,
-            0.5 * others()
-                .filter(is_yardstick)
-                .map(|other| one.fit.shortfall(&other.fit))
-                .fold(0.0, f64::max)
-                .powi(2),
-        )
+        let loss = |other: &Weighed| {
+            let is_period =
+                !pairs.parameters.is_link() && repeats(&other) && overlap(other) >= WIDE * overlap(one);
+            let as_period = if is_period {
+                explains_beyond(&other.fit, &[&one.fit], features(&one.fit).min(features(&other.fit)))
+            } else {
+                0.0
+            };
+            (0.5 * one.fit.shortfall(&other.fit).powi(2)).max(as_period)
+        };
+        (evidence, others().filter(is_yardstick).map(loss).fold(0.0, f64::max))
     };
     let mut found: Vec<_> = all.iter().map(of).collect();
     // All the periods lose alike, so that they keep their order.
@@ -369,13 +396,7 @@ fn among(all: &[Weighed], pairs: &Pairs<'_>) -> Vec<f64> {
 /// chance. So only what a fit explains beyond them is evidence: with n features that leave the fraction r of what the
 /// others leave, `n/2 · ln(1/r)`, less the logarithm of the number of periods. `None` unless the content repeats.
 fn beyond_repeats(one: &Weighed, all: &[Weighed], pairs: &Pairs<'_>) -> Option<f64> {
-    /// The support that one of many features gives, and the least that a match leaves unexplained, by aliasing.
-    const FEATURE: f64 = 3.0;
-    const LEFT: f64 = 0.004;
-    let (overlap, features) = (
-        |one: &Weighed| pairs.geometry.overlap_fraction(one.fit.shift),
-        |one: &Weighed| one.fit.support() / FEATURE,
-    );
+    let overlap = |one: &Weighed| pairs.geometry.overlap_fraction(one.fit.shift);
     let is_period = |other: &&Weighed| {
         !std::ptr::eq(one, *other)
             && !other.is_suspect
@@ -384,15 +405,27 @@ fn beyond_repeats(one: &Weighed, all: &[Weighed], pairs: &Pairs<'_>) -> Option<f
             && overlap(other) >= WIDE * overlap(one)
             && other.fit.agreement().coherence >= 0.5 * one.fit.bands[other.fit.band].coherence.min(1.0)
     };
-    let periods: Vec<_> = all.iter().filter(is_period).collect();
+    let periods: Vec<_> = all.iter().filter(is_period).map(|other| &other.fit).collect();
+    let features = features(&one.fit);
+    (!periods.is_empty()).then(|| explains_beyond(&one.fit, &periods, features) - (4.0 * features).ln())
+}
+
+/// One of many features gives a support of 3.
+fn features(fit: &Fit) -> f64 {
+    fit.support() / 3.0
+}
+
+/// `n/2 · ln(1/r)` for so many `features`, in the band where it is highest.
+fn explains_beyond(fit: &Fit, others: &[&Fit], features: f64) -> f64 {
+    /// The least that a match leaves unexplained, by aliasing.
+    const LEFT: f64 = 0.004;
     // The coarse bands have fewer samples than there are features.
     let in_band = |band: usize| {
-        let own = one.fit.bands[band];
-        let theirs = periods.iter().map(|other| 1.0 - other.fit.bands[band].coherence.max(0.0)).sum::<f64>()
-            / periods.len() as f64;
+        let own = fit.bands[band];
+        let theirs = others.iter().map(|other| 1.0 - other.bands[band].coherence.max(0.0)).sum::<f64>()
+            / others.len() as f64;
         let left = (1.0 - own.coherence).max(0.0) + own.deviation + LEFT;
-        0.5 * (features(one).min(own.samples[1]) - 2.0).max(0.0) * (theirs / left).max(1.0).ln()
+        0.5 * (features.min(own.samples[1]) - 2.0).max(0.0) * (theirs / left).max(1.0).ln()
     };
-    (!periods.is_empty())
-        .then(|| (0..one.fit.bands.len()).map(in_band).fold(0.0, f64::max) - (4.0 * features(one)).ln())
+    (0..fit.bands.len()).map(in_band).fold(0.0, f64::max)
 }

@@ -8,6 +8,7 @@
 //! [`Parameters`] say how far a job goes.
 
 mod camera;
+mod constellation;
 mod content;
 mod covariance;
 mod evidence;
@@ -33,11 +34,12 @@ pub(crate) use self::evidence::TRUST;
 use self::first_pass::FirstPass;
 pub(super) use self::first_pass::{of_lone_pair, tapered};
 use self::fit::Fit;
+use self::looks::Looks;
 pub(crate) use self::matches::{Match, Matches};
 pub(super) use self::pairs::Pairs;
 pub(crate) use self::parameters::{Camera, Parameters, Prior};
 use self::refine::Candidate;
-use super::Geometry;
+use super::{Doubt, Geometry};
 use crate::{Result, Source};
 
 /// Soft features at zero and the specimen's peak may merge into one that is so many pixels away.
@@ -79,8 +81,30 @@ pub(super) fn find(
         (cleaned[0].as_ref().unwrap_or(reference), cleaned[1].as_ref().unwrap_or(moving));
     let pairs = &Pairs { reference, moving, ..*pairs };
     let mut found = run(correlator, pairs, kept)?;
+    doubt_shading(correlator, pairs, &mut found)?;
     look_past_fixtures(correlator, pairs, &mut found)?;
     Ok(found)
+}
+
+/// Where the light falls towards the corners, a smooth match at about zero may be no more than that.
+fn doubt_shading(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, found: &mut [Matches]) -> Result<()> {
+    let is_suspect = |&pair: &usize| {
+        pairs.parameters.camera == Camera::AtZero
+            && found[pair].is_smooth
+            && found[pair].sure().is_some_and(|sure| sure.shift.length() < 0.25 * HELD)
+    };
+    let suspects = Vec::from_iter((0..pairs.count()).filter(is_suspect));
+    if suspects.is_empty() {
+        return Ok(());
+    }
+    for (&pair, looks) in
+        suspects.iter().zip(Looks::of(correlator, pairs.moving, pairs.geometry.moving, &suspects)?)
+    {
+        if looks.is_vignetted() {
+            (found[pair].is_sure, found[pair].doubt) = (false, Doubt::Camera);
+        }
+    }
+    Ok(())
 }
 
 /// Where a few strong features match at zero, the rest of the field has its say.
@@ -144,6 +168,9 @@ fn run(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, kept: Option<&Spectra
         }
         let is_near = |best: &Match| best.shift.length() < HELD;
         found[pair].may_be_held = first.has_peak_at_zero() || found[pair].all.first().is_some_and(is_near);
+    }
+    if !pairs.parameters.is_link() {
+        constellation::confirm(correlator, pairs, &open, &mut found)?;
     }
     Ok(found)
 }

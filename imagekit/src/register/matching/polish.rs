@@ -55,7 +55,7 @@ pub(super) fn imprecise(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits
             && fit.agreement().against_texture() > least[fit.pair]
             && first.error().hypot(second.error())
                 > match () {
-                    () if fit.ridge(newton::RIDGE).is_some() => 0.0,
+                    () if fit.ridge(newton::RIDGE).is_some() || leaks(fit) => 0.0,
                     () if pairs.gaps.is_some() || fit.ridge(MAY_BE_RIDGE).is_some() => IMPRECISE / 3.0,
                     () => IMPRECISE,
                 }
@@ -79,7 +79,7 @@ pub(super) fn imprecise(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits
                 || (fit.has_lines && fit.ridge(newton::RIDGE).is_some())
                 || fit.directions[..2].iter().any(|along| along.sensor > SENSOR * along.curvature.abs());
             let own = fit.covariance(geometry).in_plane();
-            let is_biased = has_gaps || fit.ridge(MAY_BE_RIDGE).is_some();
+            let is_biased = has_gaps || fit.ridge(MAY_BE_RIDGE).is_some() || leaks(fit);
             let is_better = |error: f64| if is_misled { error > own } else { error < own || is_biased };
             match polish(&pixels, sizes, fit.shift, width)? {
                 Ok((shift, covariance)) if is_better(covariance.in_plane()) => {
@@ -93,6 +93,17 @@ pub(super) fn imprecise(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits
         })?;
     }
     Ok(())
+}
+
+/// Whether the content is so smooth and clean that whitening raises what the windows spread from it above the noise. That matches
+/// wherever they are put, and holds the climb back.
+fn leaks(fit: &Fit) -> bool {
+    /// The least width of such a peak, in pixels, and the windows' least share of its curvature.
+    const WIDE: f64 = 5.0;
+    const SHARE: f64 = 0.05;
+    let [first, second, _] = fit.directions;
+    first.error().hypot(second.error()) <= IMPRECISE
+        && [first, second].iter().any(|along| along.width() > WIDE && along.windows > SHARE * along.curvature)
 }
 
 enum Failure {
