@@ -44,8 +44,8 @@ pub(crate) fn fixtures(planes: &[&Plane]) -> Option<Array2<bool>> {
             let at = (at / width, at % width);
             planes[0][at].is_finite() && found.as_ref().is_none_or(|found| !found[at])
         };
-        // This widens a patch by a pixel or two, and drops a lone pixel.
-        let shares = smoothed(&smoothed(&standing_out(details, step, is_open)?, 1), 2);
+        // This widens a patch by a step or two, over its flanks, and drops a lone pixel.
+        let shares = local_mean(&standing_out(details, step, is_open)?, step);
         let is_new = |share: f32| share > 0.07;
         if pixels(&shares).any(is_new) {
             let mut all = shares.mapv(is_new);

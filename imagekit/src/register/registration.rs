@@ -38,7 +38,7 @@ pub struct Registration {
     has_signal: bool,
     /// Whether the shift leaves nothing but noise.
     pub(crate) explains_all: bool,
-    /// Whether it is sure, however precise, and what matches is spread over the overlap.
+    /// Whether it is likelier than chance, however precise, and what matches is spread over the overlap.
     pub(crate) is_widespread: bool,
     doubt: Option<Doubt>,
 }
@@ -61,7 +61,8 @@ impl Registration {
         doubt: Option<Doubt>,
         matches: &Matches,
     ) -> Self {
-        let (explains_all, is_widespread) = (matches.explains_all, matches.is_sure && matches.is_widespread);
+        let is_likely = matches.all.first().is_some_and(|best| best.evidence > 0.0);
+        let (explains_all, is_widespread) = (matches.explains_all, is_likely && matches.is_widespread);
         Self { shift, errors, correlation, has_signal: true, explains_all, is_widespread, doubt }
     }
 

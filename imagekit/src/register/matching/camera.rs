@@ -29,6 +29,12 @@ pub(super) fn is_widespread(fit: &Fit) -> bool {
     fit.is_coherent() && is_ample
 }
 
+/// Whether it is a texture of few features, and lies so near to zero that their peak reaches there.
+pub(super) fn is_smooth_and_near(fit: &Fit) -> bool {
+    let width = fit.directions[0].width().min(fit.directions[1].width());
+    fit.is_texture() && fit.support() < RICH && (fit.is_unmoved() || fit.shift.length() < 0.5 * width)
+}
+
 fn may_be_shading(fit: &Fit) -> bool {
     fit.is_texture() && fit.band > 1 && fit.support() < SHADING
 }

@@ -64,8 +64,8 @@ pub(crate) struct Matches {
     pub explains_all: bool,
     /// Whether what matches is spread over the overlap, and is more than shading.
     pub is_widespread: bool,
-    /// Whether the best is a texture with so few features that it may be shading.
-    pub is_smooth: bool,
+    /// Whether the best would be no more than shading, if the field is vignetted.
+    pub may_be_shading: bool,
     /// Whether the only doubt is that a rim or an overlay may be what matches.
     pub stands_unless_masked: bool,
     /// Whether it took a search, and something matches at about zero.
@@ -83,7 +83,7 @@ impl Default for Matches {
             has_content: false,
             explains_all: false,
             is_widespread: false,
-            is_smooth: false,
+            may_be_shading: false,
             stands_unless_masked: false,
             may_be_held: false,
             pearson: None,
@@ -265,7 +265,7 @@ impl Matches {
             doubt,
             explains_all,
             is_widespread: camera::is_widespread(&best.fit),
-            is_smooth: best.fit.is_texture() && best.fit.support() < RICH,
+            may_be_shading: camera::is_smooth_and_near(&best.fit),
             ..Self::default()
         }
     }
