@@ -1,7 +1,7 @@
 //! Fading an image towards its gaps, as a window does towards its edges.
 
 use imagekit_core::Size;
-use imagekit_core::executor::until_cancelled;
+use imagekit_core::executor::{is_cancelled, until_cancelled};
 
 use super::fill;
 
@@ -14,11 +14,14 @@ const STRIDE: usize = 37;
 /// Replaces an image by its detail under a soft mask, and returns that mask, and the background with NaN in the gaps. The mask is 0 at the edge of a gap and within it, but
 /// hardly falls for a stray pixel, which is [filled](fill()).
 pub(crate) fn fade(pixels: &mut [f32], size @ [width, height, _]: Size) -> [Vec<f32>; 2] {
-    let mut weights: Vec<_> = pixels.iter().map(|pixel| f32::from(pixel.is_finite())).collect();
-    let mut backgrounds: Vec<_> = pixels.iter().map(|pixel| pixel * 0.0).collect();
+    let [mut weights, mut backgrounds] = [(); 2].map(|()| Vec::with_capacity(pixels.len()));
+    for row in until_cancelled(pixels.chunks(width)) {
+        weights.extend(row.iter().map(|pixel| f32::from(pixel.is_finite())));
+        backgrounds.extend(row.iter().map(|pixel| pixel * 0.0));
+    }
     fill(pixels, size);
     let planes = pixels.chunks_mut(width * height).zip(weights.chunks_mut(width * height));
-    for ((pixels, weights), kept) in planes.zip(backgrounds.chunks_mut(width * height)) {
+    for ((pixels, weights), kept) in until_cancelled(planes).zip(backgrounds.chunks_mut(width * height)) {
         if weights.contains(&0.0) {
             let are_valid: Vec<_> = weights.iter().step_by(STRIDE).map(|&weight| weight > 0.0).collect();
             blur(weights, width, RADII[0]);
@@ -31,6 +34,9 @@ pub(crate) fn fade(pixels: &mut [f32], size @ [width, height, _]: Size) -> [Vec<
                 let t = (2.0 * *weight / usual - 1.0).clamp(0.0, 1.0);
                 *weight = t * t * (3.0 - 2.0 * t);
             });
+        }
+        if is_cancelled() {
+            break;
         }
         // A large offset would round the background more than the pixels.
         let origin = pixels[pixels.len() / 2];

@@ -13,6 +13,8 @@ use crate::{Engine, Error, Result};
 
 /// The scratch memory to use unless told otherwise.
 const MEMORY: usize = 4 << 30;
+/// With so many pairs each, the workers would keep a device waiting while they read the results, so twice as many share them.
+const MANY: usize = 512;
 
 /// What a worker does with a part of a batch.
 type Work<'a, R> = dyn Fn(&mut dyn Correlator, Range<usize>) -> Result<Vec<R>> + Sync + 'a;
@@ -63,8 +65,14 @@ impl Workers {
         while results.iter().any(Option::is_none) {
             let at_once = (self.memory.min(limit) / bytes).clamp(1, count);
             let worth = count.saturating_mul(volume(geometry.fft_shape)) / batching.least_pixels;
-            let workers =
-                if self.is_host_bound { count } else { worth }.clamp(1, at_once.min(batching.workers));
+            let workers = match self.is_host_bound {
+                true => count.min(batching.workers),
+                false if batching.most_pairs.min(count / batching.workers) >= MANY => {
+                    worth.min(2 * batching.workers)
+                }
+                false => worth.min(batching.workers),
+            };
+            let workers = workers.clamp(1, at_once);
             let rounds = count.div_ceil(workers * (at_once / workers).min(batching.most_pairs));
             let part = count.div_ceil(workers * rounds);
             match self.fill_gaps(&mut results, [workers, part], batching.caller_works, work) {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -123,6 +123,7 @@ fn a_cancelled_mosaic_leaves_no_file() {
 #[ignore = "times long jobs, so it needs a quiet machine"]
 fn cancellations_take_under_a_fifth_of_a_second() {
     let card = (cuda_sim::select() == cuda_sim::Target::Gpu).then(|| Engine::gpu(0).unwrap());
+    let mut slow = Vec::new();
     for size in [[4096, 4096, 1], [512, 512, 96]] {
         let noise = |[t, z, _, y, x]: [usize; 5]| u16::from(texture(y + 600 * z, x + 3 * t));
         let movie = &Buffer::of(&Formula(Shape { t: 12, ..Shape::of(size) }, noise)).unwrap();
@@ -130,27 +131,32 @@ fn cancellations_take_under_a_fifth_of_a_second() {
             for (name, job) in JOBS {
                 // A first run loads kernels and has cuFFT compile its own, which cannot be stopped.
                 if engine.context().is_some() {
-                    job(engine, movie).unwrap();
+                    time_to_stop(job, engine, movie, 6000);
                 }
-                let delays = [600, 20, 70, 250].map(|wait| {
-                    let executor = Executor::new();
-                    thread::scope(|scope| {
-                        let running = scope.spawn(|| (executor.run(|| job(engine, movie)), Instant::now()));
-                        thread::sleep(Duration::from_millis(wait));
-                        executor.cancel();
-                        let (cancelled, (outcome, ended)) = (Instant::now(), running.join().unwrap());
-                        assert!(matches!(outcome, Ok(()) | Err(Error::Cancelled)), "{outcome:?}");
-                        ended.saturating_duration_since(cancelled)
-                    })
-                });
-                println!("{name} of {size:?} on {engine}: {delays:.0?}");
-                assert!(
-                    delays.iter().all(|delay| delay.as_millis() < 200),
-                    "{name} of {size:?} on {engine}: {delays:?}"
-                );
+                let delays = [600, 20, 70, 250].map(|wait| time_to_stop(job, engine, movie, wait));
+                let line = format!("{name} of {size:?} on {engine}: {delays:.0?}");
+                println!("{line}");
+                slow.extend(delays.iter().any(|delay| delay.as_millis() >= 200).then_some(line));
             }
         }
     }
+    assert!(slow.is_empty(), "{slow:#?}");
+}
+
+/// How long a job goes on once it is cancelled, after so many milliseconds.
+fn time_to_stop(job: Job, engine: &Engine, movie: &dyn Source, wait: u64) -> Duration {
+    let (executor, (tell, told)) = (&Executor::new(), mpsc::channel());
+    thread::scope(|scope| {
+        scope.spawn(move || tell.send(executor.run(|| job(engine, movie))));
+        if let Ok(outcome) = told.recv_timeout(Duration::from_millis(wait)) {
+            outcome.unwrap();
+            return Duration::ZERO;
+        }
+        executor.cancel();
+        let (cancelled, outcome) = (Instant::now(), told.recv().unwrap());
+        assert!(matches!(outcome, Ok(()) | Err(Error::Cancelled)), "{outcome:?}");
+        cancelled.elapsed()
+    })
 }
 
 #[test]

@@ -9,14 +9,15 @@ mod shared_copy;
 use std::ops::Range;
 use std::sync::Arc;
 
-use cuda_driver::{DeviceBuffer, Stream};
+use bytemuck::Pod;
+use cuda_driver::{DeviceBuffer, DeviceSlice, Stream};
 use cufft::{Complex, Precision};
 use imagekit_core::engine::{
     self, Apodization, Correlator, Gains, HOT_OVER_RANGE, HOT_OVER_ROUGHNESS, Measured, Overlap, OverlapSums,
     RingSums, Surface, Weighting, Whitening, half_spectrum,
 };
 use imagekit_core::executor::{BufferPool, check_cancelled};
-use imagekit_core::{Result, Sample, SampleType, Size, Source, volume, with_sample_type};
+use imagekit_core::{Result, Sample, SampleType, Size, Source, chunks, volume, with_sample_type};
 use kernels::{FusedShape, HotPixelRule, Kernels, RowSpectra};
 
 use self::memory::{Images, Scratch, Spectra};
@@ -77,6 +78,18 @@ impl<T: Real> Worker<T> {
         let mut pixels = self.scratch(frames.len() * source.frame_bytes())?;
         self.copier.upload(source, &source.shape().frames(frames), pixels.get_mut()?)?;
         self.measure(pixels, source.sample_type(), source.size())
+    }
+
+    /// Downloads values as `f32`, in parts between which a job can be cancelled.
+    fn floats<P: Pod + Into<f64>>(&self, values: DeviceSlice<'_, P>) -> Result<Vec<f32>> {
+        let mut floats = Vec::with_capacity(values.len());
+        for part in chunks(0..values.len(), 1 << 20) {
+            check_cancelled()?;
+            floats.extend(
+                self.stream.to_vec(values.slice(part)?)?.into_iter().map(|value| value.into() as f32),
+            );
+        }
+        Ok(floats)
     }
 
     /// The shape, if the fused kernels take it.
@@ -207,8 +220,7 @@ impl<T: Real> Correlator for Worker<T> {
 
     fn correlations(&mut self, a: &engine::Spectra, b: engine::Spectra, gains: &[Gains]) -> Result<Vec<f32>> {
         let surfaces = self.surfaces(a.own(), b.into_own(), gains, None)?;
-        let heights = self.stream.to_vec(surfaces.pixels.get::<T>()?)?;
-        Ok(heights.into_iter().map(|height| height.into() as f32).collect())
+        self.floats(surfaces.pixels.get::<T>()?)
     }
 
     fn correlate_pair(
@@ -263,8 +275,7 @@ impl<T: Real> Correlator for Worker<T> {
         let pixels = with_sample_type!(*sample_type, P in correlated => {
             let (all, len) = (pixels.get::<P>()?, volume(*size));
             let first = (image * len).min(all.len() - len);
-            let own = self.stream.to_vec(all.slice(first..first + len)?)?;
-            own.into_iter().map(|pixel| Into::<f64>::into(pixel) as f32).collect()
+            self.floats(all.slice(first..first + len)?)?
         });
         Ok((pixels, *size))
     }

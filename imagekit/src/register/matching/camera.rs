@@ -1,9 +1,9 @@
 //! Whether a match at no shift is the specimen's or the camera's. Of a pair, only what it leaves unexplained can tell.
 
-use super::Covariance;
 use super::evidence::{Agreement, COHERENT, RICH};
 use super::fit::Fit;
 use super::spectrum::BANDS;
+use super::{Covariance, HELD};
 
 /// The coherence that each band has if the images show the same and nothing else. Shading lowers that of the coarse ones.
 const EXPLAINED: [f64; BANDS] = [0.87, 0.93, COHERENT, COHERENT];
@@ -29,10 +29,9 @@ pub(super) fn is_widespread(fit: &Fit) -> bool {
     fit.is_coherent() && is_ample
 }
 
-/// Whether it is a texture of few features, and lies so near to zero that their peak reaches there.
+/// Whether it is a texture of few features, and lies so near to zero that soft features may have pulled it there.
 pub(super) fn is_smooth_and_near(fit: &Fit) -> bool {
-    let width = fit.directions[0].width().min(fit.directions[1].width());
-    fit.is_texture() && fit.support() < RICH && (fit.is_unmoved() || fit.shift.length() < 0.5 * width)
+    fit.is_texture() && fit.support() < RICH && fit.shift.length() < 0.5 * HELD
 }
 
 fn may_be_shading(fit: &Fit) -> bool {

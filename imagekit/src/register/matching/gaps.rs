@@ -47,11 +47,12 @@ impl Gaps {
         for (weights, [width, ..]) in weights.iter().zip(sizes) {
             let squares =
                 |terms: &mut dyn Iterator<Item = f32>| terms.map(|term| f64::from(term * term)).sum::<f64>();
-            let total = squares(&mut weights.iter().copied()).max(1.0);
-            let along_x =
-                squares(&mut weights.chunks(width).flat_map(|row| row.windows(2).map(|two| two[1] - two[0])));
-            let along_y =
-                squares(&mut weights.iter().zip(&weights[width..]).map(|(above, below)| below - above));
+            let rows = || until_cancelled(weights.chunks(width));
+            let total = squares(&mut rows().flatten().copied()).max(1.0);
+            let along_x = squares(&mut rows().flat_map(|row| row.windows(2).map(|two| two[1] - two[0])));
+            let along_y = squares(
+                &mut rows().flatten().zip(weights.iter().skip(width)).map(|(above, below)| below - above),
+            );
             bandwidth += Shift::xy(along_x, along_y) / (TAU * TAU * total);
             kept = kept.min(total / weights.len() as f64);
         }
@@ -135,6 +136,7 @@ fn faded(
         (pair, (Gaps::new(faded.into(), sizes), images))
     };
     let (picked, (gaps, pixels)): (Vec<_>, (Vec<_>, Vec<_>)) = pixels.into_par_iter().map(fade).unzip();
+    check_cancelled()?;
     Mended::new(correlator, pairs, picked, pixels, Some(gaps))
 }
 

@@ -1,8 +1,8 @@
 //! Pairs whose pixels are mended on the host, whatever the engine. Few need that.
 
-use imagekit_core::Size;
 use imagekit_core::engine::{Correlator, Images};
-use imagekit_core::executor::check_cancelled;
+use imagekit_core::executor::{check_cancelled, until_cancelled};
+use imagekit_core::{Size, volume};
 use rayon::prelude::*;
 
 use super::gaps::Gaps;
@@ -81,11 +81,12 @@ pub(super) fn download(
         check_cancelled()?;
         let (pixels, stored) = correlator.pixels(images, pair)?;
         let row = |row: usize| &pixels[(row / height * stored[1] + row % height) * stored[0]..][..width];
-        Result::<_>::Ok(if stored == size {
-            pixels
-        } else {
-            (0..height * depth).flat_map(row).copied().collect()
-        })
+        if stored == size {
+            return Ok(pixels);
+        }
+        let mut own = Vec::with_capacity(volume(size));
+        until_cancelled(0..height * depth).for_each(|number| own.extend_from_slice(row(number)));
+        check_cancelled().map(|()| own)
     };
     Ok([of(pairs.reference, pairs.geometry.reference)?, of(pairs.moving, pairs.geometry.moving)?])
 }
