@@ -25,7 +25,7 @@ from ome_zarr.scale import Methods
 from ome_zarr.writer import write_image
 
 MOST_RUNS, BUDGET_SECONDS = 3, 4.0
-# Those of imagekit/io/src/encoders.rs, which a TIFF file does not record.
+# Those of imagekit/io/src/encoders/mod.rs, which a TIFF file does not record.
 LEVELS = {tifffile.COMPRESSION.ADOBE_DEFLATE: 2, tifffile.COMPRESSION.ZSTD: 1}
 
 Writer = Callable[[Path, Any], object]

@@ -84,7 +84,7 @@ impl Codec {
         out: &mut Vec<u8>,
     ) -> io::Result<()> {
         let start = out.len();
-        encoders::encode(self.compression, self.predicted(rows, row_bytes, scratch), out)?;
+        encoders::encode(self.compression, self.predicted(rows, row_bytes, scratch), self.sample_bytes, out)?;
         if self.avoided.is_some_and(|pixels| (out.len() - start).is_multiple_of(pixels)) {
             lengthen_frame(out, start);
         }

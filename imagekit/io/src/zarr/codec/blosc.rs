@@ -133,7 +133,7 @@ pub fn encode(
                     out.extend_from_slice(if length < stream.len() { &packed[..length] } else { stream });
                 }
                 Compressor::Zstd => {
-                    encoders::encode(Compression::Zstd, stream, out)?;
+                    encoders::encode(Compression::Zstd, stream, 1, out)?;
                     if out.len() - start >= stream.len() {
                         out.truncate(start);
                         out.extend_from_slice(stream);

@@ -1,9 +1,8 @@
 //! How the chunks of an output are compressed, and how its JSON says so.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
-use flate2::write::GzEncoder;
 use serde_json::{Value, json};
 
 use super::ZarrVersion;
@@ -49,12 +48,8 @@ impl Coding {
         out.clear();
         match self {
             Self::Plain => return Ok(samples),
-            Self::Zlib => encoders::encode(Compression::Deflate, samples, out)?,
-            Self::Gzip => {
-                let mut encoder = GzEncoder::new(&mut *out, flate2::Compression::new(DEFLATE_LEVEL));
-                encoder.write_all(samples)?;
-                encoder.finish()?;
-            }
+            Self::Zlib => encoders::encode(Compression::Deflate, samples, sample_bytes, out)?,
+            Self::Gzip => encoders::gzip(samples, sample_bytes, out),
             Self::Blosc(compressor) => blosc::encode(compressor, sample_bytes, samples, scratch, out)?,
         }
         Ok(out)
