@@ -23,14 +23,15 @@ use self::files::Files;
 use self::levels::{ChunkIndex, Levels};
 use self::pending::{Pending, Window};
 use super::inventory::check_replaceable;
-use crate::image_writer::{checked, dropped_metadata};
+use crate::image_writer::checked;
 use crate::output_folder::OutputFolder;
-use crate::{Error, ErrorKind, Format, Metadata, Result, SampleType, Shape, Warning, WriteOptions};
+use crate::{Error, ErrorKind, Metadata, Result, SampleType, Shape, WriteOptions};
 
 pub(crate) use self::documents::holds;
 
-/// The most that incomplete chunks hold in memory.
-const PENDING_BYTES: usize = 128 << 20;
+/// The most that incomplete chunks hold in memory: a row of them, for 16,384 pixels of 16 bits. Beyond that, memory does not
+/// grow with the width. Reading squares instead would need no scratch files, but would seek for every row of most sources.
+const PENDING_BYTES: usize = 32 << 20;
 /// They take at most this part of a bound on memory, and the chunks that are encoded together a quarter as much,
 /// since each needs several buffers.
 const PART_OF_LIMIT: usize = 4;
@@ -81,11 +82,6 @@ impl ZarrWriter {
     /// The name that the folder will have.
     pub fn path(&self) -> &Path {
         self.encoder.files.folder.path()
-    }
-
-    /// What of the metadata the format cannot hold, a line each.
-    pub fn warnings(&self) -> Vec<Warning> {
-        dropped_metadata(&self.metadata, Some(Format::OmeZarr))
     }
 
     /// Completes the pyramid, and gives the folder its name.
