@@ -27,27 +27,43 @@ pub struct InputArgs {
     /// How the planes divide among t, z and c, the slowest first, as in c=3,z=5. One length may be left out
     #[arg(long, value_name = "AXIS=N,...")]
     axes: Option<Axes>,
+
+    /// Whether the command itself takes a palette's numbers.
+    #[arg(skip)]
+    is_as_stored: bool,
 }
 
 impl InputArgs {
     pub fn options(&self) -> ReadOptions {
         let options = ReadOptions::new()
             .ignore_description(self.ignore_description)
-            .apply_palette(!self.ignore_palette);
+            .apply_palette(!self.ignore_palette && !self.is_as_stored);
         let options = self.axes.map_or(options, |axes| options.axes(axes));
         self.series.map_or(options, |series| options.series(series))
     }
 
     /// For a command that computes nothing from the samples.
     pub fn as_stored(self) -> Self {
-        Self { ignore_palette: true, ..self }
+        Self { is_as_stored: true, ..self }
     }
 
     /// Opens an image and prints its warnings.
     pub fn open(&self, path: &Path) -> io::Result<ImageFile> {
         let image = ImageFile::open_with(path, self.options())?;
         console::warn_all(Some(path), image.warnings());
+        self.warn_of_colours(path, image.metadata());
         Ok(image)
+    }
+
+    /// Warns if the numbers of a palette were asked for, and the image has none to give.
+    pub fn warn_of_colours(&self, path: &Path, image: &Metadata) {
+        if self.ignore_palette && image.color.is_rgb() {
+            let reason = "only a TIFF with one palette has numbers";
+            console::warn(format_args!(
+                "{}: --ignore-palette has no effect, and colours are read: {reason}",
+                path.display()
+            ));
+        }
     }
 
     /// Opens two images. `--axes` passes over a single plane that is paired with a stack.

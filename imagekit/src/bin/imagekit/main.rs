@@ -7,6 +7,7 @@ mod console;
 mod device;
 mod files;
 mod guard;
+mod idle;
 mod interrupt;
 mod matching;
 mod usage;
@@ -46,7 +47,8 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let cli: Cli = usage::parse();
+    let (cli, matches) = usage::parse::<Cli>();
+    idle::warn(&matches);
     let executor = cli.threads.into_iter().map(NonZero::get).fold(Executor::new(), Executor::threads);
     let executor = cli.memory_limit.into_iter().fold(executor, Executor::memory_limit);
     match interrupt::install().and_then(|()| executor.run(|| cli.command.run(cli.device))) {

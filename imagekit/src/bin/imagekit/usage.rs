@@ -2,8 +2,8 @@
 
 use std::env;
 
-use clap::Parser;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
+use clap::{ArgMatches, Parser};
 
 /// A mistake in the arguments, which ends the command with exit status 2.
 #[derive(Debug, thiserror::Error)]
@@ -11,13 +11,14 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 pub struct WrongUsage(pub String);
 
 /// Parses the command line or exits. Numbers that are left over, as in `--radius 2 2 1`, get a tip.
-pub fn parse<T: Parser>() -> T {
+pub fn parse<T: Parser>() -> (T, ArgMatches) {
     // Windows' shells leave `*.tif` for the program to expand.
     #[cfg(windows)]
     let words = wild::args_os();
     #[cfg(not(windows))]
     let words = env::args_os();
-    T::try_parse_from(words).unwrap_or_else(|mut error| {
+    let matches = T::command().try_get_matches_from(words);
+    matches.and_then(|matches| Ok((T::from_arg_matches(&matches)?, matches))).unwrap_or_else(|mut error| {
         if let Some(tip) = tip_on_spaces().filter(|_| error.kind() == ErrorKind::UnknownArgument) {
             error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
         }

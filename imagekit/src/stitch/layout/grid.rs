@@ -127,6 +127,9 @@ impl Layout {
                 grid.pattern
             ))
         })?;
+        if grid.order.is_some() && !pattern.numbers()[2] {
+            draft.warn("the order is that of a running number, and the pattern has none; its rows and columns place the tiles");
+        }
         let mut files = find(&pattern, grid, &mut draft)?;
         let numbering = Numbering::new(grid, &files, &mut draft)?;
 

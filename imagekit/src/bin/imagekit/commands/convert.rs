@@ -84,6 +84,13 @@ pub fn run(args: &Args) -> anyhow::Result<Outcome> {
         metadata.has_assumed_axes &= z.is_none();
     }
     calibration.t = args.interval.or(calibration.t);
+    if args.interval.is_some() && metadata.shape.t == 1 {
+        let tip = if metadata.shape.z > 1 { "; if its slices are time points, add --axes t" } else { "" };
+        console::warn(format_args!(
+            "{}: it has one time point, so --interval times nothing{tip}",
+            args.input.display()
+        ));
+    }
     let mut writer = args.writing.create(&args.output, &metadata)?;
     guard::warn_if_inside(&args.output, &args.input);
 

@@ -48,6 +48,7 @@ impl Job {
     fn all(args: &Args) -> anyhow::Result<Vec<Self>> {
         let layout = args.layout()?;
         let scans = Scan::open_scenes_with(&layout, args.reading.options())?;
+        args.reading.warn_of_colours(&args.inputs[0], scans[0].metadata());
         let outputs = Outputs::of_each(args, scans.iter().map(Scan::scene));
         // Of a folder, only the tiles are the scan's: it may hold an earlier mosaic too.
         let named = args.inputs.iter().filter(|input| !input.is_dir() || imagekit::io::is_zarr(input));
