@@ -33,7 +33,7 @@ pub(crate) fn open_files(path: &Path, files: Vec<PathBuf>, options: ReadOptions)
     };
     let sets = OmeSets::default();
     let first = ImageFile::open_each_as_stored(first, &[options], &sets)?.swap_remove(0)?;
-    if first.file_count == files.len() {
+    if first.set.as_ref().map_or(files.len() == 1, |set| set.places_in(&files).is_some()) {
         // A lone file, or an OME-TIFF set that spans the folder and knows its own axes.
         return Ok(first);
     }

@@ -1,14 +1,16 @@
 use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use imagekit_core::executor::prefer_huge_pages;
 use ndarray::{Dimension, Ix2, Ix3};
 use rayon::prelude::*;
 
 use crate::input_file::InputFile;
-use crate::parts::Listing;
+use crate::parts::{FileSet, Listing};
 use crate::planes::{PlaneReader, Rect, check_rows, row_bytes};
+use crate::series::SeriesFile;
 use crate::{
     Axes, Calibration, Error, Format, Metadata, OmeSets, PlaneIndex, Result, Sample, SampleType, Samples,
     Shape, Warning, folder, palette, series, tiff, zarr,
@@ -24,6 +26,8 @@ pub struct ImageFile {
     pub(crate) series: usize,
     pub(crate) series_count: usize,
     pub(crate) file_count: usize,
+    /// Set if its own description spreads it over several files.
+    pub(crate) set: Option<Arc<FileSet>>,
     pub(crate) block_rows: usize,
     pub(crate) warnings: Vec<Warning>,
     pub(crate) reader: Box<dyn PlaneReader>,
@@ -123,7 +127,7 @@ impl ImageFile {
     pub(crate) fn with_axes(mut self, options: ReadOptions) -> Result<Self> {
         self.metadata.has_assumed_axes = options.axes.is_none() && !self.has_axes && self.shape().z > 1;
         match options.axes {
-            Some(axes) => axes.apply(self),
+            Some(axes) => axes.apply(Self { set: None, ..self }),
             None => Ok(self),
         }
     }
@@ -138,19 +142,22 @@ impl ImageFile {
         choices: &[ReadOptions],
         sets: &OmeSets,
     ) -> Result<Vec<Result<Self>>> {
+        let each = |file: &dyn SeriesFile| -> Vec<_> {
+            let open = |&options: &ReadOptions| {
+                let mut image = series::open(file, path, options)?;
+                let remark = "it is no TIFF file, so it has no bare pages, and is read with its own axes";
+                image.warnings.extend((options.ignore_description && image.has_axes).then(|| remark.into()));
+                Ok(image)
+            };
+            choices.iter().map(open).collect()
+        };
         let images = match InputFile::open_unless_folder(path)? {
-            None if zarr::is_zarr(path) => {
-                let store = zarr::Collection::parse(path)?;
-                choices.iter().map(|&options| series::open(&store, path, options)).collect()
-            }
+            None if zarr::is_zarr(path) => each(&zarr::Collection::parse(path)?),
             None => choices.iter().map(|&options| folder::open(path, options)).collect(),
             Some(file) => match Format::from_content(&file)? {
                 Format::Tiff => tiff::open_each(file, choices, sets)?,
                 Format::OmeTiff => tiff::open_companion(path, choices, sets)?,
-                format => {
-                    let file = format.parse(file)?;
-                    choices.iter().map(|&options| series::open(&*file, path, options)).collect()
-                }
+                format => each(&*format.parse(file)?),
             },
         };
         let checked = |(image, options): (Result<Self>, &ReadOptions)| {
@@ -177,6 +184,7 @@ impl ImageFile {
             series: 0,
             series_count: 1,
             file_count: 1,
+            set: None,
             block_rows: 1,
             warnings: Vec::new(),
             reader: Box::new(reader),
@@ -237,6 +245,12 @@ impl ImageFile {
     /// How many files hold its planes: more than one for an OME-TIFF set, a pattern or a table.
     pub fn file_count(&self) -> usize {
         self.file_count
+    }
+
+    /// Which file of its set holds each plane, unless its axes were stated.
+    #[doc(hidden)]
+    pub fn file_set(&self) -> Option<Arc<FileSet>> {
+        self.set.clone()
     }
 
     /// How many rows are decoded together. Reading a plane in multiples of this decodes nothing twice.

@@ -46,6 +46,8 @@ pub struct Place {
     pub name: Option<String>,
     /// The name of its scene or well. Only images of one scene make a mosaic.
     pub scene: Option<String>,
+    /// As [`Metadata::is_mosaic`].
+    pub is_mosaic: bool,
 }
 
 impl Place {
@@ -74,7 +76,7 @@ impl Place {
 impl Default for Place {
     fn default() -> Self {
         let position = Err("it has no stage position".into());
-        Self { position, lacks_unit: false, is_in_pixels: false, name: None, scene: None }
+        Self { position, lacks_unit: false, is_in_pixels: false, name: None, scene: None, is_mosaic: false }
     }
 }
 

@@ -13,3 +13,8 @@ pub(crate) fn attribute(tag: &BytesStart<'_>, name: &str) -> Option<String> {
     let found = tag.attributes().with_checks(false).map_while(Result::ok).find(|each| each.key.0 == name)?;
     Some(found.normalized_value(XmlVersion::Implicit1_0).ok()?.into_owned())
 }
+
+/// Text with its entities resolved, unless one is malformed.
+pub(crate) fn unescaped(text: &str) -> String {
+    quick_xml::escape::unescape(text).unwrap_or(text.into()).into_owned()
+}

@@ -1,3 +1,4 @@
+use std::collections::HashSet;
 use std::fmt;
 
 use imagekit_core::ndarray::AsArray;
@@ -13,6 +14,10 @@ pub struct Scan<'a> {
     pub(super) sources: Vec<Box<dyn Source + 'a>>,
     /// The first tile's.
     pub(super) metadata: Metadata,
+    /// Each tile's own.
+    pub(super) details: Vec<Metadata>,
+    /// Each tile and channel that was never taken. It reads as zeros, and is not fused.
+    pub(super) absent: HashSet<[usize; 2]>,
     pub(super) warnings: Vec<Warning>,
     /// Set where x and y may be flipped or swapped.
     pub(super) unconfirmed: Option<Unconfirmed>,
@@ -32,7 +37,7 @@ impl<'a> Scan<'a> {
         Self::from_sources(tiles.into_iter().map(|(array, position)| (View::new(array), position)))
     }
 
-    /// Tiles of any kind, each with its rough position. The mosaic gets the first one's metadata.
+    /// Tiles of any kind, each with its rough position. The mosaic gets the first one's calibration and channels.
     ///
     /// # Errors
     /// If there is no tile, one is empty or of another kind than the first, or a position is beyond ±10⁹; and as
@@ -60,6 +65,8 @@ impl<'a> Scan<'a> {
         let placed = sources.iter().map(|source| &**source as _).zip(positions);
         Ok(Self {
             tiles: placed.enumerate().map(tile).collect::<Result<_>>()?,
+            details: sources.iter().map(|source| source.metadata()).collect(),
+            absent: HashSet::new(),
             sources,
             metadata,
             warnings: Vec::new(),
@@ -80,7 +87,7 @@ impl<'a> Scan<'a> {
         self.layout.as_ref()?.scene.as_deref()
     }
 
-    /// What is known of the first tile, which the mosaic inherits.
+    /// What is known of the first tile, whose calibration and channels the mosaic inherits.
     pub fn metadata(&self) -> &Metadata {
         &self.metadata
     }

@@ -108,6 +108,41 @@ fn compression_keeps_the_pixels_and_the_calibration() {
 }
 
 #[test]
+fn options_that_have_no_effect_are_named() {
+    let folder = IMAGEKIT.folder();
+    let (new, grey) = (imagekit::io::WriteOptions::new(), imagekit::ndarray::Array3::<u8>::zeros((2, 4, 4)));
+    imagekit::io::write_image(folder.path("t0.tif"), &grey, new).unwrap();
+    fs::write(folder.path("a.czi"), include_bytes!("fixtures/czi/bgr24.czi")).unwrap();
+    fs::write(folder.path("rgb.tif"), include_bytes!("fixtures/tiff/rgb.tif")).unwrap();
+    fs::write(folder.path("tiles.csv"), "t0.tif,0,0").unwrap();
+    for (arguments, words) in [
+        ("convert t0.tif a.tif --zarr-version 0.4", "--zarr-version has no effect on a.tif"),
+        ("convert t0.tif a.zarr --bigtiff", "--bigtiff has no effect on a.zarr"),
+        ("filter min t0.tif b.zarr --radius 1 --single-ifd", "--single-ifd has no effect on b.zarr"),
+        ("convert t0.tif b.tif --interval 2", "--interval times nothing; if its slices"),
+        ("info rgb.tif --ignore-palette", "--ignore-palette has no effect"),
+        ("info a.czi --ignore-description", "it has no bare pages"),
+        ("stitch tiles.csv --no-register --compression zstd", "--compression has no effect without -o"),
+        ("stitch tiles.csv --no-register --blend maximum", "--blend has no effect without -o"),
+        ("stitch tiles.csv --no-register --channel 0 -o c.tif", "--channel has no effect with --no-register"),
+        ("stitch tiles.csv --no-register --json --positions-format csv", "--positions-format has no effect"),
+        ("stitch . --pattern t{c}.tif --overlap 10 --order columns --no-register", "the pattern has none"),
+    ] {
+        let said = folder.run(arguments, 0).1;
+        assert!(said.contains(words), "{arguments}: {said}");
+    }
+    for arguments in [
+        "convert t0.tif d.zarr --zarr-version 0.5",
+        "convert t0.tif d.ome.tif --bigtiff --axes t --interval 2",
+        "info a.czi",
+        "info rgb.tif",
+        "stitch tiles.csv --no-register --blend maximum --channel 0 --report r.html",
+    ] {
+        assert_eq!(folder.run(arguments, 0).1, "", "{arguments}");
+    }
+}
+
+#[test]
 fn wrong_usage_exits_2() {
     let folder = folder_with_input();
     for arguments in [

@@ -127,7 +127,12 @@ fn filtered_tiles_stitch_from_their_positions() {
         let mosaic = told(&folder, "mosaic.ome.tif");
         assert_eq!(mosaic["shape"]["x"], 78);
         assert_eq!(each(&mosaic, "channels", "color"), json!(["#0000ff", "#00ff00"]));
-        assert_eq!(json!([mosaic["position_um"], mosaic["name"], mosaic["planes"]]), json!([null, null, []]));
+        let tile = told(&folder, &format!("{extension}/0.{extension}"));
+        assert_eq!(json!([mosaic["position_um"]["x"], mosaic["name"]]), json!([100.0, tile["name"]]));
+        // ImageJ TIFF holds no times.
+        let times =
+            if extension == "tif" { json!([null, null, null, null]) } else { json!([0.0, 0.5, 5.0, 5.5]) };
+        assert_eq!(each(&mosaic, "planes", "time_s"), times);
     }
 }
 

@@ -172,6 +172,30 @@ fn the_files_of_a_set_are_not_taken_twice() {
 }
 
 #[test]
+fn labels_arrange_the_files_of_a_set() {
+    let folder = tempdir().unwrap();
+    for (set, first) in [("a", 0), ("b", 4)] {
+        let part = |c| in_file(&format!("{set}{c}.tif"), &format!(r#"FirstC="{c}" PlaneCount="1""#));
+        let later = |c| in_file(&format!("{set}{c}.tif"), &format!(r#"FirstC="{c}" FirstZ="1" IFD="1""#));
+        let xml = ome(&image(2, 2, "", &[part(0), part(1), later(0), later(1)].concat()));
+        for c in 0..2 {
+            save(folder.path(), &format!("{set}{c}.tif"), &stack(&xml, [first + c, first + c + 2]));
+        }
+    }
+    assert_eq!(corners(&open(&folder, "a*.tif").unwrap()), [0, 1, 2, 3]);
+    let named = table(&folder, "file,channel\na1.tif,GFP\na0.tif,DAPI").unwrap();
+    assert_eq!(corners(&named), [1, 0, 3, 2]);
+    assert_eq!(named.metadata().channel_names, ["GFP", "DAPI"]);
+    let movie = open(&folder, "a{t}.tif").unwrap();
+    assert_eq!((corners(&movie), &movie.shape().to_array()[..3]), (vec![0, 2, 1, 3], &[2, 2, 1][..]));
+
+    // As many files, but of two sets.
+    let mixed = table(&folder, "file,time\na0.tif,0\nb0.tif,1");
+    assert_fails(mixed, ErrorKind::InvalidRequest, "a0.tif: it belongs to a set");
+    assert_fails(open(&folder, "*0.tif"), ErrorKind::Unsupported, "a0.tif is one of a set of 2");
+}
+
+#[test]
 fn a_vendors_files_make_a_folder_unless_they_were_exported() {
     let folder = tempdir().unwrap();
     for name in ["t1.czi", "t2.CZI"] {

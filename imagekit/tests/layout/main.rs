@@ -5,6 +5,7 @@
 #[cfg(feature = "cli")]
 mod command;
 mod grid;
+mod metadata;
 mod parts;
 mod positions;
 mod scan;

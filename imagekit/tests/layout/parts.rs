@@ -169,3 +169,75 @@ fn a_pattern_tells_apart_what_the_stage_cannot() {
     let scan = Scan::open(&Layout::read(folder.join("*_w{ch}.tif")).unwrap()).unwrap();
     assert_eq!(values(&scan), [[0, 1], [2, 3]]);
 }
+
+#[test]
+fn planes_above_each_other_in_a_text_layout_are_slices_or_refused() {
+    let folder = Folder::empty();
+    for (n, name) in ["a.tif", "b.tif", "c.tif", "d.tif"].into_iter().enumerate() {
+        save(folder.path(), name, &[Page::filled(n as u8)]);
+    }
+    // The stage's readings may jitter.
+    for x in [0.0, 0.1] {
+        let table = format!("file,x (µm),y (µm),z (µm)\na.tif,0,0,3\nb.tif,{x},0,0\nc.tif,{},0,1.5", x / 2.0);
+        let scan = Scan::open(&folder.layout(table).unwrap().pixel_size(1.0)).unwrap();
+        assert_eq!(
+            (values(&scan), scan.metadata().calibration.z),
+            (vec![vec![1], vec![2], vec![0]], Some(1.5))
+        );
+        assert_eq!(scan.warnings(), &[""; 0]);
+    }
+    let fiji = folder.scan("dim = 3\na.tif; ; (5, 5, 0)\nb.tif; ; (5, 5, 1)\nc.tif; ; (5, 5, 2)").unwrap();
+    assert_eq!(values(&fiji), [[0], [1], [2]]);
+    for unclear in ["a.tif,0,0,1\nb.tif,0,0,2", "a.tif,0,0,0\nb.tif,0.1,0,2\nc.tif,3,0,0\nd.tif,6,0,0"] {
+        assert_says(
+            folder.scan(unclear).unwrap_err(),
+            &["be blended: b.tif with a.tif;", "leave z out", "slice or time"],
+        );
+    }
+}
+
+#[test]
+fn a_table_arranges_the_files_of_a_set() {
+    let folder = Folder::empty();
+    for (set, first) in [("a", 0), ("b", 2)] {
+        let data = |c| format!(r#"<TiffData FirstC="{c}"><UUID FileName="{set}{c}.tif"/></TiffData>"#);
+        let sizes = r#"SizeX="3" SizeY="2" SizeZ="1" SizeC="2" SizeT="1""#;
+        let xml = format!("<OME><Image><Pixels {sizes}>{}{}</Pixels></Image></OME>", data(0), data(1));
+        (0..2).for_each(|c| drop(save(folder.path(), &format!("{set}{c}.tif"), &stack(&xml, [first + c]))));
+    }
+    let scan = folder.scan("file,x,y,time\na0.tif,0,0,1\na1.tif,0,0,0\nb0.tif,3,0,0\nb1.tif,3,0,1").unwrap();
+    assert_eq!((values(&scan), scan.time_point_count()), (vec![vec![1, 2], vec![0, 3]], 2));
+    assert_reads_back(&folder, &scan);
+    let crossed = folder.scan("file,x,y,time\na0.tif,0,0,0\nb0.tif,0,0,1\na1.tif,3,0,0\nb1.tif,3,0,1");
+    assert_says(crossed.unwrap_err(), &["line 2: a0.tif: it belongs to a set"]);
+}
+
+#[test]
+fn each_channel_of_ndtiff_is_fused_from_the_tiles_that_have_it() {
+    let longs = |numbers: &[usize]| Vec::from_iter(numbers.iter().flat_map(|&n| (n as u32).to_le_bytes()));
+    let counted = |text: &str| [longs(&[text.len()]), text.into()].concat();
+    // The tiles share their middle row.
+    let summary = r#"{"GridPixelOverlapX": 0, "GridPixelOverlapY": 1}"#;
+    let (mut start, mut pages, mut index) =
+        ([longs(&[483_729, 3, 0, 2_355_492]), counted(summary)].concat(), Vec::new(), Vec::new());
+    for (row, channel, value) in [(0, "GFP", 10), (0, "DAPI", 20), (1, "DAPI", 40), (1, "RFP", 60)] {
+        let axes = format!(r#"{{"row": {row}, "column": 0, "channel": "{channel}"}}"#);
+        index.extend(
+            [counted(&axes), counted("a.tif"), longs(&[8 + start.len(), 3, 2, 0, 0, 0, 0, 0])].concat(),
+        );
+        pages.push(Page::filled(0).pixels(Vec::new()).long(273, 8 + start.len() as u32));
+        start.extend([value; 6]);
+    }
+    pages[0] = pages[0].clone().pixels(start);
+    let folder = Folder::empty();
+    fs::write(folder.join("NDTiff.index"), index).unwrap();
+    let scan = Scan::open(&Layout::read(save(folder.path(), "a.tif", &pages)).unwrap()).unwrap();
+    assert_eq!(scan.metadata().channel_names, ["DAPI", "GFP", "RFP"]);
+    assert_says(scan.warnings().concat(), &["only 1 of the 2 tiles have the channel RFP"]);
+    let options = FuseOptions::new().blend(Blend::Average).fill(7.0);
+    let mosaic = Mosaic::new(&scan, Placement::of_layout(&scan).positions(), options).unwrap();
+    let mut all = [0; 27];
+    mosaic.read(&mosaic.shape().whole(), &mut all).unwrap();
+    assert_eq!(Vec::from_iter(all.into_iter().step_by(3)), [20, 30, 40, 10, 10, 7, 7, 60, 60]);
+    assert_reads_back(&folder, &scan);
+}

@@ -42,9 +42,12 @@ fn far_and_repeated_positions_and_the_z_of_planes_are_remarked() {
     assert_says(error, &["layout.txt, line 2: b.tif lies at", "far from the other tiles"]);
     let error = folder.scan("a.tif,0,0\nb.tif,180,0\nc.tif,180,-0").unwrap_err();
     assert_says(error, &["line 3", "would be blended: c.tif with b.tif;"]);
-    let scan = folder.scan("a.tif,5e8,0,1\nb.tif,5e8,0,2").unwrap();
+    let scan = folder.scan("a.tif,0,0,1\nb.tif,90,0,2").unwrap();
+    assert_tiles(&scan, &[("a.tif", [0.0; 3]), ("b.tif", [90.0, 0.0, 0.0])]);
+    assert_says(scan.warnings().concat(), &["z is ignored"]);
+    let scan = folder.scan("a.tif,5e8,0,1\nb.tif,5e8,0,1").unwrap();
     assert_tiles(&scan, &[("a.tif", [5e8, 0.0, 0.0]), ("b.tif", [5e8, 0.0, 0.0])]);
-    assert_says(scan.warnings().concat(), &["z is ignored", "the very position of b.tif"]);
+    assert_says(scan.warnings().concat(), &["the very position of b.tif"]);
 }
 
 #[test]

@@ -109,7 +109,7 @@ fn axes_calibration_names_and_colour_are_kept() {
         mosaic.write(&path, WriteOptions::new(), |_| ()).unwrap();
 
         let file = ImageFile::open(path).unwrap();
-        metadata.shape.x = 5;
+        (metadata.shape.x, metadata.is_mosaic) = (5, true);
         assert_eq!(file.metadata(), &metadata);
         for (place, plane) in (10..).zip(shape.planes()) {
             let value = place - 2 * plane.c as u8;

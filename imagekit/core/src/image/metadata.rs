@@ -47,6 +47,8 @@ pub struct Metadata {
     pub has_rois: bool,
     /// Whether its file has other programs' annotations, which are not read either.
     pub has_annotations: bool,
+    /// Whether it was stitched here. Though it has a stage position, it is then no tile of the scan beside it.
+    pub is_mosaic: bool,
 }
 
 /// What an image's channels are.
@@ -86,6 +88,7 @@ impl Metadata {
             has_undecided_palette: false,
             has_rois: false,
             has_annotations: false,
+            is_mosaic: false,
         }
     }
 

@@ -1,11 +1,11 @@
-//! What the file's XML and its attached time stamps say of the image.
+//! What the file's XML says of the image.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use roxmltree::{Document, Node};
 
-use super::segment::{FileHeader, Kind, Segment, i32_at, u64_at, unpadded};
+use super::segment::{FileHeader, Kind, Segment};
 use crate::input_file::InputFile;
 use crate::{Calibration, ChannelInfo, DateTime, Result, Warning, tiff, units};
 
@@ -21,6 +21,10 @@ pub struct Description {
     pub acquired: Option<DateTime>,
     /// The user's comments.
     pub info: Option<Arc<str>>,
+    /// The document's.
+    pub title: Option<String>,
+    /// Whether anything is drawn in its layers.
+    pub has_rois: bool,
     /// By the scenes' indices.
     pub scene_names: HashMap<i32, String>,
     /// Why the XML could not be read.
@@ -110,8 +114,11 @@ impl Description {
             Some((scene.attribute("Index")?.trim().parse().ok()?, name))
         };
         let mut displayed = all(root, "Metadata/DisplaySetting/Channels/Channel");
-        let notes = ["Metadata/Information/Document/Description", "Metadata/Information/Document/Comment"];
-        let notes = Vec::from_iter(notes.into_iter().filter_map(|path| text(root, path))).join("\n");
+        let of_document = |field| text(all(root, "Metadata/Information/Document").next()?, field);
+        let notes =
+            Vec::from_iter(["Description", "Comment", "Keywords"].into_iter().filter_map(of_document))
+                .join("\n");
+        let mut layers = root.descendants().filter(|node| node.has_tag_name("Layer"));
         Self {
             channels: dimensions("Channels/Channel")
                 .map(|channel| Channel::of(channel, displayed.next()))
@@ -119,6 +126,9 @@ impl Description {
             acquired: text(root, "Metadata/Information/Image/AcquisitionDateAndTime")
                 .and_then(DateTime::parse),
             info: (!notes.is_empty()).then(|| notes.into()),
+            title: of_document("Title").map(|title| title.chars().take(MAX_NAME_CHARS).collect()),
+            has_rois: layers
+                .any(|layer| all(layer, "Elements").any(|all| all.first_element_child().is_some())),
             calibration: Calibration {
                 x: distance("X"),
                 y: distance("Y"),
@@ -131,23 +141,6 @@ impl Description {
             warning: None,
         }
     }
-}
-
-/// The attached time stamps, in seconds; none if there are none.
-pub fn time_stamps(file: &InputFile, header: &FileHeader) -> Result<Vec<f64>> {
-    const ENTRY_BYTES: usize = 128;
-    if header.attachments == 0 {
-        return Ok(Vec::new());
-    }
-    let directory = Segment::at(file, header.attachments, Kind::AttachmentDirectory)?;
-    let entries = directory.read(256, directory.count()? * ENTRY_BYTES as u64)?;
-    let holds_stamps = |entry: &&[u8]| unpadded(&entry[40..48]) == b"CZTIMS" && i32_at(entry, 20) == 0;
-    let Some(entry) = entries.chunks_exact(ENTRY_BYTES).find(holds_stamps) else { return Ok(Vec::new()) };
-    let attachment = Segment::at(file, u64_at(entry, 12), Kind::Attachment)?;
-    // The stamps follow their size and their number.
-    let count = i32_at(&attachment.read(260, 4)?, 0).cast_unsigned();
-    let stamps = attachment.read(264, u64::from(count) * 8)?;
-    Ok(stamps.as_chunks().0.iter().copied().map(f64::from_le_bytes).collect())
 }
 
 pub fn mean_step(times: &[f64]) -> Option<f64> {

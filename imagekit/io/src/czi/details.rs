@@ -34,7 +34,8 @@ impl Czi {
         metadata.set_channels((0..metadata.shape.c).map(info));
 
         let tags = self.tags(tile);
-        metadata.name = description.scene_names.get(&scene.index).cloned();
+        metadata.name = description.scene_names.get(&scene.index).or(description.title.as_ref()).cloned();
+        (metadata.has_rois, metadata.has_annotations) = (description.has_rois, self.has_annotations);
         metadata.info = description.info.clone();
         let began = description.acquired.or_else(|| tags.get(&tile[0].plane)?.0);
         metadata.acquired = began;

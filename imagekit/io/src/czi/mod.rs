@@ -1,5 +1,6 @@
 //! Zeiss CZI. A directory lists subblocks, each a plane of one tile of one scene. Every tile is a series.
 
+mod attachments;
 mod coding;
 mod description;
 mod details;
@@ -35,6 +36,7 @@ pub struct Czi {
     description: Description,
     /// Of each time point, in seconds; or none.
     time_stamps: Vec<f64>,
+    has_annotations: bool,
     subblock_count: usize,
     warnings: Vec<Warning>,
 }
@@ -52,7 +54,7 @@ impl Czi {
 
         let mut description = Description::read(&file, &header)?;
         let time_points = scenes.iter().map(|scene| span(&scene.times)).max().unwrap_or(1);
-        let mut time_stamps = match description::time_stamps(&file, &header) {
+        let mut time_stamps = match attachments::time_stamps(&file, &header) {
             Err(error) if time_points > 1 && description.calibration.t.is_none() => return Err(error),
             stamps => stamps.unwrap_or_default(),
         };
@@ -67,6 +69,7 @@ impl Czi {
         }
         let tiles_of = |(n, scene): (usize, &Scene)| (0..scene.tiles.len()).map(move |tile| (n, tile));
         Ok(Self {
+            has_annotations: attachments::has_annotations(&file, &header),
             shared: Arc::new(SharedFile::new(file)),
             scene_names: scene_names(&scenes, &description),
             stage_positions: vec![OnceLock::new(); scenes.len()],

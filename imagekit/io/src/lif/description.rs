@@ -6,8 +6,10 @@ use std::str::FromStr;
 use quick_xml::events::{BytesStart, Event};
 
 use crate::limits::{MAX_METADATA_VALUES, MAX_XML_DEPTH};
-use crate::xml_events::attribute;
+use crate::xml_events::{attribute, unescaped};
 use crate::{Error, Lut, Result, units};
+
+const COMMENT: &str = "User-Comment";
 
 pub(super) struct Description {
     pub version: u64,
@@ -30,6 +32,10 @@ pub(super) struct Image {
     scalings: Vec<Option<[f64; 2]>>,
     /// Whether it is a list of photons, not pixels.
     pub is_flim: bool,
+    /// Whether ROIs or annotations are drawn on it.
+    pub has_rois: bool,
+    /// The user's, a line each.
+    pub comments: String,
 }
 
 pub(super) struct Channel {
@@ -120,6 +126,11 @@ impl Description {
                         image.time_stamps.extend(stamps);
                     }
                 }
+                Event::Text(text) if within(&open, &[COMMENT]) => parser.comment(&text),
+                Event::CData(text) if within(&open, &[COMMENT]) => parser.comment(&text),
+                Event::GeneralRef(name) if within(&open, &[COMMENT]) => {
+                    parser.comment(&unescaped(&format!("&{};", &*name)))
+                }
                 Event::End(tag) => {
                     open.pop();
                     parser.end(tag.name().0);
@@ -206,6 +217,12 @@ impl Parser {
                     image.scalings.push(black.zip(white).map(Into::into));
                 }
             }
+            // A single ROI lies in elements of its own, within its image's.
+            "Annotation" | "ROISingle" => {
+                if let Some(image) = self.elements.iter().rev().find_map(|element| element.image) {
+                    self.images[image].has_rois = true;
+                }
+            }
             "Tile" => {
                 if let (Some(stage), Some(image)) = (self.stage, self.image()) {
                     image.tiles.push(stage.position(tag));
@@ -219,6 +236,7 @@ impl Parser {
     fn end(&mut self, name: &str) {
         match name {
             "Attachment" => self.stage = None,
+            COMMENT => self.comment("\n"),
             "ChannelProperty" => self.is_at_dye = false,
             "Element" => {
                 if let Some(Element { image: Some(image), block, .. }) = self.elements.pop() {
@@ -240,6 +258,12 @@ impl Parser {
         let is_dye = self.is_at_dye && !matches!(dye, "" | "None");
         if let Some(channel) = self.image().and_then(|image| image.channels.last_mut()).filter(|_| is_dye) {
             channel.name = format!("{dye:.100}");
+        }
+    }
+
+    fn comment(&mut self, text: &str) {
+        if let Some(image) = self.image() {
+            image.comments.push_str(text);
         }
     }
 

@@ -25,6 +25,8 @@ pub(crate) struct Project {
 struct Entry {
     image: Image,
     block: Block,
+    /// Shared by its tiles.
+    info: Option<Arc<str>>,
     /// The series of its first tile.
     first: usize,
     tiles: usize,
@@ -46,7 +48,8 @@ impl Project {
                 image.name = format!("{} ({})", image.name, entries.len() + 1);
             }
             let tiles = image.tile_count(block.length);
-            entries.push(Entry { image, block, first: count, tiles });
+            let info = Some(image.comments.trim()).filter(|text| !text.is_empty()).map(Into::into);
+            entries.push(Entry { image, block, info, first: count, tiles });
             count = count.saturating_add(tiles);
         }
         match count {
@@ -73,13 +76,14 @@ impl SeriesFile for Project {
     }
 
     fn open(&self, series: usize) -> Result<ImageFile> {
-        let (Entry { image, block, .. }, tile) = self.entry(series);
+        let (Entry { image, block, info, .. }, tile) = self.entry(series);
         let Layout { mut metadata, raster, t, z, tiles, mut channels, warning } =
             Layout::new(&self.file.path, image, block.length)?;
         if tile >= tiles.count {
             let detail = format!("its image '{}' ends within tile {tile}", image.name);
             return Err(Error::damaged(&self.file.path, detail));
         }
+        (metadata.info, metadata.has_rois) = (info.clone(), image.has_rois);
         // The stamps divide the block evenly, among frames that hold no more than a plane, or an xz scan's.
         let steps = [t, tiles, z].into_iter().take(if metadata.shape.y > 1 { 3 } else { 2 });
         let frame_bytes = block.length.checked_div(image.time_stamps.len() as u64).filter(|&bytes| {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::chunks::{self, ChunkMap};
 use super::experiment::{Axis, Experiment, Loop};
 use super::frames::{Frames, Stack};
+use super::notes::Notes;
 use super::picture::Picture;
 use crate::input_file::InputFile;
 use crate::series::SeriesFile;
@@ -29,6 +30,7 @@ pub(crate) struct Acquisition {
     frames: Arc<Frames>,
     experiment: Experiment,
     picture: Picture,
+    notes: Notes,
     /// Of each frame, in seconds.
     times: Vec<f64>,
     /// The stage's x, y and z for each frame, in µm.
@@ -75,7 +77,8 @@ impl Acquisition {
         let has_wells = points.iter().all(|point| point.name.as_deref().and_then(well).is_some());
         let times = map.numbers(file, chunks::TIMES)?.into_iter().map(|ms| ms / 1e3).collect();
         let stage = chunks::STAGE.map(|name| map.numbers(file, name).unwrap_or_default());
-        Ok(Self { frames: Arc::new(frames), experiment, picture, times, stage, has_axes, has_wells })
+        let notes = Notes::read(file, &map);
+        Ok(Self { frames: Arc::new(frames), experiment, picture, notes, times, stage, has_axes, has_wells })
     }
 
     /// The numbers of time points and slices that are complete at the position whose first frame is `first`.
@@ -139,6 +142,9 @@ impl SeriesFile for Acquisition {
             color: self.picture.color,
             channel_names: self.picture.channel_names.clone(),
             acquired: self.picture.acquired,
+            info: self.notes.info.clone(),
+            has_rois: self.notes.has_rois,
+            has_annotations: self.notes.has_annotations,
             planes: PlaneTable::from_fn(shape, |plane| self.plane_info(stack.frame(plane), plane.c)),
             ..Metadata::new(shape, frames.raster.stored.sample_type())
         };

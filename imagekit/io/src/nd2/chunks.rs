@@ -23,11 +23,21 @@ pub(super) const PICTURE: [&str; 2] = ["ImageMetadataSeqLV|0", "ImageMetadataSeq
 pub(super) const TIMES: &str = "CustomData|AcqTimesCache";
 pub(super) const STAGE: [&str; 3] = ["CustomData|X", "CustomData|Y", "CustomData|Z"];
 
+/// What users add: the fields of the image's properties, ROIs, drawings, events, and fields of their own.
+pub(super) const TEXT: [&str; 2] = ["ImageTextInfoLV", "ImageTextInfo"];
+pub(super) const ROIS: &str = "CustomData|RoiMetadata_v1";
+pub(super) const DRAWINGS: &str = "ReportObjects";
+pub(super) const EVENTS: [&str; 3] = ["ImageEventsLV", "ImageEvents", "CustomData|ExperimentEventsV1_0"];
+pub(super) const OWN_FIELDS: &str = "CustomData|CustomDescriptionV1_0";
+const MASK_PREFIX: &str = "CustomDataSeq|RleZipBinarySequence";
+
 /// Where the chunks begin.
 pub(super) struct ChunkMap {
     metadata: HashMap<&'static str, u64>,
     /// By the frame's number, in order.
     pub frames: Vec<(usize, u64)>,
+    /// Whether it has binary layers.
+    pub has_masks: bool,
 }
 
 impl ChunkMap {
@@ -41,7 +51,8 @@ impl ChunkMap {
         let entries = contents(file, u64::from_le_bytes(*offset), MAP_NAME)?;
 
         let damaged = || Error::damaged(&file.path, "its map of chunks cannot be read");
-        let (mut map, mut rest) = (Self { metadata: HashMap::new(), frames: Vec::new() }, &entries[..]);
+        let (mut map, mut rest) =
+            (Self { metadata: HashMap::new(), frames: Vec::new(), has_masks: false }, &entries[..]);
         while !rest.starts_with(MAP_END) {
             let (name, after) =
                 rest.split_at(rest.iter().position(|&byte| byte == b'!').ok_or_else(damaged)?);
@@ -49,8 +60,9 @@ impl ChunkMap {
             // The length that follows is wrong in some files. Each chunk has its own.
             rest = after.get(17..).ok_or_else(damaged)?;
             let name = str::from_utf8(name).unwrap_or_default();
-            let mut wanted =
-                [ATTRIBUTES, EXPERIMENT, PICTURE].into_iter().flatten().chain([TIMES]).chain(STAGE);
+            let wanted = [ATTRIBUTES, EXPERIMENT, PICTURE, TEXT].into_iter().flatten();
+            let mut wanted = wanted.chain([TIMES, ROIS, DRAWINGS, OWN_FIELDS]).chain(STAGE).chain(EVENTS);
+            map.has_masks |= name.starts_with(MASK_PREFIX);
             if let Some(number) = name.strip_prefix(FRAME_PREFIX) {
                 let number: usize = number.parse().map_err(|_| damaged())?;
                 if number >= MAX_PLANES {
@@ -70,7 +82,7 @@ impl ChunkMap {
     }
 
     /// The structure in the first of these chunks that the file has.
-    pub fn variant(&self, file: &InputFile, names: [&str; 2]) -> Result<Option<Variant>> {
+    pub fn variant<const N: usize>(&self, file: &InputFile, names: [&str; N]) -> Result<Option<Variant>> {
         let Some((name, &offset)) = names.into_iter().find_map(|name| self.metadata.get_key_value(name))
         else {
             return Ok(None);
@@ -79,10 +91,14 @@ impl ChunkMap {
         parsed.map(Some).map_err(|fault| Error::damaged(&file.path, format!("its chunk {name} {fault}")))
     }
 
-    /// The numbers in a chunk; none if the file lacks it.
+    /// The bytes of a chunk; none if the file lacks it.
+    pub fn bytes(&self, file: &InputFile, name: &str) -> Result<Vec<u8>> {
+        self.metadata.get(name).map_or(Ok(Vec::new()), |&offset| contents(file, offset, name))
+    }
+
+    /// The numbers in a chunk, likewise.
     pub fn numbers(&self, file: &InputFile, name: &str) -> Result<Vec<f64>> {
-        let Some(&offset) = self.metadata.get(name) else { return Ok(Vec::new()) };
-        Ok(contents(file, offset, name)?.as_chunks().0.iter().copied().map(f64::from_le_bytes).collect())
+        Ok(self.bytes(file, name)?.as_chunks().0.iter().copied().map(f64::from_le_bytes).collect())
     }
 }
 

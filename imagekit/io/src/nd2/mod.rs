@@ -4,6 +4,7 @@ mod acquisition;
 mod chunks;
 mod experiment;
 mod frames;
+mod notes;
 mod picture;
 mod variant;
 

@@ -11,9 +11,14 @@ const LEAST_WAVELENGTH: f64 = 200.0;
 
 /// Parts that follow one another along t, z and c. Each may be of any length along an axis that has labels.
 #[derive(Debug)]
-pub struct Join {
+pub struct Join(Planes);
+
+#[derive(Debug)]
+enum Planes {
     /// For each axis, the index that follows each part.
-    ends: [Vec<usize>; 3],
+    Ends([Vec<usize>; 3]),
+    /// For each plane of this shape, that of the only part.
+    Listed(Shape, Vec<PlaneIndex>),
 }
 
 impl Join {
@@ -44,7 +49,7 @@ impl Join {
             ends.collect::<Vec<_>>()
         });
         let [t, z, c] = ends.each_ref().map(|ends| ends[ends.len() - 1]);
-        let (join, shape) = (Self { ends }, Shape { t, z, c, ..first.shape });
+        let (join, shape) = (Self(Planes::Ends(ends)), Shape { t, z, c, ..first.shape });
         if shape.plane_count() > MAX_PLANES {
             let cause = format!("{} and its other parts have the shape {shape}", name(0));
             return Err(format!("{cause}, beyond the limit of {MAX_PLANES} planes; take fewer files").into());
@@ -64,10 +69,19 @@ impl Join {
         Ok((join, metadata))
     }
 
+    /// The planes of one image, in another order.
+    pub(super) fn within_one(shape: Shape, planes: Vec<PlaneIndex>) -> Self {
+        Self(Planes::Listed(shape, planes))
+    }
+
     /// The part that holds a plane of the whole, and which of its own planes that is.
-    pub fn locate(&self, PlaneIndex { t, z, c }: PlaneIndex) -> (usize, PlaneIndex) {
+    pub fn locate(&self, plane @ PlaneIndex { t, z, c }: PlaneIndex) -> (usize, PlaneIndex) {
+        let ends = match &self.0 {
+            Planes::Ends(ends) => ends,
+            Planes::Listed(shape, planes) => return (0, planes[shape.position(plane)]),
+        };
         let (mut part, mut at) = (0, [t, z, c]);
-        for (at, ends) in at.iter_mut().zip(&self.ends) {
+        for (at, ends) in at.iter_mut().zip(ends) {
             let index = ends.partition_point(|end| end <= at);
             *at -= index.checked_sub(1).map_or(0, |before| ends[before]);
             part = part * ends.len() + index;

@@ -5,6 +5,7 @@ mod join;
 mod labels;
 mod pattern;
 mod reader;
+mod set;
 pub mod table;
 pub mod text;
 
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 pub use join::Join;
 pub use labels::{AXES, CHANNEL, LabelledAxes, Labels, SLICE, TIME, label_key};
 pub use pattern::{Fields, Numbers, Pattern};
+pub use set::FileSet;
 
 use crate::{Error, ErrorKind, ImageFile, ReadOptions, Result, Warning, folder};
 

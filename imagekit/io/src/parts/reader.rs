@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use imagekit_core::executor::is_cancelled;
 use rayon::prelude::*;
 
-use super::{CHANNEL, Join, LabelledAxes, Listing, Part, TIME};
+use super::{CHANNEL, FileSet, Join, LabelledAxes, Listing, Part, TIME};
 use crate::planes::{PlaneReader, Rect};
 use crate::{
     Error, ErrorKind, Format, ImageFile, Metadata, OmeSets, PlaneIndex, ReadOptions, Remedy, Result,
@@ -26,9 +26,18 @@ pub(super) fn open(path: &Path, listing: &Listing, options: ReadOptions) -> Resu
 
     let files = Files::new(&listing.folder, &parts, options, MAX_OPEN.min(2 * axes.counts()[CHANNEL]));
     let first = files.open(0)?.swap_remove(0);
-    if first.file_count == parts.len() && first.file_count > 1 {
-        // The files are a set that knows its own axes.
-        return Ok(first);
+    let mut warnings = Vec::from_iter(axes.warning.as_deref().map(Warning::from));
+    if first.file_count > 1 {
+        let listed: Vec<_> = parts.iter().map(|part| listing.folder.join(&part.file)).collect();
+        let set = first.file_set().filter(|_| parts.iter().all(|part| part.series == parts[0].series));
+        let (join, metadata) =
+            FileSet::join(set.as_deref(), &first.metadata, &axes, &listed, &|n| parts[n].name())
+                .map_err(|message| Error::invalid(path, message))?;
+        let mut image = first;
+        image.reader = Box::new(Rearranged { set: image.reader, join });
+        image.warnings.extend(warnings);
+        (image.metadata, image.set) = (metadata, None);
+        return Ok(image);
     }
     let headers = |file| {
         let header = |image: ImageFile| {
@@ -48,7 +57,6 @@ pub(super) fn open(path: &Path, listing: &Listing, options: ReadOptions) -> Resu
     let (join, metadata) =
         Join::new(&axes, &of_parts, &|n| parts[n].name()).map_err(|message| Error::invalid(path, message))?;
 
-    let mut warnings = Vec::from_iter(axes.warning.as_deref().map(Warning::from));
     if let Some(n) = headers.iter().position(|(_, warnings, _)| !warnings.is_empty()) {
         warnings.extend(headers[n].1.iter().map(|warning| warning.about(parts[n].name())));
     }
@@ -114,6 +122,18 @@ impl Files {
         recent.truncate(self.most_open - 1);
         recent.push_front((file, Arc::clone(&images)));
         Ok(images)
+    }
+}
+
+/// A set of files, with its planes where their labels put them.
+struct Rearranged {
+    set: Box<dyn PlaneReader>,
+    join: Join,
+}
+
+impl PlaneReader for Rearranged {
+    fn read(&self, plane: PlaneIndex, rect: Rect, out: &mut [u8]) -> Result<()> {
+        self.set.read(self.join.locate(plane).1, rect, out)
     }
 }
 

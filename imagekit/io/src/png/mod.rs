@@ -26,11 +26,20 @@ const MAX_RATIO: u64 = 1032;
 /// 72 and 96 dots per inch, rounded either way: what programs write when they know no size.
 const SCREEN_PIXELS_PER_METRE: [u32; 4] = [2834, 2835, 3779, 3780];
 
+/// How the texts begin that only tell which program saved a file, and when.
+const STAMPS: [&[u8]; 2] = [b"Software", b"date:"];
+
 pub(crate) fn open(path: &Path) -> Result<ImageFile> {
-    let (reader, metadata) = read_header(path)?;
+    let (reader, mut metadata) = read_header(path)?;
     let mut data_bytes = 0;
-    walk(path, |kind, length| data_bytes += if &kind == b"IDAT" { u64::from(length) } else { 0 })
-        .map_err(|error| Error::reading(path, error))?;
+    walk(path, |kind, length, start| match &kind {
+        b"IDAT" => data_bytes += u64::from(length),
+        b"tEXt" | b"zTXt" | b"iTXt" => {
+            metadata.has_annotations |= !STAMPS.iter().any(|stamp| start.starts_with(stamp));
+        }
+        _ => {}
+    })
+    .map_err(|error| Error::reading(path, error))?;
     if reader.info().raw_bytes() as u64 / MAX_RATIO > data_bytes {
         let Shape { x, y, .. } = metadata.shape;
         return Err(Error::damaged(path, format!("it claims {x} x {y} pixels in {data_bytes} bytes")));
@@ -42,8 +51,8 @@ pub(crate) fn open(path: &Path) -> Result<ImageFile> {
     Ok(image)
 }
 
-/// Shows `visit` the kind and length of each chunk before the last, which a truncated file lacks.
-fn walk(path: &Path, mut visit: impl FnMut([u8; 4], u32)) -> io::Result<()> {
+/// Shows `visit` the kind, length and first bytes of each chunk before the last, which a truncated file lacks.
+fn walk(path: &Path, mut visit: impl FnMut([u8; 4], u32, &[u8])) -> io::Result<()> {
     let mut file = BufReader::new(File::open(path)?);
     file.seek_relative(8)?;
     loop {
@@ -53,16 +62,20 @@ fn walk(path: &Path, mut visit: impl FnMut([u8; 4], u32)) -> io::Result<()> {
         if &header[1] == b"IEND" {
             return Ok(());
         }
-        visit(header[1], length);
-        file.seek_relative(i64::from(length) + 4)?;
+        let start = &mut [0; 8][..length.min(8) as usize];
+        file.read_exact(start)?;
+        visit(header[1], length, start);
+        file.seek_relative(i64::from(length) + 4 - start.len() as i64)?;
     }
 }
 
 /// The first chunk that holds anything but pixels or their size.
 pub(crate) fn unread(path: &Path) -> Result<Option<String>> {
     let mut first = None;
-    walk(path, |kind, _| first = first.or((![b"IHDR", b"IDAT", b"pHYs"].contains(&&kind)).then_some(kind)))
-        .map_err(|error| Error::reading(path, error))?;
+    walk(path, |kind, _, _| {
+        first = first.or((![b"IHDR", b"IDAT", b"pHYs"].contains(&&kind)).then_some(kind))
+    })
+    .map_err(|error| Error::reading(path, error))?;
     Ok(first.map(|kind| format!("its {} chunk", kind.escape_ascii())))
 }
 

@@ -25,6 +25,7 @@ pub const NAME: &str = "imagename";
 pub const ACQUIRED: &str = "acquired";
 pub const STAGE: [&str; 3] = ["stagex", "stagey", "stagez"];
 pub const STAGE_UNIT: &str = "stageunit";
+pub const MOSAIC: &str = "stitched";
 
 pub fn describes(text: &str) -> bool {
     text.starts_with("ImageJ=") || text.starts_with("SCIFIO=")
@@ -119,8 +120,8 @@ pub fn series(file: &Container, description: &str, options: ReadOptions) -> Resu
 pub fn place(description: &str) -> Option<Place> {
     let keys = Keys::of(description);
     let [x, y, z] = STAGE.map(|key| keys.number(key));
-    let lacks_unit = keys.0.contains_key(STAGE_UNIT);
-    Some(Place { lacks_unit, name: keys.text(NAME), ..Place::at([x?, y?, z.unwrap_or(0.0)]) })
+    let [lacks_unit, is_mosaic] = [STAGE_UNIT, MOSAIC].map(|key| keys.0.contains_key(key));
+    Some(Place { lacks_unit, is_mosaic, name: keys.text(NAME), ..Place::at([x?, y?, z.unwrap_or(0.0)]) })
 }
 
 pub fn mode_name(mode: DisplayMode) -> &'static str {
@@ -171,6 +172,7 @@ impl<'a> Keys<'a> {
         metadata.acquired = self.text(ACQUIRED).and_then(|date| DateTime::parse(&date));
         metadata.position = StagePosition::from_array(STAGE.map(|key| self.number(key)));
         metadata.has_unitless_position = self.0.contains_key(STAGE_UNIT);
+        metadata.is_mosaic = self.0.contains_key(MOSAIC);
         metadata.display_mode = self.text("mode").and_then(|name| mode(&name));
         metadata.info = None;
     }
@@ -276,6 +278,7 @@ pub fn description(metadata: &Metadata, samples: usize) -> String {
             .filter_map(|(key, along)| Some(format!("{key}={}", along?))),
     );
     lines.extend(metadata.has_unitless_position.then(|| format!("{STAGE_UNIT}=unknown")));
+    lines.extend(metadata.is_mosaic.then(|| format!("{MOSAIC}=true")));
     lines.push("loop=false\n".into());
     lines.join("\n")
 }

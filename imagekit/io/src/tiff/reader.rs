@@ -9,6 +9,7 @@ use super::page::{Page, PageKind};
 use super::vendor::Header;
 use super::{details, imagej, ome, plain};
 use crate::input_file::InputFile;
+use crate::parts::FileSet;
 use crate::planes::{PlaneReader, Rect};
 use crate::{
     Calibration, Error, ErrorKind, Format, ImageFile, Metadata, PlaneIndex, ReadOptions, Remedy, Result,
@@ -185,6 +186,15 @@ fn open(
     }
 
     let (file_count, mut block_rows) = (usize::from(file.is_some()) + files.others.len(), first.block_rows());
+    let set = match &series.pages {
+        Pages::Listed(pages) if file_count > 1 => {
+            let of_page =
+                |page: &PageRef| std::iter::repeat_n(page.file.unwrap_or(files.others.len()), kind.shape.c);
+            let files = files.others.iter().cloned().chain(file.map(|_| path.to_owned())).collect();
+            Some(Arc::new(FileSet { files, shape, of_planes: pages.iter().flat_map(of_page).collect() }))
+        }
+        _ => None,
+    };
     let planes = match series.pages {
         Pages::Listed(pages) => {
             let pages = files.check_pages(&pages, kind)?;
@@ -218,7 +228,7 @@ fn open(
     image.stored_type = kind.stored_type;
     image.has_axes = series.has_axes;
     (image.series, image.series_count) = (series.index, series.count);
-    (image.file_count, image.block_rows) = (file_count, block_rows);
+    (image.file_count, image.set, image.block_rows) = (file_count, set, block_rows);
     image.warnings = series.warnings;
     if series.count > 1 && !series.is_alone && options.series.is_none() {
         let (index, count) = (series.index, series.count);

@@ -10,7 +10,7 @@ use crate::input_file::InputFile;
 use crate::{Format, ImageFile, Result, SampleType};
 
 /// The keys of ImageJ's description that are written again.
-const IMAGEJ_KEYS: [&str; 30] = [
+const IMAGEJ_KEYS: [&str; 31] = [
     "ImageJ",
     "images",
     "channels",
@@ -41,6 +41,7 @@ const IMAGEJ_KEYS: [&str; 30] = [
     imagej::STAGE[1],
     imagej::STAGE[2],
     imagej::STAGE_UNIT,
+    imagej::MOSAIC,
 ];
 
 /// The first such thing, if `image` is the only one that `file` describes.

@@ -210,6 +210,8 @@ fn add_details(metadata: &mut Metadata, details: Metadata) {
         (metadata.position, metadata.has_unitless_position) =
             (details.position, details.has_unitless_position);
     }
+    metadata.has_rois |= details.has_rois;
+    metadata.has_annotations |= details.has_annotations;
     metadata.name = metadata.name.take().or(details.name);
     (metadata.acquired, metadata.info, metadata.planes) = (details.acquired, details.info, details.planes);
 }

@@ -109,7 +109,8 @@ impl<'a> Multiscale<'a> {
     }
 
     pub fn place(&self) -> Place {
-        let mut place = Place { name: self.name(), ..Place::default() };
+        let mut place =
+            Place { name: self.name(), is_mosaic: self.own()["is_mosaic"] == true, ..Place::default() };
         let Some(transform) = self.transform() else { return place };
         if let [Some(x), Some(y), z] = self.position(&transform) {
             (place.position, place.lacks_unit) = (Ok([x, y, z.unwrap_or(0.0)]), self.is_unitless());
@@ -213,6 +214,10 @@ impl<'a> Multiscale<'a> {
     fn describe(&self, metadata: &mut Metadata) {
         let (own, count) = (self.own(), metadata.shape.c);
         metadata.name = self.name();
+        metadata.is_mosaic = own["is_mosaic"] == true;
+        // NGFF's label images, and the tables that Fractal and ngio keep beside them.
+        [metadata.has_rois, metadata.has_annotations] =
+            ["labels", "tables"].map(|group| self.group.folder.join(group).is_dir());
         metadata.color = match COLOR_MODELS.into_iter().find(|(name, _)| own["color"] == *name) {
             Some((_, model))
                 if matches!(

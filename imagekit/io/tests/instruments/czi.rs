@@ -193,6 +193,36 @@ fn planes_are_found_by_their_coordinates() {
 }
 
 #[test]
+fn drawings_events_and_other_attachments_are_noticed() {
+    let open = |layers: &str, kind: &str, name: &str, count: usize| {
+        let xml = xml("").replace("<Scaling>", &format!("<Layers><Layer>{layers}</Layer></Layers><Scaling>"));
+        let xml = xml
+            .replace("<Image>", "<Document><Title>liver</Title><Keywords>day 3</Keywords></Document><Image>");
+        let mut bytes = czi(&[Subblock::flat(0)], &xml, &[1.0]);
+        let entry = bytes.windows(6).rposition(|word| word == b"CZTIMS").unwrap();
+        bytes[entry..][..88].copy_from_slice(&[padded(kind.into(), 8), padded(name.into(), 80)].concat());
+        let attachment = bytes.windows(12).position(|word| word == b"ZISRAWATTACH").unwrap();
+        bytes[attachment + 32 + 260] = count as u8;
+        Built::new(&bytes).open(0).unwrap().metadata().clone()
+    };
+    for (kind, name, count, expected) in [
+        ("CZTIMS", "TimeStamps", 1, false),
+        ("JPG", "Thumbnail", 1, false),
+        ("CZEVL", "EventList", 0, false),
+        ("CZEVL", "EventList", 1, true),
+        ("CZI", "Label", 0, true),
+    ] {
+        let found = open("<Elements/>", kind, name, count);
+        assert_eq!((found.has_rois, found.has_annotations), (false, expected), "{name}");
+    }
+    let drawn = open("<Elements><Circle/></Elements>", "CZTIMS", "", 1);
+    assert_eq!(
+        (drawn.has_rois, drawn.name.as_deref(), drawn.info.as_deref()),
+        (true, Some("liver"), Some("day 3"))
+    );
+}
+
+#[test]
 fn colours_wavelengths_and_times_are_read() {
     let channels = r#"<Channels><Channel><Color>#FF00FF5B</Color><EmissionWavelength>509</EmissionWavelength>
         <ExposureTime>75000000</ExposureTime></Channel></Channels>"#;

@@ -107,6 +107,21 @@ fn time_stamps_follow_the_stored_order_of_the_frames() {
 }
 
 #[test]
+fn comments_are_read_and_rois_noticed_in_their_own_image() {
+    let images = [
+        "<Attachment><Annotation type=\"2\"/></Attachment>",
+        "<Attachment><User-Comment>GFP &amp; RFP</User-Comment></Attachment>",
+        "<Attachment><ROI><Children><Element><Data><ROISingle/></Data></Element></Children></ROI></Attachment>",
+    ];
+    let images = images
+        .map(|more| image("YX", [1, 1, 1, 1, 4, 5], 0).replacing("</Image>", &format!("{more}</Image>")));
+    let built = Built::new(&project(2, &images));
+    let found = [0, 1, 2].map(|series| built.open(series).unwrap().metadata().clone());
+    let found = found.each_ref().map(|image| (image.has_rois, image.info.as_deref()));
+    assert_eq!(found, [(true, None), (false, Some("GFP & RFP")), (true, None)]);
+}
+
+#[test]
 fn axes_are_read_in_any_order() {
     let orders = ["TZCYX", "CTZYX", "TCZYX", "TYCZX", "ZTYCX"];
     for version in [1, 2] {

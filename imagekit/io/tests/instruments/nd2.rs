@@ -194,6 +194,10 @@ impl Draft {
     }
 
     fn bytes(self) -> Vec<u8> {
+        self.with_chunks(&[])
+    }
+
+    fn with_chunks(self, more: &[(&str, Vec<u8>)]) -> Vec<u8> {
         let (mut file, mut map) = (Vec::new(), Vec::new());
         let chunk = |file: &mut Vec<u8>, name: &str, room: usize, data: &[u8]| {
             let offset = (file.len() as u64).to_le_bytes();
@@ -257,6 +261,7 @@ impl Draft {
             };
             map.extend(chunk(&mut file, &name, 0, &data));
         }
+        more.iter().for_each(|(name, data)| map.extend(chunk(&mut file, name, 0, data)));
         map.extend([&b"ND2 CHUNK MAP SIGNATURE 0000001!"[..], &(file.len() as u64).to_le_bytes()].concat());
         chunk(&mut file, "ND2 FILEMAP SIGNATURE NAME 0001!", 0, &map);
         file
@@ -269,6 +274,39 @@ impl Draft {
             &self.bytes(),
         )
     }
+}
+
+#[test]
+fn notes_are_read_and_rois_and_events_noticed() {
+    let open =
+        |name, data| Built::new(&DRAFT.with_chunks(&[(name, data)])).open(0).unwrap().metadata().clone();
+    let level = |items| Level(items).binary("root");
+    let page = |drawn: &str| {
+        format!("<ReportObjects><Container><PicturePage/>{drawn}</Container></ReportObjects>").into()
+    };
+    let of_position = |count| {
+        level(vec![
+            ("m_vect2PerMPoint_Size", Count(1)),
+            ("m_vect2PerMPoint_0", Level(vec![("Size", Count(count))])),
+        ])
+    };
+    for (name, data, expected) in [
+        ("CustomData|RoiMetadata_v1!", of_position(0), [false, false]),
+        ("CustomData|RoiMetadata_v1!", of_position(2), [true, false]),
+        ("CustomData|RoiMetadata_v1!", level(vec![("m_vectGlobal_Size", Count(1))]), [true, false]),
+        ("CustomData|RoiMetadata_v1!", vec![99], [true, false]),
+        ("CustomDataSeq|RleZipBinarySequence_1bd900c|0!", vec![0], [true, false]),
+        ("ReportObjects!", page(""), [false, false]),
+        ("ReportObjects!", page("<Arrow/>"), [true, false]),
+        ("ImageEventsLV!", level(vec![("uiCount", Count(0))]), [false, false]),
+        ("CustomData|ExperimentEventsV1_0!", level(vec![("uiCount", Count(3))]), [false, true]),
+    ] {
+        let found = open(name, data);
+        assert_eq!([found.has_rois, found.has_annotations], expected, "{name}");
+    }
+    let fields = [("TextInfoItem_3", "mouse 7"), ("TextInfoItem_4", ""), ("TextInfoItem_6", "Binning: 2x2")];
+    let found = open("ImageTextInfoLV!", level(fields.map(|(name, text)| (name, Text(text.into()))).into()));
+    assert_eq!(found.info.as_deref(), Some("Sample ID: mouse 7"));
 }
 
 #[test]

@@ -29,3 +29,15 @@ fn the_content_outranks_the_name() {
     std::fs::rename(written, &renamed).unwrap();
     assert_eq!(ImageFile::open(renamed).unwrap().shape().x, 3);
 }
+
+#[test]
+fn a_pngs_texts_are_noticed_unless_they_only_name_a_program() {
+    for (keyword, expected) in [("Software", false), ("date:create", false), ("Comment", true)] {
+        let mut bytes = Vec::new();
+        let mut encoder = png::Encoder::new(&mut bytes, 1, 1);
+        encoder.add_text_chunk(keyword.into(), "text".into()).unwrap();
+        encoder.write_header().unwrap().write_image_data(&[0]).unwrap();
+        let image = crate::built::Built::new(&bytes).open(0).unwrap();
+        assert_eq!(image.metadata().has_annotations, expected, "{keyword}");
+    }
+}

@@ -8,7 +8,7 @@ use imagekit_core::Size;
 use super::reader::Header;
 use super::{positions, told};
 use crate::io::Metadata;
-use crate::io::parts::{CHANNEL, Join, LabelledAxes, Labels, Part, SLICE, TIME, label_key};
+use crate::io::parts::{CHANNEL, FileSet, Join, LabelledAxes, Labels, Part, SLICE, TIME, label_key};
 use crate::stitch::layout::{Entry, Unit};
 use crate::stitch::{Layout, Position};
 use crate::{Error, Remedy, Result, Warning};
@@ -27,9 +27,22 @@ pub struct Field {
 }
 
 /// Whether some of the layout's images may be of one field. Otherwise it lists tiles.
-pub fn may_join<'a>(layout: &Layout, mut headers: impl Iterator<Item = &'a Header>) -> bool {
-    let is_flat = headers.all(|header| header.metadata.shape.z == 1);
+pub fn may_join<'a>(layout: &Layout, headers: impl Iterator<Item = &'a Header>) -> bool {
+    let is_flat = is_flat(headers);
+    has_fields(layout, is_flat) || (is_flat && varies_in_z(layout.entries.iter()))
+}
+
+fn is_flat<'a>(mut headers: impl Iterator<Item = &'a Header>) -> bool {
+    headers.all(|header| header.metadata.shape.z == 1)
+}
+
+/// Whether all images that lie in one place are of one field, whatever their z.
+fn has_fields(layout: &Layout, is_flat: bool) -> bool {
     layout.is_from_stage || has_labels(layout) || repeats_most_places(layout, is_flat)
+}
+
+fn varies_in_z<'a>(mut entries: impl Iterator<Item = &'a Entry>) -> bool {
+    entries.next().is_some_and(|first| entries.any(|entry| entry.position.z != first.position.z))
 }
 
 /// One place for all tiles says only that they are unknown, as in Fiji.
@@ -61,6 +74,13 @@ pub fn of(layout: &Layout, headers: &[&Header], warnings: &mut Vec<Warning>) -> 
         return Ok((0..entries.len()).map(lone).collect());
     }
     let fields = by_position(layout, headers)?;
+    // Planes above each other are never tiles, and the z of any others is only their focus.
+    let is_stacked = |field: &Vec<usize>| varies_in_z(field.iter().map(|&n| &entries[n]));
+    if !has_fields(layout, is_flat(headers.iter().copied())) && !fields.iter().any(is_stacked) {
+        return Ok((0..entries.len()).map(lone).collect());
+    }
+    // Whether a table gives each slice's focus as a length.
+    let are_foci = layout.unit == Unit::Micrometre && !layout.is_from_stage && !has_labels(layout);
     let labels =
         if has_labels(layout) { stated(layout, &fields) } else { told::labels(layout, headers, &fields)? };
     let axes = LabelledAxes::new(&Vec::from_iter(&labels), &|n| entries[n].name())
@@ -71,22 +91,35 @@ pub fn of(layout: &Layout, headers: &[&Header], warnings: &mut Vec<Warning>) -> 
         let own: Vec<_> = members.iter().map(|&n| &labels[n]).collect();
         let order = axes.order(&own, &|n| entries[members[n]].name())?;
         let members: Vec<_> = order.into_iter().map(|n| members[n]).collect();
+        let name = &|n: usize| entries[members[n]].name();
         // A file that is named by itself opens as the whole image of its set.
-        let in_set = members.iter().find(|&&n| entries[n].through.is_none() && headers[n].file_count > 1);
-        match in_set {
+        let in_set = members.iter().position(|&n| entries[n].through.is_none() && headers[n].file_count > 1);
+        let (join, mut metadata) = match in_set {
             _ if members.len() == 1 => return Ok(lone(members[0])),
-            Some(&n) if headers[n].file_count == members.len() => return Ok(lone(n)),
-            Some(&n) => {
+            Some(0) => {
+                let (Header { set, metadata, .. }, series) =
+                    (headers[members[0]], entries[members[0]].image.series);
+                let set =
+                    set.as_deref().filter(|_| members.iter().all(|&n| entries[n].image.series == series));
+                let files: Vec<_> = members.iter().map(|&n| layout.image(&entries[n]).0).collect();
+                FileSet::join(set, metadata, &axes, &files, name)?
+            }
+            Some(n) => {
                 let cause = format!(
                     "{} belongs to a set of files that has axes of its own; name one file for each tile",
-                    entries[n].name()
+                    name(n)
                 );
                 return Err(Warning::new(cause, Remedy::IgnoreDescription));
             }
-            None => {}
+            None => Join::new(&axes, &Vec::from_iter(members.iter().map(|&n| &headers[n].metadata)), name)?,
+        };
+        if are_foci && metadata.shape.z > 1 && headers[members[0]].metadata.shape.z == 1 {
+            // The first channel's, since each may have a focus of its own.
+            let own = members.iter().filter(|&&n| labels[n][CHANNEL] == labels[members[0]][CHANNEL]);
+            let depth =
+                own.map(|&n| entries[n].position.z - entries[members[0]].position.z).fold(0.0, f64::max);
+            metadata.calibration.z = Some(depth / (metadata.shape.z - 1) as f64);
         }
-        let parts: Vec<_> = members.iter().map(|&n| &headers[n].metadata).collect();
-        let (join, metadata) = Join::new(&axes, &parts, &|n| entries[members[n]].name())?;
         let part = |&n: &usize| Part { labels: labels[n].clone(), ..entries[n].image.clone() };
         let entry = Entry { parts: members.iter().map(part).collect(), ..entries[members[0]].clone() };
         Ok(Field { entry, members, join: Some(join), metadata })

@@ -1,6 +1,7 @@
 //! Scans whose tiles are files.
 
 mod agreement;
+mod channels;
 mod fields;
 mod positions;
 mod reader;
@@ -88,7 +89,8 @@ impl Scan<'static> {
         reader: &Arc<Reader>,
     ) -> Result<Self> {
         let may_join = fields::may_join(&layout, headers.iter().flatten().copied());
-        if !may_join {
+        let may_differ = may_join || headers.iter().flatten().all(|header| channels::is_indexed(header));
+        if !may_differ {
             agreement::check(&layout, headers.iter().map(|header| header.map(|header| &header.metadata)))?;
         }
         let unread = |(header, entry): (&Result<&Header, &Warning>, &Entry)| {
@@ -121,13 +123,14 @@ impl Scan<'static> {
             tiles.push(metadata);
         }
         layout.entries = entries;
-        if may_join {
+        let absent = channels::unite(&layout, &headers, (&mut tiles, &mut sources), &mut warnings);
+        if may_differ {
             agreement::check(&layout, tiles.iter().map(Ok))?;
         }
         warnings.extend(agreement::warnings(&layout, &tiles));
 
         let sizes: Vec<_> = tiles.iter().map(|tile| tile.shape.size()).collect();
-        let mut metadata = tiles.swap_remove(0);
+        let mut metadata = tiles[0].clone();
         // A camera that looks straight down tags its pictures at random.
         if tiles.iter().any(|tile| tile.orientation != metadata.orientation) {
             metadata.orientation = Default::default();
@@ -146,6 +149,8 @@ impl Scan<'static> {
             sources,
             warnings,
             metadata,
+            details: tiles,
+            absent,
             unconfirmed: is_unconfirmed.then_some(Unconfirmed { aspect: scale.x / scale.y, is_grid }),
             layout: Some(layout),
         })

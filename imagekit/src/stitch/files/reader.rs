@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use imagekit_core::executor;
 use rayon::prelude::*;
 
-use crate::io::parts::Join;
-use crate::io::{self, ImageFile, Metadata, OmeSets, ReadOptions};
+use crate::io::parts::{FileSet, Join};
+use crate::io::{self, Format, ImageFile, Metadata, OmeSets, ReadOptions};
 use crate::stitch::Layout;
 use crate::stitch::layout::Entry;
 use crate::{PlaneIndex, Region, Result, SampleType, Shape, Source, Warning};
@@ -45,7 +45,9 @@ pub struct Reader {
 pub struct Header {
     pub metadata: Metadata,
     pub warnings: Vec<Warning>,
+    pub format: Format,
     pub file_count: usize,
+    pub set: Option<Arc<FileSet>>,
 }
 
 #[derive(Default)]
@@ -81,7 +83,9 @@ impl Reader {
             Ok(image) => Ok(Header {
                 metadata: image.metadata().clone(),
                 warnings: image.warnings().to_vec(),
+                format: image.format(),
                 file_count: image.file_count(),
+                set: image.file_set(),
             }),
             Err(error) => Err(error.line()),
         };

@@ -59,9 +59,13 @@ pub fn labels(layout: &Layout, headers: &[&Header], fields: &[Vec<usize>]) -> Re
     if !blended.is_empty() {
         let name = |n: usize| layout.entries[n].name();
         let pairs = blended.iter().map(|&[first, n]| format!("{} with {}", name(n), name(first)));
+        let as_tiles = match layout.is_from_stage {
+            true => "check the pixel size, or give their positions in a layout",
+            false => "check their x and y, and leave z out if those are unknown",
+        };
         let cause = format!(
             "images share a position, but do not tell which channel, slice or time point they are, and would be \
-             blended: {}; if they are tiles, check the pixel size, or give their positions in a layout",
+             blended: {}; if they are tiles, {as_tiles}",
             some_of(pairs, blended.len())
         );
         return Err(layout.refusal(Warning::new(cause, Remedy::Parts)));

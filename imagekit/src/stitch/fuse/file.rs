@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::Mosaic;
+use crate::io::Fact;
 use crate::io::{Format, ImageWriter, PyramidWriter, WriteOptions, ZarrWriter};
 use crate::{Cuboid, Result, Source, Warning, copy};
 
@@ -17,13 +18,14 @@ impl Mosaic<'_> {
     /// replaced, or the disk has no room.
     pub fn check_output(&self, path: impl AsRef<Path>, options: WriteOptions) -> Result<Vec<Warning>> {
         let path = path.as_ref();
-        Ok(match self.create_pyramid(path, options)? {
+        let of_format = match self.create_pyramid(path, options)? {
             Some(writer) => writer.warnings(),
             None => ImageWriter::create(path, &self.metadata(), options)?.warnings(),
-        })
+        };
+        Ok(of_format.into_iter().chain(self.left_with_the_tiles()).collect())
     }
 
-    /// Writes every channel and time point, with the tiles' calibration, channel names and colour. The file
+    /// Writes every channel and time point, with what still holds of the tiles' metadata. The file
     /// appears whole or not at all.
     ///
     /// A name that ends in `.tif` gives a tiled OME BigTIFF, with a pyramid of halvings in SubIFDs,
@@ -55,6 +57,23 @@ impl Mosaic<'_> {
         let mut writer = ImageWriter::create(path, &self.metadata(), options)?;
         copy(self, &mut writer, progress)?;
         Ok(writer.finish()?)
+    }
+
+    /// Names what the tiles have and the mosaic lacks. Their names and their planes' positions only tell them apart.
+    fn left_with_the_tiles(&self) -> Option<Warning> {
+        let (kept, mut lost) = (self.metadata().facts(), Vec::new());
+        for fact in self.scan.details.iter().flat_map(|tile| tile.facts()) {
+            if ![Fact::Name, Fact::PlanePositions, Fact::SliceSpacing].contains(&fact)
+                && !kept.contains(&fact)
+                && !lost.contains(&fact)
+            {
+                lost.push(fact);
+            }
+        }
+        let list = Vec::from_iter(lost.iter().map(Fact::to_string)).join(", ");
+        (!lost.is_empty()).then(|| {
+            format!("these hold for single tiles, and not for the mosaic: {list}; keep the tiles").into()
+        })
     }
 
     /// Outside these boxes it stands for 0.

@@ -4,6 +4,7 @@ mod correction;
 mod estimate;
 #[cfg(feature = "io")]
 mod file;
+mod metadata;
 mod mosaic;
 mod options;
 mod overlaps;

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::sync::OnceLock;
 
 use cuda_driver::Extent;
 use imagekit_core::Size;
@@ -59,12 +60,13 @@ pub struct Mosaic<'a> {
     pub(super) size: Size,
     origin: Position,
     blend: Blend,
-    flat_fields: Vec<FlatField>,
+    pub(super) flat_fields: Vec<FlatField>,
     mask: Option<Mask>,
     /// As it is stored.
     pub(super) fill: Option<f64>,
     /// For the parts of tiles that a region needs.
     pool: BufferPool<Bytes>,
+    described: OnceLock<Metadata>,
 }
 
 impl<'a> Mosaic<'a> {
@@ -100,7 +102,8 @@ impl<'a> Mosaic<'a> {
         let FuseOptions { blend, mask, fill, .. } = options;
         mask.iter().try_for_each(|mask| scan.tiles.iter().try_for_each(|tile| mask.check_fits(tile.size)))?;
         let fill = fill.map(|fill| scan.metadata.calibration.stored(fill));
-        Ok(Self { scan, tiles, size, origin, blend, flat_fields, mask, fill, pool: BufferPool::default() })
+        let (pool, described) = Default::default();
+        Ok(Self { scan, tiles, size, origin, blend, flat_fields, mask, fill, pool, described })
     }
 
     /// Its size in pixels.
@@ -151,8 +154,8 @@ impl<'a> Mosaic<'a> {
     /// Packs a box of one time point and channel into `out`. The tiles are read into `memory`.
     fn fuse(&self, t: usize, c: usize, region: Cuboid, memory: &mut Bytes, out: &mut [u8]) -> Result<()> {
         let needed = |tile: &Placed| Some(tile.how.needed(tile.cover.size, tile.cover.intersection(region)?));
-        let parts: Vec<_> =
-            self.tiles.iter().enumerate().filter_map(|(n, tile)| Some((n, needed(tile)?))).collect();
+        let parts = self.tiles.iter().enumerate().filter_map(|(n, tile)| Some((n, needed(tile)?)));
+        let parts: Vec<_> = parts.filter(|&(n, _)| !self.scan.absent.contains(&[n, c])).collect();
         let bytes = |part: &Cuboid| part.voxels() * self.sample_type().bytes();
         let total = parts.iter().map(|(_, part)| bytes(part)).sum();
         if total > PIECES_PER_REGION * region_bytes()
@@ -222,13 +225,7 @@ impl Source for Mosaic<'_> {
     }
 
     fn metadata(&self) -> Metadata {
-        // These belong to one tile.
-        let (planes, position, name, info) = Default::default();
-        let mut metadata =
-            Metadata { shape: self.shape(), planes, position, name, info, ..self.scan.metadata.clone() };
-        (metadata.has_unitless_position, metadata.has_rois, metadata.has_annotations) = (false, false, false);
-        metadata.channels.iter_mut().for_each(|channel| channel.range = None);
-        metadata
+        self.described.get_or_init(|| self.describe()).clone()
     }
 
     fn chunk_shape(&self) -> Shape {

@@ -16,7 +16,7 @@ impl Layout {
     /// Takes each image in these files, folders or patterns of names at its stage position. A file may hold many images,
     /// and one file of a set stands for all.
     ///
-    /// Overviews, and images with no position, such as a slide's label, are left out with a warning. There may be several
+    /// Overviews, mosaics, and images with no position, such as a slide's label, are left out with a warning. There may be several
     /// [`scenes`](Self::scenes).
     ///
     /// # Errors
@@ -161,6 +161,10 @@ impl Stage {
                 scene: image.place.scene.clone(),
                 ..Entry::default()
             };
+            if image.place.is_mosaic {
+                self.left_out.push(format!("{} (it is a mosaic)", entry.name()));
+                continue;
+            }
             match &image.place.position {
                 Ok(position) => self.draft.add(Entry { position: Position::from_array(*position), ..entry }),
                 Err(reason) => self.left_out.push(format!("{} ({reason})", entry.name())),

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use roxmltree::Node;
 
 use super::read::children;
-use super::write::{ANNOTATION_ID, ASSUMED_AXES};
+use super::write::{ANNOTATION_ID, ASSUMED_AXES, MOSAIC_ID};
 use super::{annotation, stage};
 use crate::limits::MAX_PLANES_PER_STORED;
 use crate::{
@@ -22,6 +22,7 @@ pub fn read(pixels: Node<'_, '_>, [t, z, c]: [usize; 3], samples: usize, is_only
     let mut metadata = Metadata::new(grid, SampleType::U8);
     let text = |name| children(image, name).next()?.text();
     metadata.name = image.attribute("Name").filter(|name| !["", NO_NAME].contains(name)).map(Into::into);
+    metadata.is_mosaic = image.attribute("ID") == Some(MOSAIC_ID);
     metadata.acquired =
         ["AcquisitionDate", "CreationDate"].into_iter().find_map(|name| DateTime::parse(text(name)?));
     metadata.info = text("Description")

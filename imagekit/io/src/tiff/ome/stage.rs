@@ -4,6 +4,7 @@ use roxmltree::Node;
 
 use super::read::{Set, children};
 use super::wells::wells;
+use super::write::MOSAIC_ID;
 use crate::{Place, StagedImage, units};
 
 /// Each series of a set.
@@ -14,9 +15,10 @@ pub fn staged_images(set: &Set<'_>) -> Vec<StagedImage> {
         let position = position(pixels, &mut lacks_unit);
         let name = pixels.parent().and_then(|image| image.attribute("Name")).map(Into::into);
         let scene = pixels.parent().and_then(|image| wells.get(image.attribute("ID")?)).cloned();
+        let is_mosaic = pixels.parent().and_then(|image| image.attribute("ID")) == Some(MOSAIC_ID);
         StagedImage {
             files: set.files(pixels),
-            place: Place { position, lacks_unit, name, scene, ..Place::default() },
+            place: Place { position, lacks_unit, name, scene, is_mosaic, ..Place::default() },
         }
     };
     set.images.iter().map(image).collect()

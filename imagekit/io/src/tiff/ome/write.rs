@@ -13,6 +13,9 @@ const SCHEMA: &str = "http://www.openmicroscopy.org/Schemas/OME/2016-06";
 /// The description of an image whose axes are assumed. OME-XML must give some, and cannot leave them open.
 pub const ASSUMED_AXES: &str = "The source of this image did not name its axes, so they are assumed.";
 
+/// The ID of an image that [is a mosaic](Metadata::is_mosaic).
+pub const MOSAIC_ID: &str = "Image:imagekit-mosaic";
+
 /// The ID of our [`annotation`].
 pub const ANNOTATION_ID: &str = "Annotation:imagekit";
 const ANNOTATION_NAMESPACE: &str = "imagekit/display/1";
@@ -87,7 +90,7 @@ pub fn description(path: &Path, metadata: &Metadata, samples: usize) -> Result<S
         .write_inner_content(|xml| {
             let name = metadata.name.as_deref().map(allowed);
             xml.create_element("Image")
-                .with_attribute(("ID", "Image:0"))
+                .with_attribute(("ID", if metadata.is_mosaic { MOSAIC_ID } else { "Image:0" }))
                 .with_attributes(name.as_deref().map(|name| ("Name", name)))
                 .write_inner_content(image)?;
             if entries.is_empty() { Ok(()) } else { write_annotation(xml, &entries) }

@@ -31,6 +31,7 @@ use super::{ome, tags};
 use crate::halve::halve;
 use crate::image_writer::{checked, dropped_metadata};
 use crate::interleaved::Channel;
+use crate::unheld::left_behind;
 use crate::{
     Error, Format, Metadata, OutputFile, PlaneIndex, Result, SampleType, TiffLayout, Warning, WriteOptions,
 };
@@ -179,6 +180,9 @@ impl PyramidWriter {
     /// What of the metadata the file cannot hold, a line each.
     pub fn warnings(&self) -> Vec<Warning> {
         dropped_metadata(&self.metadata, Some(Format::OmeTiff))
+            .into_iter()
+            .chain(left_behind(&self.metadata))
+            .collect()
     }
 
     /// Completes the pyramid, and gives the file its name.

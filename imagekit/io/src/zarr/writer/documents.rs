@@ -195,7 +195,7 @@ fn own_attributes(metadata: &Metadata) -> Map<String, Value> {
         (has_omero(metadata) && list.contains(&false)).then(|| list.into())
     };
     let position = metadata.position;
-    let values: [(&str, Option<Value>); 6] = [
+    let values: [(&str, Option<Value>); 7] = [
         (
             "color",
             COLOR_MODELS.iter().find(|(_, model)| *model == metadata.color).map(|&(name, _)| name.into()),
@@ -203,6 +203,7 @@ fn own_attributes(metadata: &Metadata) -> Map<String, Value> {
         ("has_assumed_axes", metadata.has_assumed_axes.then(|| true.into())),
         ("position", (position != StagePosition::default()).then(|| json!(position.to_array()))),
         ("has_unitless_position", metadata.has_unitless_position.then(|| true.into())),
+        ("is_mosaic", metadata.is_mosaic.then(|| true.into())),
         ("has_color", each(&|c| color(metadata, c).is_some())),
         ("has_window", each(&|c| metadata.channel(c).range.is_some())),
     ];

@@ -61,6 +61,29 @@ impl Lsm {
 }
 
 #[test]
+fn notes_are_read_and_overlays_and_events_noticed() {
+    let folder = tempdir().unwrap();
+    let open = |field: usize, block: &[u8]| {
+        let mut bytes = Lsm { times: 1, slices: 1, ..Lsm::default() }.bytes();
+        let end = longs(&[bytes.len() as u32]);
+        bytes[8 + field..][..4].copy_from_slice(&end);
+        let image = ImageFile::open(write(folder.path(), "noted.lsm", &[&bytes, block].concat())).unwrap();
+        image.metadata().clone()
+    };
+    for (field, block, expected) in [
+        (96, [0, 200], [false, false]),
+        (144, [1, 400], [true, false]),
+        (136, [8, 0], [false, false]),
+        (136, [40, 1], [false, true]),
+    ] {
+        let found = open(field, &longs(&block));
+        assert_eq!([found.has_rois, found.has_annotations], expected, "{field}");
+    }
+    let notes = [longs(&[0x1000_0002, 2, 2]), b" \0".into(), longs(&[0x1000_0003, 2, 5]), b"FRAP\0".into()];
+    assert_eq!(open(124, &notes.concat()).info.as_deref(), Some("FRAP"));
+}
+
+#[test]
 fn axes_calibration_and_names_are_read() {
     let folder = tempdir().unwrap();
     for is_compressed in [true, false] {

@@ -8,6 +8,7 @@ fn stk(distance: u32, wavelengths: [u32; 3]) -> Vec<u8> {
     let values = [longs(&[650, 1, 3]), b"nm\0\0".into()].concat();
     let page = Page::filled(0).pixels([values, [[1; 6], [2; 6], [3; 6]].concat()].concat()).long(273, 24);
     encode(&[page
+        .described("stimulated")
         .tag(33628, 4, 4, longs(&[3, 1, 4, 8, 5, 8, 6, 16]))
         .tag(33629, 5, 3, longs(&planes))
         .tag(33630, 5, 3, longs(&wavelengths.map(|nm| [nm, 1]).concat()))
@@ -31,6 +32,7 @@ fn an_stk_file_is_a_stack_or_a_movie() {
         (movie.metadata().channel(0).emission, movie.metadata().position.x),
         (Some(488.0), Some(-2.5))
     );
+    assert_eq!(movie.metadata().info.as_deref(), Some("stimulated"));
     let mixed = open(stk(0, [488, 561, 488]));
     assert!(!mixed.has_axes());
     assert_warns(&mixed, "differ in wavelength");
@@ -52,6 +54,7 @@ fn one_plane_with_the_tags_of_a_stack_is_that_plane() {
 fn metaseries(planes: &[(&str, f64, &str)]) -> Vec<u8> {
     let page = |(&(light, z, time), value): (&(&str, f64, &str), u8)| {
         let properties = [
+            ("Description", "Plate&#10;A &#38; B"),
             ("spatial-calibration-state", "on"),
             ("spatial-calibration-x", "0.5"),
             ("spatial-calibration-y", "0.5"),
@@ -82,6 +85,7 @@ fn the_axes_of_metaseries_follow_from_its_planes() {
     let stack = open(&[("GFP", 1.0, ""), ("RFP", 1.0, ""), ("GFP", 3.0, ""), ("RFP", 3.0, "")]);
     assert_eq!((contents(&stack), steps(&stack)), (([1, 2, 2], vec![0, 1, 2, 3]), [0.5, 0.5, 2.0, 0.0]));
     assert_eq!(stack.metadata().channel_names, ["GFP", "RFP"]);
+    assert_eq!(stack.metadata().info.as_deref(), Some("Plate\nA & B"));
     assert_eq!(positions(stack.path()), [[10.0, -20.0, 1.0]]);
     assert_eq!(staged_images(stack.path()).unwrap()[0].place.scene.as_deref(), Some("B02"));
     survives_damage(stack.path(), stack.path());

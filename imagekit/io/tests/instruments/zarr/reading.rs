@@ -259,3 +259,18 @@ fn a_truncated_file_is_an_error_and_a_changed_one_no_panic() {
         }
     }
 }
+
+#[test]
+fn labels_and_tables_are_named_as_left_behind() {
+    let store = Store::new("plain");
+    let warnings = || {
+        let metadata = ImageFile::open(&store.path).unwrap().metadata().clone();
+        let output = store.path.with_file_name("copy.ome.tif");
+        imagekit_io::ImageWriter::create(output, &metadata, Default::default()).unwrap().warnings().concat()
+    };
+    assert_eq!(warnings(), "");
+    fs::create_dir(store.path.join("labels")).unwrap();
+    assert!(warnings().contains("ROIs or overlays are not carried over"));
+    fs::create_dir(store.path.join("tables")).unwrap();
+    assert!(warnings().contains("and its annotations"));
+}
