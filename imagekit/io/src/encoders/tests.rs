@@ -31,8 +31,10 @@ fn assert_decodes(bytes: &[u8]) {
         assert!(stream.len() <= bytes.len() + bytes.len() / 5000 + 12);
     }
     let stream = encoded(Compression::Lzw, bytes, 1);
-    let decoded = Decoder::with_tiff_size_switch(BitOrder::Msb, 8).decode(&stream);
-    assert!(decoded.unwrap() == bytes, "{} bytes", bytes.len());
+    let mut decoded = Vec::new();
+    let mut decoder = Decoder::with_tiff_size_switch(BitOrder::Msb, 8);
+    decoder.into_vec(&mut decoded).decode_all(&stream).status.unwrap();
+    assert!(decoder.has_ended() && decoded == bytes, "{} bytes", bytes.len());
 }
 
 fn noise(length: usize, values: u8) -> Vec<u8> {
@@ -93,4 +95,63 @@ fn a_cameras_noise_is_as_small_as_with_zlib_and_a_trie() {
             assert!(ratio < 1.03, "{compression} at {spread}: {ratio}");
         }
     }
+}
+
+/// Byte `n` comes as often as the `n`th Fibonacci number, which makes the deepest code. Every other byte is noise of
+/// other values, if `diluted`, so that few become matches.
+fn skewed(random: &mut fastrand::Rng, diluted: bool) -> Vec<u8> {
+    let (mut bytes, mut counts) = (Vec::new(), (1, 2));
+    for byte in 0..random.u8(14..21) {
+        bytes.extend(std::iter::repeat_n(byte, counts.0));
+        counts = (counts.1, counts.0 + counts.1);
+    }
+    random.shuffle(&mut bytes);
+    if diluted { bytes.into_iter().flat_map(|byte| [byte, random.u8(128..)]).collect() } else { bytes }
+}
+
+/// Noise, a run, a period, skewed counts, or an earlier part again.
+fn append_part(random: &mut fastrand::Rng, bytes: &mut Vec<u8>) {
+    let (most, values) = (1 << random.u32(..17), u8::MAX >> random.u32(..8));
+    let length = random.usize(1..=most);
+    match random.u8(..6) {
+        0 => bytes.extend((0..length).map(|_| random.u8(..=values))),
+        1 => bytes.extend(std::iter::repeat_n(random.u8(..), length)),
+        2 => {
+            let period: Vec<_> = (0..random.usize(1..300)).map(|_| random.u8(..=values)).collect();
+            bytes.extend(period.iter().cycle().take(length));
+        }
+        3 => bytes.extend(skewed(random, length.is_multiple_of(2))),
+        // Each value is rarer by a power of two, so the codes have many lengths, and the header's own code is deep.
+        4 => {
+            bytes.extend((0..length).map(|_| {
+                (random.u32(1..).trailing_zeros() as u8).wrapping_mul(17) ^ random.u8(..=values / 8)
+            }))
+        }
+        _ => {
+            let distance = [1, 2, 32767, 32768, 32769, random.usize(1..40_000)][random.usize(..6)];
+            let length = [3, 4, 257, 258, 259, 516, length][random.usize(..7)];
+            bytes.extend((bytes.len()..distance).map(|_| random.u8(..)));
+            (0..length).for_each(|_| bytes.push(bytes[bytes.len() - distance]));
+        }
+    }
+}
+
+/// `IMAGEKIT_CASES` sets how many.
+#[test]
+fn mixtures_that_end_near_any_boundary_decode() {
+    for seed in 0..std::env::var("IMAGEKIT_CASES").map_or(150, |cases| cases.parse().unwrap()) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let near = [4, 258, 32768, 65535, 2 * 65535, random.usize(4..5000), random.usize(4..70_000)];
+        let (length, mut bytes) = (near[random.usize(..near.len())] + random.usize(..9) - 4, Vec::new());
+        while bytes.len() < length {
+            append_part(&mut random, &mut bytes);
+        }
+        assert_decodes(&bytes[..length]);
+    }
+}
+
+#[test]
+fn counts_that_ask_for_codes_of_over_15_bits_decode() {
+    let mut random = fastrand::Rng::with_seed(4);
+    (0..20).for_each(|n| assert_decodes(&skewed(&mut random, n % 2 == 0)));
 }
