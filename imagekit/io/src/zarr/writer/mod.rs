@@ -47,7 +47,7 @@ pub enum ZarrVersion {
     V0_5,
 }
 
-/// A [`Sink`] that takes each sample at most once. What never comes stands for 0.
+/// A [`Sink`] that takes each sample at most once. What never comes stands for 0. Once a write has failed, so does all else.
 pub struct ZarrWriter {
     metadata: Metadata,
     version: ZarrVersion,
@@ -55,6 +55,8 @@ pub struct ZarrWriter {
     pending: Pending,
     /// The columns and rows of the chunks that may not be blank, if that is known.
     covered: Option<HashSet<[usize; 2]>>,
+    /// A write that fails or is cancelled may take with it the pieces of earlier ones.
+    has_failed: bool,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -68,7 +70,7 @@ impl ZarrWriter {
         let (coding, levels) = (Coding::new(path, options)?, Levels::new(metadata.shape, version));
         let files = Files::new(OutputFolder::create(path, options, check_replaceable)?, levels, version);
         let encoder = Encoder::new(files, levels, coding, &metadata);
-        Ok(Self { metadata, version, encoder, pending: Pending::default(), covered: None })
+        Ok(Self { metadata, version, encoder, pending: Pending::default(), covered: None, has_failed: false })
     }
 
     /// Says that the image stands for 0 outside these boxes, so that nothing is [needed](Sink::needed) far from them.
@@ -86,6 +88,7 @@ impl ZarrWriter {
 
     /// Completes the pyramid, and gives the folder its name.
     pub fn finish(mut self) -> Result<()> {
+        self.check_intact()?;
         for level in 0..self.encoder.levels.count() {
             self.pending.complete_level(level);
             self.encode_complete(1).map_err(|error| self.as_own(error))?;
@@ -131,7 +134,20 @@ impl ZarrWriter {
         (2 * rayon::current_num_threads()).min(affordable).max(1)
     }
 
+    fn check_intact(&self) -> Result<()> {
+        if self.has_failed {
+            return Err(self.encoder.files.folder.failure(std::io::Error::other("an earlier write failed")));
+        }
+        Ok(())
+    }
+
     fn take(&mut self, region: &Region, samples: &[u8]) -> imagekit_core::Result<()> {
+        self.check_intact()?;
+        self.distribute(region, samples).inspect_err(|_| self.has_failed = true)
+    }
+
+    /// Gives each chunk its part of a region.
+    fn distribute(&mut self, region: &Region, samples: &[u8]) -> imagekit_core::Result<()> {
         let (levels, sample_bytes, batch) =
             (self.encoder.levels, self.metadata.sample_type.bytes(), self.batch());
         let (pitch, chunks) = (region.x.len() * sample_bytes, self.chunks_under(&region.x, &region.y));

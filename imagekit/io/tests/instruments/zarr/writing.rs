@@ -154,3 +154,37 @@ fn metadata_comes_back_and_the_rest_is_named() {
         ImageWriter::create(folder.path().join("other.zarr"), &rich, WriteOptions::new()).unwrap().warnings();
     assert!(warnings[0].starts_with("OME-Zarr cannot hold the info text"), "{warnings:?}");
 }
+
+#[test]
+fn scratch_files_go_with_the_writer_and_a_failed_one_cannot_finish() {
+    let image = noise([1, 1, 1, 400, 1500]);
+    let source = View(image.view());
+    for fails in [false, true] {
+        let folder = tempdir().unwrap();
+        let path = folder.path().join("image.zarr");
+        let write = || {
+            let mut writer = ZarrWriter::create(&path, &source.metadata(), WriteOptions::new())?;
+            let mut regions = source.shape().tiled(Shape { y: 100, ..source.shape() });
+            let mut write_next = || {
+                let region = regions.next().unwrap();
+                let pixels: Vec<_> = region.slice(image.view()).iter().copied().collect();
+                writer.write(&region, bytemuck::cast_slice(&pixels))
+            };
+            write_next()?;
+            let scratch = folder.path().read_dir().unwrap().next().unwrap().unwrap().path().join("scratch");
+            assert_eq!(scratch.read_dir().unwrap().count(), 2);
+            if fails {
+                // The disk is away for one write.
+                let aside = scratch.with_extension("aside");
+                std::fs::rename(&scratch, &aside).unwrap();
+                assert!(write_next().is_err());
+                std::fs::rename(&aside, &scratch).unwrap();
+                assert!(write_next().is_err());
+                assert!(writer.finish().unwrap_err().to_string().contains("an earlier write failed"));
+            }
+            Ok::<_, imagekit_core::Error>(())
+        };
+        Executor::new().memory_limit(1 << 18).run(write).unwrap();
+        assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+    }
+}
