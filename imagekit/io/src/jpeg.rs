@@ -12,6 +12,9 @@ use crate::{ColorModel, Error, Format, ImageFile, Metadata, Orientation, Result,
 /// Huffman coding spends at least one bit on each block of 8 x 8 pixels.
 pub(crate) const MAX_PIXELS_PER_BYTE: usize = 512;
 
+/// Sixteen whole segments. Further comments count as annotations, so that the info text fits any output.
+const MAX_COMMENT_BYTES: usize = 1 << 20;
+
 pub(crate) const START_OF_IMAGE: [u8; 2] = [0xff, 0xd8];
 pub(crate) const END_OF_IMAGE: [u8; 2] = [0xff, 0xd9];
 
@@ -37,15 +40,7 @@ impl Markers {
     /// Reads up to the first scan. A malformed stream is left to the decoder.
     pub fn read(stream: &[u8]) -> Self {
         let (mut markers, mut rest) = (Self::default(), stream);
-        while let [first, code, high, low, after @ ..] = rest {
-            // Fill bytes, and markers that have no segment.
-            if *first != 0xff || matches!(code, 0x00 | 0x01 | 0xd0..=0xd9 | 0xff) {
-                rest = &rest[1..];
-                continue;
-            }
-            let length = usize::from(u16::from_be_bytes([*high, *low])).saturating_sub(2);
-            let Some((segment, later)) = after.split_at_checked(length) else { break };
-            rest = later;
+        while let Some((code, segment)) = next_segment(&mut rest) {
             match code {
                 0xda => break,
                 0xe0 if segment.starts_with(b"JFIF\0") => markers.jfif = true,
@@ -87,10 +82,54 @@ impl Markers {
     }
 }
 
+/// Moves `rest` past the next segment, and gives its marker's code and its content.
+fn next_segment<'a>(rest: &mut &'a [u8]) -> Option<(u8, &'a [u8])> {
+    while let [first, code, high, low, after @ ..] = *rest {
+        // Pixels, fill bytes, and markers that have no segment.
+        if *first != 0xff || matches!(code, 0x00 | 0x01 | 0xd0..=0xd9 | 0xff) {
+            *rest = &rest[1..];
+            continue;
+        }
+        let length = usize::from(u16::from_be_bytes([*high, *low])).saturating_sub(2);
+        let (segment, later) = after.split_at_checked(length)?;
+        *rest = later;
+        return Some((*code, segment));
+    }
+    None
+}
+
+/// Comments, which may also follow a scan, become the info text. Other notes are only noticed.
+fn read_notes(mut stream: &[u8], metadata: &mut Metadata) {
+    let mut info = String::new();
+    while let Some((code, segment)) = next_segment(&mut stream) {
+        metadata.has_annotations |= match code {
+            0xfe if !exif::is_blank(segment) => {
+                let latin = |_| encoding_rs::WINDOWS_1252.decode_without_bom_handling(segment).0;
+                let text = str::from_utf8(segment).map_or_else(latin, Into::into);
+                let text = text.trim_end_matches('\0');
+                let is_kept = info.len() + text.len() <= MAX_COMMENT_BYTES
+                    && !text.contains(|c: char| c.is_control() && !c.is_ascii_whitespace());
+                if is_kept {
+                    info.extend([if info.is_empty() { "" } else { "\n" }, text]);
+                }
+                !is_kept
+            }
+            0xe1 if segment.starts_with(b"Exif\0\0") => exif::has_notes(segment),
+            // XMP, and Photoshop's resources, which hold IPTC's.
+            0xe1 => segment.starts_with(b"http://ns.adobe.com/"),
+            0xed => segment.starts_with(b"Photoshop"),
+            _ => false,
+        };
+    }
+    metadata.info = (!info.is_empty()).then(|| info.into());
+}
+
 pub(crate) fn open(path: &Path) -> Result<ImageFile> {
     let bytes = contents(path, "a JPEG file", MAX_BLOCK_BYTES)?;
-    let orientation = Markers::read(&bytes).orientation.unwrap_or_default();
-    let metadata = Metadata { orientation, ..read_header(path, &bytes)? };
+    let Markers { orientation, end, .. } = Markers::read(&bytes);
+    let mut metadata =
+        Metadata { orientation: orientation.unwrap_or_default(), ..read_header(path, &bytes)? };
+    read_notes(&bytes[..end.unwrap_or(bytes.len())], &mut metadata);
     Ok(whole_image(path, Format::Jpeg, metadata, decode))
 }
 

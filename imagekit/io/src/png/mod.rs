@@ -31,6 +31,7 @@ const STAMPS: [&[u8]; 2] = [b"Software", b"date:"];
 
 pub(crate) fn open(path: &Path) -> Result<ImageFile> {
     let (reader, mut metadata) = read_header(path)?;
+    metadata.has_annotations = reader.info().exif_metadata.as_deref().is_some_and(exif::has_notes);
     let mut data_bytes = 0;
     walk(path, |kind, length, start| match &kind {
         b"IDAT" => data_bytes += u64::from(length),

@@ -4,6 +4,7 @@ use super::appearance;
 use super::container::Container;
 use super::imagej;
 use super::imagej_blocks::Blocks;
+use super::notes;
 use super::page::Page;
 use super::tags;
 use crate::limits::MAX_PAGE_TABLES;
@@ -64,6 +65,7 @@ pub fn read_appearance(metadata: &mut Metadata, format: Format, visit: Visit<'_>
     if let Some(blocks) = blocks {
         blocks.describe(metadata);
     }
+    visit(0, &mut |file, page| notes::notice(file, page.index, metadata))?;
 
     let may_differ = is_indexed
         && format == Format::Tiff

@@ -14,6 +14,7 @@ mod image_codecs;
 mod imagej;
 mod imagej_blocks;
 mod layout;
+mod notes;
 mod ome;
 mod page;
 mod plain;

@@ -12,6 +12,9 @@ use super::{layout, tags};
 use crate::units::positive;
 use crate::{Calibration, Format, ReadOptions, Remedy, Result, Warning};
 
+/// What tifffile itself puts into its JSON.
+pub const SHAPE_KEYS: [&str; 3] = ["shape", "axes", "truncated"];
+
 pub fn series(file: &Container, options: ReadOptions) -> Result<Series> {
     let ifds = file.tiff.ifds();
     let mut stacks = stacks(file);
@@ -32,17 +35,26 @@ pub fn series(file: &Container, options: ReadOptions) -> Result<Series> {
     let pages = stacks.swap_remove(index);
     let first = &ifds[pages[0]];
 
+    let notes =
+        |page: usize| descriptions(&ifds[page]).filter(|text| !options.ignore_description && is_note(text));
+    let info: Vec<_> = notes(pages[0]).collect();
+    let has_other_notes = pages.iter().flat_map(|&page| notes(page)).any(|text| !info.contains(&text));
+
     let described = if options.ignore_description { None } else { Some(described(file, &pages, options)?) };
     let mut series = described.flatten().unwrap_or_else(|| Series {
         has_axes: false,
         ..Series::new(Format::Tiff, [1, pages.len(), 1], Pages::listed(pages))
     });
     series.warnings.extend(open_end(file));
-    let is_note = |text: &&str| {
-        !text.trim().is_empty() && !options.ignore_description && tifffile_json(first).is_none()
-    };
-    series.details.info = descriptions(first).find(is_note).map(Into::into);
+    series.details.info = (!info.is_empty()).then(|| info.join("\n").into());
+    series.details.has_annotations = has_other_notes;
     Ok(Series { calibration: calibration(first), index, count, ..series })
+}
+
+/// Whether a description says more than the shape of tifffile's array.
+fn is_note(text: &str) -> bool {
+    let is_shape = |keys: serde_json::Map<String, Value>| keys.keys().all(|key| SHAPE_KEYS.contains(&&**key));
+    !text.trim().is_empty() && !serde_json::from_str(text).is_ok_and(is_shape)
 }
 
 /// A warning if pages may have been lost, for a dialect that does not count them.

@@ -7,6 +7,7 @@ pub const Y_RESOLUTION: u16 = 283;
 pub const RESOLUTION_UNIT: u16 = 296;
 pub const SOFTWARE: u16 = 305;
 pub const DATE_TIME: u16 = 306;
+pub const ARTIST: u16 = 315;
 pub const COLOR_MAP: u16 = 320;
 pub const YCBCR_COEFFICIENTS: u16 = 529;
 /// SGI's, for a page that holds a volume.

@@ -81,8 +81,7 @@ fn in_description(file: &Container, text: &str, image: &ImageFile) -> Result<Opt
     // The planes of a truncated array follow its only page, and are not read if its description is ignored.
     let listed = file.tiff.ifd_count() * usize::from(file.tiff.ifds()[0].samples_per_pixel());
     let is_shape = |json: Value| {
-        json.as_object()
-            .is_some_and(|keys| keys.keys().all(|key| ["shape", "axes", "truncated"].contains(&&**key)))
+        json.as_object().is_some_and(|keys| keys.keys().all(|key| plain::SHAPE_KEYS.contains(&&**key)))
             && (json["truncated"] != true || image.shape().plane_count() > listed)
     };
     Ok(match image.format() {

@@ -3,6 +3,7 @@
 mod lsm;
 mod metamorph;
 mod micromanager;
+mod notes;
 mod ome;
 mod scanimage;
 
