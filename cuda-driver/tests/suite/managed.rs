@@ -56,7 +56,8 @@ fn empty_managed_memory_works_and_other_memory_is_refused() -> Outcome {
 
 #[test]
 fn a_range_tells_the_hints_that_hold_for_all_of_it() -> Outcome {
-    const HALF: usize = 128 << 10;
+    // Hints hold for whole pages, and smaller allocations share theirs with those of other tests.
+    const HALF: usize = 2 << 20;
     let (gpu, stream) = open();
     let (buffer, device) = (stream.managed::<u8>(2 * HALF)?, Location::Device(gpu.device()));
     let (all, head) = (buffer.as_slice(), buffer.slice(..HALF)?);
