@@ -56,6 +56,23 @@ fn a_hang_up_under_nohup_stays_ignored() {
     assert_eq!(output.status.code(), Some(143), "{output:?}");
 }
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[test]
+fn threads_reserve_no_heaps_of_their_own_under_a_cap() {
+    let folder = tempdir().unwrap();
+    write_image(folder.path().join("in.tif"), &Array2::<u8>::zeros((4, 4)), WriteOptions::new()).unwrap();
+    // The loader prints the program that it starts.
+    let starts = |cap: &str| {
+        let line = format!(r#"ulimit -v {cap} && LD_SHOW_AUXV=1 exec "$0" info in.tif"#);
+        let mut shell = Command::new("sh");
+        shell.current_dir(&folder).env_remove("MALLOC_ARENA_MAX").args(["-c", &line]);
+        let output = shell.arg(IMAGEKIT.binary()).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8_lossy(&output.stdout).matches("AT_EXECFN").count()
+    };
+    assert_eq!([starts("unlimited"), starts("4000000")], [1, 2]);
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_cap_on_memory_gives_an_error_or_the_result() {

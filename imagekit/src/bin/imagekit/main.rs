@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod address_space;
 mod commands;
 mod console;
 mod device;
@@ -47,6 +48,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    address_space::share_one_heap();
     let (cli, matches) = usage::parse::<Cli>();
     idle::warn(&matches);
     let executor = cli.threads.into_iter().map(NonZero::get).fold(Executor::new(), Executor::threads);
