@@ -1,10 +1,12 @@
-//! The orientation and the notes in the EXIF data of JPEG and PNG, which is a small TIFF file.
+//! The orientation, the date and the notes in the EXIF data of JPEG and PNG, which is a small TIFF file.
 
-use crate::Orientation;
+use crate::{DateTime, Orientation};
 
 const DESCRIPTION: u16 = 270;
 const ORIENTATION: u16 = 274;
+const DATE_TIME: u16 = 306;
 const EXIF_DIRECTORY: u16 = 34665;
+const DATE_TIME_ORIGINAL: u16 = 36867;
 const USER_COMMENT: u16 = 37510;
 const SHORT: u16 = 3;
 
@@ -56,6 +58,14 @@ pub(crate) fn orientation(exif: &[u8]) -> Orientation {
     code().map(Orientation::from_code).unwrap_or_default()
 }
 
+/// When the picture was taken, or else last changed.
+pub(crate) fn date(exif: &[u8]) -> Option<DateTime> {
+    let exif = Exif::new(exif);
+    let original = || exif.entry_in(&exif.entry(EXIF_DIRECTORY)?[8..], DATE_TIME_ORIGINAL);
+    let parse = |entry| DateTime::parse(str::from_utf8(exif.bytes(entry)?).ok()?.trim_end_matches('\0'));
+    [original(), exif.entry(DATE_TIME)].into_iter().flatten().find_map(parse)
+}
+
 /// Whether the data has a description, a comment or another of the [`NOTES`].
 pub(crate) fn has_notes(exif: &[u8]) -> bool {
     let exif = Exif::new(exif);
@@ -74,4 +84,24 @@ pub(crate) fn is_blank(text: &[u8]) -> bool {
 pub(crate) fn encode(orientation: Orientation) -> Vec<u8> {
     let directory = [1, ORIENTATION, SHORT, 0, 1, orientation.code(), 0, 0, 0];
     b"MM\0*\0\0\0\x08".iter().copied().chain(directory.into_iter().flat_map(u16::to_be_bytes)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_date_of_taking_prevails_over_that_of_the_last_change() {
+        let entry = |code: u16, kind: u16, count: u32, value: u32| {
+            [&code.to_le_bytes()[..], &kind.to_le_bytes(), &count.to_le_bytes(), &value.to_le_bytes()]
+                .concat()
+        };
+        let date = |original: &[u8; 20]| {
+            let first = [entry(306, 2, 20, 56), entry(34665, 4, 1, 38)].concat();
+            let directories =
+                [&[2, 0], &first[..], &[0; 4], &[1, 0], &entry(36867, 2, 20, 76), &[0; 4]].concat();
+            let exif = [b"II*\0\x08\0\0\0", &directories[..], b"2021:02:03 04:05:06\0", original].concat();
+            super::date(&exif).map(|date| date.to_string())
+        };
+        assert_eq!(date(b"2020:12:31 23:59:58\0").as_deref(), Some("2020-12-31T23:59:58"));
+        assert_eq!(date(b"    :  :     :  :  \0").as_deref(), Some("2021-02-03T04:05:06"));
+    }
 }

@@ -98,7 +98,7 @@ fn next_segment<'a>(rest: &mut &'a [u8]) -> Option<(u8, &'a [u8])> {
     None
 }
 
-/// Comments, which may also follow a scan, become the info text. Other notes are only noticed.
+/// Comments, which may also follow a scan, become the info text, and EXIF gives the date. Other notes are only noticed.
 fn read_notes(mut stream: &[u8], metadata: &mut Metadata) {
     let mut info = String::new();
     while let Some((code, segment)) = next_segment(&mut stream) {
@@ -114,7 +114,10 @@ fn read_notes(mut stream: &[u8], metadata: &mut Metadata) {
                 }
                 !is_kept
             }
-            0xe1 if segment.starts_with(b"Exif\0\0") => exif::has_notes(segment),
+            0xe1 if segment.starts_with(b"Exif\0\0") => {
+                metadata.acquired = metadata.acquired.or_else(|| exif::date(segment));
+                exif::has_notes(segment)
+            }
             // XMP, and Photoshop's resources, which hold IPTC's.
             0xe1 => segment.starts_with(b"http://ns.adobe.com/"),
             0xed => segment.starts_with(b"Photoshop"),

@@ -32,6 +32,7 @@ const STAMPS: [&[u8]; 2] = [b"Software", b"date:"];
 pub(crate) fn open(path: &Path) -> Result<ImageFile> {
     let (reader, mut metadata) = read_header(path)?;
     metadata.has_annotations = reader.info().exif_metadata.as_deref().is_some_and(exif::has_notes);
+    metadata.acquired = reader.info().exif_metadata.as_deref().and_then(exif::date);
     let mut data_bytes = 0;
     walk(path, |kind, length, start| match &kind {
         b"IDAT" => data_bytes += u64::from(length),
