@@ -358,16 +358,7 @@ fn among(all: &[Weighed], pairs: &Pairs<'_>) -> Vec<f64> {
         let is_yardstick = |other: &&Weighed| {
             other.found.evidence >= one.found.evidence.clamp(PLAUSIBLE, 2.0 * TRUST) && !is_camera(other)
         };
-        let loss = |other: &Weighed| {
-            let is_period =
-                !pairs.parameters.is_link() && repeats(&other) && overlap(other) >= WIDE * overlap(one);
-            let as_period = if is_period {
-                explains_beyond(&other.fit, &[&one.fit], features(&one.fit).min(features(&other.fit)))
-            } else {
-                0.0
-            };
-            (0.5 * one.fit.shortfall(&other.fit).powi(2)).max(as_period)
-        };
+        let loss = |other: &Weighed| 0.5 * one.fit.shortfall(&other.fit).powi(2);
         (evidence, others().filter(is_yardstick).map(loss).fold(0.0, f64::max))
     };
     let mut found: Vec<_> = all.iter().map(of).collect();
