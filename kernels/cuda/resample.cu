@@ -1,5 +1,17 @@
 // Resamples images under an affine transform.
+//
+// A thread makes a column of pixels. It steps through their positions in fixed point, and where all of a pixel's taps lie
+// in the image it tests none of them. Other pixels take the exact path.
 #include "images.cuh"
+
+// A block of threads makes 32 columns of `WARPS · RUN` rows.
+constexpr u32 RUN = 8;
+
+// The weights of four pixels at the fraction `t` past the second, with `u = 1 - t`: a Catmull-Rom spline.
+__device__ inline void cubic(f32 t, f32 u, f32 (&weights)[4]) {
+    weights[0] = -0.5f * t * u * u, weights[1] = u * (1 + t - 1.5f * t * t);
+    weights[3] = -0.5f * u * t * t, weights[2] = t * (1 + u - 1.5f * u * u);
+}
 
 // The pixels along one axis that make the value at a position, with their weights.
 struct Taps {
@@ -11,10 +23,8 @@ struct Taps {
         const f64 whole = floor(order == 0 ? position + 0.5 : position);
         const f32 t = f32(position - whole), u = f32(1 - (position - whole));
         first = (long long)whole - 1;
-        weights[0] = order == 3 ? -0.5f * t * u * u : 0;
-        weights[1] = order == 3 ? u * (1 + t - 1.5f * t * t) : order == 1 ? u : 1;
-        weights[2] = order == 3 ? t * (1 + u - 1.5f * u * u) : order == 1 ? t : 0;
-        weights[3] = order == 3 ? -0.5f * u * t * t : 0;
+        weights[0] = weights[3] = 0, weights[1] = order == 1 ? u : 1, weights[2] = order == 1 ? t : 0;
+        if (order == 3) cubic(t, u, weights);
     }
 
     // A weight of 0 reads nothing, so a whole position copies its pixel exactly, and NaN does not spread.
@@ -36,32 +46,118 @@ struct Matrix {
     }
 };
 
-template <typename P>
-__device__ void resample(P* out, const P* __restrict__ pixels, const Matrix& matrix, u32 order, P fill, Size size,
-                         Size out_size, u32 parts) {
-    const u32 image = blockIdx.x / parts, index = (blockIdx.x - image * parts) * THREADS + threadIdx.x;
-    if (index >= out_size.volume()) return;
-    pixels += (u64)image * size.volume();
-    const Size at = out_size.position(index);
-    const f64 x = matrix.apply(0, at), y = matrix.apply(1, at), z = matrix.apply(2, at);
-    const auto is_inside = [](f64 along, u32 side) { return along + 0.5 >= 0 && along + 0.5 < side; };
-    if (is_inside(x, size.x) && is_inside(y, size.y) && is_inside(z, size.z)) {
-        const Taps xs(x, order), ys(y, order), zs(z, order);
-        const f32 value = zs.blend(size.z, [&](u32 z) {
-            return ys.blend(size.y, [&](u32 y) {
-                return xs.blend(size.x, [&](u32 x) { return f32(pixels[size.index(x, y, z)]); });
-            });
-        });
-        fill = sizeof(P) <= 2 ? P(min(max(value + 0.5f, 0.0f), sizeof(P) == 1 ? 255.0f : 65535.0f)) : P(value);
-    }
-    out[(u64)image * out_size.volume() + index] = fill;
+// A conversion takes four times as long as this.
+template <typename P> __device__ f32 to_real(P pixel) {
+    return sizeof(P) <= 2 ? __int_as_float(0x4b000000 | u32(pixel)) - 8388608.0f : f32(pixel);
 }
 
-#define RESAMPLE(P)                                                                                             \
-    KERNEL resample_##P(P* out, const P* pixels, Matrix matrix, u32 order, P fill, Size size, Size out_size,    \
-                        u32 parts) {                                                                            \
-        resample(out, pixels, matrix, order, fill, size, out_size, parts);                                      \
+template <typename P> __device__ P to_pixel(f32 value) {
+    return sizeof(P) <= 2 ? P(min(max(value + 0.5f, 0.0f), sizeof(P) == 1 ? 255.0f : 65535.0f)) : P(value);
+}
+
+template <typename P, u32 ORDER>
+__device__ P exactly(const P* __restrict__ pixels, const Matrix& matrix, P fill, Size size, Size at) {
+    const f64 x = matrix.apply(0, at), y = matrix.apply(1, at), z = matrix.apply(2, at);
+    const auto is_inside = [](f64 along, u32 side) { return along + 0.5 >= 0 && along + 0.5 < side; };
+    if (!(is_inside(x, size.x) && is_inside(y, size.y) && is_inside(z, size.z))) return fill;
+    const Taps xs(x, ORDER), ys(y, ORDER), zs(z, ORDER);
+    return to_pixel<P>(zs.blend(size.z, [&](u32 z) {
+        return ys.blend(size.y, [&](u32 y) {
+            return xs.blend(size.x, [&](u32 x) { return f32(pixels[size.index(x, y, z)]); });
+        });
+    }));
+}
+
+// The weights along one axis, for a position whose taps all lie in the image.
+template <u32 ORDER> struct Weights {
+    f32 t, of_cubic[4];
+
+    // `fraction` counts in 2^-32 of a pixel.
+    __device__ explicit Weights(u32 fraction) : t(__int_as_float(0x3f800000 | fraction >> 9) - 1) {
+        if (ORDER == 3) cubic(t, 1 - t, of_cubic);
     }
-RESAMPLE(u8)
-RESAMPLE(u16)
-RESAMPLE(f32)
+
+    template <typename Read> __device__ f32 blend(Read read) const {
+        const f32 first = read(0), second = read(1);
+        if (ORDER == 1) return first + t * (second - first);
+        return of_cubic[0] * first + of_cubic[1] * second + of_cubic[2] * read(2) + of_cubic[3] * read(3);
+    }
+};
+
+// `AXES` is 2 if every position lies exactly in a slice.
+template <typename P, u32 ORDER, int AXES>
+__device__ void column(P* out, const P* __restrict__ pixels, const Matrix& matrix, bool is_quick, P fill, Size size,
+                       Size out_size, Size at) {
+    constexpr f64 ONE = 4294967296.0;
+    const u32 sides[3] = {size.x, size.y, size.z}, plane = size.x * size.y, rows = min(RUN, out_size.y - at.y);
+    long long position[3], step[3];
+#pragma unroll
+    for (int axis = 0; axis < 3; axis++) {
+        position[axis] = __double2ll_rn(matrix.apply(axis, at) * ONE), step[axis] = __double2ll_rn(matrix.rows[axis][1] * ONE);
+    }
+    // A bit for each row that takes the exact path.
+    u32 others = ORDER == 0 || !is_quick ? (1 << rows) - 1 : 0;
+    if (others == 0) {
+#pragma unroll(ORDER == 1 ? 4 : 1)
+        for (u32 row = 0; row < RUN; row++) {
+            u32 first[3], fraction[3];
+            bool is_inner = row < rows, is_outside = false;
+#pragma unroll
+            for (int axis = 0; axis < 3; axis++) {
+                const u32 whole = u32(position[axis] >> 32), order = axis < AXES ? ORDER : 0;
+                first[axis] = whole - order / 2, fraction[axis] = u32(position[axis]);
+                is_inner &= first[axis] < sides[axis] - min(order, sides[axis]);
+                is_outside |= whole + 1 > sides[axis];
+                position[axis] += step[axis];
+            }
+            // Reading the first pixels for the others spares a branch, so the loads of several rows overlap.
+            f32 value = 0;
+            if (ORDER == 1 || is_inner) {
+                const P* corner = pixels + (is_inner ? size.index(first[0], first[1], first[2]) : 0);
+                const Weights<ORDER> xs(fraction[0]), ys(fraction[1]), zs(fraction[2]);
+                const auto in_slice = [&](u32 z) {
+                    return ys.blend([&](u32 y) {
+                        const P* line = corner + (z * plane + y * size.x);
+                        return xs.blend([&](u32 x) { return to_real(line[x]); });
+                    });
+                };
+                value = AXES == 2 ? in_slice(0) : zs.blend(in_slice);
+            }
+            if (row >= rows) continue;
+            if (is_outside || (is_inner && (sizeof(P) <= 2 || is_finite(value)))) {
+                out[row * out_size.x] = is_outside ? fill : to_pixel<P>(value);
+            } else {
+                others |= 1 << row;
+            }
+        }
+    }
+#pragma unroll 1
+    for (; others != 0; others &= others - 1) {
+        const u32 row = __ffs(others) - 1;
+        out[row * out_size.x] = exactly<P, ORDER>(pixels, matrix, fill, size, {at.x, at.y + row, at.z});
+    }
+}
+
+// `is_quick` tells that all positions are within 2^30 pixels, and that the image has `ORDER + 1` pixels along each of the axes.
+template <typename P, u32 ORDER, int AXES>
+__device__ void resample(P* out, const P* __restrict__ pixels, const Matrix& matrix, u32 is_quick, P fill, Size size,
+                         Size out_size, Size tiles) {
+    const BlockChunk share(tiles.volume());
+    const Size tile = tiles.position(share.part);
+    const Size at{tile.x * 32 + threadIdx.x % 32, (tile.y * WARPS + threadIdx.x / 32) * RUN, tile.z};
+    if (at.x >= out_size.x || at.y >= out_size.y) return;
+    out += (u64)share.item * out_size.volume() + out_size.index(at.x, at.y, at.z);
+    column<P, ORDER, AXES>(out, pixels + (u64)share.item * size.volume(), matrix, is_quick, fill, size, out_size, at);
+}
+
+#define RESAMPLE(P, NAME, ORDER, AXES)                                                                          \
+    KERNEL resample_##NAME##_##P(P* out, const P* pixels, Matrix matrix, u32 is_quick, P fill, Size size,        \
+                                 Size out_size, Size tiles) {                                                   \
+        resample<P, ORDER, AXES>(out, pixels, matrix, is_quick, fill, size, out_size, tiles);                    \
+    }
+#define RESAMPLE_ALL(P)                                                                                         \
+    RESAMPLE(P, nearest, 0, 3) RESAMPLE(P, bilinear, 1, 2) RESAMPLE(P, trilinear, 1, 3)                         \
+    RESAMPLE(P, bicubic, 3, 2) RESAMPLE(P, tricubic, 3, 3)
+RESAMPLE_ALL(u8)
+RESAMPLE_ALL(u16)
+RESAMPLE_ALL(f32)

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
+mod affine;
 pub mod blend;
 mod correlate;
 mod filter;

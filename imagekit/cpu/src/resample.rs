@@ -26,6 +26,8 @@ pub(crate) fn image<P: Sample>(
                 let pixels = &row(from.y, from.z)[from.x.min(size[0] - run.len())..][..run.len()];
                 out[run].copy_from_slice(pixels);
             }
+        } else if how.transform.as_shift().is_none() {
+            crate::affine::row((image, size), how, [inside.start, y, z], &mut out[inside]);
         } else if !inside.is_empty() {
             let values =
                 sampler.sample(how, size, (inside.clone(), y, z), |[y, z], columns, weight, sums| {

@@ -52,6 +52,49 @@ fn polynomials_are_reproduced_and_the_outside_is_filled() {
 }
 
 #[test]
+fn turns_take_the_taps_of_their_interpolation_and_no_others() {
+    let mut volume = Array3::from_shape_fn((5, 70, 37), |(z, y, x)| f32::from(texture(y + 70 * z, x)));
+    volume[[2, 30, 20]] = f32::NAN;
+    let halves = Transform::from_rows([[0.5, 0.0, 0.0, 9.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, -1.0]]);
+    let turn = Transform::turn(-31.0, 1.1).about(Shift::xy(18.0, 33.0));
+    let expected = |volume: &Array3<f32>, interpolation: Interpolation, at: Shift| {
+        let side = |axis: usize| volume.shape()[2 - axis] as isize;
+        let taps = |axis: usize| {
+            interpolation
+                .taps(at[axis])
+                .map(move |(tap, weight)| (tap.clamp(0, side(axis) - 1) as usize, weight))
+        };
+        let row = |z, y| taps(0).map(|(x, weight)| weight * f64::from(volume[[z, y, x]])).sum::<f64>();
+        let plane = |z| taps(1).map(|(y, weight)| weight * row(z, y)).sum::<f64>();
+        let is_inside = (0..3).all(|axis| (0.0..side(axis) as f64).contains(&(at[axis] + 0.5)));
+        if is_inside { taps(2).map(|(z, weight)| weight * plane(z)).sum() } else { 7.0 }
+    };
+    let words = volume.mapv(|pixel| pixel as u16);
+    let as_floats = words.mapv(f32::from);
+    for engine in engines() {
+        for transform in [halves, turn, Transform::from(Shift::new(0.013, 0.017, 0.41)) * turn] {
+            for interpolation in [Interpolation::Linear, Interpolation::Cubic] {
+                let resampler = Resampler::undoing(transform).interpolation(interpolation).fill(7.0);
+                let rounded = resampler.apply(&engine, &words).unwrap();
+                for (place @ (z, y, x), &found) in resampler.apply(&engine, &volume).unwrap().indexed_iter() {
+                    let at = transform.apply(Shift::of([x, y, z]));
+                    let [exact, whole] =
+                        [&volume, &as_floats].map(|image| expected(image, interpolation, at));
+                    assert!(
+                        (f64::from(found) - exact).abs() < 0.05 || (found.is_nan() && exact.is_nan()),
+                        "{at}"
+                    );
+                    assert!(
+                        (f64::from(rounded[place]) - whole.clamp(0.0, 65535.0)).abs() < 0.55,
+                        "{at} on {engine}"
+                    );
+                }
+            }
+        }
+    }
+}
+
+#[test]
 fn any_region_of_a_resampled_movie_is_that_of_the_whole() {
     let volume = Array3::from_shape_fn((7, 30, 40), |(z, y, x)| f32::from(texture(y + 30 * z, x)));
     let part = Cuboid { origin: [25, 3, 2], size: [15, 6, 3] };

@@ -57,14 +57,31 @@ impl Resampling {
 
     /// Those `columns` of the output's row `y`, `z` that lie in an image of `size`.
     pub fn inside(&self, size: Size, columns: Range<usize>, y: usize, z: usize) -> Range<usize> {
-        let is_inside = |&x: &usize| {
-            self.locate([x, y, z])
-                .iter()
-                .zip(size)
-                .all(|(along, side)| (0.0..side as f64).contains(&(along + 0.5)))
+        // Along a row each coordinate only rises or only falls, so each of its bounds is crossed once at most.
+        let within = |x: usize| {
+            let at = self.locate([x, y, z]).map(|along| along + 0.5);
+            [0, 1, 2].map(|axis| [at[axis] >= 0.0, at[axis] < size[axis] as f64])
         };
-        let first = columns.clone().find(is_inside).unwrap_or(columns.end);
-        first..(first..columns.end).rfind(is_inside).map_or(first, |last| last + 1)
+        let (Range { mut start, mut end }, Some(last)) = (columns.clone(), columns.clone().next_back())
+        else {
+            return columns.end..columns.end;
+        };
+        let ends = [within(start), within(last)];
+        for (axis, bound) in (0..6).map(|number| (number / 2, number % 2)) {
+            let [at_first, at_last] = ends.map(|end| end[axis][bound]);
+            let (mut before, mut after) = (columns.start, last);
+            while at_first != at_last && after - before > 1 {
+                let middle = before.midpoint(after);
+                *(if within(middle)[axis][bound] == at_first { &mut before } else { &mut after }) = middle;
+            }
+            match (at_first, at_last) {
+                (true, true) => {}
+                (false, true) => start = start.max(after),
+                (true, false) => end = end.min(after),
+                (false, false) => end = start,
+            }
+        }
+        if start < end { start..end } else { columns.end..columns.end }
     }
 
     /// A box of an image of `size` that holds all the pixels that a box of the output is made from. It is never empty.
