@@ -2,6 +2,7 @@
 
 mod aliasing;
 mod atlas;
+mod block_sums;
 mod element;
 mod filter;
 mod filter_spec;
@@ -21,6 +22,7 @@ mod size;
 mod spectra;
 mod translate;
 mod vectors;
+mod warp;
 mod weights;
 mod window;
 
@@ -39,6 +41,7 @@ pub use vectors::{InPlace, Operand, Vectors};
 #[doc(hidden)]
 pub use {
     atlas::{Atlas, Rows},
+    block_sums::{BLOCK_TERMS, Placement},
     filter_spec::Run,
     fused::{FusedShape, PairInput, PairPlan, PairRun, RowSpectra, Whitening},
     hot_pixels::HotPixelRule,
@@ -48,5 +51,6 @@ pub use {
     peaks::{Peak, Surface},
     rings::RingSums,
     spectra::{Gains, RINGS_PER_CYCLE, half_spectrum, ring_count},
+    warp::Stencil,
     window::Window,
 };

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::ops::Range;
 
-use super::{Gains, Measured, Overlap, OverlapSums, RingSums, Surface, Window};
+use super::{Gains, Measured, Overlap, OverlapSums, RingSums, Surface, Warper, Window};
 use crate::{Result, Size, Source};
 
 /// The floating-point type that transforms are computed in.
@@ -98,7 +98,7 @@ pub struct Whitening {
 /// One worker's transforms. Wherever two batches meet, a first batch of one item is paired with every item of the second.
 ///
 /// Sources have one channel of `u8`, `u16` or `f32`. Each method fails as those of [`Backend`](super::Backend) do.
-pub trait Correlator: Send + Sync {
+pub trait Correlator: Warper + Send + Sync {
     /// Brings frames to the backend, borrowing them where they already are there.
     fn load<'a>(&mut self, source: &'a dyn Source, frames: Range<usize>) -> Result<Images<'a>>;
 

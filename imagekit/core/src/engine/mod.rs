@@ -8,6 +8,7 @@ mod fft_shape;
 mod filter;
 mod measures;
 mod resampling;
+mod warper;
 
 use std::fmt::{Debug, Display};
 
@@ -19,6 +20,7 @@ pub use measures::{
     RingSums, Surface, Window, ring_count,
 };
 pub use resampling::{Interpolation, Resampling};
+pub use warper::{BlockSums, Placement, PolarGrid, Stencil, THIN, Warp, Warper};
 
 use crate::{Region, Result, SampleType, Shape, Sink, Source};
 

@@ -20,6 +20,48 @@ use super::{Shift, Xyz};
 pub struct Transform(DAffine3);
 
 impl Transform {
+    /// The map that moves nothing.
+    pub const IDENTITY: Self = Self(DAffine3::IDENTITY);
+
+    /// A turn and a scale in the plane, about the origin. A positive turn takes x towards y, which is clockwise on a screen.
+    ///
+    /// ```
+    /// use imagekit_core::{Transform, Xyz};
+    ///
+    /// let turn = Transform::turn(90.0, 2.0).about(Xyz::xy(10.0, 10.0));
+    /// assert!((turn.apply(Xyz::xy(11.0, 10.0)) - Xyz::xy(10.0, 12.0)).length() < 1e-12);
+    /// assert_eq!((turn.degrees().round(), turn.scale()), (90.0, 2.0));
+    /// ```
+    pub fn turn(degrees: f64, scale: f64) -> Self {
+        let (sin, cos) = degrees.to_radians().sin_cos();
+        let (sin, cos) = (scale * sin, scale * cos);
+        Self::from_rows([[cos, -sin, 0.0, 0.0], [sin, cos, 0.0, 0.0], [0.0, 0.0, 1.0, 0.0]])
+    }
+
+    /// The same map, with `centre` in place of the origin.
+    #[must_use]
+    pub fn about(self, centre: Xyz<f64>) -> Self {
+        Self::from(centre) * self * Self::from(-centre)
+    }
+
+    /// The angle of the nearest [`turn`](Self::turn), from −180 to 180.
+    pub fn degrees(&self) -> f64 {
+        let [cos, sin] = self.nearest_turn();
+        sin.atan2(cos).to_degrees()
+    }
+
+    /// The scale of the nearest [`turn`](Self::turn).
+    pub fn scale(&self) -> f64 {
+        let [cos, sin] = self.nearest_turn();
+        sin.hypot(cos)
+    }
+
+    /// Its first column, by least squares.
+    fn nearest_turn(&self) -> [f64; 2] {
+        let DMat3 { x_axis, y_axis, .. } = self.0.matrix3;
+        [0.5 * (x_axis.x + y_axis.y), 0.5 * (x_axis.y - y_axis.x)]
+    }
+
     /// The map with the matrix `[A | b]`, whose rows give x, y and z.
     pub fn from_rows(rows: [[f64; 4]; 3]) -> Self {
         Self(DAffine3::from_cols_array_2d(&std::array::from_fn(|column| rows.map(|row| row[column]))))

@@ -13,6 +13,7 @@ mod peaks;
 mod rings;
 mod rows;
 mod spectra;
+mod warp;
 mod weights;
 mod window;
 

@@ -5,6 +5,7 @@ mod memory;
 mod pair;
 mod plans;
 mod shared_copy;
+mod warp;
 
 use std::ops::Range;
 use std::sync::Arc;
