@@ -1,5 +1,7 @@
 use std::fmt;
 
+use super::Model;
+
 /// Why a shift is [`Unreliable`](super::Status::Unreliable).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -12,10 +14,14 @@ pub enum Doubt {
     OneSpot,
     /// The fit is too vague along some direction.
     Imprecise,
-    /// Nothing fits within the [maximum shift](super::Options::max_shift).
+    /// Nothing fits within the [maximum shift](super::Options::max_shift) and [turn](super::Options::max_turn).
     TooFar,
     /// What matches has not moved, and may be dust or shading.
     Camera,
+    /// Another turn or scale fits about as well.
+    Symmetric,
+    /// The answer leaves the corners of the overlap pixels off, and this model would not.
+    Turned(Model),
 }
 
 /// Prints the cause, and what usually lies behind it.
@@ -34,6 +40,16 @@ impl fmt::Display for Doubt {
             }
             Self::TooFar => "nothing fits within the maximum shift; the true one may be larger",
             Self::Camera => "what matches has not moved, and may be the camera's dust or shading",
+            Self::Symmetric => "another turn fits about as well; the content may be symmetric",
+            Self::Turned(Model::Translation | Model::Rigid) => {
+                "the images are turned, which leaves the corners pixels off; use the model 'rigid'"
+            }
+            Self::Turned(Model::Similarity) => {
+                "the images differ in scale, which leaves the corners pixels off; use the model 'similarity'"
+            }
+            Self::Turned(Model::Affine) => {
+                "the images are sheared or stretched, which leaves the corners pixels off; use the model 'affine'"
+            }
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Finding the shift between images by phase correlation, in 2D and 3D.
+//! Finding the shift between images by phase correlation, in 2D and 3D; or, with a [`Model`], a turn, a scale and a shear too.
 //!
 //! ```
 //! use imagekit::Engine;
@@ -19,6 +19,8 @@ mod doubt;
 mod geometry;
 mod intensity;
 mod matching;
+mod model;
+mod models;
 mod options;
 mod reference;
 mod registrar;
@@ -30,6 +32,7 @@ pub use doubt::Doubt;
 pub(crate) use geometry::{Geometry, SHALLOW};
 pub(crate) use intensity::{Intensity, as_intensities};
 pub(crate) use matching::{Camera, Covariance, Match, Matches, Parameters, Prior, TRUST, match_frames};
+pub use model::Model;
 pub use options::{Method, Options, Precision};
 pub use reference::Reference;
 pub use registrar::Registrar;

@@ -2,7 +2,8 @@
 
 pub use imagekit_core::engine::Precision;
 
-use crate::{Error, Mask, Result};
+use super::Model;
+use crate::{Error, Mask, Result, Xyz};
 
 /// How a shift is found.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -28,6 +29,9 @@ pub enum Method {
 #[must_use]
 pub struct Options {
     pub(crate) method: Method,
+    pub(crate) model: Model,
+    pub(crate) voxel_size: Option<Xyz<f64>>,
+    pub(crate) max_turn: Option<f64>,
     pub(super) precision: Precision,
     pub(crate) max_shift: Option<f64>,
     pub(crate) memory_limit: Option<usize>,
@@ -46,12 +50,28 @@ impl Options {
         Self { method, ..self }
     }
 
+    /// Chooses the movements to look for; the default is a shift.
+    pub fn model(self, model: Model) -> Self {
+        Self { model, ..self }
+    }
+
+    /// Gives the sides of a voxel of both images, in any unit, so that a turn is one of the specimen. The default is a cube.
+    pub fn voxel_size(self, sides: Xyz<f64>) -> Self {
+        Self { voxel_size: Some(sides), ..self }
+    }
+
+    /// Looks only at turns of at most this many degrees, which settles symmetric content and is quicker. Over 15, it widens
+    /// the search within the planes of stacks.
+    pub fn max_turn(self, degrees: f64) -> Self {
+        Self { max_turn: Some(degrees), ..self }
+    }
+
     /// Chooses the precision.
     pub fn precision(self, precision: Precision) -> Self {
         Self { precision, ..self }
     }
 
-    /// Looks only at shifts of at most this many pixels along each axis.
+    /// Looks only at shifts of at most this many pixels along each axis. With a turn, that is the shift of the reference's middle.
     pub fn max_shift(self, pixels: f64) -> Self {
         Self { max_shift: Some(pixels), ..self }
     }
@@ -74,6 +94,20 @@ impl Options {
     }
 
     pub(crate) fn check(&self) -> Result<()> {
+        /// No microscope's voxels are longer than this many times their width.
+        const MOST_ANISOTROPY: f64 = 1e6;
+        if let Some(value) = self.max_turn.filter(|degrees| degrees.is_nan() || *degrees < 0.0) {
+            return Err(Error::InvalidValue { what: "the maximum turn", value, needed: "0 degrees or more" });
+        }
+        for sides in self.voxel_size.iter() {
+            let is_sound = |side: f64| {
+                side > 0.0 && (MOST_ANISOTROPY.recip()..=MOST_ANISOTROPY).contains(&(side / sides.x))
+            };
+            if let Some(value) = sides.iter().find(|&side| !is_sound(side)) {
+                let needed = "positive, finite, and within a million times the others";
+                return Err(Error::InvalidValue { what: "a voxel's side", value, needed });
+            }
+        }
         match self.max_shift {
             Some(value) if value.is_nan() || value < 0.0 => {
                 Err(Error::InvalidValue { what: "the maximum shift", value, needed: "0 pixels or more" })

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Doubt, Matches};
-use crate::Shift;
+use crate::{Shift, Transform};
 
 /// Whether a [`Registration`]'s shift can be trusted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,11 +28,12 @@ impl fmt::Display for Status {
     }
 }
 
-/// The shift between two images, and how far it can be trusted.
+/// The shift or the transform between two images, and how far it can be trusted.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct Registration {
     shift: Shift,
+    transform: Transform,
     errors: Shift,
     correlation: f64,
     has_signal: bool,
@@ -46,6 +47,7 @@ pub struct Registration {
 impl Registration {
     pub(super) const NO_SIGNAL: Self = Self {
         shift: Shift::ZERO,
+        transform: Transform::IDENTITY,
         errors: Shift::all(f64::INFINITY),
         correlation: 0.0,
         has_signal: false,
@@ -62,10 +64,38 @@ impl Registration {
         matches: &Matches,
     ) -> Self {
         let (explains_all, is_widespread) = (matches.explains_all, matches.is_sure && matches.is_widespread);
-        Self { shift, errors, correlation, has_signal: true, explains_all, is_widespread, doubt }
+        let transform = shift.into();
+        Self { shift, transform, errors, correlation, has_signal: true, explains_all, is_widespread, doubt }
     }
 
-    /// The shift, only if its status is [`Status::Ok`].
+    /// Its shift is that of the point `middle`.
+    pub(super) fn of_transform(
+        transform: Transform,
+        middle: Shift,
+        errors: Shift,
+        correlation: f64,
+        doubt: Option<Doubt>,
+    ) -> Self {
+        let shift = transform.apply(middle) - middle;
+        Self { shift, transform, errors, correlation, has_signal: true, doubt, ..Self::NO_SIGNAL }
+    }
+
+    pub(super) fn doubted(self, doubt: Doubt) -> Self {
+        Self { doubt: Some(doubt), ..self }
+    }
+
+    /// The map from a pixel of the reference to the same content in the moving image, only if the status is [`Status::Ok`].
+    /// [`Resampler::undoing`](crate::Resampler::undoing) it lays the moving image on the reference.
+    pub fn transform(&self) -> Option<Transform> {
+        (self.status() == Status::Ok).then_some(self.transform)
+    }
+
+    /// The map that fits best, trustworthy or not. `None` only if there is no signal.
+    pub fn best_transform(&self) -> Option<Transform> {
+        self.has_signal.then_some(self.transform)
+    }
+
+    /// The shift, only if its status is [`Status::Ok`]. With a wider [`Model`](super::Model), it is that of the reference's middle.
     pub fn shift(&self) -> Option<Shift> {
         (self.status() == Status::Ok).then_some(self.shift)
     }
@@ -77,12 +107,14 @@ impl Registration {
 
     /// The best guess's standard error along each axis, in pixels. It is infinite along an axis of which the images say
     /// nothing. For z in a stack of fewer than 16 slices that is no cause for doubt: z is then 0 if that fits as well.
+    /// With a wider model, it is that at the worst corner of the overlap.
     pub fn standard_error(&self) -> Shift {
         self.errors
     }
 
     /// Pearson's correlation of the two images where they overlap at the best guess, rounded to
     /// whole pixels: from -1 to 1, and 0 where either is flat. It is negative where the contrast is inverted.
+    /// With a wider model, it is that of the smoothed images as they are aligned.
     pub fn correlation(&self) -> f64 {
         self.correlation
     }

@@ -4,9 +4,12 @@ use imagekit_core::Size;
 use imagekit_core::engine::{Correlator, Images, Spectra};
 
 use super::matching::{self, Pairs};
-use super::{Camera, Geometry, Matches, Options, Parameters, Registration, Workers, as_intensities};
+use super::models::{self, Job};
+use super::{
+    Camera, Doubt, Geometry, Matches, Model, Options, Parameters, Registration, Workers, as_intensities,
+};
 use crate::camera::Specimen;
-use crate::{Engine, Error, Result, Shift, Source};
+use crate::{Engine, Error, Result, Shift, Source, Transform};
 
 pub(crate) struct RegistrarState {
     pub workers: Workers,
@@ -14,6 +17,8 @@ pub(crate) struct RegistrarState {
     pub camera: Camera,
     /// Whether shifts need not be as precise as they can be.
     pub is_rough: bool,
+    /// Whether an answer is doubted if a wider model shows it to be pixels off.
+    names_model: bool,
     kept: Option<Kept>,
 }
 
@@ -32,6 +37,7 @@ impl RegistrarState {
             options,
             camera: Camera::AtZero,
             is_rough: false,
+            names_model: false,
             kept: None,
         })
     }
@@ -39,7 +45,7 @@ impl RegistrarState {
     /// One whose batches are jobs of their own, and so tell the executor their progress.
     pub fn for_users(engine: &Engine, options: Options) -> Result<Self> {
         let mut state = Self::new(engine, options)?;
-        state.workers.reports = true;
+        (state.workers.reports, state.names_model) = (true, true);
         Ok(state)
     }
 
@@ -62,6 +68,7 @@ impl RegistrarState {
 
     /// Registers each moving frame against the reference with the same number.
     pub fn pairs(&mut self, references: &dyn Source, moving: &dyn Source) -> Result<Vec<Registration>> {
+        let job = &Job::new(&self.options, false, self.names_model);
         let (parameters, Self { workers, options, .. }, count) =
             (&self.parameters(), self, moving.frame_count());
         if references.frame_count() != count {
@@ -72,6 +79,7 @@ impl RegistrarState {
             workers.in_parts(count, geometry, options, &|worker, part| {
                 if parameters.takes_clear_peak
                     && count == 1
+                    && job.model == Model::Translation
                     && let Some(found) = matching::of_lone_pair(worker, pair, geometry, parameters)?
                 {
                     return Ok(vec![geometry.conclude(&found, found.all[0].correlation)]);
@@ -79,7 +87,38 @@ impl RegistrarState {
                 let (reference, moving) =
                     (&worker.load(references, part.clone())?, &worker.load(moving, part.clone())?);
                 let priors = &vec![parameters.prior(); part.len()];
-                register(worker, &Pairs { reference, moving, geometry, parameters, priors, gaps: None }, None)
+                register(
+                    worker,
+                    &Pairs { reference, moving, geometry, parameters, priors, gaps: None },
+                    job,
+                    None,
+                )
+            })
+        })
+    }
+
+    /// Refines a start for each moving frame, against the reference with the same number or the only one, and judges the
+    /// result as a search's would be. The starts must be within a few pixels.
+    pub fn refine(
+        &mut self,
+        references: &dyn Source,
+        moving: &dyn Source,
+        starts: &[Transform],
+    ) -> Result<Vec<Registration>> {
+        let (is_shared, count) = (references.frame_count() == 1, moving.frame_count());
+        let job = &Job::new(&self.options, is_shared, self.names_model);
+        let (parameters, Self { workers, options, .. }) = (&self.parameters(), self);
+        if starts.len() != count || !(is_shared || references.frame_count() == count) {
+            return Err(Error::Unpaired { references: references.frame_count(), moving: count });
+        }
+        let geometry = &Geometry::new(references.size(), moving.size(), options)?;
+        masked([(references, 0), (moving, 1)], options, |[references, moving]| {
+            workers.in_parts(count, geometry, options, &|worker, part| {
+                let reference = &worker.load(references, if is_shared { 0..1 } else { part.clone() })?;
+                let (moving, priors) =
+                    (&worker.load(moving, part.clone())?, &vec![parameters.prior(); part.len()]);
+                let pairs = &Pairs { reference, moving, geometry, parameters, priors, gaps: None };
+                models::find(worker, pairs, job, Some(&starts[part]))
             })
         })
     }
@@ -99,6 +138,7 @@ impl RegistrarState {
 
     /// Registers each moving frame against the kept one, which has its type and channels.
     pub fn against_kept(&mut self, moving: &dyn Source) -> Result<Vec<Registration>> {
+        let job = &Job::new(&self.options, true, self.names_model);
         let (parameters, Self { workers, options, kept, .. }) = (&self.parameters(), self);
         let Kept { image: reference, size, spectrum } = kept.as_mut().expect("a reference was kept");
         let geometry = &Geometry::new(*size, moving.size(), options)?;
@@ -116,6 +156,7 @@ impl RegistrarState {
                 register(
                     worker,
                     &Pairs { reference, moving, geometry, parameters, priors, gaps: None },
+                    job,
                     Some(spectrum),
                 )
             })
@@ -144,8 +185,12 @@ fn masked<R, const N: usize>(
 fn register(
     worker: &mut dyn Correlator,
     pairs: &Pairs<'_>,
+    job: &Job,
     kept: Option<&Spectra>,
 ) -> Result<Vec<Registration>> {
+    if job.model != Model::Translation {
+        return models::find(worker, pairs, job, None);
+    }
     let (found, geometry) = (matching::find(worker, pairs, kept)?, pairs.geometry);
     let whole = |matches: &Matches| {
         matches.all.first().map_or(Shift::ZERO, |best| geometry.limit(best.shift).map(f64::round))
@@ -157,8 +202,17 @@ fn register(
     let sums =
         pairs.sums(worker, &Vec::from_iter(unknown.map(|(pair, matches)| (pair, whole(matches)))), 0.0)?;
     let mut measured = sums.iter().map(|sums| sums.correlation(0.0));
-    Ok(found
+    let mut registrations: Vec<_> = found
         .iter()
         .map(|matches| geometry.conclude(matches, known(matches).or_else(|| measured.next()).unwrap_or(0.0)))
-        .collect())
+        .collect();
+    // A turn leaves more than noise unexplained. The fast method measures that only if it refines, and never searches.
+    let may_be_turned = |&pair: &usize| match (registrations[pair].doubt(), found[pair].all.first()) {
+        (None, Some(best)) => !found[pair].explains_all && best.evidence > 0.0,
+        (Some(doubt), _) => pairs.parameters.searches && doubt != Doubt::TooFar,
+        (None, None) => false,
+    };
+    let suspects = Vec::from_iter((0..found.len()).filter(|_| job.names_model).filter(may_be_turned));
+    models::doubt_shifts(worker, pairs, job, &mut registrations, &suspects)?;
+    Ok(registrations)
 }

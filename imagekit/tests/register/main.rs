@@ -6,6 +6,7 @@ mod batches;
 mod command;
 mod hard_pairs;
 mod masks;
+mod models;
 mod refusals;
 mod status;
 mod translation;

@@ -208,7 +208,7 @@ impl Best {
     }
 }
 
-fn whitening(geometry: &Geometry) -> Whitening {
+pub(in crate::register) fn whitening(geometry: &Geometry) -> Whitening {
     let gains = std::array::from_fn(|ring| {
         let frequency = (ring as f64 + 0.5) / RINGS_PER_CYCLE as f64;
         (-2.0 * (PI * PEAK_WIDTH * frequency).powi(2)).exp()

@@ -90,7 +90,7 @@ pub(super) fn mask(
 }
 
 /// Makes a pair's padding NaN, and perhaps its overlays.
-fn blank_invalid(images: &mut [Vec<f32>; 2], sizes: [Size; 2], may_have_overlay: bool) {
+pub(super) fn blank_invalid(images: &mut [Vec<f32>; 2], sizes: [Size; 2], may_have_overlay: bool) {
     images.iter_mut().zip(sizes).for_each(|(image, size)| mask::blank_padding(image, size));
     let ([a, b], [width, height, _]) = (images, sizes[0]);
     for (a, b) in a.chunks_mut(width * height).zip(b.chunks_mut(width * height)).filter(|_| may_have_overlay)

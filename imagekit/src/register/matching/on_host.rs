@@ -11,7 +11,7 @@ use crate::camera::ripple;
 use crate::{Buffer, Frames, Result, SampleType, Shape};
 
 /// Some of a batch's pairs, with other pixels.
-pub(super) struct Mended {
+pub(in crate::register) struct Mended {
     pub picked: Vec<usize>,
     images: [Images<'static>; 2],
     priors: Vec<Prior>,

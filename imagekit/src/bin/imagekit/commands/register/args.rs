@@ -2,16 +2,18 @@
 
 use std::path::PathBuf;
 
-use imagekit::Extent;
-use imagekit::register::Options;
+use imagekit::register::{Model, Options};
+use imagekit::{Extent, Xyz};
 
 use crate::files::{InputArgs, OutputArgs};
 use crate::matching::{MatchingArgs, read_mask};
+use crate::values::{not_negative, one_of};
 
 #[derive(clap::Args)]
 #[command(
     after_help = "The shift is how far the content moved from REFERENCE to MOVING, with x to the right and y \
-    down. Two stacks are registered in 3D. The exit status is 3 if some shift cannot be trusted."
+    down. The matrix takes a pixel (x, y, 1) of REFERENCE to the same content in MOVING. Two stacks are \
+    registered in 3D. The exit status is 3 if some shift cannot be trusted."
 )]
 pub struct Args {
     /// The image that stays put: any file that 'info' reads, a folder of numbered planes, a pattern such as "z{z}_{ch}_*.tif", or a table of files
@@ -19,6 +21,23 @@ pub struct Args {
 
     /// The image whose shift is sought. It may have another size
     pub moving: PathBuf,
+
+    /// `rigid` finds a turn too, `similarity` also a scale, and `affine` also a shear
+    #[arg(long, default_value = "translation", value_parser = one_of([
+        ("translation", Model::Translation),
+        ("rigid", Model::Rigid),
+        ("similarity", Model::Similarity),
+        ("affine", Model::Affine),
+    ]))]
+    pub model: Model,
+
+    /// Look only at turns of at most this many degrees [default: any in planes, 15 in stacks]
+    #[arg(long, value_name = "DEGREES", value_parser = not_negative, allow_negative_numbers = true)]
+    max_turn: Option<f64>,
+
+    /// The sides of a voxel, in any unit, for turns in 3D [default: those that the files give, or a cube]
+    #[arg(long, value_name = "X,Y,Z", value_parser = voxel_size)]
+    pub voxel_size: Option<Xyz<f64>>,
 
     /// Print JSON
     #[arg(long)]
@@ -63,13 +82,18 @@ pub struct Args {
 }
 
 impl Args {
-    /// For frames of these sizes.
-    pub fn options(&self, [reference, moving]: [Extent; 2]) -> anyhow::Result<Options> {
+    /// For frames of these sizes, with voxels of these sides.
+    pub fn options(&self, [reference, moving]: [Extent; 2], voxel: Xyz<f64>) -> anyhow::Result<Options> {
         let matching = &self.matching;
         let mut options = Options::new()
             .method(matching.method)
             .precision(matching.precision)
-            .max_shift(matching.max_shift());
+            .max_shift(matching.max_shift())
+            .model(self.model)
+            .voxel_size(voxel);
+        if let Some(degrees) = self.max_turn {
+            options = options.max_turn(degrees);
+        }
         if let Some(path) = &matching.mask {
             options = options.mask(read_mask(
                 path,
@@ -81,4 +105,10 @@ impl Args {
         }
         Ok(options)
     }
+}
+
+fn voxel_size(text: &str) -> Result<Xyz<f64>, &'static str> {
+    let side = |word: &str| word.trim().parse().ok().filter(|side: &f64| side.is_finite() && *side > 0.0);
+    let sides = text.split(',').map(side).collect::<Option<Vec<_>>>().and_then(|sides| sides.try_into().ok());
+    sides.map(Xyz::from_array).ok_or("expected three positive numbers, such as 0.2,0.2,1")
 }

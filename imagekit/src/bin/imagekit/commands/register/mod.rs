@@ -3,11 +3,12 @@
 mod args;
 mod report;
 mod selection;
+mod voxels;
 
 use anyhow::ensure;
 use imagekit::io::{ImageFile, ImageWriter, Metadata, PlaneTable, Shape};
-use imagekit::register::{Registrar, Registration};
-use imagekit::{Crop, Engine, Resampled, Shift, Translation, copy};
+use imagekit::register::{Model, Registrar, Registration};
+use imagekit::{Crop, Engine, Resampled, Resampler, Shift, Transform, Xyz, copy};
 use imagekit_core::{chunks, volume};
 
 pub use self::args::Args;
@@ -28,7 +29,7 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     let reference = &Selection::new(&files[0], time(0), args.channel)?;
     let moving =
         &Selection::new(&files[1], args.moving_time.or(time(1)), args.moving_channel.or(args.channel))?;
-    check_pairing(reference, moving, args.each_plane)?;
+    check_pairing(reference, moving, args)?;
     let grid = Shape { z: files[usize::from(args.each_plane)].shape().z, ..files[0].shape() };
     let (whole, guard) = (files[1].shape(), Guard::default().reads([&args.reference]));
     let guard = guard.reads(&args.matching.mask).reads(&args.moving_mask);
@@ -52,9 +53,10 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
         guard::warn_if_inside(output, &args.reference);
         guard::warn_if_inside(output, &args.moving);
     }
-    warn_of_scales(&files);
-    let (engine, found) = find(args, reference, moving, device)?;
-    report::print(&found, args.each_plane, args.json)?;
+    let is_3d = !args.each_plane && files.iter().any(|file| file.shape().z > 1);
+    let voxel = voxels::common(&files, args, is_3d);
+    let (engine, found) = find(args, [reference, moving], voxel, device)?;
+    report::print(&found, args, is_3d, voxel)?;
 
     let doubtful = found.iter().filter(|registration| registration.shift().is_none()).count();
     let Some(path) = args.output.as_deref() else {
@@ -64,11 +66,11 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
         console::warn(format_args!("{} is not written, since no shift can be trusted", path.display()));
         return Ok(Outcome::Untrustworthy);
     }
-    let metadata = metadata_for(found[0].shift().unwrap_or(Shift::ZERO));
+    let metadata = metadata_for(found[0].transform().map_or(Shift::ZERO, |map| map.apply(Shift::ZERO)));
     let mut aligned = args.writing.create(path, &metadata)?;
     let undoing = |registration: &Registration| {
-        let translation = Translation::undoing(registration.shift().unwrap_or(Shift::ZERO));
-        translation.interpolation(args.matching.interpolation).fill(metadata.stored_zero())
+        let resampler = Resampler::undoing(registration.transform().unwrap_or(Transform::IDENTITY));
+        resampler.interpolation(args.matching.interpolation).fill(metadata.stored_zero())
     };
     let (frames, moves) =
         (moving.all_channels().frames(args.each_plane), found.iter().map(undoing).collect());
@@ -104,8 +106,8 @@ fn on_grid(reference: &ImageFile, mut moving: Metadata, shape: Shape, shift: Shi
     metadata
 }
 
-fn check_pairing(reference: &Selection<'_>, moving: &Selection<'_>, each_plane: bool) -> anyhow::Result<()> {
-    if each_plane {
+fn check_pairing(reference: &Selection<'_>, moving: &Selection<'_>, args: &Args) -> anyhow::Result<()> {
+    if args.each_plane {
         ensure!(
             reference.planes() == 1 || reference.planes() == moving.planes(),
             "{} has {} planes and {} has {}; --each-plane needs as many in each, or a reference of one",
@@ -122,6 +124,16 @@ fn check_pairing(reference: &Selection<'_>, moving: &Selection<'_>, each_plane: 
         let or = if pairable { ", or give --each-plane" } else { "" };
         ensure!(count == 1, "{path} has {count} time points; choose one with --time or --moving-time{or}");
     }
+    ensure!(
+        args.model == Model::Translation || (reference.planes() == 1) == (moving.planes() == 1),
+        "--model {} needs two planes or two stacks, but {} has {} planes and {} has {}{}",
+        args.model,
+        reference.file.path().display(),
+        reference.planes(),
+        moving.file.path().display(),
+        moving.planes(),
+        if reference.planes() == 1 { "; for a matrix for each plane, give --each-plane" } else { "" },
+    );
     if reference.planes() == 1 && moving.planes() > 1 {
         console::warn(format_args!(
             "the one plane of {} is sought in 3D; for a shift of each plane, give --each-plane",
@@ -131,28 +143,15 @@ fn check_pairing(reference: &Selection<'_>, moving: &Selection<'_>, each_plane: 
     Ok(())
 }
 
-fn warn_of_scales(files: &[ImageFile; 2]) {
-    /// Files round their pixel sizes, so smaller differences mean nothing.
-    const ROUNDING: f64 = 1e-3;
-    let [a, b] = files.each_ref().map(|file| &file.metadata().calibration);
-    let mut sizes = [a.x.zip(b.x), a.y.zip(b.y)].into_iter().flatten();
-    if let Some((a, b)) = sizes.find(|(a, b)| (a / b - 1.0).abs() > ROUNDING) {
-        let [reference, moving] = files.each_ref().map(|file| file.path().display());
-        console::warn(format_args!(
-            "{reference} has pixels of {a} µm and {moving} of {b} µm; a shift cannot undo a difference of scale"
-        ));
-    }
-}
-
 fn find(
     args: &Args,
-    reference: &Selection<'_>,
-    moving: &Selection<'_>,
+    [reference, moving]: [&Selection<'_>; 2],
+    voxel: Xyz<f64>,
     device: Device,
 ) -> anyhow::Result<(Engine, Vec<Registration>)> {
     let [reference, moving] = [reference, moving].map(|side| side.frames(args.each_plane));
     let (engine, options) =
-        device.start_during(|| args.options([&reference, &moving].map(|side| side.size().into())))?;
+        device.start_during(|| args.options([&reference, &moving].map(|side| side.size().into()), voxel))?;
     let mut registrar = Registrar::new(&engine, options)?;
     let progress = console::progress("registering", moving.frame_count() as u64);
     let mut found = Vec::new();

@@ -1,0 +1,82 @@
+//! Whether an answer leaves the corners of the overlap pixels off, and which model would not.
+
+use glam::{DAffine3, DMat3};
+use imagekit_core::engine::Correlator;
+
+use super::pyramid::{Pyramid, corners};
+use super::refine::{self, Pose};
+use crate::Result;
+use crate::register::Model;
+
+/// An answer is doubted if it leaves a corner this many pixels off…
+const OFF: f64 = 2.0;
+/// …and any answer of its model would leave one this many standard errors off, and half as many pixels.
+const SIGNIFICANT: f64 = 5.0;
+/// A model serves if it leaves no corner further off than this many pixels, or standard errors.
+const SERVES: [f64; 2] = [1.0, 3.0];
+
+/// How many parameters a model has beside the shift.
+pub(super) fn beyond_shift(model: Model, axes: usize) -> usize {
+    let turns = axes * (axes - 1) / 2;
+    match model {
+        Model::Translation => 0,
+        Model::Rigid => turns,
+        Model::Similarity => turns + 1,
+        Model::Affine => axes * axes,
+    }
+}
+
+/// For each answer of a `model`, the model to use instead, if any. An affine pose is refined from it, until that shows.
+pub(super) fn wider_models(
+    correlator: &mut dyn Correlator,
+    pyramid: &Pyramid,
+    answers: &[Pose],
+    model: Model,
+) -> Result<Vec<Option<Model>>> {
+    let mut poses = Vec::from_iter(answers.iter().map(|answer| Pose::new(answer.pair, answer.map)));
+    let mut found = vec![None; answers.len()];
+    for level in (0..pyramid.levels.len()).rev() {
+        refine::at_level(correlator, pyramid, level, Model::Affine, &mut poses)?;
+        let open = poses.iter_mut().zip(answers).zip(&mut found).filter(|_| level <= pyramid.searched);
+        for ((pose, answer), found) in open.filter(|((pose, _), _)| !pose.is_final) {
+            let (off, error) =
+                (pyramid.apart([pose.map, answer.map], &corners(pose.fit.bounds)), error(pyramid, pose));
+            *found = needed(pyramid, pose, model).filter(|_| off > OFF);
+            pose.is_final = found.is_some() || error.is_infinite() || off + error < OFF;
+        }
+    }
+    Ok(found)
+}
+
+/// The least model that serves for an affine pose, if it significantly exceeds this one.
+pub(super) fn needed(pyramid: &Pyramid, pose: &Pose, model: Model) -> Option<Model> {
+    let (error, middle) = (error(pyramid, pose), pose.fit.bounds[0].midpoint(pose.fit.bounds[1]));
+    let left = |model| {
+        let linear = nearest(pose.map.matrix3, model, pyramid.axes);
+        let own =
+            DAffine3::from_mat3_translation(linear, pose.map.transform_point3(middle) - linear * middle);
+        pyramid.apart([pose.map, own], &corners(pose.fit.bounds))
+    };
+    let serves = |&wider: &Model| wider > model && left(wider) <= SERVES[0].max(SERVES[1] * error);
+    (left(model) > (SIGNIFICANT * error).max(0.5 * OFF))
+        .then(|| [Model::Rigid, Model::Similarity].into_iter().find(serves).unwrap_or(Model::Affine))
+}
+
+/// The standard error at the worst corner, in pixels. That along z counts if the slices show it at all.
+fn error(pyramid: &Pyramid, pose: &Pose) -> f64 {
+    let errors = pose.fit.errors / pyramid.voxel;
+    if errors.z.is_finite() { errors.length() } else { errors.x.hypot(errors.y) }
+}
+
+/// The nearest linear part that a model has.
+pub(super) fn nearest(linear: DMat3, model: Model, axes: usize) -> DMat3 {
+    // Newton's iteration for the polar decomposition converges quadratically.
+    let turn = (0..8).fold(linear, |own, _| (own + own.inverse().transpose()) * 0.5);
+    let scale = glam::DVec3::splat(linear.determinant().powf(1.0 / axes as f64));
+    match model {
+        Model::Translation => DMat3::IDENTITY,
+        Model::Rigid => turn,
+        Model::Similarity => turn * DMat3::from_diagonal(if axes == 2 { scale.with_z(1.0) } else { scale }),
+        Model::Affine => linear,
+    }
+}
