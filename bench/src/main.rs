@@ -9,12 +9,14 @@ mod imagej;
 mod instrument_files;
 mod launch;
 mod medians;
+mod models;
 mod pairs;
 mod peers;
 mod process;
 mod reading;
 mod registration;
 mod replay;
+mod resampling;
 mod stitch;
 mod table;
 mod timing;
@@ -78,7 +80,9 @@ enum Suite {
     Filters,
     Launch,
     Medians,
+    Models,
     Registration,
+    Resampling,
     Stitch,
     Transfers,
 }
@@ -117,7 +121,9 @@ fn main() -> anyhow::Result<()> {
             Suite::Filters => filters::run(&gpu, python)?,
             Suite::Launch => launch::run(&gpu).and_then(|()| replay::run(&gpu))?,
             Suite::Medians => medians::run(&gpu)?,
+            Suite::Models => models::run(&gpu, python)?,
             Suite::Registration => registration::run(&gpu, python)?,
+            Suite::Resampling => resampling::run(&gpu, python)?,
             Suite::Stitch => stitch::run(&gpu, grid)?,
             Suite::Transfers => transfers::run(&gpu)?,
         }

@@ -57,7 +57,7 @@ impl Scene {
 }
 
 /// Smoothed noise with a standard deviation of about 300, and more power at low frequencies.
-fn texture((height, width): (usize, usize), random: &mut fastrand::Rng) -> Array2<f32> {
+pub fn texture((height, width): (usize, usize), random: &mut fastrand::Rng) -> Array2<f32> {
     /// The first rows and columns, where the smoothing has not yet set in.
     const RUN_IN: usize = 32;
     let mut scene = Array2::from_shape_simple_fn((height + RUN_IN, width + RUN_IN), || random.f32() - 0.5);
