@@ -35,6 +35,9 @@ mod jobs {}
 #[doc = include_str!("../../../docs/launching.md")]
 mod launching {}
 
+#[doc = include_str!("../../../docs/models.md")]
+mod models {}
+
 #[doc = include_str!("../../../docs/memory.md")]
 mod memory {}
 
