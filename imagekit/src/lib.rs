@@ -2,10 +2,13 @@
 #![forbid(unsafe_code)]
 
 mod camera;
+mod contrast;
 pub mod drift;
 mod engine;
 pub mod filter;
 mod mask;
+#[cfg(feature = "io")]
+mod page;
 pub mod register;
 mod resample;
 pub mod stitch;

@@ -37,6 +37,10 @@ pub enum Remedy {
     Pattern,
     /// Telling which channel, slice or time point each file holds.
     Parts,
+    /// Aligning later rounds of imaging to the first.
+    Rounds,
+    /// [`Parts`](Self::Parts), or else [`Rounds`](Self::Rounds).
+    PartsOrRounds,
     /// Taking the stage's axes as the layout has them.
     KeepAxes,
     /// Making one mosaic of several scenes.
@@ -144,6 +148,8 @@ impl fmt::Display for Remedy {
             Self::Parts => f.write_str(
                 "say which is which by a pattern with {ch}, {z} or {t}, or a table with the columns channel, slice or time",
             ),
+            Self::Rounds => f.write_str("if they are rounds of imaging, open each as a scan, and align them with `FirstRound`"),
+            Self::PartsOrRounds => write!(f, "{}; {}", Self::Parts, Self::Rounds),
             Self::KeepAxes => f.write_str("`Layout::keep_axes` takes them as they are"),
             Self::OneMosaic => f.write_str("for one mosaic of them all, use `Layout::one_mosaic`"),
             Self::Flat => f.write_str("give a measured image with `FuseOptions::flat`"),

@@ -1,6 +1,7 @@
 //! Stitching overlapping tiles into one mosaic, in 2D and 3D.
 //!
 //! A [`Scan`] has tiles and their rough positions. [`place()`] finds where they truly lie, and a [`Mosaic`] fuses them.
+//! Later rounds of imaging are aligned to a [`FirstRound`], and join its mosaic.
 //!
 //! ```
 //! use imagekit::Engine;
@@ -32,6 +33,7 @@ mod placement;
 mod position;
 #[cfg(feature = "io")]
 mod report;
+mod rounds;
 mod scan;
 mod second_look;
 mod solve;
@@ -47,7 +49,8 @@ pub use place::place;
 pub use placement::{Basis, Placement};
 pub use position::Position;
 #[cfg(feature = "io")]
-pub use report::report;
+pub use report::{report, report_rounds};
+pub use rounds::{AlignedTile, Alignment, FirstRound, Footing};
 pub use scan::Scan;
 pub use stage_axes::StageAxes;
 pub use tile::Tile;

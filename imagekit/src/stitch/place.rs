@@ -5,7 +5,7 @@ use super::solve::{Graph, solve};
 use super::{Basis, PlaceOptions, Placement, Scan, Tile, neighbours, stage_axes};
 use crate::camera::Specimen;
 use crate::register::{Intensity, Parameters};
-use crate::{Crop, Cuboid, Engine, Region, Result, Source};
+use crate::{Crop, Cuboid, Engine, Region, Result, Source, Warning};
 
 /// A warning names at most this many tiles.
 const MOST_NAMES: usize = 100;
@@ -28,7 +28,7 @@ pub fn place(
     run(engine, scan, &options, &mut imagekit_core::executor::progress(progress))
 }
 
-fn run(
+pub(super) fn run(
     engine: &Engine,
     scan: &Scan<'_>,
     options: &PlaceOptions,
@@ -113,13 +113,16 @@ fn run(
         ),
     ] {
         let tiles = scan.tiles.iter().zip(&placement.bases).filter(|&(_, &its)| its == basis);
-        let mut names: Vec<_> = tiles.map(|(tile, _)| tile.name.escape_debug().to_string()).collect();
-        if names.len() > MOST_NAMES {
-            names.splice(MOST_NAMES.., [format!("and {} more", names.len() - MOST_NAMES)]);
-        }
-        if !names.is_empty() {
-            placement.warnings.push(format!("{what}: {}", names.join(", ")).into());
-        }
+        placement.warnings.extend(naming(what, tiles.map(|(tile, _)| tile)));
     }
     Ok(placement)
+}
+
+/// A warning that names some tiles, if there are any.
+pub(super) fn naming<'a>(what: &str, tiles: impl Iterator<Item = &'a Tile>) -> Option<Warning> {
+    let mut names: Vec<_> = tiles.map(|tile| tile.name.escape_debug().to_string()).collect();
+    if names.len() > MOST_NAMES {
+        names.splice(MOST_NAMES.., [format!("and {} more", names.len() - MOST_NAMES)]);
+    }
+    (!names.is_empty()).then(|| format!("{what}: {}", names.join(", ")).into())
 }

@@ -105,6 +105,29 @@ impl<'a> Scan<'a> {
         &self.warnings
     }
 
+    /// Checks that a later round can be aligned to this one, and share its mosaic. No pixel is read.
+    ///
+    /// # Errors
+    /// If it has another number of time points or another calibration of values, or only one of the two has stacks.
+    pub fn check_round(&self, later: &Scan<'_>) -> Result<()> {
+        let kind = |scan: &Scan<'_>| if scan.has_stacks() { "stacks" } else { "single planes" };
+        let times = [later, self].map(|scan| scan.metadata.shape.t);
+        let cause = if times[0] != times[1] {
+            format!("it has {} time points, but the first round has {}; crop one of them", times[0], times[1])
+        } else if later.has_stacks() != self.has_stacks() {
+            format!("it has {}, but the first round has {}; project the stacks", kind(later), kind(self))
+        } else if later.metadata.calibration.value_line() != self.metadata.calibration.value_line() {
+            "its samples stand for other values than the first round's; convert both to float32".into()
+        } else {
+            return Ok(());
+        };
+        Err(Error::Layout { problems: vec![cause.into()] })
+    }
+
+    pub(super) fn has_stacks(&self) -> bool {
+        self.tiles.iter().any(|tile| tile.size[2] > 1)
+    }
+
     pub(super) fn check_has(&self, time: usize, channel: usize) -> Result<()> {
         Error::check_below("channel", channel, self.channel_count())?;
         Error::check_below("time point", time, self.time_point_count())

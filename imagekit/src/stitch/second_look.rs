@@ -65,7 +65,7 @@ pub(super) fn look_again(
 }
 
 /// Whether the middles of the first and the last tile both have one.
-fn has_ripple(scan: Registered<'_>) -> Result<bool> {
+pub(super) fn has_ripple(scan: Registered<'_>) -> Result<bool> {
     for &source in scan.sources.first().into_iter().chain(scan.sources.last()) {
         let sides = source.size();
         let size = [0, 1, 2].map(|axis| sides[axis].min([ripple::MIDDLE, ripple::MIDDLE, 1][axis]));
@@ -77,7 +77,7 @@ fn has_ripple(scan: Registered<'_>) -> Result<bool> {
     Ok(true)
 }
 
-fn find(scan: Registered<'_>, seeks_pattern: bool) -> Result<Fixed> {
+pub(super) fn find(scan: Registered<'_>, seeks_pattern: bool) -> Result<Fixed> {
     let [width, height, _] = scan.tiles[0].size;
     if scan.tiles.len() < LEAST_PLANES || scan.tiles.iter().any(|tile| tile.size[..2] != [width, height]) {
         return Ok(Fixed::default());

@@ -43,7 +43,7 @@ impl StageAxes {
         (0..8).map(|n| Self { swap_xy: n & 4 != 0, flip_x: n & 2 != 0, flip_y: n & 1 != 0 })
     }
 
-    fn apply(self, Position { x, y, z }: Position, aspect: f64) -> Position {
+    pub(super) fn apply(self, Position { x, y, z }: Position, aspect: f64) -> Position {
         let (x, y) = if self.swap_xy { (y * aspect, x / aspect) } else { (x, y) };
         Position::new(if self.flip_x { 0.0 - x } else { x }, if self.flip_y { 0.0 - y } else { y }, z)
     }

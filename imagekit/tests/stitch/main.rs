@@ -7,7 +7,11 @@ mod layouts;
 mod mistakes;
 #[cfg(feature = "io")]
 mod real_data;
+mod rounds;
+#[cfg(feature = "cli")]
+mod rounds_command;
 mod scene;
+mod slide;
 
 use imagekit::Engine;
 use imagekit::stitch::{Basis, PlaceOptions, Placement, Position, Scan, place};

@@ -47,6 +47,9 @@ mod pipelines {}
 #[doc = include_str!("../../../docs/porting-jcuda.md")]
 mod porting_jcuda {}
 
+#[doc = include_str!("../../../docs/rounds.md")]
+mod rounds {}
+
 #[doc = include_str!("../../../docs/sharing.md")]
 mod sharing {}
 

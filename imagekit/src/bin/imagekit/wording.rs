@@ -18,6 +18,12 @@ fn remedy(remedy: &Remedy) -> String {
         }
         Remedy::GridNumbers => "check --grid and --first-index".into(),
         Remedy::Parts => remedy.to_string(),
+        Remedy::Rounds => {
+            "if they are rounds of imaging, give the first alone, and each later one with --cycle".into()
+        }
+        Remedy::PartsOrRounds => {
+            format!("{}; {}", Remedy::Parts, self::remedy(&Remedy::Rounds))
+        }
         Remedy::KeepAxes => "--keep-axes takes them as they are".into(),
         Remedy::OneMosaic => "for one mosaic of them all, give --one-mosaic".into(),
         Remedy::Flat => "give a measured image with --flat".into(),

@@ -15,7 +15,7 @@ use crate::{Error, Remedy, Result, Warning};
 
 /// Images show one field if they are closer than these fractions of their sides. A stage returns less exactly than
 /// to the pixel, and an autofocus moves a stack. Heuristic.
-const SAME_FIELD: [f64; 3] = [0.05, 0.05, 0.5];
+pub const SAME_FIELD: [f64; 3] = [0.05, 0.05, 0.5];
 
 /// One tile.
 pub struct Field {

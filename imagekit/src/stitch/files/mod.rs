@@ -2,6 +2,7 @@
 
 mod agreement;
 mod fields;
+mod layers;
 mod positions;
 mod reader;
 mod told;
@@ -25,7 +26,8 @@ impl Scan<'static> {
     /// # Errors
     /// [`Error::Layout`] lists each tile that is missing or unreadable, that differs from most in its sample type,
     /// channels, their order or time points, or that lies absurdly far from the rest. A layout of several
-    /// [scenes](Layout::scenes) is refused, and so are images of one field that would be blended, or that lack a channel.
+    /// [scenes](Layout::scenes) is refused, and so are images of one field that would be blended, or that lack a channel,
+    /// and tiles that cover the slide more than once.
     pub fn open(layout: &Layout) -> Result<Self> {
         Self::open_with(layout, ReadOptions::new())
     }
@@ -88,6 +90,9 @@ impl Scan<'static> {
         reader: &Arc<Reader>,
     ) -> Result<Self> {
         let may_join = fields::may_join(&layout, headers.iter().flatten().copied());
+        if let Ok(headers) = headers.iter().copied().collect::<Result<Vec<_>, _>>() {
+            layers::check(&layout, &headers, may_join)?;
+        }
         if !may_join {
             agreement::check(&layout, headers.iter().map(|header| header.map(|header| &header.metadata)))?;
         }

@@ -67,7 +67,7 @@ pub fn in_pixels(
             "images share a position, and would be blended: {}; if they are tiles, correct the position, or leave one out",
             some_of(repeated.iter().map(pair), repeated.len())
         );
-        let problem = layout.remark(entries[repeated[0][1]].line, Warning::new(cause, Remedy::Parts));
+        let problem = layout.remark(entries[repeated[0][1]].line, Warning::new(cause, Remedy::PartsOrRounds));
         return Err(Error::Layout { problems: vec![problem] });
     } else if !repeated.is_empty() {
         // One place for all tiles says only that they are unknown, as in Fiji.

@@ -27,6 +27,22 @@ pub fn labels(layout: &Layout, headers: &[&Header], fields: &[Vec<usize>]) -> Re
     let channels: Vec<_> = headers.iter().map(|header| channel(&header.metadata).map(&mut number)).collect();
     let has_channels = fields.iter().any(|field| field.iter().any(|&n| channels[n] != channels[field[0]]));
 
+    // Each round of imaging has several channels, and a file of its own.
+    let file = |n: usize| layout.image(&layout.entries[n]).0;
+    let is_round = |&[first, n]: &[usize; 2]| {
+        channels[n] != channels[first]
+            && headers[n].metadata.shape.c > 1
+            && headers[first].metadata.shape.c > 1
+            && file(n) != file(first)
+    };
+    if let Some(pair) = fields.iter().flat_map(|field| field.iter().map(|&n| [field[0], n])).find(is_round) {
+        let [first, other] = pair.map(|n| layout.entries[n].name());
+        let cause = format!(
+            "{other} and {first} share a position, but each has several channels, and they may need aligning"
+        );
+        return Err(layout.refusal(Warning::new(cause, Remedy::PartsOrRounds)));
+    }
+
     // A stage that is moved by hand gives every tile the same position, and a time of its own.
     let has_moved = fields.len() > 1 || layout.scene.is_some();
 
@@ -64,7 +80,7 @@ pub fn labels(layout: &Layout, headers: &[&Header], fields: &[Vec<usize>]) -> Re
              blended: {}; if they are tiles, check the pixel size, or give their positions in a layout",
             some_of(pairs, blended.len())
         );
-        return Err(layout.refusal(Warning::new(cause, Remedy::Parts)));
+        return Err(layout.refusal(Warning::new(cause, Remedy::PartsOrRounds)));
     }
     for axis in [SLICE, TIME] {
         if labels.iter().all(|labels| labels[axis].as_deref() == Some("0")) {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::Mosaic;
+use super::{Layer, Mosaic};
 use crate::io::{Format, ImageWriter, PyramidWriter, WriteOptions, ZarrWriter};
 use crate::{Cuboid, Result, Source, Warning, copy};
 
@@ -59,7 +59,9 @@ impl Mosaic<'_> {
 
     /// Outside these boxes it stands for 0.
     fn covered(&self) -> impl Iterator<Item = Cuboid> {
-        self.tiles.iter().map(|tile| tile.cover).chain(self.fill.map(|_| Cuboid::whole(self.size)))
+        let layers = || self.rounds.iter().map(|round| &round.layer);
+        let filled = layers().any(|layer| layer.fill.is_some()).then(|| Cuboid::whole(self.size));
+        layers().flat_map(Layer::covers).chain(filled)
     }
 
     fn create_pyramid(&self, path: &Path, options: WriteOptions) -> Result<Option<PyramidWriter>> {

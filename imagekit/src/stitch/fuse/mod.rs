@@ -4,15 +4,18 @@ mod correction;
 mod estimate;
 #[cfg(feature = "io")]
 mod file;
+mod layer;
 mod mosaic;
 mod options;
 mod overlaps;
 mod padding;
 mod preview;
+mod round;
 #[cfg(test)]
 mod tests;
 
 pub use estimate::estimate_flat;
 pub use imagekit_cpu::blend::Blend;
+pub(super) use layer::{Layer, bounds};
 pub use mosaic::Mosaic;
 pub use options::FuseOptions;

@@ -2,19 +2,15 @@ use std::fmt;
 
 use cuda_driver::Extent;
 use imagekit_core::Size;
-use imagekit_core::engine::Resampling;
-use imagekit_core::executor::{self, BufferPool, Bytes, check_cancelled};
-use imagekit_cpu::blend::{FlatField, Piece, Placed, Recipe};
+use imagekit_core::executor::{self, BufferPool, Bytes};
 use ndarray::ArrayViewMut;
-use rayon::prelude::*;
 
-use super::correction::flat_fields;
-use super::padding::unpadded;
-use super::{Blend, FuseOptions};
-use crate::stitch::{Position, Scan, Tile};
+use super::FuseOptions;
+use super::round::{self, Round};
+use crate::stitch::{Alignment, Position, Scan};
 use crate::{
-    Crop, Cuboid, Error, Interpolation, Mask, Metadata, Rank, Region, Result, Sample, SampleType, Shape,
-    Source, ViewMut, Xyz, copy,
+    Buffer, Converted, Crop, Cuboid, Error, Interpolation, Metadata, Rank, Region, Result, Sample,
+    SampleType, Shape, Source, Transform, ViewMut, Xyz, copy,
 };
 
 /// About how much of a mosaic is fused at once, or an eighth of a bound on memory. Only the tiles on a region's border
@@ -24,10 +20,8 @@ const REGION_BYTES: usize = 128 << 20;
 const REGION_WIDTH: usize = 16384;
 /// Past this height, that of a pyramid's block, they grow in depth first, since interpolation reads neighbouring planes.
 const REGION_HEIGHT: usize = 1024;
-/// A region is halved until the parts of tiles that it needs take no more than this many times as much.
-const PIECES_PER_REGION: usize = 3;
 
-fn region_bytes() -> usize {
+pub(super) fn region_bytes() -> usize {
     executor::memory_limit().map_or(REGION_BYTES, |limit| REGION_BYTES.min(limit / 8))
 }
 
@@ -55,14 +49,11 @@ const MOST_GROWTH: f64 = 1000.0;
 /// ```
 pub struct Mosaic<'a> {
     pub(in crate::stitch) scan: &'a Scan<'a>,
-    pub(super) tiles: Vec<Placed>,
+    /// The first is of `scan`.
+    pub(super) rounds: Vec<Round<'a>>,
     pub(super) size: Size,
     origin: Position,
-    blend: Blend,
-    flat_fields: Vec<FlatField>,
-    mask: Option<Mask>,
-    /// As it is stored.
-    pub(super) fill: Option<f64>,
+    sample_type: SampleType,
     /// For the parts of tiles that a region needs.
     pool: BufferPool<Bytes>,
 }
@@ -80,27 +71,93 @@ impl<'a> Mosaic<'a> {
     pub fn new(scan: &'a Scan<'a>, positions: &[Position], options: FuseOptions) -> Result<Self> {
         scan.check_placed_by(positions)?;
         positions.iter().try_for_each(|&position| crate::stitch::position::check(position))?;
-        let origin =
-            positions.iter().fold(Xyz::all(f64::MAX), |least, &position| least.zip_with(position, f64::min));
-        let place = |(&position, tile): (&Position, &Tile)| {
-            let (exact, interpolation) = (position - origin, options.interpolation);
-            let whole = exact.map(|along| (along - 0.5).ceil());
-            let is_whole = |axis: usize| interpolation == Interpolation::Nearest || tile.size[axis] == 1;
-            let corner = Xyz::from_fn(|axis| if is_whole(axis) { whole[axis] } else { exact[axis] });
-            let cover = Cuboid { origin: whole.map(|along| along as usize).to_array(), size: tile.size };
-            Placed { cover, how: Resampling { transform: (-corner).into(), interpolation, fill: 0.0 } }
+        let first = Round::new(scan, positions.iter().map(|&position| position.into()).collect(), options)?;
+        let (sample_type, pool) = (scan.metadata.sample_type, BufferPool::default());
+        Self { scan, rounds: vec![first], size: [0; 3], origin: Position::ZERO, sample_type, pool }.laid_out()
+    }
+
+    /// Adds the channels of a later round, whose tiles are resampled as its `alignment` says. The mosaic grows, by whole
+    /// pixels, to hold them. Its sample type becomes the smallest that holds the values of every round.
+    ///
+    /// # Errors
+    /// As [`new`](Self::new); and if the alignment is another scan's, or the round [does not suit](Scan::check_round) the first.
+    pub fn with_round(
+        mut self,
+        scan: &'a Scan<'a>,
+        alignment: &Alignment,
+        options: FuseOptions,
+    ) -> Result<Self> {
+        self.scan.check_round(scan)?;
+        scan.check_placed_by(alignment.placement().positions())?;
+        let transforms = alignment.tiles().iter().map(|tile| tile.transform()).collect();
+        self.rounds.push(Round::new(scan, transforms, options)?);
+        let holds_all = |common: &SampleType| {
+            self.rounds.iter().all(|round| common.holds_all_of(round.layer.sample_type))
         };
-        let tiles: Vec<_> = positions.iter().zip(&scan.tiles).map(place).collect();
-        let size =
-            [0, 1, 2].map(|axis| tiles.iter().map(|tile| tile.cover.along(axis).end).fold(0, usize::max));
-        check_size(scan, &tiles, size)?;
-        let [flat, dark] =
-            [&options.flat, &options.dark].map(|image| image.as_ref().map(|image| image.view()));
-        let flat_fields = flat_fields(scan, flat, dark)?;
-        let FuseOptions { blend, mask, fill, .. } = options;
-        mask.iter().try_for_each(|mask| scan.tiles.iter().try_for_each(|tile| mask.check_fits(tile.size)))?;
-        let fill = fill.map(|fill| scan.metadata.calibration.stored(fill));
-        Ok(Self { scan, tiles, size, origin, blend, flat_fields, mask, fill, pool: BufferPool::default() })
+        let common = SampleType::ALL.into_iter().filter(holds_all).min_by_key(|common| common.bytes());
+        let cause = "no sample type holds the values of every round; convert them to one type";
+        self.sample_type = common.ok_or_else(|| Error::Layout { problems: vec![cause.into()] })?;
+        self.laid_out()
+    }
+
+    /// Cuts it to the pixels that the first round has alone, whatever later ones show beyond.
+    #[must_use]
+    pub fn cropped_to_first_round(mut self) -> Self {
+        self.origin = self.rounds[0].least();
+        self.lay_first();
+        self.size = self.rounds[0].layer.end();
+        self.lay_later(self.size);
+        self
+    }
+
+    fn laid_out(mut self) -> Result<Self> {
+        let least = self.rounds[0].least();
+        let of_all = self.rounds.iter().map(Round::least).fold(least, |a, b| a.zip_with(b, f64::min));
+        self.origin = least - (least - of_all).map(f64::round);
+        self.lay_first();
+        self.lay_later([usize::MAX; 3]);
+        let ends = self.rounds.iter().map(|round| Xyz::from_array(round.layer.end()));
+        self.size = ends.fold(Xyz::all(0), |a, b| a.zip_with(b, usize::max)).to_array();
+        check_size(&self.rounds, self.size).map(|()| self)
+    }
+
+    fn lay_first(&mut self) {
+        // At whole pixels, rounds would lie up to a pixel apart.
+        let usual = if self.rounds.len() > 1 { Interpolation::Cubic } else { Interpolation::Nearest };
+        let Round { layer, transforms, interpolation, .. } = &mut self.rounds[0];
+        let corners = transforms.iter().map(|transform| transform.apply(Position::ZERO) - self.origin);
+        layer.shift(corners, interpolation.unwrap_or(usual));
+    }
+
+    fn lay_later(&mut self, within: Size) {
+        for Round { layer, transforms, interpolation, .. } in &mut self.rounds[1..] {
+            let transforms = transforms.iter().map(|&transform| Transform::from(-self.origin) * transform);
+            layer.turn(transforms, interpolation.unwrap_or(Interpolation::Cubic), within);
+        }
+    }
+
+    /// The round that has one of the mosaic's channels, and which of its own that is.
+    pub(super) fn round_of(&self, mut channel: usize) -> (&Round<'a>, usize) {
+        for round in &self.rounds {
+            match channel.checked_sub(round.scan.channel_count()) {
+                Some(rest) => channel = rest,
+                None => return (round, channel),
+            }
+        }
+        unreachable!("channels are checked first")
+    }
+
+    /// Each round's scan, and its first channel in the mosaic.
+    #[cfg(feature = "io")]
+    pub(in crate::stitch) fn scans(&self) -> impl Iterator<Item = (&'a Scan<'a>, usize)> {
+        self.rounds.iter().scan(0, |next, round| {
+            Some((round.scan, std::mem::replace(next, *next + round.scan.channel_count())))
+        })
+    }
+
+    pub(super) fn check_has(&self, time: usize, channel: usize) -> Result<()> {
+        Error::check_below("channel", channel, self.shape().c)?;
+        self.scan.check_has(time, 0)
     }
 
     /// Its size in pixels.
@@ -108,7 +165,8 @@ impl<'a> Mosaic<'a> {
         self.size.into()
     }
 
-    /// The position of its first pixel: along each axis, the least of the tiles'.
+    /// The position of its first pixel: along each axis, the least of the tiles', less the whole pixels that later
+    /// rounds add.
     pub fn origin(&self) -> Position {
         self.origin
     }
@@ -126,7 +184,7 @@ impl<'a> Mosaic<'a> {
         start: Xyz<usize>,
         out: impl Into<ArrayViewMut<'b, P, D>>,
     ) -> Result<()> {
-        self.scan.check_has(time, channel)?;
+        self.check_has(time, channel)?;
         let (start, mut out) = (start.to_array(), ViewMut::new(out));
         if P::SAMPLE_TYPE != self.sample_type() {
             let (found, needed) = (P::SAMPLE_TYPE, self.sample_type());
@@ -150,63 +208,25 @@ impl<'a> Mosaic<'a> {
 
     /// Packs a box of one time point and channel into `out`. The tiles are read into `memory`.
     fn fuse(&self, t: usize, c: usize, region: Cuboid, memory: &mut Bytes, out: &mut [u8]) -> Result<()> {
-        let needed = |tile: &Placed| Some(tile.how.needed(tile.cover.size, tile.cover.intersection(region)?));
-        let parts: Vec<_> =
-            self.tiles.iter().enumerate().filter_map(|(n, tile)| Some((n, needed(tile)?))).collect();
-        let bytes = |part: &Cuboid| part.voxels() * self.sample_type().bytes();
-        let total = parts.iter().map(|(_, part)| bytes(part)).sum();
-        if total > PIECES_PER_REGION * region_bytes()
-            && let Some(axis) = [2, 1].into_iter().find(|&axis| region.size[axis] > 1)
-        {
-            let (mut first, mut second) = (region, region);
-            first.size[axis] /= 2;
-            (second.origin[axis], second.size[axis]) =
-                (first.along(axis).end, region.size[axis] - first.size[axis]);
-            let (first_out, second_out) = out.split_at_mut(bytes(&first));
-            self.fuse(t, c, first, memory, first_out)?;
-            return self.fuse(t, c, second, memory, second_out);
+        let (Round { layer, .. }, c) = self.round_of(c);
+        if layer.sample_type == self.sample_type {
+            return layer.fuse(t, c, region, memory, out);
         }
-
-        let mut memory = memory.resize(total)?;
-        let zero = self.scan.metadata.stored_zero();
-        let places =
-            parts.iter().map(|&(n, held)| (n, held, memory.split_off_mut(..bytes(&held)).expect("counted")));
-        let read = |(n, held, pixels): (usize, Cuboid, &'_ mut [u8])| {
-            let (tile, part) = (&*self.scan.sources[n], Region::of(t, c, held));
-            check_cancelled().and_then(|()| tile.read(&part, pixels))?;
-            unpadded(tile, &part, pixels, zero)
-        };
-        let mut loaded: Vec<_> = places.map(|place| (place, Vec::new())).collect();
-        loaded.iter_mut().par_bridge().try_for_each(|((n, held, pixels), unpadded)| {
-            read((*n, *held, pixels)).map(|found| *unpadded = found)
-        })?;
-        let pieces = Vec::from_iter(loaded.into_iter().map(|((n, held, pixels), unpadded)| Piece {
-            tile: &self.tiles[n],
-            held,
-            pixels,
-            unpadded,
-        }));
-        let flat_field = self.flat_fields.get(c).or(self.flat_fields.first());
-        let recipe = Recipe {
-            blend: self.blend,
-            flat_field,
-            zero,
-            fill: self.fill,
-            mask: self.mask.as_ref().map(Mask::view),
-        };
-        recipe.fuse(self.sample_type(), &pieces, region, out);
-        check_cancelled()
+        let mut own = Buffer::zeros(Shape::of(region.size), layer.sample_type)?;
+        layer.fuse(t, c, region, memory, &mut own.bytes)?;
+        Converted::new(&own, self.sample_type).read(&own.shape.whole(), out)
     }
 }
 
 impl Source for Mosaic<'_> {
     fn shape(&self) -> Shape {
         let [x, y, z] = self.size;
-        Shape { x, y, z, ..self.scan.metadata.shape }
+        let c = self.rounds.iter().map(|round| round.scan.channel_count()).sum();
+        Shape { x, y, z, c, ..self.scan.metadata.shape }
     }
 
     fn sample_type(&self) -> SampleType {
-        self.scan.metadata.sample_type
+        self.sample_type
     }
 
     fn read(&self, region: &Region, out: &mut [u8]) -> Result<()> {
@@ -227,6 +247,7 @@ impl Source for Mosaic<'_> {
         let mut metadata =
             Metadata { shape: self.shape(), planes, position, name, info, ..self.scan.metadata.clone() };
         (metadata.has_unitless_position, metadata.has_rois, metadata.has_annotations) = (false, false, false);
+        round::join_channels(&self.rounds, self.sample_type, &mut metadata);
         metadata.channels.iter_mut().for_each(|channel| channel.range = None);
         metadata
     }
@@ -239,15 +260,15 @@ impl Source for Mosaic<'_> {
     }
 }
 
-fn check_size(scan: &Scan<'_>, tiles: &[Placed], size: Size) -> Result<()> {
+fn check_size(rounds: &[Round<'_>], size: Size) -> Result<()> {
+    let tiles = || rounds.iter().flat_map(|round| round.layer.tiles.iter().zip(&round.scan.tiles));
     let pixels = |size: Size| size.iter().map(|&side| side as f64).product::<f64>();
-    let allowed =
-        FREE_PIXELS.max(MOST_GROWTH * tiles.iter().map(|tile| pixels(tile.cover.size)).sum::<f64>());
+    let allowed = FREE_PIXELS.max(MOST_GROWTH * tiles().map(|(_, tile)| pixels(tile.size)).sum::<f64>());
     if pixels(size) <= allowed && size.iter().all(|&side| side <= Mosaic::MAX_SIDE) {
         return Ok(());
     }
     let longest = (0..3).max_by_key(|&axis| size[axis]).expect("three axes");
-    let mut order: Vec<_> = tiles.iter().map(|tile| tile.cover.origin[longest]).zip(&scan.tiles).collect();
+    let mut order: Vec<_> = tiles().map(|(placed, tile)| (placed.cover.origin[longest], tile)).collect();
     order.sort_by_key(|&(along, _)| along);
     Err(Error::MosaicTooLarge { size, ends: [0, order.len() - 1].map(|end| order[end].1.name.clone()) })
 }

@@ -4,28 +4,15 @@ use super::Blend;
 use crate::{Interpolation, Mask};
 
 /// Settings for a [`Mosaic`](super::Mosaic).
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
 pub struct FuseOptions {
     pub(super) blend: Blend,
-    pub(super) interpolation: Interpolation,
+    pub(super) interpolation: Option<Interpolation>,
     pub(super) flat: Option<Array3<f32>>,
     pub(super) dark: Option<Array3<f32>>,
     pub(super) mask: Option<Mask>,
     pub(super) fill: Option<f64>,
-}
-
-impl Default for FuseOptions {
-    fn default() -> Self {
-        Self {
-            blend: Blend::default(),
-            interpolation: Interpolation::Nearest,
-            flat: None,
-            dark: None,
-            mask: None,
-            fill: None,
-        }
-    }
 }
 
 impl FuseOptions {
@@ -40,9 +27,9 @@ impl FuseOptions {
     }
 
     /// Chooses how tiles are resampled. Any but [`Interpolation::Nearest`] keeps the fractions of their
-    /// positions.
+    /// positions. Unless it is chosen that is `Nearest`, or [`Cubic`](Interpolation::Cubic) in a mosaic of several rounds.
     pub fn interpolation(self, interpolation: Interpolation) -> Self {
-        Self { interpolation, ..self }
+        Self { interpolation: Some(interpolation), ..self }
     }
 
     /// Leaves pixels of every tile out.

@@ -5,10 +5,11 @@ use std::ops::Range;
 
 use imagekit_core::executor::{Bytes, check_cancelled};
 use imagekit_core::{vectorised, with_sample_type};
-use ndarray::{Array2, Array3, ArrayViewMut2, Axis, AxisDescription, Zip};
+use imagekit_cpu::blend::Placed;
+use ndarray::{Array2, Array3, ArrayViewMut2, Axis, Zip};
 use rayon::prelude::*;
 
-use super::Mosaic;
+use super::{Layer, Mosaic};
 use crate::{Cuboid, Error, Region, Result, Sample, Shape, Source};
 
 /// The most planes that are projected.
@@ -16,9 +17,6 @@ const PLANES: usize = 32;
 
 /// The most pixels in a preview.
 const MAX_PIXELS: usize = 1 << 28;
-
-/// The fraction of pixels that become black, and that become white.
-const SATURATED: f64 = 0.002;
 
 impl Mosaic<'_> {
     /// A picture of some channels, as `[c, y, x]`, in which a pixel is the mean of `step` × `step`. The channels'
@@ -28,18 +26,19 @@ impl Mosaic<'_> {
     /// If there is no such time point or channel, `step` is 0 or leaves over 2²⁸ pixels, or a tile cannot be
     /// read.
     pub fn preview(&self, time: usize, channels: Range<usize>, step: usize) -> Result<Array3<u8>> {
-        channels.clone().try_for_each(|channel| self.scan.check_has(time, channel))?;
+        channels.clone().try_for_each(|channel| self.check_has(time, channel))?;
         let [width, height] = [0, 1].map(|axis| self.size[axis].div_ceil(step.max(1)));
         if step == 0 || (width * height).saturating_mul(channels.len()) > MAX_PIXELS {
             let needed = "1 or more, and leave at most 2²⁸ pixels";
             return Err(Error::InvalidValue { what: "a preview's step", value: step as f64, needed });
         }
+        let layers = Vec::from_iter(channels.clone().map(|channel| &self.round_of(channel).0.layer));
         let (mut picture, step) =
             (Array3::from_elem((channels.len(), height, width), f32::NAN), step.min(Self::MAX_SIDE));
         for (channel, projection) in channels.zip(picture.outer_iter_mut()) {
             self.project(time, channel, step, projection)?;
         }
-        let coverage = self.coverage([height, width], step);
+        let coverage = coverage(&layers, [height, width], step);
         let [black, white] = contrast(&picture, &coverage);
         // A picture of one value is grey.
         let (black, range) = if white > black { (black, white - black) } else { (black / 2.0, black.abs()) };
@@ -55,8 +54,9 @@ impl Mosaic<'_> {
         step: usize,
         mut projection: ArrayViewMut2<'_, f32>,
     ) -> Result<()> {
-        let planes: BTreeSet<_> = self.tiles.iter().flat_map(|tile| tile.cover.along(2)).collect();
-        let (stride, mut pixels) = (planes.len().div_ceil(PLANES), Bytes::default());
+        let layer = &self.round_of(channel).0.layer;
+        let planes: BTreeSet<_> = layer.covers().flat_map(|cover| cover.along(2)).collect();
+        let (stride, mut pixels) = (planes.len().div_ceil(PLANES).max(1), Bytes::default());
         for z in planes.into_iter().skip(stride / 2).step_by(stride) {
             let mut bins = Array2::from_elem(projection.dim(), Bin::default());
             for cell in Shape::of([self.size[0], self.size[1], 1]).tiled(self.chunk_shape()) {
@@ -68,9 +68,7 @@ impl Mosaic<'_> {
                     Cuboid::from_fn(|axis| if axis < 2 { along(axis) } else { cover.along(axis) })
                         .intersection(cell)
                 };
-                let Some(part) =
-                    self.tiles.iter().filter_map(|tile| in_bins(tile.cover)).reduce(Cuboid::union)
-                else {
+                let Some(part) = layer.covers().filter_map(in_bins).reduce(Cuboid::union) else {
                     continue;
                 };
                 self.read(
@@ -86,22 +84,31 @@ impl Mosaic<'_> {
         }
         Ok(())
     }
+}
 
-    /// For each pixel of a picture, the most of it that a tile covers.
-    fn coverage(&self, shape: [usize; 2], step: usize) -> Array2<Coverage> {
-        let mut coverage = Array2::from_elem(shape, Coverage::None);
-        for (extent, slack) in [(Coverage::Part, 0), (Coverage::Whole, step - 1)] {
-            for tile in &self.tiles {
-                let pixels = |of: AxisDescription| {
-                    let along = tile.cover.along(1 - of.axis.index());
-                    let end = (along.end + step - 1 - slack) / step;
-                    (((along.start + slack) / step).min(end)..end).into()
-                };
-                coverage.slice_each_axis_mut(pixels).fill(extent);
-            }
-        }
+/// For each pixel of a picture, the most of it that a tile covers.
+fn coverage(layers: &[&Layer<'_>], shape: [usize; 2], step: usize) -> Array2<Coverage> {
+    let mut coverage = Array2::from_elem(shape, Coverage::None);
+    let touched = |along: Range<usize>| along.start / step..along.end.div_ceil(step);
+    let filled = |along: Range<usize>| along.start.div_ceil(step).min(along.end / step)..along.end / step;
+    for cover in layers.iter().flat_map(|layer| layer.covers()) {
         coverage
+            .slice_each_axis_mut(|of| touched(cover.along(1 - of.axis.index())).into())
+            .fill(Coverage::Part);
     }
+    for Placed { cover, size, how } in layers.iter().flat_map(|layer| &layer.tiles) {
+        // A turned tile does not fill its box.
+        let inside = |y: usize| match how.transform.as_shift() {
+            Some(_) => cover.along(0),
+            None => how.inside(*size, cover.along(0), y, cover.origin[2] + cover.size[2] / 2),
+        };
+        for row in filled(cover.along(1)) {
+            let [top, bottom] = [row * step, (row + 1) * step - 1].map(inside);
+            let columns = filled(top.start.max(bottom.start)..top.end.min(bottom.end));
+            columns.for_each(|column| coverage[(row, column)] = Coverage::Whole);
+        }
+    }
+    coverage
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -114,14 +121,8 @@ enum Coverage {
 /// The values to show as black and as white, by the pixels that are covered best.
 fn contrast(picture: &Array3<f32>, coverage: &Array2<Coverage>) -> [f32; 2] {
     let best = coverage.iter().max();
-    let counted = picture
-        .iter()
-        .zip(coverage.iter().cycle())
-        .filter(|&(value, covered)| value.is_finite() && Some(covered) == best);
-    let mut values: Vec<_> = counted.map(|(&value, _)| value).collect();
-    let Some(last) = values.len().checked_sub(1) else { return [0.0, 1.0] };
-    let saturated = (SATURATED * last as f64) as usize;
-    [saturated, last - saturated].map(|rank| *values.select_nth_unstable_by(rank, f32::total_cmp).1)
+    let counted = picture.iter().zip(coverage.iter().cycle()).filter(|&(_, covered)| Some(covered) == best);
+    crate::contrast::contrast(counted.map(|(&value, _)| value))
 }
 
 #[derive(Clone, Copy, Default)]

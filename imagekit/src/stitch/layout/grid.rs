@@ -188,7 +188,10 @@ fn find(pattern: &Pattern, grid: &Grid, draft: &mut Draft) -> Result<Files> {
         if let Some(other) = names.insert(fields, name) {
             let what = if fields.labels == Labels::default() { "numbers" } else { "fields" };
             let remedy = "tell them apart with {ch}, {z} or {t}, or move one of them away";
-            draft.refuse(None, format!("{other} and {name} have the same {what}; {remedy}"));
+            draft.refuse(
+                None,
+                Warning::new(format!("{other} and {name} have the same {what}; {remedy}"), Remedy::Rounds),
+            );
         }
         let part = Part { file: name.into(), series: None, labels: fields.labels.clone() };
         files.entry(fields.numbers).or_default().push(part);

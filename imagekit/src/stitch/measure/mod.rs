@@ -20,7 +20,7 @@ use crate::register::{self, Geometry, Matches, Parameters, Workers};
 use crate::{Buffer, Crop, Cuboid, Engine, Region, Result, Shape, Source};
 
 /// The default bounds on the engine's scratch memory and on the tiles that are held. Another bound is halved between them.
-const SCRATCH: usize = 1536 << 20;
+pub(super) const SCRATCH: usize = 1536 << 20;
 const HELD: usize = 4 << 30;
 
 /// Boxes of one tile, with their pixels.

@@ -1,13 +1,14 @@
 //! One HTML page that shows how well a scan was placed.
 
+mod rounds;
+
 use askama::Template;
-use base64::Engine as _;
-use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
 use super::link::Found;
-use super::{Basis, Link, Mosaic, PlaceOptions, Placement, Scan, Verdict};
+use super::{Alignment, Basis, Link, Mosaic, PlaceOptions, Placement, Scan, Verdict};
 use crate::Result;
+use crate::page::{in_script, png};
 
 /// The most pixels along a side of the preview. Heuristic.
 const PREVIEW_SIDE: usize = 2048;
@@ -32,6 +33,7 @@ struct Page<'a> {
     /// A PNG file in Base64.
     preview: String,
     data: String,
+    rounds: Vec<rounds::Round<'a>>,
 }
 
 /// A class of links: its name, its meaning, and its line. The colours are Okabe and Ito's, which people with any
@@ -85,6 +87,20 @@ fn quality(link: &Link) -> usize {
 /// # Errors
 /// If the placement is another scan's, the scan lacks the channel or time point, or a tile cannot be read.
 pub fn report(mosaic: &Mosaic<'_>, placement: &Placement, options: PlaceOptions) -> Result<String> {
+    report_rounds(mosaic, placement, &[], options)
+}
+
+/// The [`report()`] of a mosaic of several rounds, with an alignment for each later one. The page shows each of those on the first
+/// round, with how it moved, its warnings and its doubtful tiles.
+///
+/// # Errors
+/// As [`report()`], and if the alignments are not those of the mosaic's rounds.
+pub fn report_rounds(
+    mosaic: &Mosaic<'_>,
+    placement: &Placement,
+    alignments: &[Alignment],
+    options: PlaceOptions,
+) -> Result<String> {
     let scan = mosaic.scan;
     scan.check_placed_by(&placement.positions)?;
     let extent = mosaic.extent();
@@ -110,7 +126,10 @@ pub fn report(mosaic: &Mosaic<'_>, placement: &Placement, options: PlaceOptions)
     let mut worst: Vec<_> = placement.links.iter().filter_map(|link| Some((link, link.found?))).collect();
     worst.sort_by(|a, b| b.1.residual.total_cmp(&a.1.residual));
     let page = Page {
-        title: scan.layout.as_ref().map_or("a scan".into(), |layout| layout.source.display().to_string()),
+        title: scan
+            .layout
+            .as_ref()
+            .map_or("Stitching a scan".into(), |layout| format!("Stitching {}", layout.source.display())),
         summary,
         scan,
         placement,
@@ -118,9 +137,9 @@ pub fn report(mosaic: &Mosaic<'_>, placement: &Placement, options: PlaceOptions)
         counts,
         doubtful: &doubtful,
         worst: &worst[..worst.len().min(MAX_WORST)],
-        preview: BASE64_STANDARD.encode(png(preview)),
-        // Within a script, only `<` can end the data.
-        data: data(mosaic, placement, step, &doubtful).replace('<', "\\u003c"),
+        preview: png(preview),
+        data: in_script(&data(mosaic, placement, step, &doubtful)),
+        rounds: rounds::of(mosaic, alignments, options.time, channel)?,
     };
     Ok(page.to_string())
 }
@@ -156,17 +175,4 @@ fn data(mosaic: &Mosaic<'_>, placement: &Placement, step: usize, doubtful: &[usi
         list(&mut (0..scan.tiles.len()).map(tile)),
         list(&mut placement.links.iter().map(link))
     )
-}
-
-/// Encodes one channel or three, given as `[c, y, x]`.
-fn png(preview: ndarray::Array3<u8>) -> Vec<u8> {
-    let (channels, height, width) = preview.dim();
-    let pixels: Vec<_> = preview.permuted_axes([1, 2, 0]).iter().copied().collect();
-    let mut file = Vec::new();
-    let mut encoder = png::Encoder::new(&mut file, width as u32, height as u32);
-    encoder.set_color(if channels == 3 { png::ColorType::Rgb } else { png::ColorType::Grayscale });
-    encoder.set_compression(png::Compression::Fast);
-    let written = encoder.write_header().and_then(|mut writer| writer.write_image_data(&pixels));
-    written.expect("a whole image, in memory");
-    file
 }

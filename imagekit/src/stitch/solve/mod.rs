@@ -15,6 +15,7 @@ use self::fit::{Nearest, fit};
 pub(super) use self::sparse::solve_definite;
 use self::sparse::{Constraint, least_squares};
 use self::stage::Stage;
+pub(super) use self::stage::{MAD_TO_SIGMA, median};
 use self::vote::{CLEAR, vote};
 use super::link::Found;
 use super::neighbours::Pair;

@@ -17,7 +17,7 @@ const PRIOR_SPREAD: f64 = 0.015;
 const LEAST_SPREAD: f64 = 0.5;
 /// A normal distribution's σ over its median absolute deviation: 1/Φ⁻¹(¾) = 1.4826, rounded. See SciPy's
 /// `median_abs_deviation`.
-const MAD_TO_SIGMA: f64 = 1.48;
+pub(in crate::stitch) const MAD_TO_SIGMA: f64 = 1.48;
 
 /// A scale and a rotation between the layout and the camera, and how far steps scatter about them.
 pub(super) struct Stage {
@@ -96,7 +96,7 @@ impl Stage {
 }
 
 /// 0 of nothing.
-pub(super) fn median(values: impl Iterator<Item = f64>) -> f64 {
+pub(in crate::stitch) fn median(values: impl Iterator<Item = f64>) -> f64 {
     let mut values: Vec<_> = values.collect();
     values.sort_unstable_by(f64::total_cmp);
     let middle = values.get(values.len().saturating_sub(1) / 2).zip(values.get(values.len() / 2));

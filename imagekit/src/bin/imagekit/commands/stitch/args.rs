@@ -1,18 +1,19 @@
 //! The arguments of `imagekit stitch`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use imagekit::stitch::{Corner, Grid, Layout, Order, PlaceOptions, PositionsFormat};
 use imagekit::{Mask, Xy};
 
 use super::fusion::FusionArgs;
+use super::rounds::RoundArgs;
 use crate::files::{InputArgs, OutputArgs};
 use crate::usage::WrongUsage;
 use crate::values::{not_negative, one_of, positive};
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "With no output, the positions are printed. Tiles that no link places are named in a warning. The exit status is 3 if no two tiles match.\n\nScenes and wells are stitched apart, and each output gets the scene's name: mosaic_B2.ome.tif for mosaic.ome.tif."
+    after_help = "With no output, the positions are printed. Tiles that no link places are named in a warning. The exit status is 3 if no two tiles match, or if a later round matches nowhere.\n\nScenes and wells are stitched apart, and each output gets the scene's name: mosaic_B2.ome.tif for mosaic.ome.tif."
 )]
 pub struct Args {
     /// Fiji's TileConfiguration.txt, MIST's positions, or a CSV table of file, x, y and perhaps channel, slice and time;
@@ -64,6 +65,9 @@ pub struct Args {
     #[command(flatten, next_help_heading = "Layout")]
     layout: LayoutArgs,
 
+    #[command(flatten, next_help_heading = "Rounds")]
+    pub rounds: RoundArgs,
+
     #[command(flatten, next_help_heading = "Fusion")]
     pub fusion: FusionArgs,
 
@@ -105,7 +109,7 @@ struct LayoutArgs {
     #[arg(long, value_name = "N", requires = "pattern")]
     first_index: Option<usize>,
 
-    /// The folder of the tiles that a layout file names [default: the file's own]
+    /// The folder of the tiles that the first layout's file names [default: the file's own]
     #[arg(long, value_name = "DIR", conflicts_with = "pattern")]
     tiles: Option<PathBuf>,
 
@@ -167,8 +171,11 @@ fn grid_size(text: &str) -> Result<[usize; 2], &'static str> {
 
 impl Args {
     pub fn options(&self, mask: Option<Mask>) -> PlaceOptions {
-        let options =
-            self.channel.into_iter().fold(PlaceOptions::new().time(self.time), PlaceOptions::channel);
+        self.options_for(self.channel, mask)
+    }
+
+    pub fn options_for(&self, channel: Option<usize>, mask: Option<Mask>) -> PlaceOptions {
+        let options = channel.into_iter().fold(PlaceOptions::new().time(self.time), PlaceOptions::channel);
         let options = mask.into_iter().fold(options, PlaceOptions::mask);
         self.max_shift.into_iter().fold(options, PlaceOptions::max_shift)
     }
@@ -179,17 +186,35 @@ impl Args {
 
     pub fn layout(&self) -> anyhow::Result<Layout> {
         let args = &self.layout;
-        let mut layout = match (&self.inputs[..], args.grid()) {
+        let layout = match (&self.inputs[..], args.grid(args.pattern.as_deref())) {
             ([folder], Some(grid)) if !folder.is_file() => Layout::from_grid(folder, &grid)?,
             (_, Some(_)) => {
-                return Err(WrongUsage("--pattern goes with one folder, which holds the tiles".into()).into());
+                return Err(WrongUsage("--pattern goes with one folder, which holds the tiles; give each later round with --cycle".into()).into());
             }
             ([path], None) => Layout::read(path)?,
             (paths, None) => Layout::from_stage(paths)?,
         };
+        Ok(args.tiles.iter().fold(self.adjusted(layout, true)?, Layout::in_folder))
+    }
+
+    /// That of a later round. Beside a grid it is a folder with the same pattern, a pattern of its own, or any other layout's file.
+    pub fn later_layout(&self, path: &Path) -> anyhow::Result<Layout> {
+        let folder = path.ancestors().find(|folder| folder.exists()).unwrap_or(Path::new(""));
+        let own = path.strip_prefix(folder).ok().and_then(Path::to_str).filter(|rest| rest.contains('{'));
+        let shared = self.layout.pattern.as_deref().filter(|_| path.is_dir() && !imagekit::io::is_zarr(path));
+        let layout = match self.layout.grid(own.or(shared)) {
+            Some(grid) => Layout::from_grid(if folder.exists() { folder } else { Path::new(".") }, &grid)?,
+            None => Layout::read(path)?,
+        };
+        self.adjusted(layout, false)
+    }
+
+    fn adjusted(&self, mut layout: Layout, is_first: bool) -> anyhow::Result<Layout> {
+        let args = &self.layout;
         // The pixel size tells which tiles lie far apart.
         layout = args.pixel_size.into_iter().fold(layout, Layout::pixel_size);
-        if let Some(name) = &args.scene {
+        // A later round may hold the chosen scene alone.
+        if let Some(name) = args.scene.as_ref().filter(|_| is_first || !layout.scenes().is_empty()) {
             layout = layout.scene(name)?;
         }
         let changes = [
@@ -203,13 +228,13 @@ impl Args {
         for (_, change) in changes.into_iter().filter(|&(is_asked, _)| is_asked) {
             layout = change(layout);
         }
-        Ok(args.tiles.iter().fold(layout, Layout::in_folder))
+        Ok(layout)
     }
 }
 
 impl LayoutArgs {
-    fn grid(&self) -> Option<Grid> {
-        let grid = self.order.into_iter().fold(Grid::new(self.pattern.as_ref()?, self.overlap?), Grid::order);
+    fn grid(&self, pattern: Option<&str>) -> Option<Grid> {
+        let grid = self.order.into_iter().fold(Grid::new(pattern?, self.overlap?), Grid::order);
         let grid = self.origin.into_iter().fold(grid, Grid::origin);
         let grid = self.grid.into_iter().fold(grid, |grid, [columns, rows]| grid.size(columns, rows));
         Some(self.first_index.into_iter().fold(grid, Grid::first_index))

@@ -1,10 +1,11 @@
 //! The options of `imagekit stitch` that shape the mosaic's pixels.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use imagekit::io::ImageFile;
-use imagekit::ndarray::Array3;
+use imagekit::ndarray::{Array3, Axis};
 use imagekit::stitch::{Blend, FuseOptions, Mosaic, Placement, Scan, Tile, estimate_flat};
 use imagekit::{Converted, Interpolation, Mask, SampleType, Source};
 use imagekit_core::executor::array_of_zeros;
@@ -22,9 +23,9 @@ pub struct FusionArgs {
     ]))]
     blend: Blend,
 
-    /// `nearest` puts tiles at whole pixels and keeps the measured values; the others resample them
-    #[arg(long, default_value = "nearest", value_parser = interpolation())]
-    interpolation: Interpolation,
+    /// `nearest` puts tiles at whole pixels and keeps the measured values; the others resample them [default: nearest, or cubic with --cycle]
+    #[arg(long, value_parser = interpolation())]
+    interpolation: Option<Interpolation>,
 
     /// Correct shading by this image of an evenly lit field
     #[arg(long, value_name = "IMAGE")]
@@ -61,11 +62,18 @@ impl FusionArgs {
         self.flat.iter().chain(&self.dark).chain(&self.mask)
     }
 
-    pub fn prepare(&self, scan: &Scan<'_>) -> anyhow::Result<Fusion> {
+    /// For a scan that has these `channels` of the mosaic's `total`.
+    pub fn prepare(&self, scan: &Scan<'_>, channels: Range<usize>, total: usize) -> anyhow::Result<Fusion> {
         let unplaced = Placement::of_layout(scan);
-        let mut options = FuseOptions::new().blend(self.blend).interpolation(self.interpolation);
+        let mut options = self
+            .interpolation
+            .into_iter()
+            .fold(FuseOptions::new().blend(self.blend), FuseOptions::interpolation);
         let mut apply = |path: &Path, set: fn(FuseOptions, Array3<f32>) -> FuseOptions| {
-            let field = read_field(path, scan)?;
+            let mut field = read_field(path, scan)?;
+            if field.dim().0 == total {
+                field = field.slice_axis(Axis(0), channels.clone().into()).to_owned();
+            }
             options = set(options.clone(), field.clone());
             Mosaic::new(scan, unplaced.positions(), options.clone())
                 .with_context(|| path.display().to_string())?;
@@ -88,7 +96,8 @@ impl FusionArgs {
 }
 
 impl Fusion {
-    pub fn mosaic<'a>(self, scan: &'a Scan<'_>, placement: &Placement) -> anyhow::Result<Mosaic<'a>> {
+    /// With the flat field estimated, if that was asked for.
+    pub fn options(self, scan: &Scan<'_>, placement: &Placement) -> anyhow::Result<FuseOptions> {
         let mut options = self.options;
         if self.estimates_flat {
             let _spinner = console::progress("estimating the flat field", 1);
@@ -101,7 +110,7 @@ impl Fusion {
             console::warn_all(None, warning.as_slice());
             options = options.flat(flat);
         }
-        Ok(Mosaic::new(scan, placement.positions(), options)?)
+        Ok(options)
     }
 }
 

@@ -4,23 +4,31 @@ mod args;
 mod fusion;
 mod json;
 mod outputs;
+mod rounds;
 
 use std::collections::HashSet;
+use std::ops::Range;
 
+use anyhow::Context;
 use imagekit::io::OutputFile;
-use imagekit::stitch::{FuseOptions, Link, Mosaic, Placement, PositionsWriter, Scan, place, report};
+use imagekit::stitch::{
+    Alignment, FuseOptions, Layout, Link, Mosaic, Placement, PositionsWriter, Scan, place, report_rounds,
+};
 use imagekit::{Engine, Warning};
 
 pub use self::args::Args;
+use self::fusion::Fusion;
 use self::outputs::Outputs;
+use self::rounds::Later;
 use super::Outcome;
 use crate::console;
 use crate::device::Device;
 use crate::guard::Guard;
 
-/// A scan, or one of its scenes, and its outputs.
+/// A scan, or one of its scenes, with its later rounds and its outputs.
 struct Job {
     scan: Scan<'static>,
+    later: Vec<Later>,
     outputs: Outputs,
 }
 
@@ -31,16 +39,25 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
         device.start_during(|| Job::all(args)).map(|(engine, jobs)| (Some(engine), jobs))?
     };
     let (mut scenes, mut has_failed, mut has_matched) = (Vec::new(), false, false);
+    let mut is_aligned = vec![false; args.rounds.layouts.len()];
     for job in &jobs {
-        let placement = job.run(args, engine.as_ref())?;
+        let (placement, alignments) = job.run(args, engine.as_ref())?;
         has_failed |= placement.has_failed();
         has_matched |= placement.links().iter().any(Link::is_used);
-        scenes.extend((args.json && jobs.len() > 1).then(|| json::of(&job.scan, &placement, &job.outputs)));
+        is_aligned
+            .iter_mut()
+            .zip(&alignments)
+            .for_each(|(is_aligned, alignment)| *is_aligned |= !alignment.has_failed());
+        scenes.extend((args.json && jobs.len() > 1).then(|| json::of(job, &placement, &alignments)));
     }
     if !scenes.is_empty() {
         console::print(serde_json::Value::from(scenes))?;
     }
-    Ok(if has_failed && !has_matched { Outcome::Untrustworthy } else { Outcome::Done })
+    Ok(if (has_failed && !has_matched) || is_aligned.contains(&false) {
+        Outcome::Untrustworthy
+    } else {
+        Outcome::Done
+    })
 }
 
 impl Job {
@@ -48,18 +65,31 @@ impl Job {
     fn all(args: &Args) -> anyhow::Result<Vec<Self>> {
         let layout = args.layout()?;
         let scans = Scan::open_scenes_with(&layout, args.reading.options())?;
+        let (layouts, later) = rounds::open(args, &scans)?;
         let outputs = Outputs::of_each(args, scans.iter().map(Scan::scene));
         // Of a folder, only the tiles are the scan's: it may hold an earlier mosaic too.
-        let named = args.inputs.iter().filter(|input| !input.is_dir() || imagekit::io::is_zarr(input));
+        let named = args
+            .inputs
+            .iter()
+            .chain(&args.rounds.layouts)
+            .filter(|input| !input.is_dir() || imagekit::io::is_zarr(input));
         let guard = Guard::default().reads(named).reads(layout.files()).reads(args.fusion.images());
+        let guard = guard.reads(layouts.iter().flat_map(Layout::files));
         guard.writes(outputs.iter().flat_map(Outputs::paths)).check()?;
 
-        let jobs: Vec<_> =
-            scans.into_iter().zip(outputs).map(|(scan, outputs)| Self { scan, outputs }).collect();
+        let jobs: Vec<_> = scans
+            .into_iter()
+            .zip(later)
+            .zip(outputs)
+            .map(|((scan, later), outputs)| Self { scan, later, outputs })
+            .collect();
         // Each scene has the warnings of the whole layout too.
         let mut told = HashSet::new();
-        let warnings =
-            jobs.iter().flat_map(|job| job.scan.warnings()).filter(|&warning| told.insert(&**warning));
+        let warnings = jobs
+            .iter()
+            .flat_map(Self::scans)
+            .flat_map(Scan::warnings)
+            .filter(|&warning| told.insert(&**warning));
         console::warn_all(None, &Vec::from_iter(warnings.cloned()));
         jobs.iter().enumerate().try_for_each(|(n, job)| job.check(args, n == 0))?;
         if jobs.len() > 1 {
@@ -71,20 +101,59 @@ impl Job {
         Ok(jobs)
     }
 
+    /// The first round, and each later one.
+    fn scans(&self) -> impl Iterator<Item = &Scan<'static>> {
+        [&self.scan].into_iter().chain(self.later.iter().map(|round| &round.scan))
+    }
+
+    /// Which of the mosaic's channels each of those gives.
+    fn channels(&self) -> impl Iterator<Item = Range<usize>> {
+        self.scans().scan(0..0, |channels, scan| {
+            *channels = channels.end..channels.end + scan.channel_count();
+            Some(channels.clone())
+        })
+    }
+
+    /// How each of those is fused.
+    fn fusions(&self, args: &Args) -> anyhow::Result<Vec<Fusion>> {
+        let total = self.scans().map(Scan::channel_count).sum();
+        let prepare = |(n, (scan, channels)): (usize, _)| {
+            let fusion = args.fusion.prepare(scan, channels, total);
+            if n == 0 { fusion } else { fusion.with_context(|| self.later[n - 1].name()) }
+        };
+        self.scans().zip(self.channels()).enumerate().map(prepare).collect()
+    }
+
+    /// `options` is asked for those of each round in turn.
+    fn mosaic(
+        &self,
+        args: &Args,
+        (placement, alignments): (&Placement, &[Alignment]),
+        mut options: impl FnMut(&Scan<'_>, &Placement) -> anyhow::Result<FuseOptions>,
+    ) -> anyhow::Result<Mosaic<'_>> {
+        let mut mosaic = Mosaic::new(&self.scan, placement.positions(), options(&self.scan, placement)?)?;
+        for (round, alignment) in self.later.iter().zip(alignments) {
+            let options = options(&round.scan, alignment.placement())?;
+            mosaic = mosaic.with_round(&round.scan, alignment, options).with_context(|| round.name())?;
+        }
+        Ok(if args.rounds.crop_to_first { mosaic.cropped_to_first_round() } else { mosaic })
+    }
+
     /// A plate has more outputs than may be open at once, so they are only tried here.
     fn check(&self, args: &Args, tells_losses: bool) -> anyhow::Result<()> {
-        let Self { scan, outputs } = self;
+        let Self { scan, later, outputs } = self;
         let (writing, format, unplaced) =
             (args.writing.options(), args.positions_format(), Placement::of_layout(scan));
         if let Some(path) = &outputs.mosaic {
-            let losses =
-                Mosaic::new(scan, unplaced.positions(), FuseOptions::new())?.check_output(path, writing)?;
+            let unaligned = Vec::from_iter(later.iter().map(|round| Alignment::of_layout(scan, &round.scan)));
+            let mosaic = self.mosaic(args, (&unplaced, &unaligned), |_, _| Ok(FuseOptions::new()))?;
+            let losses = mosaic.check_output(path, writing)?;
             console::warn_all(Some(path), if tells_losses { &losses } else { &[] });
         }
         if outputs.paths().next().is_none() && !args.json {
             format.text(scan, &unplaced, ".")?;
         }
-        args.fusion.prepare(scan)?;
+        self.fusions(args)?;
         outputs
             .positions
             .as_ref()
@@ -95,12 +164,13 @@ impl Job {
     }
 
     /// Without an engine, nothing is registered.
-    fn run(&self, args: &Args, engine: Option<&Engine>) -> anyhow::Result<Placement> {
-        let Self { scan, outputs } = self;
-        let (fusion, writing) = (args.fusion.prepare(scan)?, args.writing.options());
+    fn run(&self, args: &Args, engine: Option<&Engine>) -> anyhow::Result<(Placement, Vec<Alignment>)> {
+        let Self { scan, later, outputs } = self;
+        let (fusions, writing) = (self.fusions(args)?, args.writing.options());
+        let mask = fusions[0].mask.as_ref();
         let (placement, summary) = match engine {
             Some(engine) => {
-                let options = args.options(fusion.mask.clone());
+                let options = args.options(mask.cloned());
                 let placement = place(engine, scan, options, console::fraction_bar("registering").1)?;
                 let summary = placement.to_string();
                 (placement, summary)
@@ -121,29 +191,43 @@ impl Job {
             }
             Ok(())
         };
-        if args.json || outputs.paths().next().is_some() {
+        let prints_positions = !args.json && outputs.paths().next().is_none();
+        if !prints_positions {
             tell(&summary)?;
         } else {
             console::note(&summary);
             scan.scene().map(|_| console::print(format_args!("# {summary}"))).transpose()?;
             console::print(args.positions_format().text(scan, &placement, ".")?.trim_end())?;
         }
-        if args.json && scan.scene().is_none() {
-            console::print(json::of(scan, &placement, outputs))?;
-        }
         // The positions come first, so that a failure later on does not lose them.
         if let Some(path) = &outputs.positions {
             PositionsWriter::create(path, scan, args.positions_format(), writing)?.write(scan, &placement)?;
             scan.scene().map(|_| tell(&format!("{}: positions", path.display()))).transpose()?;
         }
-        if outputs.report.is_none() && outputs.mosaic.is_none() {
-            return Ok(placement);
+        let alignments = match engine.filter(|_| !later.is_empty()) {
+            Some(engine) => rounds::align(args, engine, (scan, &placement), later, mask)?,
+            None => Vec::new(),
+        };
+        for (round, alignment) in later.iter().zip(&alignments) {
+            let of_round = |line: &Warning| of_scene(&line.about(round.name()));
+            console::warn_all(None, &Vec::from_iter(alignment.warnings().iter().map(of_round)));
+            let summary = of_round(&alignment.to_string().into());
+            if prints_positions { console::note(&summary) } else { tell(&summary)? }
         }
-        let mosaic = fusion.mosaic(scan, &placement)?;
+        if args.json && scan.scene().is_none() {
+            console::print(json::of(self, &placement, &alignments))?;
+        }
+        if outputs.report.is_none() && outputs.mosaic.is_none() {
+            return Ok((placement, alignments));
+        }
+        let mut fusions = fusions.into_iter();
+        let mosaic = self.mosaic(args, (&placement, &alignments), |scan, placement| {
+            fusions.next().expect("one for each round").options(scan, placement)
+        })?;
         if let Some(path) = &outputs.report {
             let spinner = console::progress("drawing the report", 1);
             let mut page = OutputFile::create(path, writing)?;
-            page.append(report(&mosaic, &placement, args.options(None))?.as_bytes())?;
+            page.append(report_rounds(&mosaic, &placement, &alignments, args.options(None))?.as_bytes())?;
             page.finish()?;
             drop(spinner);
             scan.scene().map(|_| tell(&format!("{}: report", path.display()))).transpose()?;
@@ -154,6 +238,6 @@ impl Job {
             let depth = if size.depth > 1 { format!("×{}", size.depth) } else { String::new() };
             tell(&format!("{}: {}×{}{depth} pixels", path.display(), size.width, size.height))?;
         }
-        Ok(placement)
+        Ok((placement, alignments))
     }
 }

@@ -1,5 +1,7 @@
 //! Blending resampled tiles into rows of a mosaic, in loops that compile to vector instructions.
 
+mod turned;
+
 use std::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut};
@@ -43,8 +45,10 @@ pub struct FlatField {
 /// A tile on a mosaic's grid.
 #[derive(Clone, Copy, Debug)]
 pub struct Placed {
-    /// The pixels of the mosaic that it covers, which are as many as it has.
+    /// The pixels of the mosaic that it covers, which are as many as it has. If it is turned, a box around them.
     pub cover: Cuboid,
+    /// Its own size.
+    pub size: Size,
     /// From the mosaic to the tile.
     pub how: Resampling,
 }
@@ -107,7 +111,7 @@ impl Piece<'_> {
 }
 
 impl Recipe<'_> {
-    /// Fills `out`, which is packed, with a region. Each piece overlaps it.
+    /// Fills `out`, which is packed, with a region. Each piece overlaps it, and is only shifted.
     pub fn fuse(self, sample_type: SampleType, pieces: &[Piece<'_>], region: Cuboid, out: &mut [u8]) {
         with_sample_type!(sample_type, P => self.fuse_as::<P>(pieces, region, cast_slice_mut(out)));
     }
@@ -233,38 +237,51 @@ impl Recipe<'_> {
         skips_padding: bool,
         sampler: &'s mut RowSampler<P::Real>,
     ) -> &'s [P::Real] {
-        let (Placed { cover, how }, zero) = (piece.tile, P::Real::nearest(self.zero));
-        sampler.sample(how, cover.size, row, |[y, z], columns, weight, sums| {
-            let pixels = piece.row::<P>(columns.clone(), y, z);
-            if let Some(Some(rows)) = piece.unpadded.get(z - piece.held.origin[2]).filter(|_| skips_padding) {
-                let [start, end] =
-                    [rows[y].start, rows[y].end].map(|x| x.clamp(columns.start, columns.end) - columns.start);
-                sums[..start].fill(Float::nan());
-                sums[end..].fill(Float::nan());
-            }
-            if let Some(mask) = self.mask {
-                let valid = &mask
-                    .index_axis_move(Axis(0), z.min(mask.dim().0 - 1))
-                    .index_axis_move(Axis(0), y)
-                    .to_slice()
-                    .expect("a row")[columns.clone()];
-                update(sums, valid, |sum, is_valid| if is_valid { sum } else { Float::nan() });
-            }
-            let Some(FlatField { dark, gain }) = self.flat_field else {
-                return update(sums, pixels, move |sum, pixel| sum + weight * pixel.to_real());
-            };
-            let [dark, gain] =
-                [dark, gain].map(|image| &image.row(y).to_slice().expect("a row")[columns.clone()]);
-            vectorised(
-                #[inline(always)]
-                move || {
-                    let real = |value: f32| P::Real::nearest(value.into());
-                    for (((sum, pixel), &dark), &gain) in sums.iter_mut().zip(pixels).zip(dark).zip(gain) {
-                        *sum += weight * ((pixel.to_real() - real(dark)) * real(gain) + zero);
-                    }
-                },
-            );
+        sampler.sample(&piece.tile.how, piece.tile.size, row, |row, columns, weight, sums| {
+            self.add_row::<P>(piece, (row, columns), skips_padding, weight, sums);
         })
+    }
+
+    /// Adds some corrected columns of a tile's row `[y, z]`, times a weight, to as many sums. Invalid pixels make them NaN.
+    #[inline(always)]
+    fn add_row<P: Sample>(
+        self,
+        piece: &Piece<'_>,
+        ([y, z], columns): ([usize; 2], Range<usize>),
+        skips_padding: bool,
+        weight: P::Real,
+        sums: &mut [P::Real],
+    ) {
+        let zero = P::Real::nearest(self.zero);
+        let pixels = piece.row::<P>(columns.clone(), y, z);
+        if let Some(Some(rows)) = piece.unpadded.get(z - piece.held.origin[2]).filter(|_| skips_padding) {
+            let [start, end] =
+                [rows[y].start, rows[y].end].map(|x| x.clamp(columns.start, columns.end) - columns.start);
+            sums[..start].fill(Float::nan());
+            sums[end..].fill(Float::nan());
+        }
+        if let Some(mask) = self.mask {
+            let valid = &mask
+                .index_axis_move(Axis(0), z.min(mask.dim().0 - 1))
+                .index_axis_move(Axis(0), y)
+                .to_slice()
+                .expect("a row")[columns.clone()];
+            update(sums, valid, |sum, is_valid| if is_valid { sum } else { Float::nan() });
+        }
+        let Some(FlatField { dark, gain }) = self.flat_field else {
+            return update(sums, pixels, move |sum, pixel| sum + weight * pixel.to_real());
+        };
+        let [dark, gain] =
+            [dark, gain].map(|image| &image.row(y).to_slice().expect("a row")[columns.clone()]);
+        vectorised(
+            #[inline(always)]
+            move || {
+                let real = |value: f32| P::Real::nearest(value.into());
+                for (((sum, pixel), &dark), &gain) in sums.iter_mut().zip(pixels).zip(dark).zip(gain) {
+                    *sum += weight * ((pixel.to_real() - real(dark)) * real(gain) + zero);
+                }
+            },
+        );
     }
 
     /// Blends values, which start at `[x, y, z]` of a tile of `size`, into the totals and weights.

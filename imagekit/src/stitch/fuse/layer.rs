@@ -1,0 +1,139 @@
+//! Tiles of one kind on a grid, and the fusing of any box of it.
+
+use imagekit_core::Size;
+use imagekit_core::engine::Resampling;
+use imagekit_core::executor::{Bytes, check_cancelled};
+use imagekit_cpu::blend::{FlatField, Piece, Placed, Recipe};
+use rayon::prelude::*;
+
+use super::Blend;
+use super::mosaic::region_bytes;
+use super::padding::unpadded;
+use crate::stitch::Position;
+use crate::{Cuboid, Interpolation, Mask, Region, Result, SampleType, Source, Transform, Xyz};
+
+/// A region is halved until the parts of tiles that it needs take no more than this many times as much.
+const PIECES_PER_REGION: usize = 3;
+
+pub(in crate::stitch) struct Layer<'a> {
+    sources: Vec<&'a dyn Source>,
+    pub(super) tiles: Vec<Placed>,
+    is_turned: bool,
+    pub(super) sample_type: SampleType,
+    /// The sample that stands for 0.
+    pub zero: f64,
+    pub(super) blend: Blend,
+    pub(super) flat_fields: Vec<FlatField>,
+    pub(super) mask: Option<Mask>,
+    /// As it is stored.
+    pub fill: Option<f64>,
+}
+
+impl<'a> Layer<'a> {
+    /// Feathered and uncorrected. The tiles are yet to be [shifted](Self::shift) or [turned](Self::turn) into place.
+    pub fn new(sources: Vec<&'a dyn Source>, sample_type: SampleType) -> Self {
+        let (tiles, is_turned, zero, blend, flat_fields, mask, fill) = Default::default();
+        Self { sources, tiles, is_turned, sample_type, zero, blend, flat_fields, mask, fill }
+    }
+
+    /// Puts each tile's first pixel at a position, which is not negative.
+    pub(super) fn shift(&mut self, corners: impl Iterator<Item = Position>, interpolation: Interpolation) {
+        let place = |(exact, source): (Position, &&dyn Source)| {
+            let (size, whole) = (source.size(), exact.map(|along| (along - 0.5).ceil()));
+            let is_whole = |axis: usize| interpolation == Interpolation::Nearest || size[axis] == 1;
+            let corner = Xyz::from_fn(|axis| if is_whole(axis) { whole[axis] } else { exact[axis] });
+            let cover = Cuboid { origin: whole.map(|along| along as usize).to_array(), size };
+            Placed { cover, size, how: Resampling { transform: (-corner).into(), interpolation, fill: 0.0 } }
+        };
+        (self.tiles, self.is_turned) = (corners.zip(&self.sources).map(place).collect(), false);
+    }
+
+    /// Puts each tile where a transform takes its pixels, as far as that is on a grid of the size `within`.
+    pub fn turn(
+        &mut self,
+        transforms: impl Iterator<Item = Transform>,
+        interpolation: Interpolation,
+        within: Size,
+    ) {
+        let place = |(transform, source): (Transform, &&dyn Source)| {
+            let (size, ends) = (source.size(), bounds(transform, source.size()));
+            let cover = Cuboid::from_fn(|axis| {
+                let [start, end] = ends.map(|end| (end[axis].ceil() as usize).min(within[axis]));
+                start..end
+            });
+            Placed {
+                cover,
+                size,
+                how: Resampling { transform: transform.inverse(), interpolation, fill: 0.0 },
+            }
+        };
+        (self.tiles, self.is_turned) = (transforms.zip(&self.sources).map(place).collect(), true);
+    }
+
+    /// The boxes outside of which there is no tile.
+    pub(super) fn covers(&self) -> impl Iterator<Item = Cuboid> {
+        self.tiles.iter().map(|tile| tile.cover).filter(|cover| !cover.size.contains(&0))
+    }
+
+    /// The size of the smallest grid that holds the tiles.
+    pub(super) fn end(&self) -> Size {
+        [0, 1, 2].map(|axis| self.covers().map(|cover| cover.along(axis).end).fold(0, usize::max))
+    }
+
+    /// Packs a box of one time point and channel into `out`. The tiles are read into `memory`.
+    pub fn fuse(&self, t: usize, c: usize, region: Cuboid, memory: &mut Bytes, out: &mut [u8]) -> Result<()> {
+        let needed = |tile: &Placed| Some(tile.how.needed(tile.size, tile.cover.intersection(region)?));
+        let parts: Vec<_> =
+            self.tiles.iter().enumerate().filter_map(|(n, tile)| Some((n, needed(tile)?))).collect();
+        let bytes = |part: &Cuboid| part.voxels() * self.sample_type.bytes();
+        let total = parts.iter().map(|(_, part)| bytes(part)).sum();
+        if total > PIECES_PER_REGION * region_bytes()
+            && let Some(axis) = [2, 1].into_iter().find(|&axis| region.size[axis] > 1)
+        {
+            let (mut first, mut second) = (region, region);
+            first.size[axis] /= 2;
+            (second.origin[axis], second.size[axis]) =
+                (first.along(axis).end, region.size[axis] - first.size[axis]);
+            let (first_out, second_out) = out.split_at_mut(bytes(&first));
+            self.fuse(t, c, first, memory, first_out)?;
+            return self.fuse(t, c, second, memory, second_out);
+        }
+
+        let mut memory = memory.resize(total)?;
+        let zero = self.zero;
+        let places =
+            parts.iter().map(|&(n, held)| (n, held, memory.split_off_mut(..bytes(&held)).expect("counted")));
+        let read = |(n, held, pixels): (usize, Cuboid, &'_ mut [u8])| {
+            let (tile, part) = (self.sources[n], Region::of(t, c, held));
+            check_cancelled().and_then(|()| tile.read(&part, pixels))?;
+            unpadded(tile, &part, pixels, zero)
+        };
+        let mut loaded: Vec<_> = places.map(|place| (place, Vec::new())).collect();
+        loaded.iter_mut().par_bridge().try_for_each(|((n, held, pixels), unpadded)| {
+            read((*n, *held, pixels)).map(|found| *unpadded = found)
+        })?;
+        let pieces = Vec::from_iter(loaded.into_iter().map(|((n, held, pixels), unpadded)| Piece {
+            tile: &self.tiles[n],
+            held,
+            pixels,
+            unpadded,
+        }));
+        let flat_field = self.flat_fields.get(c).or(self.flat_fields.first());
+        let recipe = Recipe {
+            blend: self.blend,
+            flat_field,
+            zero,
+            fill: self.fill,
+            mask: self.mask.as_ref().map(Mask::view),
+        };
+        let fuse = if self.is_turned { Recipe::fuse_turned } else { Recipe::fuse };
+        fuse(recipe, self.sample_type, &pieces, region, out);
+        check_cancelled()
+    }
+}
+
+/// The least and the greatest position, along each axis, to which a transform takes the outer edges of an image's pixels.
+pub(in crate::stitch) fn bounds(transform: Transform, size: Size) -> [Position; 2] {
+    let corner = |n: usize| transform.apply(Xyz::from_fn(|axis| ((n >> axis & 1) * size[axis]) as f64 - 0.5));
+    [f64::min, f64::max].map(|pick| (1..8).map(corner).fold(corner(0), |a, b| a.zip_with(b, pick)))
+}
