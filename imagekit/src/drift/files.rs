@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// A source's frames: its time points, or its slices if it has only one time point.
-fn frames_of<'a>(input: &'a dyn Source) -> Box<dyn Source + 'a> {
+pub(super) fn frames_of<'a>(input: &'a dyn Source) -> Box<dyn Source + 'a> {
     if input.frame_count() == 1 { Box::new(SlicesAsTime(input)) } else { Box::new(input) }
 }
 

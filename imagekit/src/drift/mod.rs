@@ -29,6 +29,8 @@ mod frame;
 mod mean;
 mod model;
 mod options;
+#[cfg(feature = "io")]
+mod report;
 mod session;
 mod sum;
 mod track;
@@ -37,5 +39,7 @@ mod tracker;
 pub use correction::{Correction, Edges};
 pub use frame::Frame;
 pub use options::{Against, Options};
+#[cfg(feature = "io")]
+pub use report::report;
 pub use track::Drift;
 pub use tracker::Tracker;

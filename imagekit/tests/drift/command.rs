@@ -188,3 +188,31 @@ fn the_fill_of_imagejs_signed_samples_means_what_it_says() {
     }
     assert!(folder.run("drift in.tif -o new.tif --fill 40000", 2).1.contains("from -32768 to 32767"));
 }
+
+#[test]
+fn the_report_is_one_page_with_the_track_and_the_marked_frames() {
+    let (folder, path) = (IMAGEKIT.folder(), path(7, Shift::xy(1.5, -1.0), 0.0));
+    let mut frames = movie(1, [60, 70], &path).mapv(|value| (100.0 * value) as u16);
+    frames.slice_mut(s![2..4, .., ..]).fill(0);
+    save(&folder, "a&b.tif", frames.view());
+    folder.run("drift a&b.tif --report a&b.tif --overwrite", 1);
+    folder.run("drift a&b.tif --report drift.html", 0);
+    let page = fs::read_to_string(folder.path("drift.html")).unwrap();
+    assert!(
+        page.contains("7 frames, 2 marked") && page.contains("<td>2–3</td><td>no-signal</td>"),
+        "{page:.3000}"
+    );
+    assert_eq!(
+        (page.matches("src=\"data:image/png").count(), page.contains("a&b"), page.contains("http")),
+        (2, false, false)
+    );
+    // x rises evenly, and is drawn from the bottom to the top.
+    let track = page.split("points=\"").nth(1).unwrap().split_whitespace().take(7);
+    let heights = Vec::from_iter(track.map(|point| point.split_once(',').unwrap().1.parse::<f64>().unwrap()));
+    let step = (heights[0] - heights[6]) / 6.0;
+    assert!(
+        step > 10.0 && heights.windows(2).all(|pair| (pair[0] - pair[1] - step).abs() < 1.0),
+        "{heights:?}"
+    );
+    assert!(folder.run("drift a&b.tif --report drift.html", 1).1.contains("--overwrite"));
+}

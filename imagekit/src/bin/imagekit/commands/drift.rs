@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use imagekit::Shift;
-use imagekit::drift::{Against, Correction, Drift, Edges, Frame, Options, Tracker};
+use imagekit::drift::{Against, Correction, Drift, Edges, Frame, Options, Tracker, report};
 use imagekit::io::{ColorModel, ImageFile, ImageWriter, OutputFile};
 use imagekit::register::{Doubt, Method, Status};
 
@@ -35,6 +35,10 @@ pub struct Args {
     /// Write the table of shifts here, and not to standard output
     #[arg(long, value_name = "FILE.csv")]
     shifts: Option<PathBuf>,
+
+    /// Write a page that shows the track, the correlation, the marked frames, and the mean image before and after
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
 
     /// What each frame is registered against. `mean` copes with few photons and long drift
     #[arg(long, alias = "reference", default_value = "mean", value_parser = one_of([
@@ -104,6 +108,14 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
             ))?;
         }
     }
+    // The output may take the movie's place.
+    if let Some(path) = &args.report {
+        let _spinner = console::progress("drawing the report", 1);
+        let correction = Correction::new(&drift).interpolation(matching.interpolation);
+        let mut page = OutputFile::create(path, args.writing.options())?;
+        page.append(report(&engine, correction, &movie, args.channel, &name())?.as_bytes())?;
+        page.finish()?;
+    }
     if let Some(path) = &args.output {
         let correction = Correction::new(&drift)
             .edges(args.edges)
@@ -121,7 +133,7 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
 /// Opens the movie and the table, and finds what would fail after the long work.
 fn prepare(args: &Args) -> anyhow::Result<(ImageFile, Option<OutputFile>)> {
     let movie = args.reading.open(&args.stack)?;
-    let guard = Guard::default().reads(&args.matching.mask).writes(&args.shifts);
+    let guard = Guard::default().reads(&args.matching.mask).writes(&args.shifts).writes(&args.report);
     // A table that names a set of files opens as one of them.
     let guard = guard.reads((args.stack.is_file() && args.stack != movie.path()).then_some(&args.stack));
     match args.edges {
@@ -148,6 +160,7 @@ fn prepare(args: &Args) -> anyhow::Result<(ImageFile, Option<OutputFile>)> {
         guard::warn_if_inside(path, &args.stack);
         args.fill.map_or(Ok(()), |fill| check_fill(fill, movie.metadata()))?;
     }
+    args.report.as_ref().map(|path| OutputFile::create(path, args.writing.options())).transpose()?;
     let table =
         args.shifts.as_ref().map(|path| OutputFile::create(path, args.writing.options())).transpose()?;
     Ok((movie, table))
