@@ -35,6 +35,9 @@ mod jobs {}
 #[doc = include_str!("../../../docs/launching.md")]
 mod launching {}
 
+#[doc = include_str!("../../../docs/models.md")]
+mod models {}
+
 #[doc = include_str!("../../../docs/memory.md")]
 mod memory {}
 
@@ -43,6 +46,9 @@ mod pipelines {}
 
 #[doc = include_str!("../../../docs/porting-jcuda.md")]
 mod porting_jcuda {}
+
+#[doc = include_str!("../../../docs/rounds.md")]
+mod rounds {}
 
 #[doc = include_str!("../../../docs/sharing.md")]
 mod sharing {}

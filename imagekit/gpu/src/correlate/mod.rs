@@ -5,6 +5,7 @@ mod memory;
 mod pair;
 mod plans;
 mod shared_copy;
+mod warp;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -81,7 +82,7 @@ impl<T: Real> Worker<T> {
     }
 
     /// Downloads values as `f32`, in parts between which a job can be cancelled.
-    fn floats<P: Pod + Into<f64>>(&self, values: DeviceSlice<'_, P>) -> Result<Vec<f32>> {
+    fn download<P: Pod + Into<f64>>(&self, values: DeviceSlice<'_, P>) -> Result<Vec<f32>> {
         let mut floats = Vec::with_capacity(values.len());
         for part in chunks(0..values.len(), 1 << 20) {
             check_cancelled()?;
@@ -220,7 +221,7 @@ impl<T: Real> Correlator for Worker<T> {
 
     fn correlations(&mut self, a: &engine::Spectra, b: engine::Spectra, gains: &[Gains]) -> Result<Vec<f32>> {
         let surfaces = self.surfaces(a.own(), b.into_own(), gains, None)?;
-        self.floats(surfaces.pixels.get::<T>()?)
+        self.download(surfaces.pixels.get::<T>()?)
     }
 
     fn correlate_pair(
@@ -275,7 +276,7 @@ impl<T: Real> Correlator for Worker<T> {
         let pixels = with_sample_type!(*sample_type, P in correlated => {
             let (all, len) = (pixels.get::<P>()?, volume(*size));
             let first = (image * len).min(all.len() - len);
-            self.floats(all.slice(first..first + len)?)?
+            self.download(all.slice(first..first + len)?)?
         });
         Ok((pixels, *size))
     }

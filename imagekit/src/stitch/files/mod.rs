@@ -3,6 +3,7 @@
 mod agreement;
 mod channels;
 mod fields;
+mod layers;
 mod positions;
 mod reader;
 mod told;
@@ -26,7 +27,8 @@ impl Scan<'static> {
     /// # Errors
     /// [`Error::Layout`] lists each tile that is missing or unreadable, that differs from most in its sample type,
     /// channels, their order or time points, or that lies absurdly far from the rest. A layout of several
-    /// [scenes](Layout::scenes) is refused, and so are images of one field that would be blended, or that lack a channel.
+    /// [scenes](Layout::scenes) is refused, and so are images of one field that would be blended, or that lack a channel,
+    /// and tiles that cover the slide more than once.
     pub fn open(layout: &Layout) -> Result<Self> {
         Self::open_with(layout, ReadOptions::new())
     }
@@ -89,6 +91,9 @@ impl Scan<'static> {
         reader: &Arc<Reader>,
     ) -> Result<Self> {
         let may_join = fields::may_join(&layout, headers.iter().flatten().copied());
+        if let Ok(headers) = headers.iter().copied().collect::<Result<Vec<_>, _>>() {
+            layers::check(&layout, &headers, may_join)?;
+        }
         let may_differ = may_join || headers.iter().flatten().all(|header| channels::is_indexed(header));
         if !may_differ {
             agreement::check(&layout, headers.iter().map(|header| header.map(|header| &header.metadata)))?;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::Mosaic;
+use super::{Layer, Mosaic};
 use crate::io::Fact;
 use crate::io::{Format, ImageWriter, PyramidWriter, WriteOptions, ZarrWriter};
 use crate::{Cuboid, Result, Source, Warning, copy};
@@ -62,7 +62,7 @@ impl Mosaic<'_> {
     /// Names what the tiles have and the mosaic lacks. Their names and their planes' positions only tell them apart.
     fn left_with_the_tiles(&self) -> Option<Warning> {
         let (kept, mut lost) = (self.metadata().facts(), Vec::new());
-        for fact in self.scan.details.iter().flat_map(|tile| tile.facts()) {
+        for fact in self.details().flat_map(|tile| tile.facts()) {
             if ![Fact::Name, Fact::PlanePositions, Fact::SliceSpacing].contains(&fact)
                 && !kept.contains(&fact)
                 && !lost.contains(&fact)
@@ -78,7 +78,9 @@ impl Mosaic<'_> {
 
     /// Outside these boxes it stands for 0.
     fn covered(&self) -> impl Iterator<Item = Cuboid> {
-        self.tiles.iter().map(|tile| tile.cover).chain(self.fill.map(|_| Cuboid::whole(self.size)))
+        let layers = || self.rounds.iter().map(|round| &round.layer);
+        let filled = layers().any(|layer| layer.fill.is_some()).then(|| Cuboid::whole(self.size));
+        layers().flat_map(Layer::covers).chain(filled)
     }
 
     fn create_pyramid(&self, path: &Path, options: WriteOptions) -> Result<Option<PyramidWriter>> {
