@@ -10,6 +10,7 @@ mod instrument_files;
 mod launch;
 mod medians;
 mod models;
+mod motion;
 mod pairs;
 mod peers;
 mod process;
@@ -68,6 +69,10 @@ struct Cli {
     #[arg(long, requires = "accuracy")]
     list: bool,
 
+    /// The length of the movies of `drift` and `motion`, whose frames take 0.5 MB each. The peer of `motion` is suite2p
+    #[arg(long, default_value_t = 10_000, value_parser = clap::value_parser!(u16).range(2..))]
+    frames: u16,
+
     /// The size of the scan, whose tiles take 2.9 MB each [default: 42x59; 10x10 with --stitchers, and 8x11 for `files`]
     #[arg(long, value_name = "COLSxROWS")]
     grid: Option<stitch::Grid>,
@@ -81,6 +86,7 @@ enum Suite {
     Launch,
     Medians,
     Models,
+    Motion,
     Registration,
     Resampling,
     Stitch,
@@ -116,12 +122,13 @@ fn main() -> anyhow::Result<()> {
     println!("{}, CUDA {version}, cuFFT {}", gpu.device().name()?, imagekit::cufft::version()?);
     for suite in if cli.suites.is_empty() { Suite::value_variants() } else { &cli.suites } {
         match suite {
-            Suite::Drift => drift::run(&gpu)?,
+            Suite::Drift => drift::run(&gpu, cli.frames.into())?,
             Suite::Files => files()?,
             Suite::Filters => filters::run(&gpu, python)?,
             Suite::Launch => launch::run(&gpu).and_then(|()| replay::run(&gpu))?,
             Suite::Medians => medians::run(&gpu)?,
             Suite::Models => models::run(&gpu, python)?,
+            Suite::Motion => motion::run(&imagekit::Engine::in_context(&gpu)?, python, cli.frames.into())?,
             Suite::Registration => registration::run(&gpu, python)?,
             Suite::Resampling => resampling::run(&gpu, python)?,
             Suite::Stitch => stitch::run(&gpu, grid)?,

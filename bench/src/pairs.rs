@@ -37,6 +37,19 @@ impl Scene {
         Self { texture: texture((height + 2 * REACH + 2, width + 2 * REACH + 2), random), size }
     }
 
+    /// The value at a position, which is counted from the first pixel of an unshifted view and lies within [`REACH`] of that view.
+    pub fn at(&self, x: f32, y: f32) -> f32 {
+        let [x, y] = [x, y].map(|at| at + REACH as f32);
+        let (left, top) = (x as usize, y as usize);
+        let along = |[a, b]: [f32; 2], share: f32| a + share * (b - a);
+        along(
+            [top, top + 1].map(|row| {
+                along([left, left + 1].map(|column| self.texture[[row, column]]), x - left as f32)
+            }),
+            y - top as f32,
+        )
+    }
+
     /// A view at each shift, with noise from a `seed` below 16.
     pub fn views(&self, shifts: &[Shift], seed: u64) -> Array3<u16> {
         let mut stack = Array3::zeros((shifts.len(), self.size[1], self.size[0]));

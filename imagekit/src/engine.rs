@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use imagekit_core::engine::{Backend, Resampling};
+use imagekit_core::engine::{Backend, Deformation, Resampling};
 use imagekit_core::{Error, Result, SampleType, Sink, Source};
 use imagekit_cpu::Cpu;
 use imagekit_gpu::cuda_driver::{Context, Device, Stream};
@@ -111,12 +111,17 @@ impl Engine {
         }
     }
 
-    /// Pixels that are only copied stay on the host if they are there.
-    pub(crate) fn resample(&self, source: &dyn Source, how: &Resampling, sink: &mut dyn Sink) -> Result<()> {
+    /// Resamples each frame. Pixels that are only copied stay on the host if they are there.
+    pub(crate) fn deform(&self, frames: &dyn Source, all: &[Deformation], sink: &mut dyn Sink) -> Result<()> {
         let own = self.backend();
-        let pays = own.resamples(source.sample_type())
-            && (!how.copies() || own.holds(source)? || own.holds_sink(sink)?);
-        if pays { own } else { &Cpu }.resample(source, how, sink)
+        let copies = all.iter().all(|each| each.as_affine().is_some_and(Resampling::copies));
+        let pays =
+            own.resamples(frames.sample_type()) && (!copies || own.holds(frames)? || own.holds_sink(sink)?);
+        let backend = if pays { own } else { &Cpu };
+        match all {
+            [only] if only.as_affine().is_some() => backend.resample(frames, &only.how, sink),
+            _ => backend.deform(frames, all, sink),
+        }
     }
 }
 

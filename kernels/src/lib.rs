@@ -3,6 +3,7 @@
 mod aliasing;
 mod atlas;
 mod block_sums;
+mod deform;
 mod element;
 mod filter;
 mod filter_spec;
@@ -42,6 +43,7 @@ pub use vectors::{InPlace, Operand, Vectors};
 pub use {
     atlas::{Atlas, Rows},
     block_sums::{BLOCK_TERMS, Placement},
+    deform::{FrameMove, FrameMoves, PatchTemplate},
     filter_spec::Run,
     fused::{FusedShape, PairInput, PairPlan, PairRun, RowSpectra, Whitening},
     hot_pixels::HotPixelRule,

@@ -11,7 +11,7 @@ mod warning;
 
 pub use error::{Error, Result};
 pub use geometry::{
-    Cuboid, MAX_PIXELS, PlaneIndex, Region, Shape, Shift, Size, Transform, Xy, Xyz, chunks, volume,
+    Cuboid, Field, MAX_PIXELS, PlaneIndex, Region, Shape, Shift, Size, Transform, Xy, Xyz, chunks, volume,
 };
 pub use image::{Calibration, ColorModel, Metadata, Sink, Source, ValueScale};
 pub use ndarray;

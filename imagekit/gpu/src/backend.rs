@@ -4,10 +4,11 @@ use std::sync::Arc;
 use cuda_driver::sys::Version;
 use cuda_driver::{Context, Stream};
 use imagekit_core::engine::{
-    Backend, Batching, BlockFilter, Copier, Correlator, Filter, Precision, Resampling, Store,
+    Backend, Batching, BlockFilter, Copier, Correlator, Deformation, Filter, Overlay, PatchSums, Patches,
+    Precision, Resampling, Store,
 };
 use imagekit_core::executor::BufferPool;
-use imagekit_core::{Error, Result, SampleType, Shape, Sink, Source};
+use imagekit_core::{Error, Result, SampleType, Shape, Sink, Size, Source};
 use kernels::Kernels;
 
 use crate::copier::StreamCopier;
@@ -103,6 +104,24 @@ impl Backend for Gpu {
 
     fn resample(&self, source: &dyn Source, how: &Resampling, sink: &mut dyn Sink) -> Result<()> {
         crate::resample::run(self, source, how, sink)
+    }
+
+    fn deform(&self, frames: &dyn Source, deformations: &[Deformation], sink: &mut dyn Sink) -> Result<()> {
+        crate::deform::deform(self, frames, deformations, sink)
+    }
+
+    fn add_frames(&self, frames: &dyn Source, overlays: &[Overlay], size: Size) -> Result<Vec<[f32; 2]>> {
+        crate::deform::add_frames(self, frames, overlays, size)
+    }
+
+    fn patch_sums(
+        &self,
+        frames: &dyn Source,
+        overlays: &[Overlay],
+        template: &dyn Source,
+        patches: &Patches,
+    ) -> Result<Vec<PatchSums>> {
+        crate::deform::patch_sums(self, frames, overlays, template, patches)
     }
 
     fn filters(&self, sample_type: SampleType) -> bool {

@@ -4,6 +4,7 @@
 mod backend;
 mod copier;
 mod correlate;
+mod deform;
 mod filter;
 pub mod image4d;
 mod images;

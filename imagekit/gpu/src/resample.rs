@@ -21,11 +21,7 @@ pub(crate) fn run(gpu: &Gpu, source: &dyn Source, how: &Resampling, sink: &mut d
     let lent = Alias::of_sink(sink, &to.whole(), gpu.context())?;
     let is_in_place = lent.is_some();
     let mut out = lent.map_or_else(|| stream.zeros(to.bytes(sample_type)), Ok)?;
-    let interpolation = match how.interpolation {
-        Interpolation::Nearest => kernels::Interpolation::Nearest,
-        Interpolation::Linear => kernels::Interpolation::Linear,
-        Interpolation::Cubic => kernels::Interpolation::Cubic,
-    };
+    let interpolation = for_kernels(how.interpolation);
     with_sample_type!(sample_type, P in [U8 u8, U16 u16, F32 f32] => {
         let images = &kernels::Images::new(image.as_slice().cast::<P>()?, from.size())?;
         let (out, fill, kernels) = (out.as_mut_slice().cast()?, P::nearest(how.fill), &gpu.kernels);
@@ -38,5 +34,13 @@ pub(crate) fn run(gpu: &Gpu, source: &dyn Source, how: &Resampling, sink: &mut d
         Ok(())
     } else {
         copier.copy(&OnDevice { bytes: out, shape: to, sample_type }, &to.whole(), sink, &to.whole())
+    }
+}
+
+pub(crate) fn for_kernels(interpolation: Interpolation) -> kernels::Interpolation {
+    match interpolation {
+        Interpolation::Nearest => kernels::Interpolation::Nearest,
+        Interpolation::Linear => kernels::Interpolation::Linear,
+        Interpolation::Cubic => kernels::Interpolation::Cubic,
     }
 }

@@ -75,7 +75,7 @@ pub(super) fn track(session: &mut Session<'_>, movie: &dyn Source) -> Result<Vec
         }
         firsts.push(Some(chains.add(t, link.filter(holds).map(|(end, _)| end))));
         frames.push(match link {
-            Some((end, step)) if step.status() != Status::NoSignal => Frame::found(step, frames[end].shift),
+            Some((end, step)) if step.status() != Status::NoSignal => Frame::after(step, frames[end]),
             _ => Frame::ORIGIN,
         });
     }
@@ -83,7 +83,7 @@ pub(super) fn track(session: &mut Session<'_>, movie: &dyn Source) -> Result<Vec
     let counts = |chain: &Chain| chain.len >= LEAST || 2 * chain.len >= firsts.iter().flatten().count();
     let longest = chains.longest.filter(counts);
     if let Some(Chain { first, .. }) = longest {
-        frames[first] = Frame { shift: frames[first].shift, ..Frame::ORIGIN };
+        frames[first] = Frame { shift: frames[first].shift, turn: frames[first].turn, ..Frame::ORIGIN };
     }
     for (frame, _) in
         frames.iter_mut().zip(&firsts).filter(|&(_, &own)| own != longest.map(|chain| chain.first))

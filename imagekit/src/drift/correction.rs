@@ -2,13 +2,13 @@
 
 use cuda_driver::Extent;
 use imagekit_core::Size;
-use imagekit_core::executor::array_of_zeros;
+use imagekit_core::executor::{array_of_zeros, prefer_huge_pages};
 use ndarray::{Array, AsArray, RemoveAxis};
 
 use super::Drift;
 use crate::{
-    Engine, Error, Image, Interpolation, Metadata, Output, Rank, Resampled, Resampler, Result, Sample, Shape,
-    Shift, Source, View, ViewMut, copy,
+    Deformer, Engine, Error, Image, Interpolation, Metadata, Output, Rank, Resampled, Resampler, Result,
+    Sample, Shape, Shift, Source, Transform, View, ViewMut, copy,
 };
 
 /// How large corrected frames are.
@@ -81,11 +81,24 @@ impl<'a> Correction<'a> {
         movie: impl AsArray<'b, P, D>,
     ) -> Result<Array<P, D>> {
         let movie = movie.into();
-        let (mut shape, movie) = (movie.raw_dim(), View::frames(movie));
+        self.to_array(engine, movie.raw_dim(), View::frames(movie))
+    }
+
+    /// Corrects a movie that an array of this `shape` holds.
+    pub(super) fn to_array<P: Sample, D: RemoveAxis<Smaller: Rank>>(
+        &self,
+        engine: &Engine,
+        mut shape: D,
+        movie: impl Source,
+    ) -> Result<Array<P, D>> {
         let [x, y, z] = self.check_movie(movie.shape()).and_then(|()| self.bounds())?.size;
         shape.slice_mut()[1..].iter_mut().rev().zip([x, y, z]).for_each(|(side, new)| *side = new);
         let (mut corrected, metadata) =
             (array_of_zeros(shape)?, Metadata::new(Shape { x, y, z, ..movie.shape() }, P::SAMPLE_TYPE));
+        corrected
+            .as_slice()
+            .into_iter()
+            .for_each(|pixels| prefer_huge_pages(bytemuck::cast_slice::<P, u8>(pixels)));
         copy(&self.resampled(engine, movie, metadata)?, &mut ViewMut::frames(&mut corrected), |_| ())?;
         Ok(corrected)
     }
@@ -106,7 +119,7 @@ impl<'a> Correction<'a> {
         Error::check_size("a frame", frame.source().size(), self.drift.size)?;
         let mut sink = out.into().into_sink(bounds.size)?;
         Error::check_size("the output", sink.shape().size(), bounds.size)?;
-        self.undoing(t, bounds).run(engine, frame.source(), &mut *sink)
+        self.undoing(t, bounds, self.fill).run(engine, frame.source(), &mut *sink)
     }
 
     pub(super) fn check_movie(&self, shape: Shape) -> Result<()> {
@@ -124,14 +137,15 @@ impl<'a> Correction<'a> {
         metadata: Metadata,
     ) -> Result<Resampled<'m>> {
         let (bounds, fill) = (self.bounds()?, metadata.calibration.stored(self.fill));
-        let resamplers = (0..self.drift.frames().len()).map(|t| self.undoing(t, bounds).fill(fill));
+        let resamplers = (0..self.drift.frames().len()).map(|t| self.undoing(t, bounds, fill));
         Resampled::new(engine, movie, resamplers.collect(), metadata)
     }
 
-    fn undoing(&self, t: usize, bounds: Bounds) -> Resampler {
-        Resampler::undoing(self.drift.frames()[t].shift + bounds.origin)
-            .interpolation(self.interpolation)
-            .fill(self.fill)
+    fn undoing(&self, t: usize, bounds: Bounds, fill: f64) -> Deformer {
+        let moved = Resampler::undoing(self.drift.transform(t) * Transform::from(bounds.origin));
+        let moved = moved.interpolation(self.interpolation).fill(fill);
+        let field = self.drift.field(t).map(|field| field.moved(-bounds.origin));
+        field.map_or(moved.into(), |field| moved.field(field)).line_offset(self.drift.line_offset())
     }
 
     pub(super) fn bounds(&self) -> Result<Bounds> {
@@ -144,7 +158,7 @@ impl<'a> Correction<'a> {
             let (span, side) = ((most - least) as usize, size[axis]);
             (origin[axis], size[axis]) = match self.edges {
                 Edges::Keep => (0.0, side),
-                Edges::Pad => (-most, side + span),
+                Edges::Pad => (-most, side.saturating_add(span)),
                 Edges::Crop if span < side => (-least, side - span),
                 Edges::Crop => {
                     let needed =

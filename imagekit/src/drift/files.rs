@@ -12,6 +12,25 @@ pub(super) fn frames_of<'a>(input: &'a dyn Source) -> Box<dyn Source + 'a> {
     if input.frame_count() == 1 { Box::new(SlicesAsTime(input)) } else { Box::new(input) }
 }
 
+/// The frames of the channels that lead.
+pub(super) fn leading<'a>(
+    input: &'a dyn Source,
+    channel: Option<usize>,
+) -> Result<Crop<Box<dyn Source + 'a>>> {
+    let (movie, count) =
+        (frames_of(input), if channel.is_none() && input.metadata().color.is_rgb() { 3 } else { 1 });
+    let first = match channel {
+        None if count == 1 && input.shape().samples() > 0 => {
+            let frames: Vec<_> = (0..movie.frame_count()).map(|t| (&*movie as _, t)).collect();
+            leading_channel(&frames, &Vec::from_iter(0..input.shape().c))?
+        }
+        _ => channel.unwrap_or(0),
+    };
+    Error::check_below("channel", first.saturating_add(count - 1), input.shape().c)?;
+    let region = Region { c: first..first + count, ..movie.shape().whole() };
+    Ok(Crop(movie, region))
+}
+
 impl Tracker {
     /// Tracks a file or any other source, of any size. Its frames are its time points, in 3D if it has slices too; one
     /// with a single time point has its slices taken as time.
@@ -27,17 +46,24 @@ impl Tracker {
         channel: Option<usize>,
         mut progress: impl FnMut(f64) + Send,
     ) -> Result<Drift> {
-        let (movie, count) =
-            (frames_of(input), if channel.is_none() && input.metadata().color.is_rgb() { 3 } else { 1 });
-        let first = match channel {
-            None if count == 1 && input.shape().samples() > 0 => {
-                let frames: Vec<_> = (0..movie.frame_count()).map(|t| (&*movie as _, t)).collect();
-                leading_channel(&frames, &Vec::from_iter(0..input.shape().c))?
-            }
-            _ => channel.unwrap_or(0),
-        };
-        Error::check_below("channel", first.saturating_add(count - 1), input.shape().c)?;
-        self.run(&Crop(&movie, Region { c: first..first + count, ..movie.shape().whole() }), &mut progress)
+        self.run(&leading(input, channel)?, None, &mut progress)
+    }
+
+    /// As [`track_file`](Self::track_file), but against a `reference` of the frames' size, from which the shifts then count. If that has as
+    /// many channels as the input, the same ones lead; and else all its channels are added up.
+    ///
+    /// # Errors
+    /// As [`track_file`](Self::track_file); and if the reference has another size, or several time points.
+    pub fn track_file_against(
+        &mut self,
+        reference: &dyn Source,
+        input: &dyn Source,
+        channel: Option<usize>,
+        mut progress: impl FnMut(f64) + Send,
+    ) -> Result<Drift> {
+        let (movie, whole) = (leading(input, channel)?, reference.shape().whole());
+        let c = if whole.c.len() == input.shape().c { movie.1.c.clone() } else { whole.c.clone() };
+        self.run(&movie, Some(&Crop(reference, Region { c, ..whole })), &mut progress)
     }
 }
 

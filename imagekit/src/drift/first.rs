@@ -19,6 +19,18 @@ pub(super) fn track(session: &mut Session<'_>, movie: &dyn Source) -> Result<Vec
     Ok(frames)
 }
 
+/// Registers every frame against an image of its type.
+pub(super) fn against(
+    session: &mut Session<'_>,
+    movie: &dyn Source,
+    reference: &dyn Source,
+) -> Result<Vec<Frame>> {
+    session.registrar.keep(Some(reference))?;
+    let mut frames = session.against_kept(movie, 0..movie.frame_count(), Shift::ZERO)?;
+    keeping_rough(&mut frames, fill_gaps);
+    Ok(frames)
+}
+
 /// The first frame that one of the next two matches, or else the first that is not blank.
 fn reference(session: &mut Session<'_>, movie: &dyn Source) -> Result<Option<usize>> {
     let mut not_blank: Vec<usize> = Vec::new();

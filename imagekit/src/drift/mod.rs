@@ -26,19 +26,26 @@ mod files;
 mod first;
 mod fixed;
 mod frame;
+mod lines;
 mod mean;
 mod model;
 mod options;
+mod piecewise;
 #[cfg(feature = "io")]
 mod report;
+mod rigid;
 mod session;
+mod spread;
 mod sum;
+mod table;
 mod track;
 mod tracker;
+mod turned;
 
 pub use correction::{Correction, Edges};
 pub use frame::Frame;
-pub use options::{Against, Options};
+pub use lines::line_offset;
+pub use options::{Against, Model, Options};
 #[cfg(feature = "io")]
 pub use report::report;
 pub use track::Drift;

@@ -1,7 +1,7 @@
 //! The choices that tracking offers.
 
-use crate::Mask;
 use crate::register::{self, Method, Precision};
+use crate::{Error, Mask, Result, Xyz};
 
 /// What each frame is registered against.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -15,6 +15,19 @@ pub enum Against {
     /// drift of any length, and works where two frames are too noisy to be matched.
     #[default]
     Mean,
+}
+
+/// How frames may move.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Model {
+    /// By a shift.
+    #[default]
+    Translation,
+    /// By a shift and a turn: of any angle in the plane, and of up to 15° between stacks that are registered.
+    Rigid,
+    /// By a shift and a smooth [`Field`](crate::Field), as living tissue does under a scanning microscope.
+    Piecewise,
 }
 
 /// Settings for a [`Tracker`](super::Tracker).
@@ -31,6 +44,9 @@ pub struct Options {
     pub(super) against: Against,
     pub(super) pairs: register::Options,
     pub(super) mask: Option<Mask>,
+    pub(super) model: Model,
+    pub(super) spacing: Option<f64>,
+    pub(super) line_offset: f64,
 }
 
 impl Options {
@@ -42,6 +58,28 @@ impl Options {
     /// Chooses what frames are registered against.
     pub fn against(self, against: Against) -> Self {
         Self { against, ..self }
+    }
+
+    /// Chooses how frames may move.
+    pub fn model(self, model: Model) -> Self {
+        Self { model, ..self }
+    }
+
+    /// Puts the knots of [piecewise](Model::Piecewise) fields this many pixels apart, to the nearest 16. By default they are 32
+    /// apart, or 16 in frames with a side below 128, and come closer along an axis where the movie needs that.
+    pub fn spacing(self, pixels: f64) -> Self {
+        Self { spacing: Some(pixels), ..self }
+    }
+
+    /// Gives the sides of a voxel, in any unit, so that a [rigid](Model::Rigid) turn is one of the specimen. The default is the movie's
+    /// calibration, or else a cube.
+    pub fn voxel_size(self, sides: Xyz<f64>) -> Self {
+        Self { pairs: self.pairs.voxel_size(sides), ..self }
+    }
+
+    /// Undoes a [line offset](super::line_offset) of this many pixels, for tracking and in the corrected movie.
+    pub fn line_offset(self, pixels: f64) -> Self {
+        Self { line_offset: pixels, ..self }
     }
 
     /// Chooses the method.
@@ -69,5 +107,17 @@ impl Options {
     /// least one pair is worked on, whatever that takes.
     pub fn memory_limit(self, bytes: usize) -> Self {
         Self { pairs: self.pairs.memory_limit(bytes), ..self }
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        match (self.spacing, self.line_offset) {
+            (Some(value), _) if value.is_nan() || value < 16.0 => {
+                Err(Error::InvalidValue { what: "the spacing of knots", value, needed: "16 pixels or more" })
+            }
+            (_, value) if !value.is_finite() => {
+                Err(Error::InvalidValue { what: "the line offset", value, needed: "finite" })
+            }
+            _ => Ok(()),
+        }
     }
 }

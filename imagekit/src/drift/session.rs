@@ -3,9 +3,11 @@
 use std::ops::Range;
 
 use super::Frame;
-use crate::register::{RegistrarState, Registration};
-use crate::{Crop, Engine, Result, Shift, Source};
+use crate::register::{Options, RegistrarState, Registration};
+use crate::{Crop, Engine, Result, Shape, Shift, Source};
 use imagekit_core::chunks;
+use imagekit_core::engine::{Backend, Copier, Store};
+use imagekit_core::executor::check_cancelled;
 
 pub(super) struct Session<'a> {
     pub engine: &'a Engine,
@@ -20,6 +22,19 @@ impl Session<'_> {
     /// How many frames may be held at once.
     pub fn chunk(&self, movie: &dyn Source) -> usize {
         (self.chunk_bytes / movie.frame_bytes()).max(1)
+    }
+
+    /// Does some work with other options, of the same precision.
+    pub fn with_options<R>(
+        &mut self,
+        change: impl FnOnce(Options) -> Options,
+        work: impl FnOnce(&mut Session<'_>) -> R,
+    ) -> R {
+        let Self { engine, max_shift, chunk_bytes, .. } = *self;
+        let advance = &mut *self.advance;
+        self.registrar.with_options(change, |registrar| {
+            work(&mut Session { engine, registrar, max_shift, chunk_bytes, advance })
+        })
     }
 
     /// Registers two images with no maximum shift.
@@ -53,22 +68,56 @@ impl Session<'_> {
     /// Registers each frame but the first against the one before. A chunk reaches the engine once, to serve as
     /// both sides.
     pub fn steps(&mut self, movie: &dyn Source) -> Result<Vec<Registration>> {
-        let backend = self.engine.backend();
-        let (mut steps, mut store, mut copier) = (Vec::new(), backend.store()?, backend.copier()?);
+        let (mut steps, mut holder) = (Vec::new(), Holder::new(self.engine)?);
         for chunk in chunks(1..movie.frame_count(), self.chunk(movie)) {
             let (part, count) = (Crop::frames(movie, chunk.start - 1..chunk.end), chunk.len());
-            let all: &dyn Source = if backend.holds(&part)? {
-                &part
-            } else {
-                store.reshape(part.shape(), part.sample_type())?;
-                copier.copy(&part, &part.shape().whole(), store.as_mut(), &part.shape().whole())?;
-                store.as_ref()
-            };
+            let all = holder.hold(&part)?;
             steps.extend(
                 self.registrar.pairs(&Crop::frames(all, 0..count), &Crop::frames(all, 1..count + 1))?,
             );
             (self.advance)(count);
         }
         Ok(steps)
+    }
+}
+
+/// Brings frames to an engine, where they can be read again and again.
+pub(super) struct Holder<'a> {
+    backend: &'a dyn Backend,
+    store: Box<dyn Store>,
+    copier: Box<dyn Copier>,
+}
+
+impl<'a> Holder<'a> {
+    pub fn new(engine: &'a Engine) -> Result<Self> {
+        let backend = engine.backend();
+        Ok(Self { backend, store: backend.store()?, copier: backend.copier()? })
+    }
+
+    /// All of some frames, which stay where they are if that is on the engine.
+    pub fn hold<'b>(&'b mut self, frames: &'b dyn Source) -> Result<&'b dyn Source> {
+        if self.backend.holds(frames)? {
+            return Ok(frames);
+        }
+        let whole = frames.shape().whole();
+        self.store.reshape(frames.shape(), frames.sample_type())?;
+        self.copier.copy(frames, &whole, self.store.as_mut(), &whole)?;
+        Ok(self.store.as_ref())
+    }
+
+    /// The frames at some times.
+    pub fn gather(&mut self, movie: &dyn Source, times: &[usize]) -> Result<&dyn Source> {
+        let shape = Shape { t: times.len(), ..movie.shape() };
+        self.store.reshape(shape, movie.sample_type())?;
+        for (at, &t) in times.iter().enumerate() {
+            check_cancelled()?;
+            self.copier.copy(
+                movie,
+                &shape.frames(t..t + 1),
+                self.store.as_mut(),
+                &shape.frames(at..at + 1),
+            )?;
+        }
+        Ok(self.store.as_ref())
     }
 }

@@ -1,27 +1,59 @@
-//! The shifts of a whole movie.
+//! The movements of a whole movie.
 
-use std::fmt::Write;
-
-use super::Frame;
-use crate::Shift;
+use super::frame::POINT;
+use super::{Frame, Model};
+use crate::{Field, Shift, Transform, Xyz};
 use imagekit_core::Size;
 
-/// The shift of each frame of a movie. That of the first is zero.
+/// How each frame of a movie has moved: since the first frame, or from a reference that was given.
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Drift {
     frames: Vec<Frame>,
+    /// One for each frame, or none.
+    fields: Vec<Option<Field>>,
+    model: Model,
+    line_offset: f64,
     pub(super) size: Size,
-    /// The least and the greatest shift along each axis.
+    /// The least and the greatest displacement of any pixel along each axis.
     pub(super) bounds: [Shift; 2],
 }
 
+/// States all movements from the first frame's place and turn.
+pub(super) fn count_from_first(frames: &mut [Frame], fields: &mut [Option<Field>]) {
+    let Some(&first) = frames.first() else { return };
+    fields.iter_mut().flatten().for_each(|field| *field = field.moved(first.shift));
+    let back = first.transform(POINT).inverse();
+    frames.iter_mut().for_each(|frame| *frame = frame.placed(frame.transform(POINT) * back, POINT));
+    frames[0] = Frame { shift: Shift::ZERO, turn: None, ..first };
+}
+
+/// The displacements of a frame's corners, and of the pixels that go to those.
+fn at_corners(transform: Transform, size: Size) -> impl Iterator<Item = Shift> {
+    let corners =
+        (0..8).map(move |n: usize| Xyz::from_fn(|axis| ((n >> axis & 1) * (size[axis] - 1)) as f64));
+    corners.flat_map(move |corner| {
+        [transform.apply(corner) - corner, corner - transform.inverse().apply(corner)]
+    })
+}
+
 impl Drift {
-    pub(super) fn new(mut frames: Vec<Frame>, size: Size) -> Self {
-        let origin = frames.first().map_or(Shift::ZERO, Frame::shift);
-        frames.iter_mut().for_each(|frame| frame.shift = frame.shift - origin);
-        let bounds = frames.iter().map(Frame::shift).fold([Shift::ZERO; 2], widened);
-        Self { frames, size, bounds }
+    pub(super) fn new(
+        frames: Vec<Frame>,
+        fields: Vec<Option<Field>>,
+        model: Model,
+        line_offset: f64,
+        size: Size,
+    ) -> Self {
+        let mut bounds = [Shift::ZERO; 2];
+        for (t, frame) in frames.iter().enumerate() {
+            let range = fields.get(t).and_then(Option::as_ref).map_or([Shift::ZERO; 2], Field::range);
+            bounds = match frame.turn {
+                Some(_) => at_corners(frame.transform(size), size).fold(bounds, widened),
+                None => range.into_iter().map(|by| frame.shift + by).fold(bounds, widened),
+            };
+        }
+        Self { frames, fields, model, line_offset, size, bounds }
     }
 
     /// The frames, in order of time.
@@ -34,16 +66,28 @@ impl Drift {
         (0..self.frames.len()).filter(|&t| self.frames[t].trusted().is_none())
     }
 
-    /// A table with the columns `frame,x,y,z,correlation,status`, in pixels.
-    pub fn to_csv(&self) -> String {
-        let mut table = String::from("frame,x,y,z,correlation,status\n");
-        for (t, Frame { shift, correlation, status, .. }) in self.frames.iter().enumerate() {
-            // Adding zero turns -0 into 0.
-            let [x, y, z, correlation] =
-                [shift.x, shift.y, shift.z, *correlation].map(|value| (value * 1e4).round() / 1e4 + 0.0);
-            _ = writeln!(table, "{t},{x:.4},{y:.4},{z:.4},{correlation:.4},{status}");
-        }
-        table
+    /// The model that was fitted.
+    pub fn model(&self) -> Model {
+        self.model
+    }
+
+    /// The content of pixel `p` of the first frame, or of the reference, lies in frame `t` at `transform(p) + field(p)`. The transform is
+    /// the frame's shift, and its turn if it has one.
+    ///
+    /// # Panics
+    /// If there is no such frame.
+    pub fn transform(&self, t: usize) -> Transform {
+        self.frames[t].transform(self.size)
+    }
+
+    /// What is added to the [`transform`](Self::transform) of frame `t`, under [`Model::Piecewise`]. A frame that only shifts has none.
+    pub fn field(&self, t: usize) -> Option<&Field> {
+        self.fields.get(t)?.as_ref()
+    }
+
+    /// The [line offset](super::Options::line_offset) that is corrected, in pixels.
+    pub fn line_offset(&self) -> f64 {
+        self.line_offset
     }
 }
 
@@ -76,12 +120,17 @@ pub(super) fn interpolate(known: impl IntoIterator<Item = Option<Shift>>) -> Vec
 /// Gives the frames without a trustworthy shift one from their neighbours.
 pub(super) fn fill_gaps(frames: &mut [Frame]) {
     let shifts = interpolate(frames.iter().map(Frame::trusted));
-    frames.iter_mut().zip(shifts).for_each(|(frame, shift)| frame.shift = shift);
+    // The turn is that of the last trusted frame, or of the first.
+    let mut turn = frames.iter().find(|frame| frame.trusted().is_some()).and_then(|frame| frame.turn);
+    for (frame, shift) in frames.iter_mut().zip(shifts) {
+        turn = if frame.trusted().is_some() { frame.turn } else { turn };
+        (frame.shift, frame.turn) = (shift, turn);
+    }
 }
 
 /// Fills gaps in some way, but for frames whose own shift is [rough](Frame::rough).
 pub(super) fn keeping_rough(frames: &mut [Frame], fill: impl FnOnce(&mut [Frame])) {
-    let rough: Vec<_> = frames.iter().map(Frame::rough).collect();
+    let rough: Vec<_> = frames.iter().map(|frame| frame.rough().map(|_| *frame)).collect();
     fill(frames);
-    frames.iter_mut().zip(rough).for_each(|(frame, rough)| frame.shift = rough.unwrap_or(frame.shift));
+    frames.iter_mut().zip(rough).for_each(|(frame, rough)| *frame = rough.unwrap_or(*frame));
 }

@@ -22,6 +22,8 @@ pub enum Doubt {
     Symmetric,
     /// The answer leaves the corners of the overlap pixels off, and this model would not.
     Turned(Model),
+    /// Part of a frame lies elsewhere than its [field](crate::drift::Model::Piecewise) puts it.
+    Partial,
 }
 
 /// Prints the cause, and what usually lies behind it.
@@ -39,6 +41,9 @@ impl fmt::Display for Doubt {
                 "the fit is vague along some direction; the overlap may be faint, or show one edge"
             }
             Self::TooFar => "nothing fits within the maximum shift; the true one may be larger",
+            Self::Partial => {
+                "part of the frame does not match; it may tear, change, or move on too fine a scale"
+            }
             Self::Camera => "what matches has not moved, and may be the camera's dust or shading",
             Self::Symmetric => "another turn fits about as well; the content may be symmetric",
             Self::Turned(Model::Translation | Model::Rigid) => {

@@ -18,7 +18,7 @@ pub(crate) struct RegistrarState {
     /// Whether shifts need not be as precise as they can be.
     pub is_rough: bool,
     /// Whether an answer is doubted if a wider model shows it to be pixels off.
-    names_model: bool,
+    pub names_model: bool,
     kept: Option<Kept>,
 }
 

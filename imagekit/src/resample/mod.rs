@@ -1,14 +1,15 @@
-//! Moving an image's content by any affine transform.
+//! Moving an image's content by any affine transform, and a displacement field.
 
+mod deformer;
 mod resampled;
 
 use imagekit_core::engine::Resampling;
-use imagekit_core::executor::array_of_zeros;
 use imagekit_core::ndarray::{Array, AsArray};
 use imagekit_core::{MAX_PIXELS, Size, volume};
 
+pub use self::deformer::Deformer;
 pub use self::resampled::Resampled;
-use crate::{Engine, Error, Image, Interpolation, Output, Rank, Result, Sample, Sink, Source, Transform};
+use crate::{Engine, Error, Image, Interpolation, Output, Rank, Result, Sample, Transform};
 
 /// A [`Resampler`] that is made of a [`Shift`](crate::Shift).
 pub type Translation = Resampler;
@@ -58,9 +59,7 @@ impl Resampler {
         engine: &Engine,
         image: impl AsArray<'a, P, D>,
     ) -> Result<Array<P, D>> {
-        let image = image.into();
-        let mut out = array_of_zeros(image.raw_dim())?;
-        self.apply_into(engine, image, &mut out).map(|()| out)
+        Deformer::from(*self).apply(engine, image)
     }
 
     /// Writes the moved image to `out`, which may have any size. Either may be on the host or on a device. Integers are
@@ -74,13 +73,7 @@ impl Resampler {
         image: impl Into<Image<'a, P>>,
         out: impl Into<Output<'b, P>>,
     ) -> Result<()> {
-        let image = image.into();
-        let mut sink = out.into().into_sink(image.source().size())?;
-        self.run(engine, image.source(), &mut *sink)
-    }
-
-    pub(crate) fn run(&self, engine: &Engine, image: &dyn Source, sink: &mut dyn Sink) -> Result<()> {
-        engine.resample(image, &self.checked([image.size(), sink.shape().size()])?, sink)
+        Deformer::from(*self).apply_into(engine, image, out)
     }
 
     fn checked(&self, sizes: [Size; 2]) -> Result<Resampling> {

@@ -3,11 +3,13 @@ use std::fmt;
 use imagekit_core::executor::check_cancelled;
 use rayon::prelude::*;
 
-use super::Resampler;
+use super::Deformer;
 use crate::{Buffer, Crop, Cuboid, Engine, Metadata, Region, Result, SampleType, Shape, Source};
 
 /// About how many bytes of frames are made at once, so that every thread has some.
 const CHUNK_BYTES: usize = 64 << 20;
+/// A GPU takes small frames in batches of about this many bytes, which make its launches and waits negligible.
+const BATCH_BYTES: usize = 8 << 20;
 /// A larger volume is made in slabs, of at least this many planes, since each reads up to three more.
 const LEAST_PLANES: usize = 8;
 
@@ -16,20 +18,20 @@ pub struct Resampled<'a> {
     engine: Engine,
     movie: Box<dyn Source + 'a>,
     metadata: Metadata,
-    resamplers: Vec<Resampler>,
+    resamplers: Vec<Deformer>,
 }
 
 impl<'a> Resampled<'a> {
-    /// Moves each time point of `movie` by its resampler, into the shape of `metadata`. The frames become that
+    /// Moves each time point of `movie` by its [`Resampler`](super::Resampler) or [`Deformer`], into the shape of `metadata`. The frames become that
     /// shape's time points, or its planes if they are as many and the movie's are planes.
     ///
     /// # Errors
-    /// If the shape has other frames or channels, there is not a resampler for each, or as [`Resampler::apply_into`]
+    /// If the shape has other frames or channels, there is not a resampler for each, or as [`Deformer::apply_into`]
     /// and [`Metadata::check_values`].
     pub fn new(
         engine: &Engine,
         movie: impl Source + 'a,
-        resamplers: Vec<Resampler>,
+        resamplers: Vec<impl Into<Deformer>>,
         metadata: Metadata,
     ) -> Result<Self> {
         movie.metadata().check_values()?;
@@ -42,9 +44,10 @@ impl<'a> Resampled<'a> {
             let needed = (Shape { t: resamplers.len(), c: stored.c, ..metadata.shape }, metadata.sample_type);
             return Err(crate::Error::WrongOutput { found: (metadata.shape, metadata.sample_type), needed });
         }
+        let resamplers = resamplers.into_iter().map(Into::into).collect();
         let resampled = Self { engine: engine.clone(), movie: Box::new(movie), metadata, resamplers };
         let sizes = [stored.size(), resampled.frame(&resampled.shape().whole()).size];
-        resampled.resamplers.iter().try_for_each(|resampler| resampler.checked(sizes).map(drop))?;
+        resampled.resamplers.iter().try_for_each(|resampler| resampler.check(sizes))?;
         Ok(resampled)
     }
 
@@ -72,8 +75,15 @@ impl Source for Resampled<'_> {
         self.shape().check_holds(region, self.sample_type(), out)?;
         let (part, sample_type) = (self.frame(region), self.sample_type());
         let shape = Shape { c: region.c.len(), ..Shape::of(part.size) };
+        let whole = Cuboid::whole(self.movie.size());
+        let is_batched = self.engine.context().is_some()
+            && part.size == self.frame(&self.shape().whole()).size
+            && (region.t.len() == 1 || !self.frames_are_planes());
+        let frame_bytes = shape.bytes(sample_type);
+        let batch = if is_batched { (BATCH_BYTES / frame_bytes.max(whole.voxels())).max(1) } else { 1 };
         // Decoders use rayon too, and a thread that waits for one enters a bridge no second time.
-        out.chunks_mut(shape.bytes(sample_type)).enumerate().par_bridge().try_for_each(|(n, bytes)| {
+        out.chunks_mut(batch * frame_bytes).enumerate().par_bridge().try_for_each(|(number, bytes)| {
+            let (n, count) = (number * batch, bytes.len() / frame_bytes);
             let t = match self.frames_are_planes() {
                 true => {
                     (region.t.start + n / region.z.len()) * self.shape().z
@@ -82,18 +92,23 @@ impl Source for Resampled<'_> {
                 }
                 false => region.t.start + n,
             };
-            let (how, mut frame) = (self.resamplers[t].0, Buffer { shape, sample_type, bytes });
+            let (all, mut frames) = (
+                &self.resamplers[t..t + count],
+                Buffer { shape: Shape { t: count, ..shape }, sample_type, bytes },
+            );
             // A whole frame is read at once, or where it lies.
-            let whole = Cuboid::whole(self.movie.size());
-            let needed = Some(how.needed(whole.size, part))
-                .filter(|needed| 2 * needed.voxels() < whole.voxels())
-                .unwrap_or(whole);
+            let needed = all.iter().map(|each| each.0.needed(whole.size, part)).reduce(Cuboid::union);
+            let needed = needed.filter(|needed| 2 * needed.voxels() < whole.voxels()).unwrap_or(whole);
+            let all: Vec<_> = all.iter().map(|each| each.0.between(needed, part)).collect();
             region.c.clone().enumerate().try_for_each(|(place, c)| {
                 check_cancelled()?;
-                let mut sink = Crop(&mut frame, Region::of(0, place, Cuboid::whole(part.size)));
-                self.engine.resample(
-                    &Crop(&self.movie, Region::of(t, c, needed)),
-                    &how.between(needed, part),
+                let mut sink = Crop(
+                    &mut frames,
+                    Region { t: 0..count, ..Region::of(0, place, Cuboid::whole(part.size)) },
+                );
+                self.engine.deform(
+                    &Crop(&self.movie, Region { t: t..t + count, ..Region::of(t, c, needed) }),
+                    &all,
                     &mut sink,
                 )
             })

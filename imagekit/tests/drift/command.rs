@@ -216,3 +216,45 @@ fn the_report_is_one_page_with_the_track_and_the_marked_frames() {
     );
     assert!(folder.run("drift a&b.tif --report drift.html", 1).1.contains("--overwrite"));
 }
+
+#[test]
+fn saved_fields_and_a_line_offset_correct_another_movie_alike() {
+    let (folder, wobble) = (IMAGEKIT.folder(), crate::tissue::wobble(5, 0.8, 150.0, false));
+    let motion = |t, at: imagekit::Xyz<f64>| wobble(t, at) - Shift::xy(at.y % 2.0 * 1.5, 0.0);
+    let frames = crate::tissue::planes([5, 96, 96], &motion, 10.0);
+    save(&folder, "green.tif", frames.mapv(|value| value as u16).view());
+    save(&folder, "red.tif", frames.mapv(|value| 2.0 * value.floor()).view());
+    assert!(folder.run("drift green.tif", 0).1.contains("odd rows are offset by 1."));
+    let line = "drift green.tif --model piecewise --line-offset auto --shifts s.csv -o a.tif --edges crop";
+    assert!(folder.run(line, 0).0.ends_with("5 deformed\n"));
+    folder.run("drift red.tif --apply s.csv -o b.tif --edges crop", 0);
+    let [green, red] =
+        ["a.tif", "b.tif"].map(|name| open(&folder, name).read_stack(0, 0).unwrap().into_f32());
+    assert!((&red / 2.0 - &green).iter().all(|difference| difference.abs() < 0.55));
+    assert!(green.std_axis(imagekit::ndarray::Axis(0), 1.0).mean().unwrap() < 11.0);
+
+    save(&folder, "short.tif", frames.slice(s![..4, .., ..]));
+    for (line, status, text) in [
+        ("short.tif --apply s.csv -o c.tif", 1, "s.csv: it has 5 frames, but the movie has 4"),
+        ("red.tif --apply none.csv -o c.tif", 1, "none.csv: cannot read it"),
+        ("red.tif --apply s.csv -o c.tif --shifts s.csv --overwrite", 1, "part of the input"),
+        ("red.tif --apply s.csv -o c.tif --model piecewise", 2, "cannot be used with"),
+        ("red.tif --apply s.csv", 2, "--output"),
+        ("red.tif --spacing 64", 2, "give --model piecewise"),
+        ("red.tif --reference short.tif", 1, "short.tif: it is t=1 z=4"),
+        ("red.tif --reference a.tif -o a.tif --overwrite", 1, "part of the input"),
+    ] {
+        let (_, message) = folder.run(&format!("drift {line}"), status);
+        assert!(message.contains(text) && !folder.path("c.tif").exists(), "{line}: {message}");
+    }
+}
+
+#[test]
+fn shifts_count_from_a_reference() {
+    let (folder, path) = (IMAGEKIT.folder(), path(4, Shift::xy(1.5, -1.0), 0.0));
+    let frames = movie(1, [60, 70], &path);
+    save(&folder, "movie.tif", frames.slice(s![1.., .., ..]).mapv(|value| (100.0 * value) as u16).view());
+    save(&folder, "day1.tif", frames.slice(s![0, .., ..]));
+    assert_table(&folder.run("drift movie.tif --reference day1.tif", 0).0, &path[1..], &[]);
+    assert_table(&folder.run("drift movie.tif --reference first", 0).0, &path[..3], &[]);
+}

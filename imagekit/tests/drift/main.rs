@@ -4,7 +4,12 @@ mod camera;
 #[cfg(feature = "cli")]
 mod command;
 mod correction;
+mod fields;
 mod hard_movies;
+mod piecewise;
+mod rigid;
+mod tables;
+mod tissue;
 mod tracking;
 
 use imagekit::drift::{Against, Drift, Options, Tracker};

@@ -30,7 +30,7 @@ fn keep(source: &dyn Source) -> Result<()> {
     copy(source, &mut Buffer::zeros(source.shape(), source.sample_type())?, |_| ())
 }
 
-const JOBS: [(&str, Job); 7] = [
+const JOBS: [(&str, Job); 8] = [
     ("copy", |_, movie| keep(movie)),
     ("filter", |engine, movie| {
         let mut out = Buffer::zeros(movie.shape(), movie.sample_type())?;
@@ -42,6 +42,10 @@ const JOBS: [(&str, Job); 7] = [
     }),
     ("track", |engine, movie| {
         Tracker::new(engine, Default::default())?.track_file(movie, None, |_| ()).map(drop)
+    }),
+    ("piecewise", |engine, movie| {
+        let options = imagekit::drift::Options::new().model(imagekit::drift::Model::Piecewise);
+        Tracker::new(engine, options)?.track_file(movie, None, |_| ()).map(drop)
     }),
     ("resample", |engine, movie| {
         let moves = vec![Resampler::by(Shift::xy(0.5, 0.5)); movie.frame_count()];

@@ -41,6 +41,9 @@ mod models {}
 #[doc = include_str!("../../../docs/memory.md")]
 mod memory {}
 
+#[doc = include_str!("../../../docs/motion.md")]
+mod motion {}
+
 #[doc = include_str!("../../../docs/pipelines.md")]
 mod pipelines {}
 

@@ -4,25 +4,29 @@
 //! chooses, weighs or judges is written once, above it. All triples here are `[x, y, z]`.
 
 mod correlator;
+mod deformation;
 mod fft_shape;
 mod filter;
 mod measures;
+mod patches;
 mod resampling;
 mod warper;
 
 use std::fmt::{Debug, Display};
 
 pub use correlator::{Apodization, Correlator, Handle, Images, Precision, Spectra, Weighting, Whitening};
+pub use deformation::Deformation;
 pub use fft_shape::{fused_shape, fused_side, half_spectrum, smooth_shape};
 pub use filter::{Block, BlockFilter, Filter, Kind, MAX_RADIUS, MAX_SIGMA, Neighbourhood};
 pub use measures::{
     Gains, HOT_OVER_RANGE, HOT_OVER_ROUGHNESS, Measured, Overlap, OverlapSums, PEAKS, Peak, RINGS_PER_CYCLE,
     RingSums, Surface, Window, ring_count,
 };
+pub use patches::{Overlay, PatchSums, Patches};
 pub use resampling::{Interpolation, Resampling};
 pub use warper::{BlockSums, Placement, PolarGrid, Stencil, THIN, Warp, Warper};
 
-use crate::{Region, Result, SampleType, Shape, Sink, Source};
+use crate::{Region, Result, SampleType, Shape, Sink, Size, Source};
 
 /// The operations of the CPU or of one GPU. Each fails if the device does, memory runs out or the job is cancelled.
 pub trait Backend: Send + Sync + Debug + Display {
@@ -34,6 +38,23 @@ pub trait Backend: Send + Sync + Debug + Display {
 
     /// Fills a sink of one frame from a source of one frame, of a type that the backend [resamples](Self::resamples).
     fn resample(&self, source: &dyn Source, how: &Resampling, sink: &mut dyn Sink) -> Result<()>;
+
+    /// Fills each frame of a sink from that of a source, under its deformation. Both have one channel, of such a type.
+    fn deform(&self, frames: &dyn Source, deformations: &[Deformation], sink: &mut dyn Sink) -> Result<()>;
+
+    /// Lays frames of `u8`, `u16` or `f32` on an image of `size`. For each of its pixels, returns the sum of those that are finite
+    /// there, and their number.
+    fn add_frames(&self, frames: &dyn Source, overlays: &[Overlay], size: Size) -> Result<Vec<[f32; 2]>>;
+
+    /// Holds such frames against a template, and returns the sums of each patch of each frame, with x changing fastest. The template
+    /// is of `f32`, and holds every window. Its first channel is NaN where it is invalid; the two or three others are its gradient.
+    fn patch_sums(
+        &self,
+        frames: &dyn Source,
+        overlays: &[Overlay],
+        template: &dyn Source,
+        patches: &Patches,
+    ) -> Result<Vec<PatchSums>>;
 
     /// Whether it has filters for this type.
     fn filters(&self, _: SampleType) -> bool {

@@ -1,6 +1,7 @@
 //! Vectors, boxes, regions and transforms.
 
 mod cuboid;
+mod field;
 mod region;
 mod shape;
 mod transform;
@@ -9,6 +10,7 @@ mod vector;
 use std::ops::Range;
 
 pub use cuboid::Cuboid;
+pub use field::Field;
 pub use region::Region;
 pub use shape::{PlaneIndex, Shape};
 pub use transform::Transform;

@@ -5,6 +5,16 @@ use crate::{Region, Result, SampleType, Shape, chunks};
 #[derive(Clone, Debug)]
 pub struct SlicesAsTime<S>(pub S);
 
+impl<S: Source> SlicesAsTime<S> {
+    /// Where a region lies in the source, if within one time point.
+    fn stored(&self, region: &Region) -> Option<Region> {
+        let depth = self.0.shape().z;
+        let t = region.t.start.checked_div(depth).filter(|_| self.shape().contains(region))?;
+        let z = region.t.start - t * depth..region.t.end.checked_sub(t * depth)?;
+        (z.end <= depth).then(|| Region { t: t..t + 1, z, ..region.clone() })
+    }
+}
+
 impl<S: Source> Source for SlicesAsTime<S> {
     fn shape(&self) -> Shape {
         let stored = self.0.shape();
@@ -36,5 +46,13 @@ impl<S: Source> Source for SlicesAsTime<S> {
     fn chunk_shape(&self) -> Shape {
         let stored = self.0.chunk_shape();
         Shape { t: stored.z, z: 1, ..stored }
+    }
+
+    fn packed(&self, region: &Region) -> Option<&[u8]> {
+        self.0.packed(&self.stored(region)?)
+    }
+
+    fn provide(&self, region: &Region, request: &mut dyn std::any::Any) -> Result<()> {
+        self.stored(region).map_or(Ok(()), |stored| self.0.provide(&stored, request))
     }
 }

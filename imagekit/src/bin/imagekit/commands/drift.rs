@@ -1,23 +1,24 @@
 //! `imagekit drift`.
 
-use std::path::PathBuf;
+mod tracking;
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use imagekit::Shift;
-use imagekit::drift::{Against, Correction, Drift, Edges, Frame, Options, Tracker, report};
+use imagekit::drift::{Correction, Drift, Edges, Frame, Model, report};
 use imagekit::io::{ColorModel, ImageFile, ImageWriter, OutputFile};
-use imagekit::register::{Doubt, Method, Status};
+use imagekit::register::{Doubt, Status};
+use imagekit::{Resident, Shift, Source};
 
+use self::tracking::TrackingArgs;
 use super::Outcome;
 use crate::device::Device;
 use crate::files::{self, InputArgs, OutputArgs};
 use crate::guard::{self, Guard};
-use crate::matching::{MatchingArgs, read_mask};
+use crate::matching::MatchingArgs;
 use crate::values::{check_fill, one_of};
 use crate::{console, wording};
-
-/// A warning names this many runs of frames at most.
-const MOST_NAMED: usize = 20;
 
 #[derive(clap::Args)]
 #[command(
@@ -32,7 +33,7 @@ pub struct Args {
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
 
-    /// Write the table of shifts here, and not to standard output
+    /// Write the table of shifts, with any turns and fields, here and not to standard output
     #[arg(long, value_name = "FILE.csv")]
     shifts: Option<PathBuf>,
 
@@ -40,11 +41,13 @@ pub struct Args {
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
 
-    /// What each frame is registered against. `mean` copes with few photons and long drift
-    #[arg(long, alias = "reference", default_value = "mean", value_parser = one_of([
-        ("mean", Against::Mean), ("first", Against::First), ("previous", Against::Previous),
-    ]))]
-    against: Against,
+    /// Measure nothing, and correct the movie by a table that --shifts wrote for one with the same frames
+    #[arg(long, value_name = "FILE.csv", requires = "output")]
+    #[arg(conflicts_with_all = ["TrackingArgs", "channel", "method", "max_shift", "mask", "precision"])]
+    apply: Option<PathBuf>,
+
+    #[command(flatten)]
+    tracking: TrackingArgs,
 
     /// The channel that leads, from 0 [default: the first that has content, or the mean of red, green and blue]
     #[arg(long, value_name = "N")]
@@ -74,38 +77,24 @@ pub struct Args {
 pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     let (engine, (movie, table)) = device.start_during(|| prepare(args))?;
     let (matching, name) = (&args.matching, || args.stack.display().to_string());
-    let options = Options::new().against(args.against).method(matching.method).precision(matching.precision);
-    let shape = movie.shape();
-    let size = [shape.x, shape.y, if shape.t == 1 { 1 } else { shape.z }];
-    let mask = matching.mask.as_deref().map(|path| read_mask(path, [size.into()])).transpose()?;
-    let options = mask.into_iter().fold(options, Options::mask);
-    let mut tracker = Tracker::new(&engine, options.max_shift(matching.max_shift()))?;
-    let drift = tracker.track_file(&movie, args.channel, console::fraction_bar("tracking").1);
-    let drift = drift.map_err(|error| wording::about(name(), error))?;
-    warn_of_marked(args, shape.c, &drift);
-    let without_z = drift
-        .frames()
-        .iter()
-        .filter(|frame| frame.status() == Status::Ok && frame.standard_error().z.is_infinite())
-        .count();
-    if without_z > 0 {
-        console::warn(format_args!(
-            "{}: {without_z} frames are too shallow or too even to fix z, so `ok` vouches for their x and y alone",
-            name()
-        ));
-    }
+    // Frames that are both tracked and corrected go to a GPU once, if they fit.
+    let resident = (args.output.is_some() && args.apply.is_none())
+        .then(|| Resident::new(&engine, &movie, console::fraction_bar("loading").1))
+        .transpose()?;
+    let frames: &dyn Source = resident.as_ref().map_or(&movie, |resident| resident);
+    let drift = match &args.apply {
+        Some(path) => read_table(path, &movie)?,
+        None => tracking::track(args, &engine, frames)?,
+    };
 
     // The shifts come first, so that they are not lost if the movie cannot be written.
     match table {
-        None => console::print(drift.to_csv().trim_end())?,
+        None if args.apply.is_some() => console::print(summary(&drift))?,
+        None => print_table(&drift)?,
         Some(mut table) => {
             table.append(drift.to_csv().as_bytes())?;
             table.finish()?;
-            let (count, marked) = (drift.frames().len(), drift.marked().count());
-            let furthest = drift.frames().iter().map(Frame::shift).map(Shift::length).fold(0.0, f64::max);
-            console::print(format_args!(
-                "{count} frames, {marked} marked; up to {furthest:.2} px from the first"
-            ))?;
+            console::print(summary(&drift))?;
         }
     }
     // The output may take the movie's place.
@@ -123,17 +112,53 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
             .fill(args.fill.unwrap_or(0.0));
         let mut writer =
             args.writing.create(path, &correction.output_metadata(&movie).with_context(name)?)?;
-        correction.apply_to_file(&engine, &movie, &mut writer, console::fraction_bar("correcting").1)?;
+        correction.apply_to_file(&engine, frames, &mut writer, console::fraction_bar("correcting").1)?;
+        drop(resident);
         files::finish(writer, movie)?;
     }
     // The frame that others are measured from is trusted whatever they show.
-    Ok(if drift.marked().count() + 1 < drift.frames().len() { Outcome::Done } else { Outcome::Untrustworthy })
+    let matches =
+        |frame: &&Frame| frame.status() == Status::Ok || matches!(frame.doubt(), Some(Doubt::Turned(_)));
+    let trusted = drift.frames().iter().filter(matches).count();
+    let holds = args.apply.is_some() || trusted > usize::from(args.tracking.reference().is_none());
+    Ok(if holds { Outcome::Done } else { Outcome::Untrustworthy })
+}
+
+fn read_table(path: &Path, movie: &ImageFile) -> anyhow::Result<Drift> {
+    let table = std::fs::read(path).with_context(|| format!("{}: cannot read it", path.display()))?;
+    Drift::from_csv(&table, movie).map_err(|error| wording::about(path.display(), error))
+}
+
+/// A terminal is spared the fields, which are thousands of numbers in each row.
+fn print_table(drift: &Drift) -> anyhow::Result<()> {
+    let table = drift.to_csv();
+    if drift.model() != Model::Piecewise || !std::io::stdout().is_terminal() {
+        return console::print(table.trim_end());
+    }
+    console::print(
+        Vec::from_iter(table.lines().map(|row| Vec::from_iter(row.split(',').take(6)).join(","))).join("\n"),
+    )?;
+    console::note("the fields are not shown; --shifts saves them");
+    Ok(())
+}
+
+fn summary(drift: &Drift) -> String {
+    let (count, marked) = (drift.frames().len(), drift.marked().count());
+    let furthest = drift.frames().iter().map(Frame::shift).map(Shift::length).fold(0.0, f64::max);
+    let origin = if drift.frames()[0].shift() == Shift::ZERO { "first" } else { "reference" };
+    let deformed = match drift.model() {
+        Model::Piecewise => format!("; {} deformed", (0..count).filter_map(|t| drift.field(t)).count()),
+        _ => String::new(),
+    };
+    format!("{count} frames, {marked} marked; up to {furthest:.2} px from the {origin}{deformed}")
 }
 
 /// Opens the movie and the table, and finds what would fail after the long work.
 fn prepare(args: &Args) -> anyhow::Result<(ImageFile, Option<OutputFile>)> {
+    args.tracking.check()?;
     let movie = args.reading.open(&args.stack)?;
     let guard = Guard::default().reads(&args.matching.mask).writes(&args.shifts).writes(&args.report);
+    let guard = guard.reads(&args.apply).reads(args.tracking.reference());
     // A table that names a set of files opens as one of them.
     let guard = guard.reads((args.stack.is_file() && args.stack != movie.path()).then_some(&args.stack));
     match args.edges {
@@ -164,46 +189,4 @@ fn prepare(args: &Args) -> anyhow::Result<(ImageFile, Option<OutputFile>)> {
     let table =
         args.shifts.as_ref().map(|path| OutputFile::create(path, args.writing.options())).transpose()?;
     Ok((movie, table))
-}
-
-fn warn_of_marked(args: &Args, channels: usize, drift: &Drift) {
-    let (marked, frames): (Vec<_>, _) = (drift.marked().collect(), drift.frames());
-    if marked.is_empty() {
-        return;
-    }
-    let name_run = |run: &[usize]| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run[0].to_string(),
-    };
-    let mut runs = marked.chunk_by(|before, &t| before + 1 == t).map(name_run);
-    let named = runs.by_ref().take(MOST_NAMED).collect::<Vec<_>>().join(", ");
-    console::warn(format_args!(
-        "{}: no trustworthy shift for {} of {} frames, which are rough or follow their neighbours: {named}{} (counted from 0)",
-        args.stack.display(),
-        marked.len(),
-        frames.len(),
-        if runs.next().is_some() { " and more in the table" } else { "" },
-    ));
-    let most =
-        |holds: fn(&Frame) -> bool| 2 * frames.iter().filter(|frame| holds(frame)).count() >= frames.len();
-    let tip = if most(|frame| frame.status() == Status::NoSignal) {
-        if channels > 1 {
-            "the leading channel is blank; choose another with --channel"
-        } else {
-            "the movie is blank"
-        }
-    } else if frames.iter().any(|frame| frame.doubt() == Some(Doubt::TooFar)) {
-        "the drift may be larger than --max-shift; raise it, or leave it out"
-    } else if !most(|frame| frame.status() != Status::Ok) {
-        return;
-    } else if args.against != Against::Mean {
-        "--against mean copes with noisier frames and longer drift"
-    } else if args.matching.method != Method::Robust {
-        "--method robust copes with noisier frames"
-    } else if channels > 1 {
-        "the leading channel may be too noisy; choose another with --channel"
-    } else {
-        "the frames may be too noisy or unrelated; if they are channels or slices, say so with --axes"
-    };
-    console::warn(format_args!("{}: {tip}", args.stack.display()));
 }

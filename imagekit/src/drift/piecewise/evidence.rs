@@ -1,0 +1,230 @@
+//! What the patches of one frame say of its field, and how well they match.
+//!
+//! Each patch weighs as its own residual variance allows, so a flash or a moving cell counts little. Residuals are seldom white, so
+//! the weights are then scaled until patches that lie near one another disagree as much as they should.
+
+use glam::{Mat3A, Vec3A};
+use imagekit_core::engine::PatchSums;
+
+use super::lattice::Lattice;
+use super::template::{Response, trace};
+
+/// A patch needs this share of the template's pixels there.
+const LEAST_COVER: f32 = 0.5;
+/// No patch tells its place more exactly than this, in pixels: about the error of interpolating it.
+const EXACT: f32 = 0.01;
+/// A patch's contrast is expected within this fraction of the frame's. Heuristic.
+const CONTRAST_SPREAD: f32 = 0.3;
+/// The square of five standard errors, which chance does not reach.
+const CERTAIN: f32 = 25.0;
+/// A patch is astray if it wants to move this far, in pixels; or if it shows something, with less than this share of the template.
+const ASTRAY: f32 = 1.0;
+const LOST: f32 = 0.3;
+
+/// The normal equations at the patches: a field `u` costs `½ uᵀ W u − yᵀ u`.
+#[derive(Clone)]
+pub(super) struct Evidence {
+    /// `W`, as `[component, component, patch]`.
+    pub weights: Vec<f32>,
+    /// `y`, as `[component, patch]`.
+    pub scores: Vec<f32>,
+}
+
+/// How a frame, as it was laid, compares with the template.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Likeness {
+    /// Pearson's, over all that both show.
+    pub correlation: f64,
+    /// The frame's mean and standard deviation there, and the template's.
+    pub moments: [[f32; 2]; 2],
+    /// Whether the patches correlate too steadily for chance.
+    pub is_related: bool,
+    /// The share of the patches with content that lie elsewhere. A lone one is not counted.
+    pub astray: f32,
+}
+
+impl Evidence {
+    pub fn none(lattice: &Lattice) -> Self {
+        let len = lattice.components * lattice.patch_count();
+        Self { weights: vec![0.0; lattice.components * len], scores: vec![0.0; len] }
+    }
+
+    /// `W u`.
+    pub fn weigh(&self, field: &[f32]) -> Vec<f32> {
+        let patches = field.len() * field.len() / self.weights.len();
+        let mut all = vec![0.0; field.len()];
+        for (sums, weights) in all.chunks_mut(patches).zip(self.weights.chunks(field.len())) {
+            for (weights, field) in weights.chunks(patches).zip(field.chunks(patches)) {
+                imagekit_cpu::matrix::add_products(sums, weights, field);
+            }
+        }
+        all
+    }
+
+    /// The diagonal of `W`.
+    pub fn diagonal(&self, lattice: &Lattice) -> Vec<f32> {
+        let planes = self.weights.chunks(lattice.patch_count()).step_by(lattice.components + 1);
+        planes.collect::<Vec<_>>().concat()
+    }
+
+    /// Adds that a patch lies `at` a displacement, with this `information`, and has this `score` there.
+    pub fn add(&mut self, components: usize, patch: usize, information: Mat3A, at: Vec3A, score: Vec3A) {
+        let (patches, score) = (self.scores.len() / components, (score + information * at).to_array());
+        let information = information.to_cols_array_2d();
+        for row in 0..components {
+            self.scores[row * patches + patch] += score[row];
+            for column in 0..components {
+                self.weights[(row * components + column) * patches + patch] += information[row][column];
+            }
+        }
+    }
+
+    /// From the `sums` of a frame that was laid with these `coefficients`.
+    pub fn of<'a>(
+        lattice: &Lattice,
+        coefficients: &[f32],
+        sums: &[PatchSums],
+        responses: impl Iterator<Item = &'a Response>,
+    ) -> (Self, Likeness) {
+        let mut patches: Vec<_> =
+            sums.iter().zip(responses).map(|(sums, response)| Patch::new(sums, response)).collect();
+        let [products, squares] = patches.iter().flatten().fold([0.0; 2], |[products, squares], patch| {
+            [products + patch.sums.product, squares + patch.sums.squares[1]]
+        });
+        let contrast = (products / squares).max(0.0);
+        patches.iter_mut().flatten().for_each(|patch| patch.weigh(contrast));
+        let trust = excess_scatter(lattice, &patches).max(1.0).recip();
+
+        let (mut evidence, field) = (Self::none(lattice), lattice.at_patches(coefficients));
+        for (number, patch) in patches.iter().enumerate() {
+            let Some(Patch { score, information, .. }) = *patch else { continue };
+            let along = |axis: usize| field.get(axis * sums.len() + number).copied().unwrap_or(0.0);
+            let at = Vec3A::new(along(0), along(1), along(2));
+            evidence.add(lattice.components, number, information * trust, at, score * trust);
+        }
+        let patches: Vec<_> = patches.into_iter().flatten().collect();
+        (
+            evidence,
+            Likeness { is_related: are_related(&patches), astray: astray(&patches, trust), ..overall(sums) },
+        )
+    }
+}
+
+/// A patch with content.
+#[derive(Clone, Copy)]
+struct Patch<'a> {
+    sums: &'a PatchSums,
+    /// The variance of what the template does not explain.
+    noise: f32,
+    score: Vec3A,
+    information: Mat3A,
+}
+
+impl<'a> Patch<'a> {
+    fn new(sums: &'a PatchSums, response: &Response) -> Option<Self> {
+        let (PatchSums { count, means, squares, product, slopes }, cover) =
+            (*sums, sums.count / response.count);
+        if cover < LEAST_COVER || squares[1] <= 0.0 || trace(response.information) <= 0.0 {
+            return None;
+        }
+        let rounding = f32::EPSILON * (squares[0].abs() + count * means[0] * means[0]) + f32::MIN_POSITIVE;
+        let noise = (squares[0] - product * product / squares[1]).max(rounding) / count;
+        // A frame that shows the template from further on is to be read from further back.
+        let score = -(response.to_score * Vec3A::from_array(slopes));
+        (noise.is_finite() && score.is_finite()).then_some(Self {
+            sums,
+            noise,
+            score,
+            information: response.information * cover,
+        })
+    }
+
+    fn contrast(&self) -> f32 {
+        self.sums.product / self.sums.squares[1]
+    }
+
+    /// Scales score and information by the patch's noise and its contrast, which is drawn towards the frame's.
+    fn weigh(&mut self, usual: f32) {
+        let belief = (CONTRAST_SPREAD * usual).powi(2);
+        let contrast =
+            (self.sums.product * belief + usual * self.noise) / (self.sums.squares[1] * belief + self.noise);
+        let contrast = contrast.max(0.0);
+        let weight = contrast / (self.noise + trace(self.information) * (contrast * EXACT).powi(2));
+        let weight = if weight.is_finite() { weight } else { 0.0 };
+        (self.score, self.information) = (self.score * weight, self.information * (weight * contrast));
+    }
+
+    /// The information along each axis alone.
+    fn along_axes(&self) -> Vec3A {
+        Vec3A::new(self.information.x_axis.x, self.information.y_axis.y, self.information.z_axis.z)
+    }
+}
+
+/// The mean squared difference between the steps of patches that are two apart along x, over what their weights let one expect. A smooth
+/// field drops out of that, and what disturbs one patch seldom reaches the other.
+fn excess_scatter(lattice: &Lattice, patches: &[Option<Patch<'_>>]) -> f32 {
+    let (mut sum, mut count) = (0.0, 0.0);
+    for three in patches.chunks(lattice.patches.counts[0]).flat_map(|row| row.windows(3)) {
+        let [Some(a), _, Some(b)] = three else { continue };
+        let (p, q) = (a.along_axes(), b.along_axes());
+        let squares = (a.score * q - b.score * p) / (p + q) * (a.score / p - b.score / q);
+        for square in
+            squares.to_array().into_iter().take(lattice.components).filter(|square| square.is_finite())
+        {
+            (sum, count) = (sum + square, count + 1.0);
+        }
+    }
+    sum / count
+}
+
+/// By Student's t of the patches' correlations.
+fn are_related(patches: &[Patch<'_>]) -> bool {
+    let correlations =
+        patches.iter().map(|Patch { sums, .. }| sums.product / (sums.squares[0] * sums.squares[1]).sqrt());
+    let [count, sum, squares] = correlations
+        .filter(|correlation| correlation.is_finite())
+        .fold([0.0; 3], |[count, sum, squares], each| [count + 1.0, sum + each, squares + each * each]);
+    sum > 0.0 && sum * sum * (count - 1.0) > CERTAIN * (count * squares - sum * sum).max(count)
+}
+
+fn astray(patches: &[Patch<'_>], trust: f32) -> f32 {
+    if patches.is_empty() {
+        return 0.0;
+    }
+    let quartile = |of: fn(&Patch<'_>) -> f32, quarter: usize| {
+        let mut values: Vec<_> = patches.iter().map(of).collect();
+        *values.select_nth_unstable_by(quarter * patches.len() / 4, f32::total_cmp).1
+    };
+    let (contrast, noise) = (quartile(|patch| patch.contrast(), 3), quartile(|patch| patch.noise, 1));
+    let is_astray = |patch: &&Patch<'_>| {
+        let (information, score, [own, theirs]) = (patch.along_axes(), patch.score, patch.sums.squares);
+        let pulls =
+            score.abs().cmpgt(information * ASTRAY) & (score * score * trust).cmpgt(information * CERTAIN);
+        // A patch that has gone blank is empty, and not astray.
+        let is_lost = patch.contrast() < LOST * contrast
+            && (contrast - patch.contrast()).powi(2) * theirs > CERTAIN * patch.noise
+            && own - patch.sums.count * noise > 0.5 * contrast * contrast * theirs;
+        pulls.any() || is_lost
+    };
+    patches.iter().filter(is_astray).count().saturating_sub(1) as f32 / patches.len() as f32
+}
+
+/// The correlation and the moments over all patches.
+fn overall(all: &[PatchSums]) -> Likeness {
+    let [mut count, mut f, mut t, mut ff, mut tt, mut ft] = [0.0; 6];
+    for sums in all {
+        let (n, [own, theirs]) = (f64::from(sums.count), sums.means.map(f64::from));
+        (count, f, t) = (count + n, f + n * own, t + n * theirs);
+        ff += f64::from(sums.squares[0]) + n * own * own;
+        tt += f64::from(sums.squares[1]) + n * theirs * theirs;
+        ft += f64::from(sums.product) + n * own * theirs;
+    }
+    let moments = [(f, ff), (t, tt)]
+        .map(|(sum, squares)| [sum / count, (squares / count - (sum / count).powi(2)).sqrt()]);
+    let correlation = (ft / count - moments[0][0] * moments[1][0]) / (moments[0][1] * moments[1][1]);
+    Likeness {
+        correlation: if correlation.is_finite() { correlation.clamp(-1.0, 1.0) } else { 0.0 },
+        moments: moments.map(|both| both.map(|value| value as f32)),
+        ..Likeness::default()
+    }
+}

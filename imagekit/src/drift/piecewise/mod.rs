@@ -1,0 +1,215 @@
+//! Piecewise registration: each frame has a smooth field `u` beside its shift `d`, so that `frame(p + d + u(p)) = template(p)`.
+//!
+//! 1. Some frames from all over the movie are fitted to one of them, by [Gauss–Newton steps](fit) on the [`evidence`] of small patches.
+//!    A frame that deforms too far for those starts from the phase correlation of its [`blocks`].
+//! 2. The [`template`] becomes the mean of that sample, which is fitted again until it settles. Each round learns the [`prior`], which says
+//!    how smooth the fields are.
+//! 3. All other frames are fitted to the last template, as they stream by.
+
+mod blocks;
+mod canvas;
+mod evidence;
+mod fit;
+mod lattice;
+mod prior;
+mod template;
+
+use std::collections::HashMap;
+use std::ops::{ControlFlow, Range};
+
+use imagekit_core::chunks;
+use imagekit_cpu::matrix::dot;
+use ndarray::Array3;
+
+use self::canvas::Canvas;
+use self::fit::{Fit, Stage, overlay};
+use self::lattice::Lattice;
+use self::prior::Prior;
+use self::template::Template;
+pub(super) use self::template::moments;
+use super::Frame;
+use super::session::{Holder, Session};
+use super::spread::{sample_of, stretches};
+use super::track::{is_within, widened};
+use crate::register::Status;
+use crate::{Crop, Field, Result, Shift, Source, View};
+
+/// So many frames of the sample are fitted to a single one.
+const SEEDED: usize = 32;
+/// The most rounds against the mean. It has settled when a round moves the fields by this RMS in pixels, or by their standard error.
+const MOST_ROUNDS: usize = 8;
+const SETTLED: f32 = 0.03;
+/// The most steps that a frame takes against one template.
+const STEPS: usize = 10;
+/// A frame is started again from its blocks if this share of its content is astray.
+const SUSPECT: f32 = 0.01;
+
+/// Amends the shifts of `frames`, and returns their fields. The frames take the shape of the `anchor`, which comes with its own shift, or
+/// else their mean shape. Each stretch of a long drift takes that of the one before.
+pub(super) fn track(
+    session: &mut Session<'_>,
+    movie: &dyn Source,
+    frames: &mut [Frame],
+    anchor: Option<(&dyn Source, Shift)>,
+    spacing: Option<f64>,
+) -> Result<Vec<Option<Field>>> {
+    let (mut lattice, backend) = (Lattice::new(movie.size(), spacing)?, session.engine.backend());
+    let (mut fields, mut holder) = (vec![None; frames.len()], Holder::new(session.engine)?);
+    // The last template, and its shift.
+    let mut before = None::<(Array3<f32>, Shift)>;
+    for stretch in stretches(frames, movie.size()) {
+        let shifts = frames[stretch.clone()].iter().map(Frame::shift);
+        let [least, most] = shifts.fold([frames[stretch.start].shift; 2], widened);
+        let earlier = before.as_ref().map(|(pixels, shift)| (View::new(pixels), *shift));
+        let anchor = anchor.filter(|&(_, shift)| is_within(shift - (least + most) * 0.5, 0.5, movie.size()));
+        let anchor = anchor.or(earlier.as_ref().map(|(image, shift)| (image as _, *shift)));
+        let times = sample_of(session, movie, frames, stretch.clone());
+        if times.is_empty() || (times.len() == 1 && anchor.is_none()) {
+            continue;
+        }
+        let (sample, of_sample) =
+            (holder.gather(movie, &times)?, Vec::from_iter(times.iter().map(|&t| frames[t])));
+        let (canvas, (template, prior, fits)) = loop {
+            let canvas = Canvas::new(&lattice.patches, [least, most]);
+            let stage = Stage { backend, lattice: &lattice, canvas: &canvas };
+            match learn(session, stage, (sample, &of_sample), anchor, spacing.is_none())? {
+                ControlFlow::Break(learnt) => break (canvas, learnt),
+                ControlFlow::Continue(finer) => lattice = finer,
+            }
+        };
+        let (stage, lattice) = (Stage { backend, lattice: &lattice, canvas: &canvas }, &lattice);
+        let level = fits[0].level;
+        let mut fitted: HashMap<_, _> = times.into_iter().zip(fits).collect();
+        // Often enough for a bar of progress, and seldom enough to keep every thread busy.
+        let at_once = backend.batching().most_pairs.saturating_mul(8 * rayon::current_num_threads());
+        for chunk in chunks(stretch, session.chunk(movie).min(at_once)) {
+            let fit = |t: usize| fitted.remove(&t).unwrap_or_else(|| Fit::new(lattice, frames[t], level));
+            let mut fits: Vec<_> = chunk.clone().map(fit).collect();
+            if fits.iter().any(|fit| !fit.is_done) {
+                let part = Crop::frames(movie, chunk.clone());
+                settle(session, stage, (&template, &prior), holder.hold(&part)?, &mut fits)?;
+            }
+            for (t, fit) in chunk.clone().zip(&fits) {
+                (frames[t], fields[t]) = stage.conclude(fit, movie.size()[2])?;
+            }
+            (session.advance)(chunk.len());
+        }
+        let [x, y, z] = template.size;
+        before = Some((
+            Array3::from_shape_vec((z, y, x), template.pixels).expect("as many as its size has"),
+            -canvas.origin,
+        ));
+    }
+    Ok(fields)
+}
+
+/// The template and the prior of a sample, and the fits of its frames; or a finer lattice to try, if it `may_refine`.
+fn learn(
+    session: &mut Session<'_>,
+    stage: Stage<'_>,
+    (sample, frames): (&dyn Source, &[Frame]),
+    anchor: Option<(&dyn Source, Shift)>,
+    may_refine: bool,
+) -> Result<ControlFlow<(Template, Prior, Vec<Fit>), Lattice>> {
+    let Stage { backend, lattice, canvas } = stage;
+    let alone = |image: &dyn Source, shift: Shift| {
+        backend.add_frames(image, &[overlay(shift + canvas.origin, None, [0; 3], [0.0, 1.0])], canvas.size)
+    };
+    let merit = |&at: &usize| f64::from(frames[at].status == Status::Ok) + frames[at].correlation;
+    // The frame that others were measured from correlates by 1, whatever it shows.
+    let typical = (0..frames.len().min(SEEDED)).filter(|&at| frames[at].correlation < 1.0);
+    let best = typical.max_by(|a, b| merit(a).total_cmp(&merit(b))).unwrap_or(0);
+    let seed = alone(&Crop::frame(sample, best), frames[best].shift)?;
+    let [mean, deviation] = moments(&seed, |[sum, count]| sum / count);
+    let mut fits: Vec<_> =
+        frames.iter().map(|&frame| Fit::new(lattice, frame, [mean, deviation.recip()])).collect();
+    let seed = anchor.map_or(Ok(seed), |(image, shift)| alone(image, shift))?;
+
+    let (mut template, mut prior) =
+        (Template::new(backend, lattice, canvas.size, seed, None)?, Prior::smooth(lattice, 1.0));
+    let mut count = fits.len().min(SEEDED);
+    let seeded = &Crop::frames(sample, 0..count);
+    settle(session, stage, (&template, &prior), seeded, &mut fits[..count])?;
+    if count == 1 {
+        return Ok(ControlFlow::Break((template, prior, fits)));
+    }
+    fits.iter_mut().for_each(|fit| fit.is_done = false);
+    stage.learn(&template, &mut prior, seeded, &mut fits[..count], true)?;
+
+    for _ in 0..MOST_ROUNDS {
+        if anchor.is_none() && canvas.is_steady {
+            centre(&mut fits[..count]);
+        }
+        let half = |range: Range<usize>| {
+            let overlays =
+                fits[range.clone()].iter().map(|fit| stage.on_canvas(fit)).collect::<Result<Vec<_>>>()?;
+            backend.add_frames(&Crop::frames(sample, range), &overlays, canvas.size)
+        };
+        drop(template);
+        template =
+            Template::new(backend, lattice, canvas.size, half(0..count / 2)?, Some(half(count / 2..count)?))?;
+        let before: Vec<_> = fits.iter().map(|fit| fit.coefficients.clone()).collect();
+        fits.iter_mut().for_each(|fit| fit.is_done = false);
+        if count < fits.len() {
+            settle(
+                session,
+                stage,
+                (&template, &prior),
+                &Crop::frames(sample, count..fits.len()),
+                &mut fits[count..],
+            )?;
+            count = fits.len();
+            continue;
+        }
+        stage.learn(&template, &mut prior, sample, &mut fits, false)?;
+        if may_refine && let Some(finer) = lattice.finer(sample.size(), &prior.variances) {
+            return finer.map(ControlFlow::Continue);
+        }
+        settle(session, stage, (&template, &prior), sample, &mut fits)?;
+        (session.advance)(fits.len());
+        let is_settled = |(fit, before): &(&Fit, &Vec<f32>)| {
+            let moved: f32 =
+                fit.coefficients.iter().zip(*before).map(|(now, before)| (now - before).powi(2)).sum();
+            moved <= dot(&fit.errors, &fit.errors).max(SETTLED * SETTLED) || !fit.is_related()
+        };
+        if 4 * fits.iter().zip(&before).filter(is_settled).count() >= 3 * fits.len() {
+            break;
+        }
+    }
+    Ok(ControlFlow::Break((template, prior, fits)))
+}
+
+/// Takes the mean field out of all, so that their mean image has the mean shape.
+fn centre(fits: &mut [Fit]) {
+    let whole: Vec<_> = fits.iter().filter(|fit| fit.is_whole()).map(|fit| &fit.coefficients).collect();
+    let of_mode = |mode: usize| whole.iter().map(|all| all[mode]).sum::<f32>() / whole.len().max(1) as f32;
+    let mean: Vec<_> = (0..fits[0].coefficients.len()).map(of_mode).collect();
+    for fit in fits {
+        fit.coefficients.iter_mut().zip(&mean).for_each(|(value, mean)| *value -= mean);
+    }
+}
+
+/// Fits the frames that are not done. Those that then match only in part try again from their blocks.
+fn settle(
+    session: &mut Session<'_>,
+    stage: Stage<'_>,
+    (template, prior): (&Template, &Prior),
+    frames: &dyn Source,
+    fits: &mut [Fit],
+) -> Result<()> {
+    let open: Vec<_> = (0..fits.len()).filter(|&at| !fits[at].is_done).collect();
+    stage.settle(template, prior, frames, fits, STEPS)?;
+    let mut again = fits.to_vec();
+    let suspects: Vec<_> =
+        open.into_iter().filter(|&at| fits[at].likeness.astray > SUSPECT || !fits[at].is_related()).collect();
+    for &at in &suspects {
+        again[at] = blocks::start(session, stage, template, &Crop::frame(frames, at), &fits[at])?;
+    }
+    stage.settle(template, prior, frames, &mut again, STEPS)?;
+    for at in suspects {
+        if again[at].likeness.correlation > fits[at].likeness.correlation {
+            std::mem::swap(&mut fits[at], &mut again[at]);
+        }
+    }
+    Ok(())
+}

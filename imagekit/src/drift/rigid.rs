@@ -1,0 +1,179 @@
+//! Rigid registration to the mean of the aligned frames.
+//!
+//! The start is a chain of rigid steps, or a track of shifts where single frames are too noisy for those. Each stretch of the movie then
+//! gets a mean in two halves, whose frames are refined against the other half, so that none meets its own noise. All other frames are
+//! refined against the whole mean, and each mean against the one before.
+
+use std::ops::Range;
+
+use imagekit_core::engine::{Deformation, Overlay, Resampling};
+use imagekit_core::{Size, chunks, with_sample_type};
+
+use super::piecewise::moments;
+use super::session::{Holder, Session};
+use super::spread::{sample_of, stretches};
+use super::track::{fill_gaps, keeping_rough};
+use super::{Frame, chain, mean};
+use crate::camera::sample;
+use crate::register::{Model, Registration, Status};
+use crate::{Buffer, Crop, Interpolation, Result, Sample, SampleType, Shape, Shift, Source, Transform};
+
+/// How often the halves are refined against one another. The first round mends the start, and the second has sharp means.
+const ROUNDS: usize = 2;
+
+/// The `session` has the rigid model.
+pub(super) fn track(session: &mut Session<'_>, movie: &dyn Source) -> Result<Vec<Frame>> {
+    let (size, mut holder) = (movie.size(), Holder::new(session.engine)?);
+    let mut frames = chain::track(session, movie)?;
+    let trusted = |frames: &[Frame]| frames.iter().filter_map(Frame::trusted).count();
+    if 2 * trusted(&frames) < frames.iter().filter(|frame| frame.status != Status::NoSignal).count() {
+        let shifts = session.with_options(
+            |options| options.model(Model::Translation),
+            |session| mean::track(session, movie),
+        )?;
+        if trusted(&shifts) > trusted(&frames) {
+            frames = shifts;
+        }
+    }
+    // Frames overlap where their centres lie near one another in the specimen, however they are turned.
+    let views: Vec<_> =
+        frames.iter().map(|frame| frame.placed(frame.transform(size).inverse(), size)).collect();
+    // The last mean, and the way to it from the specimen.
+    let mut before = None::<(Buffer, Transform)>;
+    for stretch in stretches(&views, size) {
+        let times = sample_of(session, movie, &views, stretch.clone());
+        let Some((mean, to_mean)) =
+            refine_stretch(session, movie, &mut holder, &times, stretch.clone(), &mut frames)?
+        else {
+            continue;
+        };
+        let mut amended = Transform::IDENTITY;
+        if let Some((earlier, to_earlier)) = &before
+            && let Some(step) =
+                refine(session, earlier, &mean, &[to_mean * to_earlier.inverse()])?[0].transform()
+        {
+            amended = to_mean.inverse() * step * *to_earlier;
+        }
+        frames[stretch]
+            .iter_mut()
+            .for_each(|frame| *frame = frame.placed(frame.transform(size) * amended, size));
+        before = Some((mean, to_mean * amended));
+    }
+    keeping_rough(&mut frames, fill_gaps);
+    Ok(frames)
+}
+
+fn refine(
+    session: &mut Session<'_>,
+    mean: &dyn Source,
+    frames: &dyn Source,
+    starts: &[Transform],
+) -> Result<Vec<Registration>> {
+    session.registrar.with_options(
+        |options| options.max_shift(f64::INFINITY),
+        |registrar| registrar.refine(mean, frames, starts),
+    )
+}
+
+/// Returns the stretch's mean, and the way to it from the specimen. `None` if too few frames match for one.
+fn refine_stretch(
+    session: &mut Session<'_>,
+    movie: &dyn Source,
+    holder: &mut Holder<'_>,
+    times: &[usize],
+    stretch: Range<usize>,
+    frames: &mut [Frame],
+) -> Result<Option<(Buffer, Transform)>> {
+    let (size, backend) = (movie.size(), session.engine.backend());
+    let times: Vec<_> = times.iter().copied().filter(|&t| frames[t].trusted().is_some()).collect();
+    if times.len() < 2 {
+        return Ok(None);
+    }
+    // The mean has the place of the frame that is nearest to the others.
+    let middle = times.iter().map(|&t| frames[t].shift).sum::<Shift>() / times.len() as f64;
+    let distance = |&t: &usize| (frames[t].shift - middle).length();
+    let nearest = times.iter().min_by(|a, b| distance(a).total_cmp(&distance(b))).expect("there are two");
+    let to_mean = frames[*nearest].transform(size);
+    let from_mean = |frame: &Frame| frame.transform(size) * to_mean.inverse();
+    // A frame that the mean does not confirm keeps what it had, if that was better.
+    let take = |frame: &mut Frame, found: Registration| {
+        if let Some(transform) =
+            found.best_transform().filter(|_| found.shift().is_some() || frame.trusted().is_none())
+        {
+            *frame = Frame::found(found, Shift::ZERO).placed(transform * to_mean, size);
+        }
+    };
+
+    let levels = times.iter().map(|&t| {
+        Ok(moments(sample::plane(movie, t..t + 1, 0)?.as_slice().expect("in standard layout"), |&pixel| {
+            pixel
+        }))
+    });
+    let (levels, sample) = (levels.collect::<Result<Vec<_>>>()?, holder.gather(movie, &times)?);
+    let sum = |part: Range<usize>, frames: &[Frame]| {
+        let overlay = |at: usize| {
+            let how = Resampling {
+                transform: from_mean(&frames[times[at]]),
+                interpolation: Interpolation::Cubic,
+                fill: f64::NAN,
+            };
+            Overlay {
+                deformation: Deformation::from(how),
+                corner: [0; 3],
+                offset: levels[at][0],
+                gain: levels[at][1].recip(),
+            }
+        };
+        let sums = backend.add_frames(
+            &Crop::frames(sample, part.clone()),
+            &Vec::from_iter(part.map(overlay)),
+            size,
+        )?;
+        image_of(&sums, size, movie.sample_type())
+    };
+    let halves = [0..times.len() / 2, times.len() / 2..times.len()];
+    for half in (0..2 * ROUNDS).map(|turn| turn % 2) {
+        let (others, own) = (sum(halves[1 - half].clone(), frames)?, halves[half].clone());
+        let starts: Vec<_> = times[own.clone()].iter().map(|&t| from_mean(&frames[t])).collect();
+        for (&t, found) in
+            times[own.clone()].iter().zip(refine(session, &others, &Crop::frames(sample, own), &starts)?)
+        {
+            take(&mut frames[t], found);
+        }
+        (session.advance)(starts.len());
+    }
+
+    let mean = sum(0..times.len(), frames)?;
+    // The others start from their neighbours, where they have no start of their own.
+    keeping_rough(&mut frames[stretch.clone()], fill_gaps);
+    for chunk in
+        chunks(stretch, session.chunk(movie)).filter(|chunk| !chunk.clone().all(|t| times.contains(&t)))
+    {
+        let starts: Vec<_> = frames[chunk.clone()].iter().map(from_mean).collect();
+        let found = refine(session, &mean, &Crop::frames(movie, chunk.clone()), &starts)?;
+        chunk
+            .zip(found)
+            .filter(|(t, _)| !times.contains(t))
+            .for_each(|(t, found)| take(&mut frames[t], found));
+        (session.advance)(starts.len());
+    }
+    Ok(Some((mean, to_mean)))
+}
+
+/// The mean of some sums, in the movie's type, so that an engine reads both in place. Integers are stretched over their range, and have
+/// the mean's mean where no frame reaches.
+fn image_of(sums: &[[f32; 2]], size: Size, sample_type: SampleType) -> Result<Buffer> {
+    let means = || sums.iter().map(|[sum, count]| sum / count);
+    let [least, most] = [f32::min, f32::max].map(|pick| means().fold(0.0, pick));
+    let (mut image, range) = (Buffer::zeros(Shape::of(size), sample_type)?, sample_type.range());
+    let stretched = |mean: f32| {
+        range.map_or(mean, |(_, top)| {
+            (if mean.is_nan() { 0.0 } else { mean } - least) / (most - least) * top as f32
+        })
+    };
+    with_sample_type!(sample_type, P in correlated => {
+        let pixels = bytemuck::cast_slice_mut::<_, P>(&mut image.bytes).iter_mut();
+        pixels.zip(means()).for_each(|(pixel, mean)| *pixel = P::nearest(stretched(mean).into()));
+    });
+    Ok(image)
+}
