@@ -195,6 +195,8 @@ fn unrelated_symmetric_and_featureless_pairs_are_not_ok() {
         assert_eq!(status(&disc), Status::Unreliable);
         assert_eq!(status(&[first.clone(), Array2::zeros((96, 96))]), Status::NoSignal);
     }
+    let two_beads = Spots([-15.0, 15.0].map(|x| (middle + Shift::xy(x, 0.0), 2.0, 200.0)).to_vec());
+    assert_eq!(on_cpu(rigid(), &two_beads.pair(96, turned(96, 0.0, 1.0))).status(), Status::Unreliable);
     assert_eq!(on_cpu(rigid().max_turn(5.0), &disc).status(), Status::Unreliable);
     let (truth, pair) = (turned(96, 20.0, 1.0), threefold.pair(96, turned(96, 20.0, 1.0)));
     assert_eq!(on_cpu(rigid(), &pair).doubt(), Some(Doubt::Symmetric));
@@ -221,6 +223,26 @@ fn a_doubt_names_the_model_to_use() {
     let changed = [0, 1]
         .map(|side| &changed[side] + &Spots::flat(11 + side as u64).plane([160; 2], Transform::IDENTITY, 5));
     assert_eq!(on_cpu(Options::new(), &changed).status(), Status::Ok);
+}
+
+#[test]
+fn a_shift_is_doubted_for_a_turn_inside_a_round_outline_and_not_for_a_part_that_moves() {
+    let spots = Spots::flat(15);
+    let core = |map: Transform, seed| {
+        let (middle, mut image) = (map.apply(Shift::xy(79.5, 79.5)), spots.plane([160; 2], map, seed));
+        for ((y, x), pixel) in image.indexed_iter_mut() {
+            *pixel =
+                (*pixel + 300.0) / (1.0 + ((Shift::of([x, y, 0]) - middle).length() - 60.0).exp() as f32);
+        }
+        image + noise(seed + 77, imagekit::ndarray::Dim([160; 2]), 1.0)
+    };
+    let cores = [core(Transform::IDENTITY, 1), core(turned(160, 70.0, 1.0), 2)];
+    assert_eq!(on_cpu(Options::new(), &cores).doubt(), Some(Doubt::Turned(Model::Rigid)));
+
+    let mut pair = spots.pair(160, Shift::xy(5.0, 3.0).into());
+    let part = spots.plane([160, 45], Shift::xy(8.0, 5.0).into(), 3);
+    pair[1].slice_mut(s![.., ..45]).assign(&part);
+    assert_eq!(on_cpu(Options::new(), &pair).status(), Status::Ok);
 }
 
 #[test]

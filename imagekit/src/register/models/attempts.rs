@@ -26,8 +26,11 @@ pub(super) struct Attempts<'a> {
 impl<'a> Attempts<'a> {
     pub fn new(correlator: &mut dyn Correlator, pyramid: &'a Pyramid, job: &'a Job) -> Result<Self> {
         let guess = |(pair, is_blank): (usize, bool)| {
-            (!is_blank)
-                .then(|| Verdict { pose: Pose::new(pair, DAffine3::IDENTITY), doubt: Some(Doubt::Weak) })
+            (!is_blank).then(|| Verdict {
+                pose: Pose::new(pair, DAffine3::IDENTITY),
+                doubt: Some(Doubt::Weak),
+                rivals: Vec::new(),
+            })
         };
         Ok(Self {
             pyramid,
@@ -70,7 +73,7 @@ impl<'a> Attempts<'a> {
         let Starts { poses, suggested } = search::likely(correlator, pyramid, &all, self.job, 0.0)?;
         self.start_from(correlator, poses)?;
         let mut starts = Vec::new();
-        for (Verdict { pose, doubt }, suggested) in self.verdicts.iter().flatten().zip(suggested) {
+        for (Verdict { pose, doubt, .. }, suggested) in self.verdicts.iter().flatten().zip(suggested) {
             let is_suggested =
                 suggested.is_none_or(|all| all.iter().any(|&own| search::is_near(pyramid, pose.map, own)));
             starts.extend((doubt.is_some() || !is_suggested).then(|| Pose::new(pose.pair, pose.map)));
@@ -140,18 +143,25 @@ impl<'a> Attempts<'a> {
                 &Pairs { priors: &pairs.priors[..picks.len()], ..pairs.with(&copies) },
                 None,
             )?;
-            let mut starts = Vec::new();
+            let (mut starts, mut field) = (Vec::new(), Vec::new());
             for (&pair, matches) in open.iter().zip(found) {
                 let Some(own) = &mut self.verdicts[pair] else { continue };
                 match matches.sure().map(|found| pyramid.pose_of(found.shift.into())) {
                     Some(map) if own.doubt.is_none() && is_at(&own.pose, map) => continue,
-                    Some(map) => starts.push(Pose::new(pair, map)),
+                    Some(map) => {
+                        starts.push(Pose::new(pair, map));
+                        // A lone feature that vouches for a shift may still have a twin. What stays with the camera is none.
+                        let earlier =
+                            own.poses().filter(|pose| own.doubt.is_some() && pose.fit.error().is_finite());
+                        let maps = [map].into_iter().chain(earlier.map(|pose| pose.map));
+                        field.extend(maps.map(|map| Pose::new(pair, map)));
+                    }
                     None => {}
                 }
                 own.doubt = own.doubt.or(Some(if matches.is_sure { Doubt::Camera } else { matches.doubt }));
             }
             // The pipeline vouches for a pose that agrees with its shift in the middle of the overlap.
-            let refined = verdict::race(correlator, pyramid, starts.clone(), job)?;
+            let refined = verdict::race(correlator, pyramid, field, job)?;
             let agreeing = refined.into_iter().zip(starts).filter(|(Verdict { pose, .. }, start)| {
                 pyramid.apart([pose.map, start.map], &[pose.fit.bounds[0].midpoint(pose.fit.bounds[1])])
                     <= UNMOVED

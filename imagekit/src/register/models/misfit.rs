@@ -6,7 +6,7 @@ use imagekit_core::engine::Correlator;
 use super::pyramid::{Pyramid, corners};
 use super::refine::{self, Pose};
 use crate::Result;
-use crate::register::Model;
+use crate::register::{Model, TRUST};
 
 /// An answer is doubted if it leaves a corner this many pixels off…
 const OFF: f64 = 2.0;
@@ -14,6 +14,8 @@ const OFF: f64 = 2.0;
 const SIGNIFICANT: f64 = 5.0;
 /// A model serves if it leaves no corner further off than this many pixels, or standard errors.
 const SERVES: [f64; 2] = [1.0, 3.0];
+/// Blocks that correlate this well on average leave no large part unmatched.
+const CLOSE: f64 = 0.8;
 
 /// How many parameters a model has beside the shift.
 pub(super) fn beyond_shift(model: Model, axes: usize) -> usize {
@@ -26,23 +28,43 @@ pub(super) fn beyond_shift(model: Model, axes: usize) -> usize {
     }
 }
 
-/// For each answer of a `model`, the model to use instead, if any. An affine pose is refined from it, until that shows.
-pub(super) fn wider_models(
+/// What an affine pose shows of an answer.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Misfit {
+    /// The model to use instead.
+    pub wider: Option<Model>,
+    /// Whether so much of the overlap matches that no other pose can be the true one.
+    pub is_close: bool,
+}
+
+/// Refines an affine pose from each answer of a `model`, until it shows whether they differ.
+pub(super) fn measure(
     correlator: &mut dyn Correlator,
     pyramid: &Pyramid,
     answers: &[Pose],
     model: Model,
-) -> Result<Vec<Option<Model>>> {
-    let mut poses = Vec::from_iter(answers.iter().map(|answer| Pose::new(answer.pair, answer.map)));
-    let mut found = vec![None; answers.len()];
+) -> Result<Vec<Misfit>> {
+    let anew = |answer: &Pose| Pose::new(answer.pair, answer.map);
+    let (mut poses, mut found) =
+        (Vec::from_iter(answers.iter().map(anew)), vec![Misfit::default(); answers.len()]);
     for level in (0..pyramid.levels.len()).rev() {
         refine::at_level(correlator, pyramid, level, Model::Affine, &mut poses)?;
-        let open = poses.iter_mut().zip(answers).zip(&mut found).filter(|_| level <= pyramid.searched);
-        for ((pose, answer), found) in open.filter(|((pose, _), _)| !pose.is_final) {
+        let mut accused = Vec::new();
+        for (at, pose) in
+            poses.iter_mut().enumerate().filter(|(_, pose)| level <= pyramid.searched && !pose.is_final)
+        {
             let (off, error) =
-                (pyramid.apart([pose.map, answer.map], &corners(pose.fit.bounds)), error(pyramid, pose));
-            *found = needed(pyramid, pose, model).filter(|_| off > OFF);
-            pose.is_final = found.is_some() || error.is_infinite() || off + error < OFF;
+                (pyramid.apart([pose.map, answers[at].map], &corners(pose.fit.bounds)), error(pyramid, pose));
+            found[at].wider = needed(pyramid, pose, model).filter(|_| off > OFF);
+            found[at].is_close |= pose.agreement.correlation >= CLOSE;
+            pose.is_final = found[at].wider.is_some() || error.is_infinite() || off + error < OFF;
+            accused.extend(found[at].wider.map(|_| at));
+        }
+        // Where a part of the specimen has moved by itself, an affine pose leans towards it, and fits neither that nor the rest.
+        let mut own = Vec::from_iter(accused.iter().map(|&at| anew(&answers[at])));
+        refine::at_level(correlator, pyramid, level, model, &mut own)?;
+        for (at, own) in accused.into_iter().zip(own) {
+            found[at].wider.take_if(|_| poses[at].agreement.total < own.agreement.total + TRUST);
         }
     }
     Ok(found)

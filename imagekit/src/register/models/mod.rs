@@ -3,7 +3,7 @@
 //! 1. Starts: on a [`pyramid`] of each pair, [`log_polar`] spectra suggest turns, or a [`search`] tries them all.
 //! 2. Refinement: Gauss–Newton steps [`refine`] each start from coarse to fine.
 //! 3. The [`verdict`]: the best has no rival, and the [matching pipeline](super::matching) is sure of the pair as it lays
-//!    it out. A [`misfit`] names the model that would do better.
+//!    it out. A [`misfit`] names the model that would do better, as [`turned`] does for a mere shift.
 //!
 //! Poses map a space in which voxels have their true proportions, so that a turn is one.
 
@@ -18,6 +18,7 @@ mod pyramid;
 mod refine;
 mod search;
 mod step;
+mod turned;
 mod verdict;
 
 use imagekit_core::engine::Correlator;
@@ -36,8 +37,6 @@ const LARGEST_ERROR: f64 = 0.5;
 /// No pose is exact between two sections or two stains, however fine the pixels. Images that differ by more than noise may
 /// have a standard error of this fraction of the overlap's diagonal, which is a turn of a third of a degree.
 const LARGEST_SCATTER: f64 = 0.003;
-/// A pair without a shift is looked into if a turn gives a peak of this many times its surface's RMS. Noise reaches about 5.
-const PROMISING: f64 = 7.0;
 /// Images with a shorter side show no turn.
 const LEAST_SIDE: usize = 24;
 
@@ -83,8 +82,11 @@ pub(super) fn find(
             let sure =
                 Vec::from_iter(verdicts.iter_mut().flatten().filter(|verdict| verdict.doubt.is_none()));
             let answers = Vec::from_iter(sure.iter().map(|verdict| verdict.pose.clone()));
-            let wider = misfit::wider_models(correlator, pyramid, &answers, job.model)?;
-            sure.into_iter().zip(wider).for_each(|(verdict, wider)| verdict.doubt = wider.map(Doubt::Turned));
+            for (verdict, misfit) in
+                sure.into_iter().zip(misfit::measure(correlator, pyramid, &answers, job.model)?)
+            {
+                verdict.doubt = misfit.wider.map(Doubt::Turned);
+            }
         }
         Ok(verdicts
             .iter()
@@ -111,25 +113,10 @@ pub(super) fn doubt_shifts(
     let job = &Job { model: Model::Affine, ..*job };
     let wider =
         on_valid_pixels(correlator, pairs, suspects, job, &|correlator, pairs, [picked, numbers], job| {
-            let (pyramid, mut wider) =
-                (&Pyramid::new(correlator, pairs, picked, job, false)?, vec![None; picked.len()]);
-            let answer = |(pair, &number): (usize, &usize)| {
-                Some(Pose::new(pair, pyramid.pose_of(found[number].transform()?)))
-            };
-            let answers = Vec::from_iter(numbers.iter().enumerate().filter_map(answer));
-            for (answer, model) in
-                answers.iter().zip(misfit::wider_models(correlator, pyramid, &answers, Model::Translation)?)
-            {
-                wider[answer.pair] = model;
-            }
-            let lost =
-                Vec::from_iter((0..picked.len()).filter(|&pair| found[numbers[pair]].shift().is_none()));
-            let starts = search::likely(correlator, pyramid, &lost, job, PROMISING)?.poses;
-            for Verdict { pose, doubt } in verdict::reach(correlator, pyramid, starts, job, false)? {
-                wider[pose.pair] =
-                    misfit::needed(pyramid, &pose, Model::Translation).filter(|_| doubt.is_none());
-            }
-            Ok(wider)
+            let pyramid = &Pyramid::new(correlator, pairs, picked, job, false)?;
+            let shifts =
+                numbers.iter().map(|&number| found[number].transform().map(|shift| pyramid.pose_of(shift)));
+            turned::wider_models(correlator, pyramid, &Vec::from_iter(shifts), job)
         })?;
     for (&pair, model) in suspects.iter().zip(wider) {
         found[pair] = model.map_or(found[pair], |model| found[pair].doubted(Doubt::Turned(model)));
@@ -169,7 +156,7 @@ fn on_valid_pixels<R>(
     Ok(picked.iter().filter_map(|pair| found[usize::from(is_blanked(pair))].next()).collect())
 }
 
-fn conclude(pyramid: &Pyramid, Verdict { pose, doubt }: &Verdict) -> Registration {
+fn conclude(pyramid: &Pyramid, Verdict { pose, doubt, .. }: &Verdict) -> Registration {
     let [errors, diagonal] =
         [pose.fit.errors, pose.fit.bounds[1] - pose.fit.bounds[0]].map(|lengths| lengths / pyramid.voxel);
     let most = LARGEST_ERROR.max(if pose.differs { LARGEST_SCATTER * diagonal.length() } else { 0.0 });

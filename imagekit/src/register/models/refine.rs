@@ -66,7 +66,10 @@ pub(super) struct Fit {
 pub(super) struct Agreement {
     /// Their log-likelihood ratios, summed.
     pub total: f64,
-    pub pixels: f64,
+    /// The independent samples in the overlap.
+    pub samples: f64,
+    /// The mean of their correlations.
+    pub correlation: f64,
     /// The mean variance of what they leave.
     residual: f64,
 }
@@ -216,9 +219,11 @@ impl Climb {
             }
             if self.is_done {
                 pose.fit = Fit { errors, bounds, correlation: pearson(sums) * placement.gain.signum() };
-                let pixels = sums.iter().map(|sums| sums.count).sum();
+                let samples = total(&|block| block.samples);
+                let correlation = total(&|block| block.correlation * block.samples) / samples;
                 let residual = total(&|block| block.residual * block.pixels) / total(&|block| block.pixels);
-                pose.agreement = Agreement { total: total(&Block::agreement).max(0.0), pixels, residual };
+                pose.agreement =
+                    Agreement { total: total(&Block::agreement).max(0.0), samples, correlation, residual };
             }
         }
     }

@@ -23,6 +23,8 @@ const SMALL_TURN: f64 = 10.0;
 const TAPER: f64 = 0.15;
 /// Half of a square's content lies within this fraction of its side from the middle. A sweep leaves it a pixel off at most.
 const REACH: f64 = 0.4;
+/// In radians. Only strips that are too narrow to be halved would need less, and their sweep would have no bound.
+const LEAST_STEP: f64 = 0.05;
 /// A start is refined if its peak has this fraction of the best one's height…
 const LESSER: f64 = 0.5;
 /// …but no more than so many of a pair.
@@ -99,7 +101,7 @@ pub(super) fn sweep(
     pairs: &[usize],
     job: &Job,
 ) -> Result<Vec<Pose>> {
-    let (step, is_stack) = (step(pyramid, pyramid.coarsest()), pyramid.axes == 3);
+    let (step, is_stack) = (step(pyramid, pyramid.coarsest()).max(LEAST_STEP), pyramid.axes == 3);
     let within = |most: f64| {
         let count = (most / step).round() as i32;
         (-count..=count).map(move |number| f64::from(number) * step)

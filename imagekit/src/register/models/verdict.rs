@@ -30,6 +30,15 @@ const PER_PARAMETER: f64 = 6.0;
 pub(super) struct Verdict {
     pub pose: Pose,
     pub doubt: Option<Doubt>,
+    /// The other poses that agree about as well.
+    pub rivals: Vec<Pose>,
+}
+
+impl Verdict {
+    /// The best pose and its rivals.
+    pub fn poses(&self) -> impl Iterator<Item = &Pose> {
+        [&self.pose].into_iter().chain(&self.rivals)
+    }
 }
 
 /// A verdict for each pair that has a start. The starts are in the order of their pairs. Unless it `is_thorough`, a pair
@@ -88,7 +97,8 @@ pub(super) fn race(
     }
     let of_pair = |own: &[Pose]| {
         let doubt = (!job.allows(pyramid, own[0].map)).then_some(Doubt::TooFar);
-        Verdict { pose: own[0].clone(), doubt: doubt.or((own.len() > 1).then_some(Doubt::Symmetric)) }
+        let doubt = doubt.or((own.len() > 1).then_some(Doubt::Symmetric));
+        Verdict { pose: own[0].clone(), doubt, rivals: own[1..].to_vec() }
     };
     Ok(poses.chunk_by(|a, b| a.pair == b.pair).map(of_pair).collect())
 }
@@ -96,7 +106,7 @@ pub(super) fn race(
 /// Whether a pose has a `fraction` of the best one's agreement, or lacks no more than three standard deviations of it. A
 /// narrower overlap is made up for, as far as twice.
 fn keeps_up(own: Agreement, best: Agreement, fraction: f64) -> bool {
-    let total = own.total * (best.pixels / own.pixels.max(1.0)).clamp(1.0, 2.0);
+    let total = own.total * (best.samples / own.samples.max(1.0)).clamp(1.0, 2.0);
     total >= (fraction * best.total).min(best.total - 3.0 * (2.0 * best.total).sqrt())
 }
 
@@ -130,7 +140,7 @@ fn judge(
     }
 
     let mut moved = Vec::new();
-    for (Verdict { pose, doubt }, (matches, canvas)) in verdicts.iter_mut().zip(found) {
+    for (Verdict { pose, doubt, .. }, (matches, canvas)) in verdicts.iter_mut().zip(found) {
         let Some(best) = matches.all.first().filter(|_| is_ample(&matches)) else {
             let is_met = matches.all.first().is_some_and(|best| best.evidence >= needed);
             *doubt = doubt.filter(|&own| is_met || own == Doubt::TooFar).or(Some(match matches.doubt {
