@@ -40,7 +40,7 @@ impl fmt::Display for Doubt {
             Self::Imprecise => {
                 "the fit is vague along some direction; the overlap may be faint, or show one edge"
             }
-            Self::TooFar => "nothing fits within the maximum shift; the true one may be larger",
+            Self::TooFar => "nothing fits within the maximum shift or turn; the true one may be larger",
             Self::Partial => {
                 "part of the frame does not match; it may tear, change, or move on too fine a scale"
             }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Doubt, Matches};
+use super::{Doubt, Matches, Model};
 use crate::{Shift, Transform};
 
 /// Whether a [`Registration`]'s shift can be trusted.
@@ -42,6 +42,8 @@ pub struct Registration {
     /// Whether it is likelier than chance, however precise, and what matches is spread over the overlap.
     pub(crate) is_widespread: bool,
     doubt: Option<Doubt>,
+    /// Whether the only doubt is that a wider model fits better.
+    is_narrow: bool,
 }
 
 impl Registration {
@@ -54,6 +56,7 @@ impl Registration {
         explains_all: false,
         is_widespread: false,
         doubt: None,
+        is_narrow: false,
     };
 
     pub(super) fn new(
@@ -66,7 +69,17 @@ impl Registration {
         let is_likely = matches.all.first().is_some_and(|best| best.evidence > 0.0);
         let (explains_all, is_widespread) = (matches.explains_all, is_likely && matches.is_widespread);
         let transform = shift.into();
-        Self { shift, transform, errors, correlation, has_signal: true, explains_all, is_widespread, doubt }
+        Self {
+            shift,
+            transform,
+            errors,
+            correlation,
+            has_signal: true,
+            explains_all,
+            is_widespread,
+            doubt,
+            is_narrow: false,
+        }
     }
 
     /// Its shift is that of the point `middle`.
@@ -81,8 +94,9 @@ impl Registration {
         Self { shift, transform, errors, correlation, has_signal: true, doubt, ..Self::NO_SIGNAL }
     }
 
-    pub(super) fn doubted(self, doubt: Doubt) -> Self {
-        Self { doubt: Some(doubt), ..self }
+    /// The same, with the doubt that names a wider model.
+    pub(super) fn needing(self, model: Model) -> Self {
+        Self { doubt: Some(Doubt::Turned(model)), is_narrow: self.doubt.is_none(), ..self }
     }
 
     /// The map from a pixel of the reference to the same content in the moving image, only if the status is [`Status::Ok`].
@@ -91,12 +105,17 @@ impl Registration {
         (self.status() == Status::Ok).then_some(self.transform)
     }
 
+    /// As [`transform`](Self::transform), but also where the only doubt is that [a wider model](Doubt::Turned) fits better.
+    pub fn best_of_model(&self) -> Option<Transform> {
+        self.transform().or(self.is_narrow.then_some(self.transform))
+    }
+
     /// The map that fits best, trustworthy or not. `None` only if there is no signal.
     pub fn best_transform(&self) -> Option<Transform> {
         self.has_signal.then_some(self.transform)
     }
 
-    /// The shift, only if its status is [`Status::Ok`]. With a wider [`Model`](super::Model), it is that of the reference's middle.
+    /// The shift, only if its status is [`Status::Ok`]. With a wider [`Model`], it is that of the reference's middle.
     pub fn shift(&self) -> Option<Shift> {
         (self.status() == Status::Ok).then_some(self.shift)
     }

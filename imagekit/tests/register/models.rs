@@ -297,6 +297,37 @@ fn the_command_prints_matrices_and_aligns() {
     assert!((aligned - reference).slice(s![.., 24..72, 24..72]).std(0.0) < 1.5);
 }
 
+#[cfg(feature = "cli")]
+#[test]
+fn the_output_has_its_true_pixel_size_and_a_model_that_was_asked_for_is_applied() {
+    use imagekit::io::{ImageFile, ImageWriter, WriteOptions};
+    use imagekit::{Source, View};
+
+    let (folder, spots) = (test_support::imagekit!().folder(), Spots::flat(16));
+    for (name, map, pixel) in [
+        ("a.tif", Transform::IDENTITY, None),
+        ("b.tif", turned(160, 10.0, 1.5), Some(0.2)),
+        ("c.tif", turned(160, 1.8, 1.0), Some(0.9)),
+    ] {
+        let image = spots.plane([160; 2], map, name.as_bytes()[0].into());
+        let mut metadata = View::new(&image).metadata();
+        (metadata.calibration.x, metadata.calibration.y) = (pixel, pixel);
+        let mut writer = ImageWriter::create(folder.path(name), &metadata, WriteOptions::new()).unwrap();
+        imagekit::copy(&View::new(&image), &mut writer, |_| ()).unwrap();
+        writer.finish().unwrap();
+    }
+    let run = |line: &str, status| folder.run(&format!("--device cpu register {line}"), status).1;
+    run("a.tif b.tif --model similarity -o scaled.tif", 0);
+    let pixel = ImageFile::open(folder.path("scaled.tif")).unwrap().calibration().x.unwrap();
+    assert!((pixel - 0.3).abs() < 1e-3, "{pixel}");
+    assert!(run("b.tif c.tif --model similarity", 0).contains("resample"));
+
+    assert!(run("a.tif c.tif -o shifted.tif", 3).contains("--model translation"));
+    assert!(!folder.path("shifted.tif").exists());
+    run("a.tif c.tif --model translation -o shifted.tif", 3);
+    assert!(folder.path("shifted.tif").exists());
+}
+
 #[test]
 fn odd_input_gives_an_error_or_a_status() {
     let affine = || Options::new().model(Model::Affine);

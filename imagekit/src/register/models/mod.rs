@@ -77,21 +77,20 @@ pub(super) fn find(
             attempts.search_edges(correlator)?;
             attempts.consult_shift(correlator, pairs, picked)?;
         }
-        let mut verdicts = attempts.verdicts;
+        let of_pair = |own: &Option<Verdict>| {
+            own.as_ref().map_or(Registration::NO_SIGNAL, |own| conclude(pyramid, own))
+        };
+        let mut found = Vec::from_iter(attempts.verdicts.iter().map(of_pair));
         if job.names_model && job.model < Model::Affine {
-            let sure =
-                Vec::from_iter(verdicts.iter_mut().flatten().filter(|verdict| verdict.doubt.is_none()));
-            let answers = Vec::from_iter(sure.iter().map(|verdict| verdict.pose.clone()));
-            for (verdict, misfit) in
-                sure.into_iter().zip(misfit::measure(correlator, pyramid, &answers, job.model)?)
+            let sure = attempts.verdicts.into_iter().flatten().filter(|verdict| verdict.doubt.is_none());
+            let answers = Vec::from_iter(sure.map(|verdict| verdict.pose));
+            for (Pose { pair, .. }, misfit) in
+                answers.iter().zip(misfit::measure(correlator, pyramid, &answers, job.model)?)
             {
-                verdict.doubt = misfit.wider.map(Doubt::Turned);
+                found[*pair] = misfit.wider.map_or(found[*pair], |model| found[*pair].needing(model));
             }
         }
-        Ok(verdicts
-            .iter()
-            .map(|own| own.as_ref().map_or(Registration::NO_SIGNAL, |own| conclude(pyramid, own)))
-            .collect())
+        Ok(found)
     })
 }
 
@@ -119,7 +118,7 @@ pub(super) fn doubt_shifts(
             turned::wider_models(correlator, pyramid, &Vec::from_iter(shifts), job)
         })?;
     for (&pair, model) in suspects.iter().zip(wider) {
-        found[pair] = model.map_or(found[pair], |model| found[pair].doubted(Doubt::Turned(model)));
+        found[pair] = model.map_or(found[pair], |model| found[pair].needing(model));
     }
     Ok(())
 }

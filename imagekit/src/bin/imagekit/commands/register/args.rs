@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use imagekit::register::{Model, Options};
-use imagekit::{Extent, Xyz};
+use imagekit::register::{Model, Options, Registration};
+use imagekit::{Extent, Transform, Xyz};
 
 use crate::files::{InputArgs, OutputArgs};
 use crate::matching::{MatchingArgs, read_mask};
@@ -22,14 +22,15 @@ pub struct Args {
     /// The image whose shift is sought. It may have another size
     pub moving: PathBuf,
 
-    /// `rigid` finds a turn too, `similarity` also a scale, and `affine` also a shear
-    #[arg(long, default_value = "translation", value_parser = one_of([
+    /// `rigid` finds a turn too, `similarity` also a scale, and `affine` also a shear [default: translation]. If it is given, -o writes its best
+    /// fit even where a wider model would do better
+    #[arg(long, value_parser = one_of([
         ("translation", Model::Translation),
         ("rigid", Model::Rigid),
         ("similarity", Model::Similarity),
         ("affine", Model::Affine),
     ]))]
-    pub model: Model,
+    model: Option<Model>,
 
     /// Look only at turns of at most this many degrees [default: any in planes, 15 in stacks]
     #[arg(long, value_name = "DEGREES", value_parser = not_negative, allow_negative_numbers = true)]
@@ -82,6 +83,15 @@ pub struct Args {
 }
 
 impl Args {
+    pub fn model(&self) -> Model {
+        self.model.unwrap_or_default()
+    }
+
+    /// What -o undoes: a transform that is trusted, or the best fit of a model that was asked for and is merely too narrow.
+    pub fn applied(&self, registration: &Registration) -> Option<Transform> {
+        if self.model.is_some() { registration.best_of_model() } else { registration.transform() }
+    }
+
     /// For frames of these sizes, with voxels of these sides.
     pub fn options(&self, [reference, moving]: [Extent; 2], voxel: Xyz<f64>) -> anyhow::Result<Options> {
         let matching = &self.matching;
@@ -89,7 +99,7 @@ impl Args {
             .method(matching.method)
             .precision(matching.precision)
             .max_shift(matching.max_shift())
-            .model(self.model)
+            .model(self.model())
             .voxel_size(voxel);
         if let Some(degrees) = self.max_turn {
             options = options.max_turn(degrees);

@@ -42,34 +42,44 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     }
     .check()?;
     let shape = Shape { t: moving.time_points(), c: whole.c, ..grid };
-    let metadata_for =
-        |shift| on_grid(&files[0], moving.all_channels().frames(false).metadata(), shape, shift);
+    let is_3d = !args.each_plane && files.iter().any(|file| file.shape().z > 1);
+    let metadata_for = |map: Transform| {
+        let mut own = moving.all_channels().frames(false).metadata();
+        let calibration = voxels::on_grid(files[0].calibration(), &own.calibration, map, args.model(), is_3d);
+        // The first voxel's place counts in the moving image's own, which only a scale makes differ.
+        if args.model() <= Model::Rigid {
+            own.calibration = calibration.clone();
+        }
+        Metadata { calibration, ..on_grid(&files[0], own, shape, map.apply(Shift::ZERO)) }
+    };
     if let Some(path) = &args.output {
         // A bad name fails before the work. The metadata depends on the shift.
-        drop(ImageWriter::create(path, &metadata_for(Shift::ZERO), args.writing.options())?);
+        drop(ImageWriter::create(path, &metadata_for(Transform::IDENTITY), args.writing.options())?);
     }
 
     if let Some(output) = &args.output {
         guard::warn_if_inside(output, &args.reference);
         guard::warn_if_inside(output, &args.moving);
     }
-    let is_3d = !args.each_plane && files.iter().any(|file| file.shape().z > 1);
     let voxel = voxels::common(&files, args, is_3d);
     let (engine, found) = find(args, [reference, moving], voxel, device)?;
     report::print(&found, args, is_3d, voxel)?;
 
-    let doubtful = found.iter().filter(|registration| registration.shift().is_none()).count();
+    let doubtful = found.iter().filter(|registration| args.applied(registration).is_none()).count();
     let Some(path) = args.output.as_deref() else {
         return Ok(Outcome::of(&found));
     };
+    let is_narrow = |one: &Registration| args.applied(one).is_none() && one.best_of_model().is_some();
+    let or =
+        if found.iter().any(is_narrow) { "; to shift all the same, give --model translation" } else { "" };
     if doubtful == found.len() {
-        console::warn(format_args!("{} is not written, since no shift can be trusted", path.display()));
+        console::warn(format_args!("{} is not written, since no shift can be trusted{or}", path.display()));
         return Ok(Outcome::Untrustworthy);
     }
-    let metadata = metadata_for(found[0].transform().map_or(Shift::ZERO, |map| map.apply(Shift::ZERO)));
+    let metadata = metadata_for(args.applied(&found[0]).unwrap_or(Transform::IDENTITY));
     let mut aligned = args.writing.create(path, &metadata)?;
     let undoing = |registration: &Registration| {
-        let resampler = Resampler::undoing(registration.transform().unwrap_or(Transform::IDENTITY));
+        let resampler = Resampler::undoing(args.applied(registration).unwrap_or(Transform::IDENTITY));
         resampler.interpolation(args.matching.interpolation).fill(metadata.stored_zero())
     };
     let (frames, moves) =
@@ -80,7 +90,7 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     crate::files::finish(aligned, files)?;
     if doubtful > 0 {
         console::warn(format_args!(
-            "{}: {doubtful} of {} planes have no trustworthy shift, and are left unmoved",
+            "{}: {doubtful} of {} planes have no trustworthy shift, and are left unmoved{or}",
             path.display(),
             found.len()
         ));
@@ -90,9 +100,7 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
 
 /// The moving image's metadata, on the reference's grid. That lies at the reference's stage position, or else `shift`
 /// from the moving image's.
-fn on_grid(reference: &ImageFile, mut moving: Metadata, shape: Shape, shift: Shift) -> Metadata {
-    let (own, of_grid) = (&mut moving.calibration, reference.calibration());
-    (own.x, own.y, own.z) = (of_grid.x.or(own.x), of_grid.y.or(own.y), own.z.or(of_grid.z));
+fn on_grid(reference: &ImageFile, moving: Metadata, shape: Shape, shift: Shift) -> Metadata {
     let (mut metadata, reference) = (moving.aligned(shape, shift, |_| 0.0), reference.metadata());
     if let (Some(x), Some(y)) = (reference.position.x, reference.position.y) {
         (metadata.position.x, metadata.position.y) = (Some(x), Some(y));
@@ -125,9 +133,9 @@ fn check_pairing(reference: &Selection<'_>, moving: &Selection<'_>, args: &Args)
         ensure!(count == 1, "{path} has {count} time points; choose one with --time or --moving-time{or}");
     }
     ensure!(
-        args.model == Model::Translation || (reference.planes() == 1) == (moving.planes() == 1),
+        args.model() == Model::Translation || (reference.planes() == 1) == (moving.planes() == 1),
         "--model {} needs two planes or two stacks, but {} has {} planes and {} has {}{}",
-        args.model,
+        args.model(),
         reference.file.path().display(),
         reference.planes(),
         moving.file.path().display(),

@@ -8,9 +8,12 @@ use super::Args;
 use crate::console;
 use crate::values::xyz;
 
+/// Only a match between images that differ is trusted with a larger standard error, in pixels.
+const EXACT: f64 = 0.5;
+
 pub fn print(found: &[Registration], args: &Args, is_3d: bool, voxel: Xyz<f64>) -> anyhow::Result<()> {
     let json = |one| json(one, is_3d);
-    let text = |one| text(one, args.model, is_3d.then_some(voxel));
+    let text = |one| text(one, args.model(), is_3d.then_some(voxel));
     match (args.each_plane, args.json) {
         (false, true) => console::print(json(&found[0])),
         (true, true) => console::print(found.iter().map(json).collect::<Value>()),
@@ -65,10 +68,14 @@ fn text(registration: &Registration, model: Model, voxel: Option<Xyz<f64>>) -> S
             // Adding zero turns -0 into 0.
             let Shift { x, y, z } = shift.map(|along| (along * 1e3).round() / 1e3 + 0.0);
             let z = if shift.z == 0.0 { String::new() } else { format!(" z={z:.3}") };
+            let error = registration.standard_error().x.hypot(registration.standard_error().y);
             let why = match registration.doubt() {
                 Some(doubt) => format!(" ({doubt})"),
                 None if registration.standard_error().z.is_infinite() => {
                     " (the stacks are too shallow or too even to fix z)".into()
+                }
+                None if error > EXACT => {
+                    format!(" (the images differ, so the corners are known only to about {error:.1} px)")
                 }
                 None if correlation < 0.0 => " (the contrast or the shading is inverted)".into(),
                 None => String::new(),
