@@ -10,7 +10,7 @@ use super::search::{self, Starts};
 use super::verdict::{self, Verdict};
 use crate::Result;
 use crate::register::matching::{self, Pairs};
-use crate::register::{Camera, Doubt};
+use crate::register::{Camera, Doubt, Parameters};
 
 /// What stays with the camera matches itself in poses that move no corner further than this, in pixels.
 const UNMOVED: f64 = 1.5;
@@ -132,6 +132,8 @@ impl<'a> Attempts<'a> {
         };
         let mut open = [self.pairs(may_be_camera), self.unmatched()].concat();
         open.sort_unstable();
+        // Hot pixels were lowered before, and copies lack the levels that tell them.
+        let parameters = &Parameters { lowers_hot_pixels: false, ..*pairs.parameters };
         for open in open.chunks(pairs.count().div_ceil(2)) {
             let picks = Vec::from_iter(open.iter().map(|&pair| picked[pair]));
             let copies = [
@@ -140,7 +142,7 @@ impl<'a> Attempts<'a> {
             ];
             let found = matching::find(
                 correlator,
-                &Pairs { priors: &pairs.priors[..picks.len()], ..pairs.with(&copies) },
+                &Pairs { parameters, priors: &pairs.priors[..picks.len()], ..pairs.with(&copies) },
                 None,
             )?;
             let (mut starts, mut field) = (Vec::new(), Vec::new());
