@@ -65,6 +65,10 @@ struct Cli {
     #[arg(long, conflicts_with_all = ["suites", "imagej", "stitchers", "write_scan", "accuracy"])]
     reading: bool,
 
+    /// Instead, time the CPU engine on three rounds of imaging against ASHLAR, which --python must have. It needs Java, and no GPU
+    #[arg(long, conflicts_with_all = ["suites", "imagej", "stitchers", "write_scan", "accuracy", "reading"])]
+    rounds: bool,
+
     /// Name the accuracy suite's trials that are wrong but ok, or right but doubted
     #[arg(long, requires = "accuracy")]
     list: bool,
@@ -73,7 +77,7 @@ struct Cli {
     #[arg(long, default_value_t = 10_000, value_parser = clap::value_parser!(u16).range(2..))]
     frames: u16,
 
-    /// The size of the scan, whose tiles take 2.9 MB each [default: 42x59; 10x10 with --stitchers, and 8x11 for `files`]
+    /// The size of the scan, whose tiles take 2.9 MB each [default: 42x59; 10x10 with --stitchers or --rounds, and 8x11 for `files`]
     #[arg(long, value_name = "COLSxROWS")]
     grid: Option<stitch::Grid>,
 }
@@ -104,6 +108,9 @@ fn main() -> anyhow::Result<()> {
     }
     if let Some(half) = cli.accuracy {
         return accuracy::run(&imagekit::Engine::auto(), half, python, cli.list);
+    }
+    if cli.rounds {
+        return stitch::rounds::run(python, cli.grid.unwrap_or(stitch::SMALL));
     }
     let grid = cli.grid.unwrap_or(if cli.stitchers { stitch::SMALL } else { stitch::LARGE });
     if cli.stitchers {

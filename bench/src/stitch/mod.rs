@@ -2,6 +2,7 @@
 
 mod command;
 mod errors;
+pub mod rounds;
 mod scan;
 mod scene;
 

@@ -18,7 +18,7 @@ const EMPTY: &str = "empty.csv";
 /// 10% overlap.
 const STEP: [f64; 2] = [1253.0, 936.0];
 /// The most that the stage errs by along an axis, in pixels.
-const JITTER: f64 = 6.0;
+pub const JITTER: f64 = 6.0;
 /// One overlap in so many is nearly empty.
 const EMPTY_ONE_IN: usize = 5;
 
@@ -50,7 +50,7 @@ impl Grid {
         [tile % self.columns, tile / self.columns]
     }
 
-    fn nominal(self, tile: usize) -> [f64; 2] {
+    pub fn nominal(self, tile: usize) -> [f64; 2] {
         [0, 1].map(|axis| self.cell(tile)[axis] as f64 * STEP[axis])
     }
 }

@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use imagekit::ndarray::{Array2, ArrayView2};
+use imagekit::{Transform, Xyz};
 
 /// A tile's width and height.
 pub const SIZE: [usize; 2] = [1392, 1040];
@@ -53,9 +54,7 @@ impl Camera {
         let profiles =
             |clearing: &Clearing| Some([clearing.profile(1, position)?, clearing.profile(0, position)?]);
         let clearings: Vec<_> = clearings.iter().filter_map(profiles).collect();
-        let [dim_x, dim_y] = SIZE.map(|side| {
-            Vec::from_iter((0..side).map(|at| 2.0 * SHADING * (at as f32 / side as f32 - 0.5).powi(2)))
-        });
+        let [dim_x, dim_y] = dimming();
         self.layers.iter_mut().for_each(|layer| layer.start(position[0]));
         let (mut random, mut dice) = (fastrand::Rng::with_seed(scramble(seed)), [[0_u8; 4]; SIZE[0]]);
         for (y, mut row) in self.pixels.outer_iter_mut().enumerate() {
@@ -63,9 +62,7 @@ impl Camera {
                 self.layers.each_mut().map(|layer| layer.row(position[1] + y as f64));
             let mut stain = [0.0; SIZE[0]];
             for x in 0..SIZE[0] {
-                let nucleus = smooth_step(4.0 * blobs[x] + density[x] - 0.6);
-                stain[x] = (CYTOPLASM * smooth_step(0.6 + 1.5 * density[x]) + NUCLEI * nucleus)
-                    * (1.0 + 0.7 * grain[x]);
+                stain[x] = stain_of([density[x], blobs[x], grain[x]]);
             }
             for [down, across] in clearings.iter().filter(|[down, _]| down[y] > 0.0) {
                 let depth = (1.0 - TRACE) * down[y];
@@ -74,12 +71,65 @@ impl Camera {
             random.fill(dice.as_flattened_mut());
             let (row, dim_y) = (row.as_slice_mut().expect("in standard layout"), dim_y[y]);
             for (((pixel, stain), dim_x), &dice) in row.iter_mut().zip(&stain).zip(&dim_x).zip(&dice) {
-                let photons = (BACKGROUND + stain) * (1.0 - dim_x - dim_y);
-                *pixel = (CAMERA_OFFSET + photons + photons.sqrt() * nearly_normal(dice)) as u16;
+                *pixel = count(*stain, 1.0 - dim_x - dim_y, dice);
             }
         }
         self.pixels.view()
     }
+}
+
+/// The tile whose pixels a transform takes to the slide, with a fraction of the stain. It takes far longer than a straight one.
+pub fn expose_turned(to_slide: Transform, fraction: f32, seed: u64) -> Array2<u16> {
+    let at = |x: usize, y: usize| to_slide.apply(Xyz::of([x, y, 0]));
+    let corners = [at(0, 0), at(SIZE[0], 0), at(0, SIZE[1]), at(SIZE[0], SIZE[1])];
+    let [least, most] =
+        [f64::min, f64::max].map(|pick| corners.iter().fold(corners[0], |a, &b| a.zip_with(b, pick)));
+    let lattices = SPACINGS.map(|spacing| {
+        let [first, last] = [least, most].map(|end| end.map(|along| spline(along / spacing).0));
+        let shape = ((last.y - first.y) as usize + 4, (last.x - first.x) as usize + 4);
+        (
+            spacing,
+            first,
+            Array2::from_shape_fn(shape, |(y, x)| node(spacing, first.x + x as i64, first.y + y as i64)),
+        )
+    });
+    let ([dim_x, dim_y], mut random) = (dimming(), fastrand::Rng::with_seed(scramble(seed)));
+    Array2::from_shape_fn((SIZE[1], SIZE[0]), |(y, x)| {
+        let at = at(x, y);
+        let layers = lattices.each_ref().map(|(spacing, first, nodes)| {
+            let [(column, across), (row, down)] = [at.x, at.y].map(|along| spline(along / spacing));
+            let start = (row - first.y) as usize * nodes.ncols() + (column - first.x) as usize;
+            let line =
+                |n: usize| &nodes.as_slice().expect("in standard layout")[start + n * nodes.ncols()..][..4];
+            (0..4).map(|n| down[n] * across.iter().zip(line(n)).map(|(a, b)| a * b).sum::<f32>()).sum()
+        });
+        count(fraction * stain_of(layers), 1.0 - dim_x[x] - dim_y[y], random.u32(..).to_ne_bytes())
+    })
+}
+
+#[inline(always)]
+fn stain_of([density, blobs, grain]: [f32; 3]) -> f32 {
+    let nucleus = smooth_step(4.0 * blobs + density - 0.6);
+    (CYTOPLASM * smooth_step(0.6 + 1.5 * density) + NUCLEI * nucleus) * (1.0 + 0.7 * grain)
+}
+
+/// How much light each column and each row loses.
+fn dimming() -> [Vec<f32>; 2] {
+    SIZE.map(|side| {
+        Vec::from_iter((0..side).map(|at| 2.0 * SHADING * (at as f32 / side as f32 - 0.5).powi(2)))
+    })
+}
+
+#[inline(always)]
+fn count(stain: f32, light: f32, dice: [u8; 4]) -> u16 {
+    let photons = (BACKGROUND + stain) * light;
+    (CAMERA_OFFSET + photons + photons.sqrt() * nearly_normal(dice)) as u16
+}
+
+/// The value at a node of the lattice with this spacing.
+fn node(spacing: f64, x: i64, y: i64) -> f32 {
+    let key = scramble(spacing.to_bits().wrapping_add_signed(y));
+    2.0 * fastrand::Rng::with_seed(scramble(key.wrapping_add_signed(x))).f32() - 1.0
 }
 
 /// Random values from −1 to 1 on a lattice, joined by cubic B-splines.
@@ -106,10 +156,7 @@ impl Layer {
         for (number, weight) in (first..).zip(weights) {
             let (held, line) = &mut self.lines[number.rem_euclid(4) as usize];
             if held.replace(number) != Some(number) {
-                let (left, key) =
-                    (self.columns[0].0, scramble(self.spacing.to_bits().wrapping_add_signed(number)));
-                let node =
-                    |x: i64| 2.0 * fastrand::Rng::with_seed(scramble(key.wrapping_add_signed(x))).f32() - 1.0;
+                let (left, node) = (self.columns[0].0, |x: i64| node(self.spacing, x, number));
                 let nodes: Vec<_> = (left..self.columns[SIZE[0] - 1].0 + 4).map(node).collect();
                 for (value, (first, weights)) in line.iter_mut().zip(&self.columns) {
                     *value =
