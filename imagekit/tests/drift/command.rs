@@ -214,6 +214,10 @@ fn the_report_is_one_page_with_the_track_and_the_marked_frames() {
         step > 10.0 && heights.windows(2).all(|pair| (pair[0] - pair[1] - step).abs() < 1.0),
         "{heights:?}"
     );
+    for (model, chart) in [("rigid", "The turn"), ("piecewise", "The deformation")] {
+        folder.run(&format!("drift a&b.tif --model {model} --report {model}.html"), 0);
+        assert!(fs::read_to_string(folder.path(&format!("{model}.html"))).unwrap().contains(chart));
+    }
     assert!(folder.run("drift a&b.tif --report drift.html", 1).1.contains("--overwrite"));
 }
 

@@ -7,9 +7,9 @@ use askama::Template;
 
 use self::chart::Chart;
 use self::means::Means;
-use super::{Correction, Drift, Frame};
-use crate::register::Status;
-use crate::{Engine, Result, Source};
+use super::{Correction, Drift, Frame, Model};
+use crate::register::{self, Doubt, Status};
+use crate::{Engine, Result, Shift, Source};
 
 /// The most rows in the table of marked frames. Heuristic.
 const MAX_RUNS: usize = 500;
@@ -52,17 +52,17 @@ pub fn report(
     let (drift, means) = (correction.drift, Means::new(engine, correction, movie, channel)?);
     let (frames, marked) = (drift.frames(), drift.marked().count());
     let furthest = frames.iter().map(|frame| frame.shift().length()).fold(0.0, f64::max);
-    let warning = match frames.len() - marked {
-        _ if marked == 0 => None,
-        0 | 1 => Some("no two frames match, so the movie is not corrected".into()),
-        _ => Some(format!(
-            "no trustworthy shift for {marked} of {} frames, which are rough or follow their neighbours",
-            frames.len()
-        )),
-    };
+    let warning = (marked > 0).then(|| {
+        format!("{marked} of {} frames are not corrected for certain; the table below says why", frames.len())
+    });
+    let origin =
+        if frames.first().is_some_and(|first| first.shift() != Shift::ZERO) { "reference" } else { "first" };
     let page = Page {
         title: format!("Drift of {name}"),
-        summary: format!("{} frames, {marked} marked; up to {furthest:.2} px from the first.", frames.len()),
+        summary: format!(
+            "{} frames, {marked} marked; up to {furthest:.2} px from the {origin}.",
+            frames.len()
+        ),
         warnings: Vec::from_iter(warning),
         charts: charts(drift),
         means,
@@ -77,17 +77,38 @@ fn charts(drift: &Drift) -> Vec<Chart> {
         |axis: usize| (["x", "y", "z"][axis], Vec::from_iter(frames.iter().map(|frame| frame.shift()[axis])));
     let track = Vec::from_iter((0..if drift.size[2] > 1 { 3 } else { 2 }).map(along));
     let correlation = [("correlation", frames.iter().map(Frame::correlation).collect())];
-    vec![
-        Chart::new("The track, in pixels", &track, marked),
-        Chart::new("Correlation with the reference", &correlation, marked),
-    ]
+    let each = |of: &dyn Fn(usize) -> f64| Vec::from_iter((0..frames.len()).map(of));
+    let of_model = match drift.model() {
+        Model::Translation => None,
+        Model::Rigid => Some(("The turn in the plane, in degrees", each(&|t| drift.transform(t).degrees()))),
+        Model::Piecewise => {
+            let span = |[least, most]: [Shift; 2]| (most - least).iter().fold(0.0, f64::max);
+            Some((
+                "The deformation: the span of its field's knots, in pixels",
+                each(&|t| drift.field(t).map_or(0.0, |field| span(field.range()))),
+            ))
+        }
+    };
+    let mut charts = vec![Chart::new("The track, in pixels", &track, marked)];
+    charts.extend(of_model.map(|(title, values)| Chart::new(title, &[(title, values)], marked)));
+    charts.push(Chart::new("Correlation with the reference", &correlation, marked));
+    charts
 }
 
 fn runs(drift: &Drift) -> Vec<Run> {
     let why = |t: usize| (drift.frames()[t].status(), drift.frames()[t].doubt());
     let run = |run: &[usize]| {
         let (status, doubt) = why(run[0]);
-        let reason = doubt.map_or_else(|| "the frame is blank".into(), |doubt| doubt.to_string());
+        let reason = match doubt {
+            None => "the frame is blank".into(),
+            Some(Doubt::Turned(register::Model::Similarity | register::Model::Affine)) => {
+                "the frame is stretched, which leaves the corners pixels off; use the model 'piecewise'"
+                    .into()
+            }
+            // A saved table does not tell its doubts, and gives this one for all.
+            Some(Doubt::Weak) => "no trustworthy match".into(),
+            Some(doubt) => doubt.to_string(),
+        };
         Run { first: run[0], last: run[run.len() - 1], status, reason }
     };
     Vec::from_iter(drift.marked()).chunk_by(|&a, &b| a + 1 == b && why(a) == why(b)).map(run).collect()
