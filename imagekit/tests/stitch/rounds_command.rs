@@ -60,7 +60,7 @@ fn rounds_make_one_mosaic_with_all_channels() {
     assert_eq!(mosaic.metadata().channel(3).color(), Some([255, 200, 0]));
     let [first, second] =
         [1, 2].map(|c| mosaic.read_stack(0, c).unwrap().into_f32().index_axis_move(Axis(0), 0));
-    let apart = (&first - &second).abs().slice_move(s![40..-40, 40..-40]);
+    let apart = (&first - &second).abs().slice_move(s![40..first.nrows() - 40, 40..first.ncols() - 40]);
     assert!(apart.mean().unwrap() < 0.03 && apart.iter().all(|&apart| apart < 0.1), "{:?}", apart.mean());
 
     let rounds = &serde_json::from_str::<Value>(&printed).unwrap()["rounds"];
@@ -150,6 +150,24 @@ fn rounds_that_are_given_as_tiles_are_never_blended() {
             .unwrap()
     });
     assert!(folder.run("stitch a", 1).1.contains("--cycle"));
+
+    // The files' names tell the rounds of one folder apart.
+    for (round, name) in ["same", "between"].into_iter().enumerate() {
+        fs::create_dir_all(folder.path("flat")).unwrap();
+        for n in 0..4 {
+            fs::copy(
+                folder.path(&format!("{name}/t{n}.ome.tif")),
+                folder.path(&format!("flat/r{round}_{n}.ome.tif")),
+            )
+            .unwrap();
+        }
+    }
+    assert!(folder.run("stitch flat", 1).1.contains("--cycle"));
+
+    // Rows in folders of their own may overlap by half.
+    save(&folder, "top", &at(0.0, 0.0)[..2], &[(0, "DNA")]);
+    save(&folder, "next", &at(0.0, 85.0)[..2], &[(0, "DNA")]);
+    folder.run("stitch top next --no-register", 0);
 
     // Two parts of one scan are no rounds.
     save(&folder, "beside", &at(320.0, 0.0), &[(0, "DNA"), (1, "x")]);

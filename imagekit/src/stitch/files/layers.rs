@@ -55,21 +55,31 @@ pub fn check(layout: &Layout, headers: &[&Header], may_join: bool) -> Result<()>
         Err(layout.refusal(Warning::new(cause, Remedy::Rounds)))
     };
 
-    let (sets, set_of) = sets(layout, headers);
-    for set in sets.iter().filter(|set| set.len() > 1 && sets.len() > 1).take(SAMPLE[1]) {
-        check_cancelled()?;
-        let between = |a: usize| {
-            let (_, step, _) = nearest(a, &|b, is_same| set_of[b] == set_of[a] && !is_same)?;
-            let (b, apart, is_same) =
-                nearest(a, &|b, _| set_of[b] != set_of[a] && sets[set_of[b]].len() > 1)?;
-            (apart <= BETWEEN * step.min(1.0) && !(is_same && may_join)).then_some([a, b])
-        };
-        let found = Vec::from_iter(sample(set).filter_map(between));
-        // The parts of one scan may share a row, but they have the same channels.
-        let differ =
-            |[a, b]: [usize; 2]| headers[a].metadata.channel_names != headers[b].metadata.channel_names;
-        if found.len() > 1 && (2 * found.len() > sample(set).count() || differ(found[0])) {
-            return refusal(found[0]);
+    for (sets, set_of) in [false, true].map(|by_name| sets(layout, headers, by_name)) {
+        for set in sets.iter().filter(|set| set.len() > 1 && sets.len() > 1).take(SAMPLE[1]) {
+            check_cancelled()?;
+            let between = |a: usize| {
+                let (_, step, _) = nearest(a, &|b, is_same| set_of[b] == set_of[a] && !is_same)?;
+                let (b, apart, is_same) =
+                    nearest(a, &|b, _| set_of[b] != set_of[a] && sets[set_of[b]].len() > 1)?;
+                (apart <= BETWEEN * step.min(1.0) && !(is_same && may_join)).then_some([a, b])
+            };
+            let found = Vec::from_iter(sample(set).filter_map(between));
+            // The parts of one scan may share a row, but they have the same channels.
+            let differ =
+                |[a, b]: [usize; 2]| headers[a].metadata.channel_names != headers[b].metadata.channel_names;
+            // Rows, or layers of stacks, are one tile thick, and may overlap widely along that axis.
+            let is_beside = |[a, b]: [usize; 2]| {
+                (0..3).any(|axis| {
+                    let apart = |n: usize| (centres[n] - centres[a])[axis].abs() / sizes[a][axis] as f64;
+                    apart(b) > STACKED && set.iter().all(|&n| apart(n) <= STACKED)
+                })
+            };
+            if found.len() > 1
+                && (differ(found[0]) || (2 * found.len() > sample(set).count() && !is_beside(found[0])))
+            {
+                return refusal(found[0]);
+            }
         }
     }
     let stacked = |a: usize| {
@@ -89,7 +99,8 @@ fn sample(tiles: &[usize]) -> impl Iterator<Item = usize> {
 }
 
 /// The entries that have the same channel names, and lie in one file or else under one folder; and the set of each.
-fn sets(layout: &Layout, headers: &[&Header]) -> (Vec<Vec<usize>>, Vec<usize>) {
+/// `by_name`, their files' names also agree up to the end of the first number.
+fn sets(layout: &Layout, headers: &[&Header], by_name: bool) -> (Vec<Vec<usize>>, Vec<usize>) {
     let files = Vec::from_iter(
         layout
             .entries
@@ -104,7 +115,11 @@ fn sets(layout: &Layout, headers: &[&Header]) -> (Vec<Vec<usize>>, Vec<usize>) {
     for (n, &file) in files.iter().enumerate() {
         let folder = file.ancestors().skip(1).find(|folder| folder.parent() == common);
         let holder = if counts[file] > 1 { Some(file) } else { folder };
-        sets.entry((holder, &headers[n].metadata.channel_names)).or_default().push(n);
+        let name = file.file_name().filter(|_| by_name).unwrap_or_default().as_encoded_bytes();
+        let end = name.windows(2).position(|pair| pair[0].is_ascii_digit() && !pair[1].is_ascii_digit());
+        sets.entry((holder, &name[..end.map_or(0, |last| last + 1)], &headers[n].metadata.channel_names))
+            .or_default()
+            .push(n);
     }
     let (sets, mut set_of) = (Vec::from_iter(sets.into_values()), vec![0; files.len()]);
     sets.iter().enumerate().for_each(|(set, members)| members.iter().for_each(|&n| set_of[n] = set));

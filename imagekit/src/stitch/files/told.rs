@@ -29,18 +29,20 @@ pub fn labels(layout: &Layout, headers: &[&Header], fields: &[Vec<usize>]) -> Re
 
     // Each round of imaging has several channels, and a file of its own.
     let file = |n: usize| layout.image(&layout.entries[n]).0;
-    let is_round = |&[first, n]: &[usize; 2]| {
-        channels[n] != channels[first]
-            && headers[n].metadata.shape.c > 1
-            && headers[first].metadata.shape.c > 1
-            && file(n) != file(first)
+    let may_be_rounds = |[first, n]: [usize; 2]| {
+        [first, n].iter().all(|&n| headers[n].metadata.shape.c > 1) && file(n) != file(first)
     };
-    if let Some(pair) = fields.iter().flat_map(|field| field.iter().map(|&n| [field[0], n])).find(is_round) {
+    let refusal = |pair: [usize; 2]| {
         let [first, other] = pair.map(|n| layout.entries[n].name());
         let cause = format!(
             "{other} and {first} share a position, but each has several channels, and they may need aligning"
         );
-        return Err(layout.refusal(Warning::new(cause, Remedy::PartsOrRounds)));
+        Err(layout.refusal(Warning::new(cause, Remedy::PartsOrRounds)))
+    };
+    let mut pairs = fields.iter().flat_map(|field| field.iter().map(|&n| [field[0], n]));
+    if let Some(pair) = pairs.find(|&[first, n]| channels[n] != channels[first] && may_be_rounds([first, n]))
+    {
+        return refusal(pair);
     }
 
     // A stage that is moved by hand gives every tile the same position, and a time of its own.
@@ -60,6 +62,13 @@ pub fn labels(layout: &Layout, headers: &[&Header], fields: &[Vec<usize>]) -> Re
                 continue;
             };
             for (z, mut images) in slices.into_iter().enumerate() {
+                // Rounds mostly use the same filters, so whole scans that differ only in time may be rounds too.
+                if let [first, n, ..] = images[..]
+                    && may_be_rounds([first, n])
+                    && layout.entries[first].image.series.is_some()
+                {
+                    return refusal([first, n]);
+                }
                 // Unnamed channels are taken one after another too.
                 if images.len() > 1 && !(has_moved && channel.is_some() && sort_by_time(headers, &mut images))
                 {
