@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use imagekit::drift::Tracker;
 use imagekit::filter::{Filter, Filterer};
 use imagekit::register::Registrar;
-use imagekit::stitch::{FuseOptions, Mosaic, Placement, Position, Scan, place};
+use imagekit::stitch::{FirstRound, FuseOptions, Mosaic, Placement, Position, Scan, place};
 use imagekit::{
     Buffer, Crop, Engine, Error, Executor, Metadata, Resampled, Resampler, Result, Shape, Shift, Source, Xyz,
     copy,
@@ -52,6 +52,11 @@ const JOBS: [(&str, Job); 8] = [
         keep(&Resampled::new(engine, movie, moves, Metadata::new(movie.shape(), movie.sample_type()))?)
     }),
     ("place", |engine, movie| place(engine, &scan(movie)?, Default::default(), |_| ()).map(drop)),
+    ("align", |engine, movie| {
+        let scan = scan(movie)?;
+        let mut first = FirstRound::new(engine, &scan, &Placement::of_layout(&scan), Default::default())?;
+        first.align(&scan, Default::default(), |_| ()).map(drop)
+    }),
     ("fuse", |_, movie| {
         let scan = scan(movie)?;
         keep(&Mosaic::new(&scan, Placement::of_layout(&scan).positions(), FuseOptions::new())?)

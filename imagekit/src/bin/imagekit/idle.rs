@@ -45,7 +45,10 @@ pub fn warn(mut matches: &ArgMatches) {
         let reason = "without -o, since no image is written";
         given.warn_of(&["compression", "bigtiff", "single_ifd", "zarr_version"], reason);
         if !given.has("report") {
-            given.warn_of(&["interpolation", "blend", "flat", "estimate_flat", "dark", "fill"], reason);
+            given.warn_of(
+                &["interpolation", "blend", "flat", "estimate_flat", "dark", "fill", "crop_to_first"],
+                reason,
+            );
         }
     }
     if given.has("no_register") && !given.has("report") {

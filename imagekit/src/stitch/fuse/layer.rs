@@ -61,15 +61,14 @@ impl<'a> Layer<'a> {
     ) {
         let place = |(transform, source): (Transform, &&dyn Source)| {
             let (size, ends) = (source.size(), bounds(transform, source.size()));
+            // An inverse is rounded, and a plane must be sampled exactly in its slice to be sampled quickly.
+            let [x, y, z] = transform.inverse().rows();
+            let back = Transform::from_rows([x, y, if size[2] == 1 { z.map(f64::round) } else { z }]);
             let cover = Cuboid::from_fn(|axis| {
                 let [start, end] = ends.map(|end| (end[axis].ceil() as usize).min(within[axis]));
                 start..end
             });
-            Placed {
-                cover,
-                size,
-                how: Resampling { transform: transform.inverse(), interpolation, fill: 0.0 },
-            }
+            Placed { cover, size, how: Resampling { transform: back, interpolation, fill: 0.0 } }
         };
         (self.tiles, self.is_turned) = (transforms.zip(&self.sources).map(place).collect(), true);
     }

@@ -27,7 +27,9 @@ impl Mosaic<'_> {
                 placed.cover.along(2).contains(&plane.z) && !scan.absent.contains(&[n, plane.c])
             });
             let infos = parts.map(|(_, (tile, placed))| {
-                let info = tile.planes.get(PlaneIndex { z: plane.z - placed.cover.origin[2], ..plane });
+                let [x, y] = [0, 1].map(|axis| placed.cover.origin[axis] + placed.cover.size[axis] / 2);
+                let z = ((placed.how.locate([x, y, plane.z]).z + 0.5) as usize).min(placed.size[2] - 1);
+                let info = tile.planes.get(PlaneIndex { z, ..plane });
                 // Beside tiles with dates, the times of one with none count from nowhere.
                 let delay = acquired.map_or(Some(0.0), |first| Some(tile.acquired?.since(first)));
                 let time = info.time.zip(delay).map(|(time, delay)| time + delay);

@@ -4,8 +4,8 @@ use imagekit_core::Size;
 
 use super::blocks::{Blocks, NEAR, Observed, observe};
 use super::model::{Model, PRECISE};
-use super::overview::Overview;
-use super::slide::{Slide, View, middle};
+use super::overview::{Overview, binned};
+use super::slide::{Slide, View, middle, scaling};
 use super::{AlignedTile, Footing};
 use crate::camera::sample;
 use crate::register::{self, Camera, Doubt, RegistrarState};
@@ -23,8 +23,8 @@ const PASSES: usize = 5;
 const SETTLED: f64 = 0.2;
 /// …and the shift that is left costs small blocks little of their overlap. Both heuristic.
 const SETTLED_SHIFT: f64 = 8.0;
-/// The most pixels along a side of a tile's middle, which is searched for a turn of its own.
-const SEARCHED: usize = 768;
+/// The most pixels along a side of a tile's middle, which is searched for a turn of its own, and how many they are binned to.
+const SEARCHED: [usize; 2] = [768, 192];
 
 pub(super) struct Matcher<'a> {
     pub first: &'a Slide<'a>,
@@ -147,8 +147,11 @@ impl<'a> Matcher<'a> {
             &mut found,
         )?;
         let mut turned = Vec::new();
+        let is_lost = |own: &Observed| {
+            own.has_content && !own.is_sure() && own.blocks.iter().all(|block| !block.is_near)
+        };
         let is_new = |at: usize| trial.tried[tiles[at].0].is_none();
-        for at in (0..tiles.len()).filter(|&at| found[at].has_content && !found[at].is_sure() && is_new(at)) {
+        for at in (0..tiles.len()).filter(|&at| is_lost(&found[at]) && is_new(at)) {
             turned.extend(self.search(tiles[at].0, tiles[at].1)?.map(|transform| (at, transform)));
         }
         self.improve(&turned, Blocks::Small, &mut tiles, &mut found)?;
@@ -184,23 +187,24 @@ impl<'a> Matcher<'a> {
     fn search(&mut self, n: usize, transform: Transform) -> Result<Option<Transform>> {
         let size = self.later.size(n);
         let part = Cuboid::from_fn(|axis| {
-            let side = if axis < 2 { size[axis].min(SEARCHED) } else { size[axis] };
+            let side = if axis < 2 { size[axis].min(SEARCHED[0]) } else { size[axis] };
             (size[axis] - side) / 2..(size[axis] + side) / 2
         });
         let (view, tile) = (View { slide: self.first, transform, size }, self.later.tile(n));
-        let mut planes = Vec::new();
+        let (mut planes, bin) = (Vec::new(), part.size[0].min(part.size[1]).div_ceil(SEARCHED[1]));
         for source in [&tile as &dyn Source, &view] {
             let plane = sample::plane(&Crop(source, Region::of(0, 0, part)), 0..1, 0)?;
             if !sample::has_content(&plane) {
                 return Ok(None);
             }
-            planes.push(plane);
+            planes.push(binned(&plane, [bin; 2]));
         }
         let found = self.registrar.pairs(&crate::View::new(&planes[1]), &crate::View::new(&planes[0]))?[0];
         let moved =
             found.best_transform().filter(|_| found.doubt().is_none_or(|doubt| doubt == Doubt::Imprecise));
-        let corner = Xyz::of(part.origin);
-        Ok(moved.map(|moved| transform * corner.into() * moved.inverse() * (-corner).into()))
+        let first_bin = Xyz::of(part.origin) + middle([bin, bin, 1]);
+        let to_tile = Transform::from(first_bin) * scaling(Xyz::of([bin, bin, 1]));
+        Ok(moved.map(|moved| transform * to_tile * moved.inverse() * to_tile.inverse()))
     }
 }
 
