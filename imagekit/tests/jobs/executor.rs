@@ -30,7 +30,7 @@ fn keep(source: &dyn Source) -> Result<()> {
     copy(source, &mut Buffer::zeros(source.shape(), source.sample_type())?, |_| ())
 }
 
-const JOBS: [(&str, Job); 8] = [
+const JOBS: [(&str, Job); 9] = [
     ("copy", |_, movie| keep(movie)),
     ("filter", |engine, movie| {
         let mut out = Buffer::zeros(movie.shape(), movie.sample_type())?;
