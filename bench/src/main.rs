@@ -9,12 +9,15 @@ mod imagej;
 mod instrument_files;
 mod launch;
 mod medians;
+mod models;
+mod motion;
 mod pairs;
 mod peers;
 mod process;
 mod reading;
 mod registration;
 mod replay;
+mod resampling;
 mod stitch;
 mod table;
 mod timing;
@@ -62,11 +65,19 @@ struct Cli {
     #[arg(long, conflicts_with_all = ["suites", "imagej", "stitchers", "write_scan", "accuracy"])]
     reading: bool,
 
+    /// Instead, time the CPU engine on three rounds of imaging against ASHLAR, which --python must have. It needs Java, and no GPU
+    #[arg(long, conflicts_with_all = ["suites", "imagej", "stitchers", "write_scan", "accuracy", "reading"])]
+    rounds: bool,
+
     /// Name the accuracy suite's trials that are wrong but ok, or right but doubted
     #[arg(long, requires = "accuracy")]
     list: bool,
 
-    /// The size of the scan, whose tiles take 2.9 MB each [default: 42x59; 10x10 with --stitchers, and 8x11 for `files`]
+    /// The length of the movies of `drift` and `motion`, whose frames take 0.5 MB each. The peer of `motion` is suite2p
+    #[arg(long, default_value_t = 10_000, value_parser = clap::value_parser!(u16).range(2..))]
+    frames: u16,
+
+    /// The size of the scan, whose tiles take 2.9 MB each [default: 42x59; 10x10 with --stitchers or --rounds, and 8x11 for `files`]
     #[arg(long, value_name = "COLSxROWS")]
     grid: Option<stitch::Grid>,
 }
@@ -78,7 +89,10 @@ enum Suite {
     Filters,
     Launch,
     Medians,
+    Models,
+    Motion,
     Registration,
+    Resampling,
     Stitch,
     Transfers,
 }
@@ -94,6 +108,9 @@ fn main() -> anyhow::Result<()> {
     }
     if let Some(half) = cli.accuracy {
         return accuracy::run(&imagekit::Engine::auto(), half, python, cli.list);
+    }
+    if cli.rounds {
+        return stitch::rounds::run(python, cli.grid.unwrap_or(stitch::SMALL));
     }
     let grid = cli.grid.unwrap_or(if cli.stitchers { stitch::SMALL } else { stitch::LARGE });
     if cli.stitchers {
@@ -112,12 +129,15 @@ fn main() -> anyhow::Result<()> {
     println!("{}, CUDA {version}, cuFFT {}", gpu.device().name()?, imagekit::cufft::version()?);
     for suite in if cli.suites.is_empty() { Suite::value_variants() } else { &cli.suites } {
         match suite {
-            Suite::Drift => drift::run(&gpu)?,
+            Suite::Drift => drift::run(&gpu, cli.frames.into())?,
             Suite::Files => files()?,
             Suite::Filters => filters::run(&gpu, python)?,
             Suite::Launch => launch::run(&gpu).and_then(|()| replay::run(&gpu))?,
             Suite::Medians => medians::run(&gpu)?,
+            Suite::Models => models::run(&gpu, python)?,
+            Suite::Motion => motion::run(&imagekit::Engine::in_context(&gpu)?, python, cli.frames.into())?,
             Suite::Registration => registration::run(&gpu, python)?,
+            Suite::Resampling => resampling::run(&gpu, python)?,
             Suite::Stitch => stitch::run(&gpu, grid)?,
             Suite::Transfers => transfers::run(&gpu)?,
         }

@@ -1,5 +1,7 @@
 use std::fmt;
 
+use super::Model;
+
 /// Why a shift is [`Unreliable`](super::Status::Unreliable).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -12,10 +14,16 @@ pub enum Doubt {
     OneSpot,
     /// The fit is too vague along some direction.
     Imprecise,
-    /// Nothing fits within the [maximum shift](super::Options::max_shift).
+    /// Nothing fits within the [maximum shift](super::Options::max_shift) and [turn](super::Options::max_turn).
     TooFar,
     /// What matches has not moved, and may be dust or shading.
     Camera,
+    /// Another turn or scale fits about as well.
+    Symmetric,
+    /// The answer leaves the corners of the overlap pixels off, and this model would not.
+    Turned(Model),
+    /// Part of a frame lies elsewhere than its [field](crate::drift::Model::Piecewise) puts it.
+    Partial,
 }
 
 /// Prints the cause, and what usually lies behind it.
@@ -32,8 +40,21 @@ impl fmt::Display for Doubt {
             Self::Imprecise => {
                 "the fit is vague along some direction; the overlap may be faint, or show one edge"
             }
-            Self::TooFar => "nothing fits within the maximum shift; the true one may be larger",
+            Self::TooFar => "nothing fits within the maximum shift or turn; the true one may be larger",
+            Self::Partial => {
+                "part of the frame does not match; it may tear, change, or move on too fine a scale"
+            }
             Self::Camera => "what matches has not moved, and may be the camera's dust or shading",
+            Self::Symmetric => "another turn fits about as well; the content may be symmetric",
+            Self::Turned(Model::Translation | Model::Rigid) => {
+                "the images are turned, which leaves the corners pixels off; use the model 'rigid'"
+            }
+            Self::Turned(Model::Similarity) => {
+                "the images differ in scale, which leaves the corners pixels off; use the model 'similarity'"
+            }
+            Self::Turned(Model::Affine) => {
+                "the images are sheared or stretched, which leaves the corners pixels off; use the model 'affine'"
+            }
         })
     }
 }

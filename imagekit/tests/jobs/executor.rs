@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use imagekit::drift::Tracker;
 use imagekit::filter::{Filter, Filterer};
 use imagekit::register::Registrar;
-use imagekit::stitch::{FuseOptions, Mosaic, Placement, Position, Scan, place};
+use imagekit::stitch::{FirstRound, FuseOptions, Mosaic, Placement, Position, Scan, place};
 use imagekit::{
     Buffer, Crop, Engine, Error, Executor, Metadata, Resampled, Resampler, Result, Shape, Shift, Source, Xyz,
     copy,
@@ -30,7 +30,7 @@ fn keep(source: &dyn Source) -> Result<()> {
     copy(source, &mut Buffer::zeros(source.shape(), source.sample_type())?, |_| ())
 }
 
-const JOBS: [(&str, Job); 7] = [
+const JOBS: [(&str, Job); 9] = [
     ("copy", |_, movie| keep(movie)),
     ("filter", |engine, movie| {
         let mut out = Buffer::zeros(movie.shape(), movie.sample_type())?;
@@ -43,11 +43,20 @@ const JOBS: [(&str, Job); 7] = [
     ("track", |engine, movie| {
         Tracker::new(engine, Default::default())?.track_file(movie, None, |_| ()).map(drop)
     }),
+    ("piecewise", |engine, movie| {
+        let options = imagekit::drift::Options::new().model(imagekit::drift::Model::Piecewise);
+        Tracker::new(engine, options)?.track_file(movie, None, |_| ()).map(drop)
+    }),
     ("resample", |engine, movie| {
         let moves = vec![Resampler::by(Shift::xy(0.5, 0.5)); movie.frame_count()];
         keep(&Resampled::new(engine, movie, moves, Metadata::new(movie.shape(), movie.sample_type()))?)
     }),
     ("place", |engine, movie| place(engine, &scan(movie)?, Default::default(), |_| ()).map(drop)),
+    ("align", |engine, movie| {
+        let scan = scan(movie)?;
+        let mut first = FirstRound::new(engine, &scan, &Placement::of_layout(&scan), Default::default())?;
+        first.align(&scan, Default::default(), |_| ()).map(drop)
+    }),
     ("fuse", |_, movie| {
         let scan = scan(movie)?;
         keep(&Mosaic::new(&scan, Placement::of_layout(&scan).positions(), FuseOptions::new())?)

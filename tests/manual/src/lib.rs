@@ -35,14 +35,23 @@ mod jobs {}
 #[doc = include_str!("../../../docs/launching.md")]
 mod launching {}
 
+#[doc = include_str!("../../../docs/models.md")]
+mod models {}
+
 #[doc = include_str!("../../../docs/memory.md")]
 mod memory {}
+
+#[doc = include_str!("../../../docs/motion.md")]
+mod motion {}
 
 #[doc = include_str!("../../../docs/pipelines.md")]
 mod pipelines {}
 
 #[doc = include_str!("../../../docs/porting-jcuda.md")]
 mod porting_jcuda {}
+
+#[doc = include_str!("../../../docs/rounds.md")]
+mod rounds {}
 
 #[doc = include_str!("../../../docs/sharing.md")]
 mod sharing {}

@@ -5,21 +5,31 @@ use std::ops::Mul;
 use imagekit_core::image::{PlaneInfo, PlaneTable, StagePosition};
 
 use super::Mosaic;
+use super::round::{self, Round};
 use crate::stitch::{Position, StageAxes};
 use crate::{Metadata, PlaneIndex, Source, Xyz};
 
 impl Mosaic<'_> {
+    /// The metadata of every tile of every round.
+    pub(super) fn details(&self) -> impl Iterator<Item = &Metadata> {
+        self.rounds.iter().flat_map(|round| &round.scan.details)
+    }
+
     /// It began with its earliest tile, lies where its first pixel does, and has whatever else the tiles agree on.
     pub(super) fn describe(&self) -> Metadata {
-        let (tiles, shape) = (&self.scan.details, self.shape());
+        let (tiles, shape) = (Vec::from_iter(self.details()), self.shape());
         let dates = tiles.iter().filter_map(|tile| tile.acquired);
         let acquired = dates.min_by(|a, b| a.since(*b).total_cmp(&0.0));
         let plane = |plane: PlaneIndex| {
-            let parts = tiles.iter().zip(&self.tiles).enumerate().filter(|&(n, (_, placed))| {
-                placed.cover.along(2).contains(&plane.z) && !self.scan.absent.contains(&[n, plane.c])
+            let (Round { scan, layer, .. }, c) = self.round_of(plane.c);
+            let plane = PlaneIndex { c, ..plane };
+            let parts = scan.details.iter().zip(&layer.tiles).enumerate().filter(|&(n, (_, placed))| {
+                placed.cover.along(2).contains(&plane.z) && !scan.absent.contains(&[n, plane.c])
             });
             let infos = parts.map(|(_, (tile, placed))| {
-                let info = tile.planes.get(PlaneIndex { z: plane.z - placed.cover.origin[2], ..plane });
+                let [x, y] = [0, 1].map(|axis| placed.cover.origin[axis] + placed.cover.size[axis] / 2);
+                let z = ((placed.how.locate([x, y, plane.z]).z + 0.5) as usize).min(placed.size[2] - 1);
+                let info = tile.planes.get(PlaneIndex { z, ..plane });
                 // Beside tiles with dates, the times of one with none count from nowhere.
                 let delay = acquired.map_or(Some(0.0), |first| Some(tile.acquired?.since(first)));
                 let time = info.time.zip(delay).map(|(time, delay)| time + delay);
@@ -43,10 +53,12 @@ impl Mosaic<'_> {
             is_mosaic: true,
             ..self.scan.metadata.clone()
         };
-        for (c, channel) in metadata.channels.iter_mut().enumerate() {
-            let ranges = tiles.iter().filter_map(|tile| tile.channels.get(c)?.range);
+        round::join_channels(&self.rounds, self.sample_type(), &mut metadata);
+        for (c, channel) in metadata.channels.iter_mut().enumerate().take(shape.c) {
+            let (Round { scan, layer, .. }, c) = self.round_of(c);
+            let ranges = scan.details.iter().filter_map(|tile| tile.channels.get(c)?.range);
             let widest = ranges.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
-            channel.range = widest.filter(|_| self.flat_fields.is_empty());
+            channel.range = widest.filter(|_| layer.flat_fields.is_empty());
         }
         metadata
     }
@@ -64,10 +76,11 @@ impl Mosaic<'_> {
     /// Where the stage would be for a tile at the mosaic's corner: that of the nearest tile, less the way from there.
     /// The stage's axes are read so that they best explain where the other tiles lie.
     fn position(&self) -> Option<StagePosition> {
-        let staged = self.scan.details.iter().zip(&self.tiles).filter_map(|(tile, placed)| {
-            let on_stage = Position::xy(tile.position.x?, tile.position.y?);
-            Some((tile, on_stage, Xyz::of(placed.cover.origin)))
-        });
+        let staged =
+            self.scan.details.iter().zip(&self.rounds[0].layer.tiles).filter_map(|(tile, placed)| {
+                let on_stage = Position::xy(tile.position.x?, tile.position.y?);
+                Some((tile, on_stage, Xyz::of(placed.cover.origin)))
+            });
         let (nearest, anchor, corner) =
             staged.clone().min_by(|a, b| a.2.length().total_cmp(&b.2.length()))?;
         let size = &self.scan.metadata.calibration;

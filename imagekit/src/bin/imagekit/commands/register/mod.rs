@@ -3,11 +3,12 @@
 mod args;
 mod report;
 mod selection;
+mod voxels;
 
 use anyhow::ensure;
 use imagekit::io::{ImageFile, ImageWriter, Metadata, PlaneTable, Shape};
-use imagekit::register::{Registrar, Registration};
-use imagekit::{Crop, Engine, Resampled, Shift, Translation, copy};
+use imagekit::register::{Model, Registrar, Registration};
+use imagekit::{Crop, Engine, Resampled, Resampler, Shift, Transform, Xyz, copy};
 use imagekit_core::{chunks, volume};
 
 pub use self::args::Args;
@@ -28,7 +29,7 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     let reference = &Selection::new(&files[0], time(0), args.channel)?;
     let moving =
         &Selection::new(&files[1], args.moving_time.or(time(1)), args.moving_channel.or(args.channel))?;
-    check_pairing(reference, moving, args.each_plane)?;
+    check_pairing(reference, moving, args)?;
     let grid = Shape { z: files[usize::from(args.each_plane)].shape().z, ..files[0].shape() };
     let (whole, guard) = (files[1].shape(), Guard::default().reads([&args.reference]));
     let guard = guard.reads(&args.matching.mask).reads(&args.moving_mask);
@@ -41,34 +42,45 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     }
     .check()?;
     let shape = Shape { t: moving.time_points(), c: whole.c, ..grid };
-    let metadata_for =
-        |shift| on_grid(&files[0], moving.all_channels().frames(false).metadata(), shape, shift);
+    let is_3d = !args.each_plane && files.iter().any(|file| file.shape().z > 1);
+    let metadata_for = |map: Transform| {
+        let mut own = moving.all_channels().frames(false).metadata();
+        let calibration = voxels::on_grid(files[0].calibration(), &own.calibration, map, args.model(), is_3d);
+        // The first voxel's place counts in the moving image's own, which only a scale makes differ.
+        if args.model() <= Model::Rigid {
+            own.calibration = calibration.clone();
+        }
+        Metadata { calibration, ..on_grid(&files[0], own, shape, map.apply(Shift::ZERO)) }
+    };
     if let Some(path) = &args.output {
         // A bad name fails before the work. The metadata depends on the shift.
-        drop(ImageWriter::create(path, &metadata_for(Shift::ZERO), args.writing.options())?);
+        drop(ImageWriter::create(path, &metadata_for(Transform::IDENTITY), args.writing.options())?);
     }
 
     if let Some(output) = &args.output {
         guard::warn_if_inside(output, &args.reference);
         guard::warn_if_inside(output, &args.moving);
     }
-    warn_of_scales(&files);
-    let (engine, found) = find(args, reference, moving, device)?;
-    report::print(&found, args.each_plane, args.json)?;
+    let voxel = voxels::common(&files, args, is_3d);
+    let (engine, found) = find(args, [reference, moving], voxel, device)?;
+    report::print(&found, args, is_3d, voxel)?;
 
-    let doubtful = found.iter().filter(|registration| registration.shift().is_none()).count();
+    let doubtful = found.iter().filter(|registration| args.applied(registration).is_none()).count();
     let Some(path) = args.output.as_deref() else {
         return Ok(Outcome::of(&found));
     };
+    let is_narrow = |one: &Registration| args.applied(one).is_none() && one.best_of_model().is_some();
+    let or =
+        if found.iter().any(is_narrow) { "; to shift all the same, give --model translation" } else { "" };
     if doubtful == found.len() {
-        console::warn(format_args!("{} is not written, since no shift can be trusted", path.display()));
+        console::warn(format_args!("{} is not written, since no shift can be trusted{or}", path.display()));
         return Ok(Outcome::Untrustworthy);
     }
-    let metadata = metadata_for(found[0].shift().unwrap_or(Shift::ZERO));
+    let metadata = metadata_for(args.applied(&found[0]).unwrap_or(Transform::IDENTITY));
     let mut aligned = args.writing.create(path, &metadata)?;
     let undoing = |registration: &Registration| {
-        let translation = Translation::undoing(registration.shift().unwrap_or(Shift::ZERO));
-        translation.interpolation(args.matching.interpolation).fill(metadata.stored_zero())
+        let resampler = Resampler::undoing(args.applied(registration).unwrap_or(Transform::IDENTITY));
+        resampler.interpolation(args.matching.interpolation).fill(metadata.stored_zero())
     };
     let (frames, moves) =
         (moving.all_channels().frames(args.each_plane), found.iter().map(undoing).collect());
@@ -78,7 +90,7 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     crate::files::finish(aligned, files)?;
     if doubtful > 0 {
         console::warn(format_args!(
-            "{}: {doubtful} of {} planes have no trustworthy shift, and are left unmoved",
+            "{}: {doubtful} of {} planes have no trustworthy shift, and are left unmoved{or}",
             path.display(),
             found.len()
         ));
@@ -88,9 +100,7 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
 
 /// The moving image's metadata, on the reference's grid. That lies at the reference's stage position, or else `shift`
 /// from the moving image's.
-fn on_grid(reference: &ImageFile, mut moving: Metadata, shape: Shape, shift: Shift) -> Metadata {
-    let (own, of_grid) = (&mut moving.calibration, reference.calibration());
-    (own.x, own.y, own.z) = (of_grid.x.or(own.x), of_grid.y.or(own.y), own.z.or(of_grid.z));
+fn on_grid(reference: &ImageFile, moving: Metadata, shape: Shape, shift: Shift) -> Metadata {
     let (mut metadata, reference) = (moving.aligned(shape, shift, |_| 0.0), reference.metadata());
     if let (Some(x), Some(y)) = (reference.position.x, reference.position.y) {
         (metadata.position.x, metadata.position.y) = (Some(x), Some(y));
@@ -104,8 +114,8 @@ fn on_grid(reference: &ImageFile, mut moving: Metadata, shape: Shape, shift: Shi
     metadata
 }
 
-fn check_pairing(reference: &Selection<'_>, moving: &Selection<'_>, each_plane: bool) -> anyhow::Result<()> {
-    if each_plane {
+fn check_pairing(reference: &Selection<'_>, moving: &Selection<'_>, args: &Args) -> anyhow::Result<()> {
+    if args.each_plane {
         ensure!(
             reference.planes() == 1 || reference.planes() == moving.planes(),
             "{} has {} planes and {} has {}; --each-plane needs as many in each, or a reference of one",
@@ -122,6 +132,16 @@ fn check_pairing(reference: &Selection<'_>, moving: &Selection<'_>, each_plane: 
         let or = if pairable { ", or give --each-plane" } else { "" };
         ensure!(count == 1, "{path} has {count} time points; choose one with --time or --moving-time{or}");
     }
+    ensure!(
+        args.model() == Model::Translation || (reference.planes() == 1) == (moving.planes() == 1),
+        "--model {} needs two planes or two stacks, but {} has {} planes and {} has {}{}",
+        args.model(),
+        reference.file.path().display(),
+        reference.planes(),
+        moving.file.path().display(),
+        moving.planes(),
+        if reference.planes() == 1 { "; for a matrix for each plane, give --each-plane" } else { "" },
+    );
     if reference.planes() == 1 && moving.planes() > 1 {
         console::warn(format_args!(
             "the one plane of {} is sought in 3D; for a shift of each plane, give --each-plane",
@@ -131,28 +151,15 @@ fn check_pairing(reference: &Selection<'_>, moving: &Selection<'_>, each_plane: 
     Ok(())
 }
 
-fn warn_of_scales(files: &[ImageFile; 2]) {
-    /// Files round their pixel sizes, so smaller differences mean nothing.
-    const ROUNDING: f64 = 1e-3;
-    let [a, b] = files.each_ref().map(|file| &file.metadata().calibration);
-    let mut sizes = [a.x.zip(b.x), a.y.zip(b.y)].into_iter().flatten();
-    if let Some((a, b)) = sizes.find(|(a, b)| (a / b - 1.0).abs() > ROUNDING) {
-        let [reference, moving] = files.each_ref().map(|file| file.path().display());
-        console::warn(format_args!(
-            "{reference} has pixels of {a} µm and {moving} of {b} µm; a shift cannot undo a difference of scale"
-        ));
-    }
-}
-
 fn find(
     args: &Args,
-    reference: &Selection<'_>,
-    moving: &Selection<'_>,
+    [reference, moving]: [&Selection<'_>; 2],
+    voxel: Xyz<f64>,
     device: Device,
 ) -> anyhow::Result<(Engine, Vec<Registration>)> {
     let [reference, moving] = [reference, moving].map(|side| side.frames(args.each_plane));
     let (engine, options) =
-        device.start_during(|| args.options([&reference, &moving].map(|side| side.size().into())))?;
+        device.start_during(|| args.options([&reference, &moving].map(|side| side.size().into()), voxel))?;
     let mut registrar = Registrar::new(&engine, options)?;
     let progress = console::progress("registering", moving.frame_count() as u64);
     let mut found = Vec::new();
