@@ -119,6 +119,22 @@ fn both_engines_give_a_batch_the_results_of_its_pairs() {
 }
 
 #[test]
+fn both_engines_take_a_batch_through_every_attempt() {
+    let (spots, truth) = (Spots::flat(17), turned(56, 100.0, 1.0));
+    let reference = spots.plane([56; 2], Transform::IDENTITY, 1);
+    let (still, inverted) = (spots.plane([56; 2], Transform::IDENTITY, 2), -spots.plane([56; 2], truth, 3));
+    let unrelated = Spots::flat(18).plane([56; 2], Transform::IDENTITY, 4);
+    let batch = stack![Axis(0), still, unrelated, inverted, Array2::zeros((56, 56))];
+    for engine in engines() {
+        let mut registrar = Registrar::new(&engine, Options::new().model(Model::Rigid)).unwrap();
+        let found = registrar.against(&reference, &batch).unwrap();
+        assert_maps(&found[0], Transform::IDENTITY, [56, 56, 1], 0.1);
+        assert_maps(&found[2], truth, [56, 56, 1], 0.1);
+        assert_eq!([found[1].status(), found[3].status()], [Status::Unreliable, Status::NoSignal]);
+    }
+}
+
+#[test]
 fn stacks_turn_in_the_space_of_their_voxels() {
     let spots = Spots::new(3, [Shift::all(-12.0), Shift::all(60.0)], 300.0);
     let to_voxels = Transform::from_rows([[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 0.5, 0.0]]);

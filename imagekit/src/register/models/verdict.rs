@@ -151,7 +151,11 @@ fn judge(
             continue;
         };
         let shift = DVec3::from(best.covariance.measured(best.shift).to_array());
-        if doubt.is_none() && !best.covariance.covers(best.shift, 1.0) {
+        let is_elsewhere = !best.covariance.covers(best.shift, 1.0);
+        if is_elsewhere && (best.correlation < 0.0 || pose.fit.error().is_infinite()) {
+            // The starts missed this match, so their race says nothing of its twins. A later attempt has to find it.
+            *doubt = Some(Doubt::Weak);
+        } else if is_elsewhere && doubt.is_none() {
             *doubt = Some(Doubt::Rival);
             moved.push(Pose::new(pose.pair, canvas.shifted(pose.map, shift)));
         }
