@@ -15,11 +15,9 @@ import torch
 from suite2p import default_settings
 from suite2p.registration import nonrigid, register
 
-WARM_UP_FRAMES = 200
-
 
 def main() -> None:
-    count, side, step, is_nonrigid, counts_per_pixel, margin = map(int, sys.argv[1:])
+    count, side, step, is_nonrigid, counts_per_pixel, margin, warm_up_frames = map(int, sys.argv[1:])
     planes = np.frombuffer(sys.stdin.buffer.read(), np.int16).reshape(-1, side, side)
     movie, places = planes[:count].copy(), planes[count:].reshape(2, -1, side, side).copy()
     settings = default_settings()["registration"] | {"nonrigid": bool(is_nonrigid)}
@@ -31,7 +29,7 @@ def main() -> None:
         return found
 
     with redirect_stdout(sys.stderr):
-        correct_in_place(movie[:WARM_UP_FRAMES].copy())
+        correct_in_place(movie[:warm_up_frames].copy())
         start = time.perf_counter()
         found = correct_in_place(movie)
         seconds = time.perf_counter() - start

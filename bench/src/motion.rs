@@ -1,6 +1,7 @@
 //! Tracking and correcting a long 16-bit movie, from ordinary host memory to ordinary host memory, beside suite2p.
 
 use std::f32::consts::PI;
+use std::time::Instant;
 
 use imagekit::Engine;
 use imagekit::drift::{Correction, Drift, Model, Options, Tracker};
@@ -8,10 +9,11 @@ use imagekit::ndarray::{Array3, Array4, ArrayViewMut2, Axis, Zip, s};
 use imagekit::register::Method;
 
 use crate::pairs::Scene;
+use crate::peers;
 use crate::table::Table;
-use crate::{peers, timing};
 
 const SIDE: usize = 512;
+const WARM_UP_FRAMES: usize = 200;
 /// The motion that is left is judged in about so many frames, this far from their edges.
 const JUDGED: usize = 100;
 const MARGIN: usize = 32;
@@ -34,32 +36,41 @@ pub fn run(engine: &Engine, python: Option<&str>, count: usize) -> anyhow::Resul
     {
         let step = count.div_ceil(JUDGED);
         let (movie, places) = make(count, step, deviations);
-        let mut peer = None;
-        if let Some(python) = python {
-            let arguments =
-                [count, SIDE, step, usize::from(model == Model::Piecewise), COUNTS_PER_PIXEL, MARGIN];
-            let inputs = [movie.as_slice(), places.as_slice()]
-                .map(|all| bytemuck::cast_slice(all.expect("in standard layout")));
-            let found = peers::run(python, include_str!("../peers/motion.py"), &arguments, &inputs)?;
-            let row = if model == Model::Piecewise { "suite2p, nonrigid" } else { "suite2p, rigid" };
-            table.set(row, 0, count as f64 / found[0].1);
-            table.set(row, 2, found[1].1);
-            peer = Some(found[0].1);
-        }
+        let mut ours = Vec::new();
         for (word, method) in [("robust", Method::Robust), ("fast", Method::Fast)] {
-            let (row, mut tracker) = (
-                &format!("{name}, `{word}`"),
-                Tracker::new(engine, Options::new().model(model).method(method))?,
-            );
-            let seconds = timing::median(|| tracker.steady(&movie))?;
-            table.set(row, 0, count as f64 / seconds);
-            peer.into_iter().for_each(|peer| table.set(row, 1, peer / seconds));
-            let start = std::time::Instant::now();
-            let drift = tracker.track(&movie)?;
-            table.set(&format!("{row}, tracking alone"), 0, count as f64 / start.elapsed().as_secs_f64());
-            table.set(row, 2, left(&drift, &places, step)?);
-            table.set(row, 3, drift.marked().count() as f64);
+            let row = format!("{name}, `{word}`");
+            let mut tracker = Tracker::new(engine, Options::new().model(model).method(method))?;
+            // As the peer is timed: once, after the first frames to warm up.
+            drop(tracker.steady(movie.slice(s![..count.min(WARM_UP_FRAMES), .., ..]))?);
+            let start = Instant::now();
+            let (drift, _corrected) = tracker.steady(&movie)?;
+            let seconds = start.elapsed().as_secs_f64();
+            let (error, marked) = (left(&drift, &places, step)?, drift.marked().count());
+            eprintln!("{row}: {seconds:.3} s, {error:.4} px left, {marked} frames marked");
+            for (column, value) in [(0, count as f64 / seconds), (2, error), (3, marked as f64)] {
+                table.set(&row, column, value);
+            }
+            ours.push((row, seconds));
         }
+        let Some(python) = python else { continue };
+        let arguments = [
+            count,
+            SIDE,
+            step,
+            usize::from(model == Model::Piecewise),
+            COUNTS_PER_PIXEL,
+            MARGIN,
+            WARM_UP_FRAMES,
+        ];
+        let inputs = [movie.as_slice(), places.as_slice()]
+            .map(|all| bytemuck::cast_slice(all.expect("in standard layout")));
+        let found = peers::run(python, include_str!("../peers/motion.py"), &arguments, &inputs)?;
+        let row = if model == Model::Piecewise { "suite2p, nonrigid" } else { "suite2p, rigid" };
+        let (theirs, error) = (found[0].1, found[1].1);
+        eprintln!("{row}: {theirs:.3} s, {error:.4} px left");
+        table.set(row, 0, count as f64 / theirs);
+        table.set(row, 2, error);
+        ours.iter().for_each(|(row, seconds)| table.set(row, 1, theirs / seconds));
     }
     println!("{table}");
     Ok(())

@@ -85,7 +85,7 @@ impl<'a> Correction<'a> {
     }
 
     /// Corrects a movie that an array of this `shape` holds.
-    pub(super) fn to_array<P: Sample, D: RemoveAxis<Smaller: Rank>>(
+    pub(super) fn fill_array<P: Sample, D: RemoveAxis<Smaller: Rank>>(
         &self,
         engine: &Engine,
         mut shape: D,

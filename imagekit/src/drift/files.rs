@@ -4,7 +4,7 @@ use super::correction::Bounds;
 use super::{Correction, Drift, Tracker};
 use crate::camera::sample::leading_channel;
 use crate::{
-    Crop, Engine, Error, Metadata, Region, Resampled, Result, Shape, Sink, SlicesAsTime, Source, copy,
+    Crop, Engine, Error, Metadata, Region, Resampled, Result, Shape, Shift, Sink, SlicesAsTime, Source, copy,
 };
 
 /// A source's frames: its time points, or its slices if it has only one time point.
@@ -79,6 +79,8 @@ impl Correction<'_> {
         self.check_movie(movie.shape())?;
         stored.check_values()?;
         let (Bounds { origin, size: [x, y, z] }, frames) = (self.bounds()?, self.drift.frames());
+        // The first frame moves too, if it is laid on a reference.
+        let origin = frames.first().map_or(origin, |first| origin + Shift { z: 0.0, ..first.shift });
         Ok(match (stored.shape.t, stored.has_assumed_axes) {
             (1, false) => {
                 let shape = Shape { x, y, ..stored.shape };

@@ -36,7 +36,7 @@ pub fn line_offset(input: &dyn Source, channel: Option<usize>) -> Result<Option<
     // It begins at an even row, and ends at one.
     let middle = |side: usize| {
         let first = side.saturating_sub(LARGEST) / 4 * 2;
-        first..first + ((side - first).min(LARGEST + 1) - 1 | 1)
+        first..first + (((side - first).min(LARGEST + 1) - 1) | 1)
     };
     let middle = Crop(&movie, Region { y: middle(shape.y), x: middle(shape.x), ..shape.whole() });
     as_intensities([&middle], |[movie]| measure(movie))

@@ -15,7 +15,7 @@ use super::spread::{sample_of, stretches};
 use super::track::{fill_gaps, keeping_rough};
 use super::{Frame, chain, mean};
 use crate::camera::sample;
-use crate::register::{Model, Registration, Status};
+use crate::register::{Doubt, Model, Registration, Status};
 use crate::{Buffer, Crop, Interpolation, Result, Sample, SampleType, Shape, Shift, Source, Transform};
 
 /// How often the halves are refined against one another. The first round mends the start, and the second has sharp means.
@@ -25,6 +25,8 @@ const ROUNDS: usize = 2;
 pub(super) fn track(session: &mut Session<'_>, movie: &dyn Source) -> Result<Vec<Frame>> {
     let (size, mut holder) = (movie.size(), Holder::new(session.engine)?);
     let mut frames = chain::track(session, movie)?;
+    // Why each frame is doubted in the end, unless a mean confirms it.
+    let mut pending = vec![None; frames.len()];
     let trusted = |frames: &[Frame]| frames.iter().filter_map(Frame::trusted).count();
     if 2 * trusted(&frames) < frames.iter().filter(|frame| frame.status != Status::NoSignal).count() {
         let shifts = session.with_options(
@@ -32,7 +34,9 @@ pub(super) fn track(session: &mut Session<'_>, movie: &dyn Source) -> Result<Vec
             |session| mean::track(session, movie),
         )?;
         if trusted(&shifts) > trusted(&frames) {
+            // They may serve as a start, but say nothing of the turn.
             frames = shifts;
+            pending.fill(Some(Doubt::Imprecise));
         }
     }
     // Frames overlap where their centres lie near one another in the specimen, however they are turned.
@@ -42,8 +46,14 @@ pub(super) fn track(session: &mut Session<'_>, movie: &dyn Source) -> Result<Vec
     let mut before = None::<(Buffer, Transform)>;
     for stretch in stretches(&views, size) {
         let times = sample_of(session, movie, &views, stretch.clone());
-        let Some((mean, to_mean)) =
-            refine_stretch(session, movie, &mut holder, &times, stretch.clone(), &mut frames)?
+        let Some((mean, to_mean)) = refine_stretch(
+            session,
+            movie,
+            &mut holder,
+            &times,
+            stretch.clone(),
+            (&mut frames, &mut pending),
+        )?
         else {
             continue;
         };
@@ -60,6 +70,11 @@ pub(super) fn track(session: &mut Session<'_>, movie: &dyn Source) -> Result<Vec
         before = Some((mean, to_mean * amended));
     }
     keeping_rough(&mut frames, fill_gaps);
+    for (frame, doubt) in frames.iter_mut().zip(pending) {
+        if frame.status == Status::Ok && doubt.is_some() {
+            (frame.status, frame.doubt) = (Status::Unreliable, doubt);
+        }
+    }
     Ok(frames)
 }
 
@@ -82,7 +97,7 @@ fn refine_stretch(
     holder: &mut Holder<'_>,
     times: &[usize],
     stretch: Range<usize>,
-    frames: &mut [Frame],
+    (frames, pending): (&mut [Frame], &mut [Option<Doubt>]),
 ) -> Result<Option<(Buffer, Transform)>> {
     let (size, backend) = (movie.size(), session.engine.backend());
     let times: Vec<_> = times.iter().copied().filter(|&t| frames[t].trusted().is_some()).collect();
@@ -96,11 +111,12 @@ fn refine_stretch(
     let to_mean = frames[*nearest].transform(size);
     let from_mean = |frame: &Frame| frame.transform(size) * to_mean.inverse();
     // A frame that the mean does not confirm keeps what it had, if that was better.
-    let take = |frame: &mut Frame, found: Registration| {
-        if let Some(transform) =
-            found.best_transform().filter(|_| found.shift().is_some() || frame.trusted().is_none())
-        {
-            *frame = Frame::found(found, Shift::ZERO).placed(transform * to_mean, size);
+    let mut take = |t: usize, frame: &mut Frame, found: Registration| {
+        let Some(transform) = found.best_transform().map(|transform| transform * to_mean) else { return };
+        if found.shift().is_some() || frame.trusted().is_none() {
+            (*frame, pending[t]) = (Frame::found(found, Shift::ZERO).placed(transform, size), None);
+        } else if pending[t].is_some() && found.doubt() == Some(Doubt::Imprecise) {
+            *frame = Frame { errors: found.standard_error(), ..frame.placed(transform, size) };
         }
     };
 
@@ -138,7 +154,7 @@ fn refine_stretch(
         for (&t, found) in
             times[own.clone()].iter().zip(refine(session, &others, &Crop::frames(sample, own), &starts)?)
         {
-            take(&mut frames[t], found);
+            take(t, &mut frames[t], found);
         }
         (session.advance)(starts.len());
     }
@@ -154,7 +170,7 @@ fn refine_stretch(
         chunk
             .zip(found)
             .filter(|(t, _)| !times.contains(t))
-            .for_each(|(t, found)| take(&mut frames[t], found));
+            .for_each(|(t, found)| take(t, &mut frames[t], found));
         (session.advance)(starts.len());
     }
     Ok(Some((mean, to_mean)))

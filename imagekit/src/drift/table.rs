@@ -6,7 +6,7 @@ use imagekit_core::{MAX_PIXELS, Size};
 
 use super::files::frames_of;
 use super::{Drift, Frame, Model};
-use crate::register::{Doubt, Status};
+use crate::register::Status;
 use crate::{Error, Field, Result, Shift, Source, Transform, Xyz};
 
 /// The columns of every table. Those that follow are there only where they are needed.
@@ -14,7 +14,7 @@ const PLAIN: [&str; 6] = ["frame", "x", "y", "z", "correlation", "status"];
 const LINE_OFFSET: &str = "line_offset";
 /// The frames' width, height and depth, to which a turn and a field belong.
 const SIZE: &str = "size";
-/// The turn in the plane. It is read only where there is no matrix.
+/// The turn in the plane. It must agree with the matrix, if there is one.
 const DEGREES: &str = "degrees";
 /// The matrix of the turn about the frame's centre, row by row.
 const TURN: &str = "turn";
@@ -80,7 +80,7 @@ impl Drift {
     /// Reads a [table](Self::to_csv), to correct a `movie` whose frames are those of [`track_file`](super::Tracker::track_file).
     ///
     /// Only the columns `x` and `y` are needed. The table may have been through a spreadsheet: it may be UTF-16, have semicolons or tabs with
-    /// decimal commas, and have lines above its header. Standard errors are not kept, and are infinite.
+    /// decimal commas, and have lines above its header. Doubts are not kept, and standard errors are infinite.
     ///
     /// # Errors
     /// [`Error::Layout`], with the line and the cause, if it is no such table, or is of a movie with other frames.
@@ -166,23 +166,32 @@ impl Row<'_> {
         if size[2] == 1 && shift.z != 0.0 {
             return Err("it has a shift along z, but the movie's frames are planes; state its axes".into());
         }
-        let (status, doubt) = match &*self.text("status").to_ascii_lowercase() {
-            "" | "ok" => (Status::Ok, None),
-            "unreliable" => (Status::Unreliable, Some(Doubt::Weak)),
-            "no-signal" => (Status::NoSignal, None),
+        let status = match &*self.text("status").to_ascii_lowercase() {
+            "" | "ok" => Status::Ok,
+            "unreliable" => Status::Unreliable,
+            "no-signal" => Status::NoSignal,
             other => return Err(format!("the status '{other:.40}' is none of ok, unreliable and no-signal")),
         };
         let turn = self.numbers(TURN, 9)?;
         let turn = turn
             .map(|all| Transform::from_rows([0, 3, 6].map(|at| [all[at], all[at + 1], all[at + 2], 0.0])));
-        let turn = turn.or(self.number(DEGREES)?.map(|degrees| Transform::turn(degrees, 1.0)));
+        let degrees = self.number(DEGREES)?;
+        let differ = |(turn, degrees): (Transform, f64)| {
+            ((turn.degrees() - degrees + 180.0).rem_euclid(360.0) - 180.0).abs() > 0.01
+        };
+        if turn.zip(degrees).is_some_and(differ) {
+            return Err(
+                "its degrees are not those of its turn; to change them, delete the column turn".into()
+            );
+        }
+        let turn = turn.or(degrees.map(|degrees| Transform::turn(degrees, 1.0)));
         if turn
             .is_some_and(|turn| !turn.inverse().rows().as_flattened().iter().all(|entry| entry.is_finite()))
         {
             return Err("the turn's matrix has no inverse".into());
         }
         let correlation = self.number("correlation")?.unwrap_or(0.0);
-        Ok(Frame { shift, turn, correlation, status, doubt, ..Frame::BLANK })
+        Ok(Frame { shift, turn, correlation, status, ..Frame::BLANK })
     }
 
     fn field(&self) -> Result<Option<Field>, String> {
@@ -239,6 +248,9 @@ fn read(text: &str, count: usize, size: Size) -> Result<Drift, String> {
                     "it has more cells than the header; between commas, write fractions with a point"
                         .to_owned(),
                 );
+            }
+            if has(SIZE) && row.cells.len() < header.len() {
+                return Err("it has fewer cells than the header; the table may have been cut".into());
             }
             let offset = row.number(LINE_OFFSET)?.unwrap_or(0.0);
             if *line_offset.get_or_insert(offset) != offset {

@@ -72,7 +72,7 @@ impl Tracker {
         let shape = movie.raw_dim();
         let movie = Resident::within(&self.engine, View::frames(movie), self.memory_limit(), &mut |_| ())?;
         let drift = self.run(&movie, None, &mut |_| ())?;
-        let corrected = Correction::new(&drift).to_array(&self.engine, shape, movie)?;
+        let corrected = Correction::new(&drift).fill_array(&self.engine, shape, movie)?;
         Ok((drift, corrected))
     }
 
@@ -192,19 +192,19 @@ impl Tracker {
             },
             |registrar| {
                 let session = &mut Session { engine, registrar, max_shift, chunk_bytes, advance };
-                match (reference, against) {
+                let mut frames = match (reference, against) {
                     (Some(reference), _) => first::against(session, movie, reference),
                     (None, Against::First) => first::track(session, movie),
                     (None, Against::Previous) => chain::track(session, movie),
                     (None, Against::Mean) if model == Model::Rigid => rigid::track(session, movie),
                     (None, Against::Mean) => mean::track(session, movie),
+                }?;
+                if model != Model::Piecewise {
+                    turned::doubt(session, movie, &mut frames, reference)?;
                 }
+                Result::<_>::Ok(frames)
             },
         )?;
-        if model == Model::Translation {
-            let session = &mut Session { engine, registrar, max_shift, chunk_bytes, advance: &mut |_| () };
-            turned::doubt(session, movie, &mut frames, reference)?;
-        }
         registrar.keep(None)?;
         let mut fields = Vec::new();
         if model == Model::Piecewise {

@@ -1,52 +1,83 @@
-//! Doubting the shifts of a movie that turns or stretches.
+//! Doubting the frames of a movie that turns or stretches in a way that its model does not follow.
 
 use super::Frame;
 use super::session::Session;
-use super::track::is_within;
+use super::spread::stretches;
 use crate::register::{Doubt, Status};
 use crate::{Crop, Result, Shift, Source};
 
-/// So many frames from all over the movie tell whether to look at every one.
-const PROBES: usize = 4;
-/// A frame is compared with the first if it lies within this fraction of each side from it.
-const NEAR: f64 = 0.5;
+/// So many frames from all over a stretch, and so many of those that correlate least, tell whether to look at every one.
+const PROBES: [usize; 2] = [3, 2];
 
-/// Marks the frames whose shift leaves their corners pixels from those of the `reference`, or of the first trusted frame. They keep
-/// that shift.
+/// Marks the frames whose corners are left pixels from those of the `reference`, or of the first trusted frame of their stretch. They
+/// keep their place.
 pub(super) fn doubt(
     session: &mut Session<'_>,
     movie: &dyn Source,
     frames: &mut [Frame],
     reference: Option<&dyn Source>,
 ) -> Result<()> {
-    let mut trusted = (0..frames.len()).filter(|&t| frames[t].trusted().is_some());
-    let first = if reference.is_none() { trusted.next() } else { None };
-    let base = first.map_or(Shift::ZERO, |t| frames[t].shift);
-    let near: Vec<_> = trusted.filter(|&t| is_within(frames[t].shift - base, NEAR, movie.size())).collect();
-    if near.is_empty() {
-        return Ok(());
-    }
-    let first = Crop::frame(movie, first.unwrap_or(0));
-    let compare = |session: &mut Session<'_>| {
-        session.registrar.keep(Some(reference.unwrap_or(&first)))?;
-        let turned = |found: &Frame| found.doubt.filter(|doubt| matches!(doubt, Doubt::Turned(_)));
-        let mut shows = false;
-        for &t in near.iter().rev().step_by(near.len().div_ceil(PROBES)) {
-            shows = shows || turned(&session.against_kept(movie, t..t + 1, base)?[0]).is_some();
-        }
-        for run in near.chunk_by(|&before, &t| before + 1 == t).filter(|_| shows) {
-            let run = run[0]..run[0] + run.len();
-            for (frame, found) in frames[run.clone()].iter_mut().zip(session.against_kept(movie, run, base)?)
-            {
-                if let Some(doubt) = turned(&found) {
-                    (frame.status, frame.doubt) = (Status::Unreliable, Some(doubt));
-                }
-            }
-        }
-        Ok(())
-    };
     session.registrar.names_model = true;
-    let outcome = session.with_options(|options| options.max_shift(f64::INFINITY), compare);
+    let outcome = session.with_options(
+        |options| options.max_shift(f64::INFINITY),
+        |session| in_stretches(session, movie, frames, reference),
+    );
     session.registrar.names_model = false;
     outcome
+}
+
+fn turned(frame: &Frame) -> Option<Doubt> {
+    frame.doubt.filter(|doubt| matches!(doubt, Doubt::Turned(_)))
+}
+
+fn in_stretches(
+    session: &mut Session<'_>,
+    movie: &dyn Source,
+    frames: &mut [Frame],
+    reference: Option<&dyn Source>,
+) -> Result<()> {
+    // A stretch that follows a frame which is off begins as far off.
+    let mut inherited = None;
+    for stretch in stretches(frames, movie.size()) {
+        let trusted: Vec<_> = stretch.filter(|&t| frames[t].trusted().is_some()).collect();
+        let (Some(&first), Some(&last)) = (trusted.first(), trusted.last()) else { continue };
+        let mut doubts = vec![inherited; trusted.len()];
+        let skipped = usize::from(reference.is_none());
+        if inherited.is_none() && trusted.len() > skipped {
+            let first = Crop::frame(movie, first);
+            session.registrar.keep(Some(reference.unwrap_or(&first)))?;
+            compare(session, movie, frames, &trusted[skipped..], &mut doubts[skipped..])?;
+        }
+        for (&t, doubt) in trusted.iter().zip(doubts).filter(|(_, doubt)| doubt.is_some()) {
+            (frames[t].status, frames[t].doubt) = (Status::Unreliable, doubt);
+        }
+        inherited = turned(&frames[last]).filter(|_| reference.is_none());
+    }
+    Ok(())
+}
+
+/// Finds the `doubts` of the frames at some `times`, against the image that the registrar keeps.
+fn compare(
+    session: &mut Session<'_>,
+    movie: &dyn Source,
+    frames: &[Frame],
+    times: &[usize],
+    doubts: &mut [Option<Doubt>],
+) -> Result<()> {
+    let mut probes = times.to_vec();
+    probes.sort_by(|&a, &b| frames[a].correlation.abs().total_cmp(&frames[b].correlation.abs()));
+    probes.truncate(PROBES[1]);
+    probes.extend(times.iter().rev().step_by(times.len().div_ceil(PROBES[0])));
+    probes.sort_unstable();
+    probes.dedup();
+    let mut shows = false;
+    for t in probes {
+        shows = shows || turned(&session.against_kept(movie, t..t + 1, Shift::ZERO)?[0]).is_some();
+    }
+    let mut doubts = doubts.iter_mut();
+    for run in times.chunk_by(|&before, &t| before + 1 == t).filter(|_| shows) {
+        let found = session.against_kept(movie, run[0]..run[0] + run.len(), Shift::ZERO)?;
+        found.iter().zip(&mut doubts).for_each(|(found, doubt)| *doubt = turned(found));
+    }
+    Ok(())
 }

@@ -110,6 +110,14 @@ fn integers_are_rounded_and_whole_moves_keep_nan_in_its_place() {
 }
 
 #[test]
+fn a_large_pedestal_stays_as_it_is() {
+    let image = Array3::from_elem((1, 11, 27), 2_000_000_001_u32);
+    let moved =
+        Resampler::undoing(Shift::ZERO).fill(2e9 + 1.0).field(field(1, Xyz::new(6, 5, 1))).line_offset(0.3);
+    assert_eq!(moved.apply(&Engine::cpu(), &image).unwrap(), image);
+}
+
+#[test]
 fn refusals() {
     let new = |knots, spacing, value| {
         Field::new(Xyz::ZERO, Xyz::all(spacing), Xyz::new(knots, 1, 1), vec![[value; 3]; 4])

@@ -145,6 +145,16 @@ fn frames_take_the_place_and_shape_of_a_reference() {
 }
 
 #[test]
+fn a_reference_that_fits_only_in_part_marks_every_frame() {
+    let movie = planes([4, 128, 160], &wobble(4, 0.5, 200.0, false), 20.0);
+    let torn = |_, at: Xyz<f64>| Shift::xy(if at.y > 88.0 { 1000.0 } else { 0.0 }, 0.0);
+    let reference = planes([1, 128, 160], &torn, 5.0).index_axis_move(Axis(0), 0);
+    let drift =
+        Tracker::new(&crate::quickest(), piecewise()).unwrap().track_against(&reference, &movie).unwrap();
+    assert!(drift.frames().iter().all(|frame| frame.doubt() == Some(Doubt::Partial)));
+}
+
+#[test]
 fn long_drift_is_followed() {
     let wobble = wobble(20, 0.6, 300.0, false);
     let motion = &|t: usize, at| wobble(t, at) + Shift::xy(5.0 * t as f64, 0.0);
@@ -180,7 +190,7 @@ fn frames_of_any_size_and_content_give_an_answer() {
 
 #[test]
 fn the_line_offset_is_measured_and_corrected() {
-    let whole = |t: usize| Shift::xy(0.5 * t as f64, -1.0 * t as f64);
+    let whole = |t: usize| Shift::xy(0.5 * t as f64, -(t as f64));
     let straight = planes([4, 96, 128], &|t, _| whole(t), 0.0);
     for offset in [0.0, 0.4, -2.7] {
         let motion = |t: usize, at: Xyz<f64>| whole(t) - Shift::xy(at.y % 2.0 * offset, 0.0);

@@ -50,6 +50,8 @@ fn a_table_that_does_not_fit_is_refused_by_its_cause() {
         (with("z", "1"), "frames are planes"),
         (with("size", "30 21 1"), "30×21×1, but the movie's are 30×20×1"),
         (with("turn", "0 0 0 0 1 0 0 0 1"), "no inverse"),
+        (with("size,turn", "30 20 1"), "line 2: it has fewer cells"),
+        (with("degrees,turn", "5,1 0 0 0 1 0 0 0 1"), "not those of its turn"),
         (with("knots,field_x", "4 1 1,0 0 0 0"), "lack the column origin"),
         (with(field, "4 1 1,0 0 0,8 8 1,1 2 3,,"), "3 numbers under field_x, and 4 are needed"),
         (with(field, "2000000000 2000000000 2000000000,0 0 0,8 8 1,,,"), "that of its knots"),

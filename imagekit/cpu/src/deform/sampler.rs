@@ -21,25 +21,33 @@ pub(super) enum Kernel {
 
 /// Along one axis: each pixel's whole displacement, and the weights of the four pixels from the one before that.
 #[derive(Default)]
-struct Taps {
+struct Taps<R> {
     wholes: Vec<f32>,
-    weights: [Vec<f32>; 4],
+    /// They add up to 1 as exactly as the values are computed, or a pedestal would drown the signal.
+    weights: [Vec<R>; 4],
 }
 
-impl Taps {
+impl<R: Real> Taps<R> {
     #[inline(always)]
     fn set(&mut self, moves: &[f32], offset: f32, kernel: Kernel, marks: &mut [u32]) {
+        let (zero, one, half, sixth) = (R::zero(), R::one(), R::nearest(0.5), R::nearest(1.0 / 6.0));
         match kernel {
             Kernel::Of(Interpolation::Nearest) => {
-                self.weigh(moves, offset + 0.5, |_, _| [0.0, 1.0, 0.0, 0.0])
+                self.weigh(moves, offset + 0.5, |_, _| [zero, one, zero, zero])
             }
-            Kernel::Of(Interpolation::Linear) => self.weigh(moves, offset, |t, u| [0.0, u, t, 0.0]),
+            Kernel::Of(Interpolation::Linear) => self.weigh(moves, offset, |t, u| [zero, u, t, zero]),
             Kernel::Of(Interpolation::Cubic) => self.weigh(moves, offset, |t, u| {
-                [-0.5 * t * u * u, u * (1.0 + t - 1.5 * t * t), t * (1.0 + u - 1.5 * u * u), -0.5 * u * t * t]
+                let outer = -half * t * u;
+                [
+                    outer * u,
+                    u * (one + t - (one + half) * t * t),
+                    t * (one + u - (one + half) * u * u),
+                    outer * t,
+                ]
             }),
             Kernel::Lagrange => self.weigh(moves, offset, |t, u| {
-                let (outer, inner) = (t * u * (-1.0 / 6.0), 0.5 * (1.0 + t) * (1.0 + u));
-                [outer * (1.0 + u), inner * u, inner * t, outer * (1.0 + t)]
+                let (outer, inner) = (-sixth * t * u, half * (one + t) * (one + u));
+                [outer * (one + u), inner * u, inner * t, outer * (one + t)]
             }),
         }
         for ((mark, before), whole) in marks[1..].iter_mut().zip(&self.wholes).zip(&self.wholes[1..]) {
@@ -48,20 +56,21 @@ impl Taps {
     }
 
     #[inline(always)]
-    fn weigh(&mut self, moves: &[f32], offset: f32, weights: impl Fn(f32, f32) -> [f32; 4]) {
+    fn weigh(&mut self, moves: &[f32], offset: f32, weights: impl Fn(R, R) -> [R; 4]) {
         let Self { wholes, weights: [a, b, c, d] } = self;
-        [&mut *wholes, a, b, c, d].into_iter().for_each(|line| line.resize(moves.len(), 0.0));
+        wholes.resize(moves.len(), 0.0);
+        [&mut *a, &mut *b, &mut *c, &mut *d].into_iter().for_each(|line| line.resize(moves.len(), R::zero()));
         for (((((by, whole), a), b), c), d) in moves.iter().zip(wholes).zip(a).zip(b).zip(c).zip(d) {
             let floor = (by + offset).floor();
-            let t = by + offset - floor;
+            let t = R::nearest(f64::from(by + offset - floor));
             *whole = floor;
-            [*a, *b, *c, *d] = weights(t, 1.0 - t);
+            [*a, *b, *c, *d] = weights(t, R::one() - t);
         }
     }
 
     /// The four pixels, of so many, that column `x` takes if it lies `at` this one when unmoved; and their weights for a run.
     #[inline(always)]
-    fn of_run(&self, run: &Range<usize>, at: usize, side: usize) -> [(usize, &[f32]); 4] {
+    fn of_run(&self, run: &Range<usize>, at: usize, side: usize) -> [(usize, &[R]); 4] {
         let first = (self.wholes[run.start] as isize).saturating_add(at as isize - 1);
         from_fn(|tap| {
             (
@@ -82,13 +91,13 @@ pub(super) struct Sampler<R> {
     /// The field's knots along x, at this row.
     knots: Vec<[f32; 3]>,
     /// Along x, y and z, and along x in odd rows if those differ.
-    taps: [Taps; 4],
+    taps: [Taps<R>; 4],
     rows_differ: bool,
     marks: Vec<u32>,
     /// Each with whether it lies inside the image.
     runs: Vec<(Range<usize>, bool)>,
     padded: Vec<R>,
-    across: Vec<f32>,
+    across: Vec<R>,
     values: Vec<R>,
 }
 
@@ -167,8 +176,8 @@ impl<R: Real> Sampler<R> {
         let Self { taps, runs, padded, across, values, marks, .. } = self;
         reset(values, marks.len(), R::zero());
         padded.resize(marks.len() + 3, R::zero());
-        across.resize(marks.len(), 0.0);
-        let counts = |(_, weights): &(usize, &[f32])| weights.iter().any(|&weight| weight != 0.0);
+        across.resize(marks.len(), R::zero());
+        let counts = |(_, weights): &(usize, &[R])| weights.iter().any(|&weight| weight != R::zero());
         vectorised(
             #[inline(always)]
             || {
@@ -185,7 +194,7 @@ impl<R: Real> Sampler<R> {
                                     .iter_mut()
                                     .zip(weights)
                                     .zip(along_z)
-                                    .for_each(|((both, y), z)| *both = y * z);
+                                    .for_each(|((both, y), z)| *both = *y * *z);
                                 weights = &across[..run.len()];
                             }
                             let along_x = &taps[if rows_differ && row % 2 == 1 { 3 } else { 0 }];
@@ -225,9 +234,8 @@ fn read_clamped<R: Real>(
 
 /// A weight of 0 takes nothing, so that NaN does not spread from a whole position's neighbours.
 #[inline(always)]
-fn add_line<R: Real>(sums: &mut [R], line: &[R], along_x: [&[f32]; 4], across: &[f32]) {
-    let times =
-        |weight: f32, value: R| if weight == 0.0 { R::zero() } else { R::nearest(weight.into()) * value };
+fn add_line<R: Real>(sums: &mut [R], line: &[R], along_x: [&[R]; 4], across: &[R]) {
+    let times = |weight: R, value: R| if weight == R::zero() { R::zero() } else { weight * value };
     let len = sums.len();
     let [a, b, c, d] = along_x.map(|weights| &weights[..len]);
     let ([p, q, r, s], across) = ([0, 1, 2, 3].map(|tap| &line[tap..][..len]), &across[..len]);

@@ -14,6 +14,8 @@ pub(super) struct Canvas {
     pub is_steady: bool,
     patch: Xyz<f64>,
     middle: Shift,
+    /// The corner of the last window.
+    span: Shift,
 }
 
 impl Canvas {
@@ -28,13 +30,14 @@ impl Canvas {
             is_steady: (0..3).all(|axis| span[axis] <= (2.0 * patch[axis]).max(window[axis] / 4.0)),
             patch,
             middle,
+            span,
         }
     }
 
-    /// The pixel at which the window of a frame with this shift begins.
+    /// The pixel at which the window of a frame with this shift begins, or the nearest one that the canvas has.
     pub fn corner(&self, shift: Shift) -> Size {
         (-(self.middle + in_patches(shift - self.middle, self.patch)) - self.origin)
-            .map(|along| along as usize)
+            .zip_with(self.span, |along, last| along.min(last) as usize)
             .to_array()
     }
 }

@@ -73,8 +73,8 @@ impl Evidence {
         let information = information.to_cols_array_2d();
         for row in 0..components {
             self.scores[row * patches + patch] += score[row];
-            for column in 0..components {
-                self.weights[(row * components + column) * patches + patch] += information[row][column];
+            for (column, entry) in information[row][..components].iter().enumerate() {
+                self.weights[(row * components + column) * patches + patch] += entry;
             }
         }
     }

@@ -1,6 +1,7 @@
 //! Gauss–Newton steps on the fields of a batch of frames.
 
 use imagekit_core::engine::{Backend, Deformation, Overlay, Resampling};
+use imagekit_core::executor::{check_cancelled, is_cancelled};
 use imagekit_core::{Size, chunks};
 use imagekit_cpu::matrix::dot;
 use rayon::prelude::*;
@@ -22,8 +23,6 @@ const SETTLED: f32 = 0.03;
 const RESTLESS: f32 = 0.25;
 /// A smaller deformation is left out, since interpolation errs by about as much.
 const NEGLIGIBLE: f32 = 0.02;
-/// One of this size accounts for a doubt about the frame's shift.
-const BLURS_SHIFT: f32 = 0.5;
 /// A frame is doubted at this standard error, as a shift is; and if this share of its content is astray.
 const LARGEST_ERROR: f32 = 0.5;
 const MOST_ASTRAY: f32 = 0.05;
@@ -67,6 +66,13 @@ impl Fit {
         self.is_related() && self.likeness.astray <= MOST_ASTRAY
     }
 
+    /// Whether it has more than a shift.
+    pub fn is_deformed(&self, lattice: &Lattice) -> bool {
+        let squares =
+            self.coefficients.chunks(lattice.mode_count()).map(|modes| dot(&modes[1..], &modes[1..]));
+        squares.sum::<f32>().sqrt() >= NEGLIGIBLE
+    }
+
     fn take(&mut self, likeness: Likeness) {
         let ([[mean, deviation], [wanted_mean, wanted_deviation]], [offset, gain]) =
             (likeness.moments, self.level);
@@ -107,6 +113,17 @@ impl Stage<'_> {
             self.lattice.field(&fit.coefficients)?.moved(Xyz::of(self.canvas.corner(fit.frame.shift)));
         let level = if fit.is_related() { fit.level } else { [0.0, f32::NAN] };
         Ok(overlay(fit.frame.shift + self.canvas.origin, Some(field), [0; 3], level))
+    }
+
+    /// Takes the field of one frame out of those of others, which gives them its shape.
+    pub fn subtract(&self, one: &Fit, others: &mut [Fit]) -> Result<()> {
+        let corner = |fit: &Fit| Xyz::of(self.canvas.corner(fit.frame.shift));
+        let field = self.lattice.field(&one.coefficients)?.moved(corner(one));
+        others.par_iter_mut().filter(|_| !is_cancelled()).for_each(|fit| {
+            let theirs = self.lattice.nearest_to(&field.moved(-corner(fit)));
+            fit.coefficients.iter_mut().zip(theirs).for_each(|(own, theirs)| *own -= theirs);
+        });
+        check_cancelled()
     }
 
     /// Has each thread work on some of the frames.
@@ -214,18 +231,15 @@ impl Stage<'_> {
         for (axis, of_axis) in rest.chunks_mut(self.lattice.mode_count()).enumerate() {
             mean[axis] = std::mem::take(&mut of_axis[0]).into();
         }
-        let (size, [x, y, z]) = (dot(&rest, &rest).sqrt(), fit.errors);
+        let (is_deformed, [x, y, z]) = (fit.is_deformed(self.lattice), fit.errors);
         let is_vague = x.hypot(y).max(if depth < SHALLOW { 0.0 } else { z }) > LARGEST_ERROR;
         let doubt = match fit.is_whole() && fit.step <= RESTLESS {
             false => Some(Doubt::Partial),
-            true if size >= NEGLIGIBLE && is_vague => Some(Doubt::Imprecise),
-            // What may be the camera, or lies past the maximum, stays so.
-            true => frame
-                .doubt
-                .filter(|doubt| size < BLURS_SHIFT || matches!(doubt, Doubt::Camera | Doubt::TooFar)),
+            true if is_deformed && is_vague => Some(Doubt::Imprecise),
+            true => frame.doubt,
         };
         (frame.doubt, frame.status) = (doubt, if doubt.is_some() { Status::Unreliable } else { Status::Ok });
-        if size < NEGLIGIBLE {
+        if !is_deformed {
             return Ok((frame, None));
         }
         let window = self.canvas.origin + Xyz::of(self.canvas.corner(frame.shift));

@@ -199,6 +199,19 @@ impl Lattice {
         self.apply(|axis| &axis.to_squares, weights)
     }
 
+    /// The coefficients whose field is nearest to another at the patches.
+    pub fn nearest_to(&self, field: &Field) -> Vec<f32> {
+        let (Patches { size, counts }, count) = (self.patches, self.patch_count());
+        let mut values = vec![0.0; self.components * count];
+        for patch in 0..count {
+            let place = [patch % counts[0], patch / counts[0] % counts[1], patch / (counts[0] * counts[1])];
+            let at = field.at(Xyz::from_fn(|axis| (place[axis] as f64 + 0.5) * size[axis] as f64 - 0.5));
+            (0..self.components)
+                .for_each(|axis| values[axis * count + patch] = (at[axis] / count as f64) as f32);
+        }
+        self.by_mode(&values)
+    }
+
     /// The field, in the window's pixels.
     pub fn field(&self, coefficients: &[f32]) -> Result<Field> {
         let values = self.apply(|axis| &axis.to_knots, coefficients);

@@ -31,8 +31,8 @@ use super::Frame;
 use super::session::{Holder, Session};
 use super::spread::{sample_of, stretches};
 use super::track::{is_within, widened};
-use crate::register::Status;
-use crate::{Crop, Field, Result, Shift, Source, View};
+use crate::register::{Doubt, Status};
+use crate::{Crop, Cuboid, Field, Result, Shift, Source, View};
 
 /// So many frames of the sample are fitted to a single one.
 const SEEDED: usize = 32;
@@ -43,6 +43,27 @@ const SETTLED: f32 = 0.03;
 const STEPS: usize = 10;
 /// A frame is started again from its blocks if this share of its content is astray.
 const SUSPECT: f32 = 0.01;
+
+/// The mean lies on an image if it is within this RMS of it, in pixels: the largest standard error of a trusted shift.
+const TIED: f32 = 0.5;
+
+/// An image whose shape the frames start from.
+#[derive(Clone, Copy)]
+struct Anchor<'a> {
+    image: &'a dyn Source,
+    shift: Shift,
+    /// Whether they must end in it too. It then has their size and type.
+    binds: bool,
+}
+
+/// What a sample gives.
+struct Learnt {
+    template: Template,
+    prior: Prior,
+    fits: Vec<Fit>,
+    /// Whether the template lies on the anchor, if one binds.
+    is_tied: bool,
+}
 
 /// Amends the shifts of `frames`, and returns their fields. The frames take the shape of the `anchor`, which comes with its own shift, or
 /// else their mean shape. Each stretch of a long drift takes that of the one before.
@@ -62,14 +83,16 @@ pub(super) fn track(
         let [least, most] = shifts.fold([frames[stretch.start].shift; 2], widened);
         let earlier = before.as_ref().map(|(pixels, shift)| (View::new(pixels), *shift));
         let anchor = anchor.filter(|&(_, shift)| is_within(shift - (least + most) * 0.5, 0.5, movie.size()));
+        let binds = anchor.is_some();
         let anchor = anchor.or(earlier.as_ref().map(|(image, shift)| (image as _, *shift)));
+        let anchor = anchor.map(|(image, shift)| Anchor { image, shift, binds });
         let times = sample_of(session, movie, frames, stretch.clone());
         if times.is_empty() || (times.len() == 1 && anchor.is_none()) {
             continue;
         }
         let (sample, of_sample) =
             (holder.gather(movie, &times)?, Vec::from_iter(times.iter().map(|&t| frames[t])));
-        let (canvas, (template, prior, fits)) = loop {
+        let (canvas, Learnt { template, prior, fits, is_tied }) = loop {
             let canvas = Canvas::new(&lattice.patches, [least, most]);
             let stage = Stage { backend, lattice: &lattice, canvas: &canvas };
             match learn(session, stage, (sample, &of_sample), anchor, spacing.is_none())? {
@@ -89,8 +112,12 @@ pub(super) fn track(
                 let part = Crop::frames(movie, chunk.clone());
                 settle(session, stage, (&template, &prior), holder.hold(&part)?, &mut fits)?;
             }
+            confirm(session, stage, &Crop::frames(movie, chunk.clone()), &mut fits)?;
             for (t, fit) in chunk.clone().zip(&fits) {
                 (frames[t], fields[t]) = stage.conclude(fit, movie.size()[2])?;
+                if !is_tied && frames[t].status == Status::Ok {
+                    (frames[t].status, frames[t].doubt) = (Status::Unreliable, Some(Doubt::Partial));
+                }
             }
             (session.advance)(chunk.len());
         }
@@ -103,14 +130,14 @@ pub(super) fn track(
     Ok(fields)
 }
 
-/// The template and the prior of a sample, and the fits of its frames; or a finer lattice to try, if it `may_refine`.
+/// Fits a sample; or gives a finer lattice to try, if it `may_refine`.
 fn learn(
     session: &mut Session<'_>,
     stage: Stage<'_>,
     (sample, frames): (&dyn Source, &[Frame]),
-    anchor: Option<(&dyn Source, Shift)>,
+    anchor: Option<Anchor<'_>>,
     may_refine: bool,
-) -> Result<ControlFlow<(Template, Prior, Vec<Fit>), Lattice>> {
+) -> Result<ControlFlow<Learnt, Lattice>> {
     let Stage { backend, lattice, canvas } = stage;
     let alone = |image: &dyn Source, shift: Shift| {
         backend.add_frames(image, &[overlay(shift + canvas.origin, None, [0; 3], [0.0, 1.0])], canvas.size)
@@ -123,7 +150,10 @@ fn learn(
     let [mean, deviation] = moments(&seed, |[sum, count]| sum / count);
     let mut fits: Vec<_> =
         frames.iter().map(|&frame| Fit::new(lattice, frame, [mean, deviation.recip()])).collect();
-    let seed = anchor.map_or(Ok(seed), |(image, shift)| alone(image, shift))?;
+    let seed = anchor.map_or(Ok(seed), |anchor| alone(anchor.image, anchor.shift))?;
+    let [mean, deviation] = moments(&seed, |[sum, count]| sum / count);
+    // The anchor as one more frame, once it is fitted to the mean.
+    let (mut of_anchor, mut is_tied) = (None::<Fit>, true);
 
     let (mut template, mut prior) =
         (Template::new(backend, lattice, canvas.size, seed, None)?, Prior::smooth(lattice, 1.0));
@@ -131,13 +161,15 @@ fn learn(
     let seeded = &Crop::frames(sample, 0..count);
     settle(session, stage, (&template, &prior), seeded, &mut fits[..count])?;
     if count == 1 {
-        return Ok(ControlFlow::Break((template, prior, fits)));
+        return Ok(ControlFlow::Break(Learnt { template, prior, fits, is_tied }));
     }
     fits.iter_mut().for_each(|fit| fit.is_done = false);
     stage.learn(&template, &mut prior, seeded, &mut fits[..count], true)?;
 
     for _ in 0..MOST_ROUNDS {
-        if anchor.is_none() && canvas.is_steady {
+        if let Some(own) = &of_anchor {
+            stage.subtract(own, &mut fits)?;
+        } else if anchor.is_none() && canvas.is_steady {
             centre(&mut fits[..count]);
         }
         let half = |range: Range<usize>| {
@@ -167,16 +199,62 @@ fn learn(
         }
         settle(session, stage, (&template, &prior), sample, &mut fits)?;
         (session.advance)(fits.len());
+        let mut has_arrived = true;
+        if let Some(Anchor { image, shift, binds: true }) = anchor {
+            let mut own = [Fit::new(lattice, Frame { shift, ..Frame::ORIGIN }, [mean, deviation.recip()])];
+            settle(session, stage, (&template, &prior), image, &mut own)?;
+            let [own] = own;
+            let (apart, noise) = (dot(&own.coefficients, &own.coefficients), dot(&own.errors, &own.errors));
+            (is_tied, has_arrived) =
+                (own.is_whole() && apart <= TIED * TIED, apart <= noise.max(SETTLED * SETTLED));
+            of_anchor = Some(own);
+        }
         let is_settled = |(fit, before): &(&Fit, &Vec<f32>)| {
             let moved: f32 =
                 fit.coefficients.iter().zip(*before).map(|(now, before)| (now - before).powi(2)).sum();
             moved <= dot(&fit.errors, &fit.errors).max(SETTLED * SETTLED) || !fit.is_related()
         };
-        if 4 * fits.iter().zip(&before).filter(is_settled).count() >= 3 * fits.len() {
+        if has_arrived && 4 * fits.iter().zip(&before).filter(is_settled).count() >= 3 * fits.len() {
             break;
         }
     }
-    Ok(ControlFlow::Break((template, prior, fits)))
+    Ok(ControlFlow::Break(Learnt { template, prior, fits, is_tied }))
+}
+
+/// Lifts the doubt about the shift of a deformed frame if, once corrected, it surely lies on the nearest other frame that fits. A fit is
+/// local, and so cannot rule out a rival itself; and the template may hold the frame's own noise.
+fn confirm(session: &mut Session<'_>, stage: Stage<'_>, frames: &dyn Source, fits: &mut [Fit]) -> Result<()> {
+    let window = stage.lattice.patches.window();
+    for at in 0..fits.len() {
+        // What may be the camera, or lies past the maximum, stays so.
+        let is_open =
+            fits[at].frame.doubt.is_some_and(|doubt| !matches!(doubt, Doubt::Camera | Doubt::TooFar));
+        if !(is_open && fits[at].is_whole() && fits[at].is_deformed(stage.lattice)) {
+            continue;
+        }
+        let others = (0..fits.len()).filter(|&other| other != at && fits[other].is_whole());
+        let Some(other) = others.min_by_key(|&other| (fits[other].frame.doubt.is_some(), other.abs_diff(at)))
+        else {
+            continue;
+        };
+        let part = Cuboid { origin: stage.canvas.corner(fits[at].frame.shift), size: window };
+        let corrected = |number: usize| {
+            let mut overlay = stage.on_canvas(&fits[number])?;
+            overlay.deformation = overlay.deformation.between(Cuboid::whole(frames.size()), part);
+            let sums = stage.backend.add_frames(&Crop::frame(frames, number), &[overlay], window)?;
+            let pixels = sums.iter().map(|[sum, count]| sum / count).collect();
+            let [x, y, z] = window;
+            Result::<Array3<f32>>::Ok(
+                Array3::from_shape_vec((z, y, x), pixels).expect("as many as the window has"),
+            )
+        };
+        let (theirs, own) = (corrected(other)?, corrected(at)?);
+        let found = session.unbounded(&View::new(&theirs), &View::new(&own))?;
+        if found.shift().is_some_and(|shift| shift.length() <= f64::from(TIED)) {
+            (fits[at].frame.status, fits[at].frame.doubt) = (Status::Ok, None);
+        }
+    }
+    Ok(())
 }
 
 /// Takes the mean field out of all, so that their mean image has the mean shape.

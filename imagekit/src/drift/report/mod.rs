@@ -8,7 +8,7 @@ use askama::Template;
 use self::chart::Chart;
 use self::means::Means;
 use super::{Correction, Drift, Frame};
-use crate::register::Status;
+use crate::register::{self, Doubt, Status};
 use crate::{Engine, Result, Source};
 
 /// The most rows in the table of marked frames. Heuristic.
@@ -52,17 +52,20 @@ pub fn report(
     let (drift, means) = (correction.drift, Means::new(engine, correction, movie, channel)?);
     let (frames, marked) = (drift.frames(), drift.marked().count());
     let furthest = frames.iter().map(|frame| frame.shift().length()).fold(0.0, f64::max);
-    let warning = match frames.len() - marked {
-        _ if marked == 0 => None,
-        0 | 1 => Some("no two frames match, so the movie is not corrected".into()),
-        _ => Some(format!(
+    let warning = (marked > 0).then(|| {
+        format!(
             "no trustworthy shift for {marked} of {} frames, which are rough or follow their neighbours",
             frames.len()
-        )),
-    };
+        )
+    });
+    let origin =
+        if frames.first().is_none_or(|frame| frame.shift().length() == 0.0) { "first" } else { "reference" };
     let page = Page {
         title: format!("Drift of {name}"),
-        summary: format!("{} frames, {marked} marked; up to {furthest:.2} px from the first.", frames.len()),
+        summary: format!(
+            "{} frames, {marked} marked; up to {furthest:.2} px from the {origin}.",
+            frames.len()
+        ),
         warnings: Vec::from_iter(warning),
         charts: charts(drift),
         means,
@@ -77,17 +80,31 @@ fn charts(drift: &Drift) -> Vec<Chart> {
         |axis: usize| (["x", "y", "z"][axis], Vec::from_iter(frames.iter().map(|frame| frame.shift()[axis])));
     let track = Vec::from_iter((0..if drift.size[2] > 1 { 3 } else { 2 }).map(along));
     let correlation = [("correlation", frames.iter().map(Frame::correlation).collect())];
-    vec![
-        Chart::new("The track, in pixels", &track, marked),
-        Chart::new("Correlation with the reference", &correlation, marked),
-    ]
+    let mut charts = vec![Chart::new("The track, in pixels", &track, marked)];
+    if drift.model() == super::Model::Rigid {
+        charts.push(Chart::new(
+            "The turn, in degrees",
+            &[("turn", frames.iter().map(Frame::degrees).collect())],
+            marked,
+        ));
+    }
+    charts.push(Chart::new("Correlation with the reference", &correlation, marked));
+    charts
 }
 
 fn runs(drift: &Drift) -> Vec<Run> {
     let why = |t: usize| (drift.frames()[t].status(), drift.frames()[t].doubt());
     let run = |run: &[usize]| {
         let (status, doubt) = why(run[0]);
-        let reason = doubt.map_or_else(|| "the frame is blank".into(), |doubt| doubt.to_string());
+        let reason = match doubt {
+            Some(Doubt::Turned(model)) if model > register::Model::Rigid => {
+                "the frame is stretched, which leaves the corners pixels off; use the model 'piecewise'"
+                    .into()
+            }
+            Some(doubt) => doubt.to_string(),
+            None if status == Status::NoSignal => "the frame is blank".into(),
+            None => "the table that was applied says so".into(),
+        };
         Run { first: run[0], last: run[run.len() - 1], status, reason }
     };
     Vec::from_iter(drift.marked()).chunk_by(|&a, &b| a + 1 == b && why(a) == why(b)).map(run).collect()

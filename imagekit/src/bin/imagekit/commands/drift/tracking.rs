@@ -184,7 +184,7 @@ fn warn_of_marked(args: &Args, channels: usize, drift: &Drift) {
     } else if frames.iter().any(|frame| frame.doubt() == Some(Doubt::TooFar)) {
         "the drift may be larger than --max-shift; raise it, or leave it out"
     } else if frames.iter().any(|frame| matches!(frame.doubt(), Some(Doubt::Turned(_)))) {
-        "shifts leave the corners pixels off; --model rigid follows frames that turn, and --model piecewise those that deform"
+        "corners are left pixels off; --model rigid follows frames that turn, and --model piecewise those that deform"
     } else if frames.iter().any(|frame| frame.doubt() == Some(Doubt::Partial)) {
         "some frames match only in part: they may tear or change; --mask leaves out what changes"
     } else if !most(|frame| frame.status() != Status::Ok) {
