@@ -100,14 +100,13 @@ fn runs(drift: &Drift) -> Vec<Run> {
     let run = |run: &[usize]| {
         let (status, doubt) = why(run[0]);
         let reason = match doubt {
-            None => "the frame is blank".into(),
-            Some(Doubt::Turned(register::Model::Similarity | register::Model::Affine)) => {
+            Some(Doubt::Turned(model)) if model > register::Model::Rigid => {
                 "the frame is stretched, which leaves the corners pixels off; use the model 'piecewise'"
                     .into()
             }
-            // A saved table does not tell its doubts, and gives this one for all.
-            Some(Doubt::Weak) => "no trustworthy match".into(),
             Some(doubt) => doubt.to_string(),
+            None if status == Status::NoSignal => "the frame is blank".into(),
+            None => "the table that was applied says so".into(),
         };
         Run { first: run[0], last: run[run.len() - 1], status, reason }
     };
