@@ -1,14 +1,19 @@
-//! The orientation, the date and the notes in the EXIF data of JPEG and PNG, which is a small TIFF file.
+//! The orientation, the resolution, the date and the notes in the EXIF data of JPEG and PNG, which is a small TIFF file.
 
-use crate::{DateTime, Orientation};
+use crate::units::{by_resolution, positive};
+use crate::{Calibration, DateTime, Orientation};
 
 const DESCRIPTION: u16 = 270;
 const ORIENTATION: u16 = 274;
+const RESOLUTIONS: [u16; 2] = [282, 283];
+const RESOLUTION_UNIT: u16 = 296;
 const DATE_TIME: u16 = 306;
+const EXPOSURE_TIME: u16 = 33434;
 const EXIF_DIRECTORY: u16 = 34665;
 const DATE_TIME_ORIGINAL: u16 = 36867;
 const USER_COMMENT: u16 = 37510;
 const SHORT: u16 = 3;
+const RATIONAL: u16 = 5;
 
 /// The tags in which people write: the page's name, the artist, the copyright, Windows's title, comment, author, keywords and
 /// subject, and XMP, IPTC and Wang's annotations. TIFF shares them.
@@ -39,6 +44,25 @@ impl<'a> Exif<'a> {
         self.entry_in(self.0.get(4..8)?, code)
     }
 
+    /// A tag of the directory that tells how the picture was taken.
+    fn entry_of_taking(self, code: u16) -> Option<&'a [u8]> {
+        self.entry_in(&self.entry(EXIF_DIRECTORY)?[8..], code)
+    }
+
+    /// The value of a tag of the first directory that holds a whole number.
+    fn whole(self, code: u16) -> Option<u16> {
+        let entry = self.entry(code)?;
+        let length = if self.number(&entry[2..4]) == usize::from(SHORT) { 2 } else { 4 };
+        u16::try_from(self.number(&entry[8..8 + length])).ok()
+    }
+
+    /// The value of a tag of the first directory that holds a fraction.
+    fn fraction(self, code: u16) -> Option<f64> {
+        let entry = self.entry(code).filter(|entry| self.number(&entry[2..4]) == usize::from(RATIONAL))?;
+        let (above, below) = self.0.get(self.number(&entry[8..])..)?.get(..8)?.split_at(4);
+        Some(self.number(above) as f64 / self.number(below) as f64)
+    }
+
     /// The value of a tag that holds bytes.
     fn bytes(self, entry: &'a [u8]) -> Option<&'a [u8]> {
         let count = self.number(&entry[4..8]);
@@ -49,28 +73,36 @@ impl<'a> Exif<'a> {
 
 /// Upright unless the data says otherwise.
 pub(crate) fn orientation(exif: &[u8]) -> Orientation {
+    Exif::new(exif).whole(ORIENTATION).map(Orientation::from_code).unwrap_or_default()
+}
+
+/// The size of a pixel by the resolution, whose unit is the inch unless the data says otherwise.
+pub(crate) fn calibration(exif: &[u8]) -> Calibration {
     let exif = Exif::new(exif);
-    let code = || {
-        let entry = exif.entry(ORIENTATION)?;
-        let length = if exif.number(&entry[2..4]) == usize::from(SHORT) { 2 } else { 4 };
-        u16::try_from(exif.number(&entry[8..8 + length])).ok()
-    };
-    code().map(Orientation::from_code).unwrap_or_default()
+    match (RESOLUTIONS.map(|code| positive(exif.fraction(code)?.recip())), exif.whole(RESOLUTION_UNIT)) {
+        ([Some(x), y], None | Some(2)) => by_resolution(x, y, 25400.0),
+        ([Some(x), y], Some(3)) => by_resolution(x, y, 1e4),
+        _ => Calibration::default(),
+    }
+}
+
+/// Whether a camera took the picture. Its resolution is then that of a print, and says nothing of the subject.
+pub(crate) fn is_photograph(exif: &[u8]) -> bool {
+    Exif::new(exif).entry_of_taking(EXPOSURE_TIME).is_some()
 }
 
 /// When the picture was taken, or else last changed.
 pub(crate) fn date(exif: &[u8]) -> Option<DateTime> {
     let exif = Exif::new(exif);
-    let original = || exif.entry_in(&exif.entry(EXIF_DIRECTORY)?[8..], DATE_TIME_ORIGINAL);
     let parse = |entry| DateTime::parse(str::from_utf8(exif.bytes(entry)?).ok()?.trim_end_matches('\0'));
-    [original(), exif.entry(DATE_TIME)].into_iter().flatten().find_map(parse)
+    [exif.entry_of_taking(DATE_TIME_ORIGINAL), exif.entry(DATE_TIME)].into_iter().flatten().find_map(parse)
 }
 
 /// Whether the data has a description, a comment or another of the [`NOTES`].
 pub(crate) fn has_notes(exif: &[u8]) -> bool {
     let exif = Exif::new(exif);
     // Its first bytes name its encoding.
-    let comment = || exif.bytes(exif.entry_in(&exif.entry(EXIF_DIRECTORY)?[8..], USER_COMMENT)?)?.get(8..);
+    let comment = || exif.bytes(exif.entry_of_taking(USER_COMMENT)?)?.get(8..);
     let texts = NOTES.into_iter().chain([DESCRIPTION]).filter_map(|code| exif.bytes(exif.entry(code)?));
     !texts.chain(comment()).all(is_blank)
 }

@@ -7,7 +7,10 @@ use jpeg_decoder::{ColorTransform, Decoder, PixelFormat, UnsupportedFeature};
 use crate::input_file::contents;
 use crate::interleaved::{whole_image, whole_size};
 use crate::limits::MAX_BLOCK_BYTES;
-use crate::{ColorModel, Error, Format, ImageFile, Metadata, Orientation, Result, SampleType, Shape, exif};
+use crate::units::{by_resolution, positive};
+use crate::{
+    Calibration, ColorModel, Error, Format, ImageFile, Metadata, Orientation, Result, SampleType, Shape, exif,
+};
 
 /// Huffman coding spends at least one bit on each block of 8 x 8 pixels.
 pub(crate) const MAX_PIXELS_PER_BYTE: usize = 512;
@@ -127,11 +130,38 @@ fn read_notes(mut stream: &[u8], metadata: &mut Metadata) {
     metadata.info = (!info.is_empty()).then(|| info.into());
 }
 
+/// The size of a pixel by EXIF's resolution, or else by JFIF's density, which holds only whole numbers.
+fn calibration(mut stream: &[u8]) -> Calibration {
+    let mut found = [Calibration::default(); 2];
+    while let Some((code, segment)) = next_segment(&mut stream) {
+        match (code, segment) {
+            (0xda, _) => break,
+            (0xe0, &[b'J', b'F', b'I', b'F', 0, _, _, unit @ (1 | 2), x0, x1, y0, y1, ..]) => {
+                let size = |density| positive(f64::from(u16::from_be_bytes(density)).recip());
+                // A screen's 72 and 96 dpi, in whole dots to the cm.
+                let is_screen = unit == 2 && matches!([x0, x1], [0, 28 | 37 | 38]);
+                if let Some(x) = size([x0, x1]).filter(|_| !is_screen) {
+                    found[1] = by_resolution(x, size([y0, y1]), if unit == 1 { 25400.0 } else { 1e4 });
+                }
+            }
+            (0xe1, _) if segment.starts_with(b"Exif\0\0") => {
+                if exif::is_photograph(segment) {
+                    return Calibration::default();
+                }
+                found[0] = exif::calibration(segment);
+            }
+            _ => {}
+        }
+    }
+    found.into_iter().find(|calibration| calibration.x.is_some()).unwrap_or_default()
+}
+
 pub(crate) fn open(path: &Path) -> Result<ImageFile> {
     let bytes = contents(path, "a JPEG file", MAX_BLOCK_BYTES)?;
     let Markers { orientation, end, .. } = Markers::read(&bytes);
     let mut metadata =
         Metadata { orientation: orientation.unwrap_or_default(), ..read_header(path, &bytes)? };
+    metadata.calibration = calibration(&bytes);
     read_notes(&bytes[..end.unwrap_or(bytes.len())], &mut metadata);
     Ok(whole_image(path, Format::Jpeg, metadata, decode))
 }

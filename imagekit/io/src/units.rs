@@ -1,6 +1,6 @@
 //! Units of length and time, as ImageJ's users and OME-XML spell them, and instruments' dates and colours.
 
-use crate::{DateTime, Lut};
+use crate::{Calibration, DateTime, Lut};
 
 /// How many µm a unit of length is.
 pub fn micrometres(unit: &str) -> Option<f64> {
@@ -50,6 +50,15 @@ fn normalised(unit: &str) -> String {
 /// `step`, if it can be the size of a pixel or an interval.
 pub(crate) fn positive(step: f64) -> Option<f64> {
     (step.is_finite() && step > 0.0).then_some(step)
+}
+
+/// The calibration of pixels that measure `x` by `y` in a `unit` of so many µm, as a picture's resolution tells.
+pub(crate) fn by_resolution(x: f64, y: Option<f64>, unit: f64) -> Calibration {
+    // What programs write when they know no size: a pixel to the unit or, with libvips, to the mm; a screen's dpi.
+    if x == 1.0 || (x * unit - 1e3).abs() < 1e-3 || [72.0, 96.0].contains(&(25400.0 / (x * unit)).round()) {
+        return Calibration::default();
+    }
+    Calibration { x: Some(x * unit), y: y.map(|y| y * unit), ..Calibration::default() }
 }
 
 /// The median of the steps between successive times, if it can be an interval.

@@ -202,14 +202,9 @@ pub fn resolution_unit(ifd: &Ifd) -> Option<u16> {
 /// The calibration by the resolution tags alone.
 pub fn calibration(ifd: &Ifd) -> Calibration {
     let [Some(x), y] = pixel_size(ifd) else { return Calibration::default() };
-    let unit = match resolution_unit(ifd) {
-        Some(tags::UNIT_CENTIMETRE) => 1e4,
-        Some(tags::UNIT_INCH) => 25400.0,
-        _ => return Calibration::default(),
-    };
-    // What programs write when they know no size: a pixel to the unit or, with libvips, to the mm; a screen's dpi.
-    if x == 1.0 || (x * unit - 1e3).abs() < 1e-3 || [72.0, 96.0].contains(&(25400.0 / (x * unit)).round()) {
-        return Calibration::default();
+    match resolution_unit(ifd) {
+        Some(tags::UNIT_CENTIMETRE) => crate::units::by_resolution(x, y, 1e4),
+        Some(tags::UNIT_INCH) => crate::units::by_resolution(x, y, 25400.0),
+        _ => Calibration::default(),
     }
-    Calibration { x: Some(x * unit), y: y.map(|y| y * unit), ..Calibration::default() }
 }

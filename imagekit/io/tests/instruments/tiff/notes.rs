@@ -98,18 +98,56 @@ fn micro_managers_comments() {
     }
 }
 
+fn segment(code: u8, content: &[u8]) -> Vec<u8> {
+    [&[0xff, code], &(content.len() as u16 + 2).to_be_bytes(), content].concat()
+}
+
+/// Opening reads no pixels, so a frame and a scan's header are enough.
+fn jpeg(before: &[u8], after: &[u8]) -> Vec<u8> {
+    let (frame, scan) = (segment(0xc0, &[8, 0, 1, 0, 1, 1, 1, 0x11, 0]), segment(0xda, &[1, 1, 0, 0, 63, 0]));
+    [b"\xff\xd8", before, &frame, &scan, b"\x12\xff\0\x34", after, b"\xff\xd9"].concat()
+}
+
+fn exif(page: Page) -> Vec<u8> {
+    segment(0xe1, &[&b"Exif\0\0"[..], &encode(&[page])].concat())
+}
+
+#[test]
+fn a_jpegs_resolution_is_its_pixel_size_unless_it_is_a_screens_or_a_cameras() {
+    let jfif = |unit: u8, x: u16, y: u16| {
+        segment(
+            0xe0,
+            &[&b"JFIF\0\x01\x02"[..], &[unit], &x.to_be_bytes(), &y.to_be_bytes(), &[0, 0]].concat(),
+        )
+    };
+    // The directory with the exposure time lies where the pixels would.
+    let exposed = [&[1, 0, 0x9a, 0x82, 5, 0][..], &longs(&[1, 26, 0, 1, 60])].concat();
+    let camera = exif(Page::filled(0).pixels(exposed).long(34665, 8).resolution([300, 1], 2));
+    let resolved = |fraction, unit| exif(Page::filled(0).resolution(fraction, unit));
+    for (segments, expected) in [
+        (vec![jfif(1, 2540, 1270)], Some([10.0, 20.0])),
+        (vec![jfif(2, 20000, 20000)], Some([0.5; 2])),
+        (vec![jfif(1, 72, 72), resolved([25400, 8], 2)], Some([8.0; 2])),
+        (vec![jfif(2, 1562, 1562), resolved([3125, 2], 3)], Some([6.4; 2])),
+        (vec![jfif(1, 2540, 2540), resolved([72, 1], 2)], Some([10.0; 2])),
+        (vec![jfif(0, 300, 300)], None),
+        (vec![jfif(1, 96, 96)], None),
+        (vec![jfif(2, 28, 28)], None),
+        (vec![jfif(1, 1, 1)], None),
+        (vec![jfif(1, 0, 0), resolved([0, 0], 2)], None),
+        (vec![jfif(1, 300, 300), camera], None),
+    ] {
+        let folder = tempdir().unwrap();
+        let image = ImageFile::open(write(folder.path(), "in.jpg", &jpeg(&segments.concat(), &[]))).unwrap();
+        let calibration = image.metadata().calibration;
+        let found =
+            calibration.x.zip(calibration.y).map(|(x, y)| [x, y].map(|size| (size * 1e6).round() / 1e6));
+        assert_eq!(found, expected, "{segments:?}");
+    }
+}
+
 #[test]
 fn a_jpegs_comments_and_other_notes() {
-    let segment = |code: u8, content: &[u8]| {
-        [&[0xff, code], &(content.len() as u16 + 2).to_be_bytes(), content].concat()
-    };
-    // Opening reads no pixels, so a frame and a scan's header are enough.
-    let jpeg = |before: &[u8], after: &[u8]| {
-        let (frame, scan) =
-            (segment(0xc0, &[8, 0, 1, 0, 1, 1, 1, 0x11, 0]), segment(0xda, &[1, 1, 0, 0, 63, 0]));
-        [b"\xff\xd8", before, &frame, &scan, b"\x12\xff\0\x34", after, b"\xff\xd9"].concat()
-    };
-    let exif = |page: Page| segment(0xe1, &[&b"Exif\0\0"[..], &encode(&[page])].concat());
     // The directory with the user's comment lies where the pixels would.
     let commented = |text: &[u8; 4]| {
         let directory = [&[1, 0, 0x86, 0x92, 7, 0][..], &longs(&[12, 26, 0]), b"ASCII\0\0\0", text].concat();
