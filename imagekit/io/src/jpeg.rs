@@ -132,7 +132,7 @@ fn read_notes(mut stream: &[u8], metadata: &mut Metadata) {
 
 /// The size of a pixel by EXIF's resolution, or else by JFIF's density, which holds only whole numbers.
 fn calibration(mut stream: &[u8]) -> Calibration {
-    let mut found = [Calibration::default(); 2];
+    let mut found = <[Calibration; 2]>::default();
     while let Some((code, segment)) = next_segment(&mut stream) {
         match (code, segment) {
             (0xda, _) => break,

@@ -81,7 +81,7 @@ impl<'a> Correction<'a> {
         movie: impl AsArray<'b, P, D>,
     ) -> Result<Array<P, D>> {
         let movie = movie.into();
-        self.to_array(engine, movie.raw_dim(), View::frames(movie))
+        self.fill_array(engine, movie.raw_dim(), View::frames(movie))
     }
 
     /// Corrects a movie that an array of this `shape` holds.

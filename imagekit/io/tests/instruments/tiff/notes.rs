@@ -139,7 +139,7 @@ fn a_jpegs_resolution_is_its_pixel_size_unless_it_is_a_screens_or_a_cameras() {
     ] {
         let folder = tempdir().unwrap();
         let image = ImageFile::open(write(folder.path(), "in.jpg", &jpeg(&segments.concat(), &[]))).unwrap();
-        let calibration = image.metadata().calibration;
+        let calibration = &image.metadata().calibration;
         let found =
             calibration.x.zip(calibration.y).map(|(x, y)| [x, y].map(|size| (size * 1e6).round() / 1e6));
         assert_eq!(found, expected, "{segments:?}");
