@@ -151,18 +151,25 @@ fn rounds_that_are_given_as_tiles_are_never_blended() {
     });
     assert!(folder.run("stitch a", 1).1.contains("--cycle"));
 
-    // The files' names tell the rounds of one folder apart.
-    for (round, name) in ["same", "between"].into_iter().enumerate() {
-        fs::create_dir_all(folder.path("flat")).unwrap();
-        for n in 0..4 {
-            fs::copy(
-                folder.path(&format!("{name}/t{n}.ome.tif")),
-                folder.path(&format!("flat/r{round}_{n}.ome.tif")),
-            )
-            .unwrap();
+    // Any word of the files' names tells the rounds of one folder apart, and so does their order.
+    for scheme in 0..4 {
+        fs::create_dir(folder.path(&format!("flat{scheme}"))).unwrap();
+        for (round, name) in ["same", "between"].into_iter().enumerate() {
+            for n in 0..4 {
+                let word = ["before", "after"][round];
+                let names = [
+                    format!("r{round}_{n}"),
+                    format!("t{n}_cycle{round}"),
+                    format!("{n} {word}"),
+                    format!("{}", 4 * round + n),
+                ];
+                let [from, to] =
+                    [format!("{name}/t{n}.ome.tif"), format!("flat{scheme}/{}.ome.tif", names[scheme])];
+                fs::copy(folder.path(&from), folder.path(&to)).unwrap();
+            }
         }
+        assert!(folder.run(&format!("stitch flat{scheme}"), 1).1.contains("--cycle"), "{scheme}");
     }
-    assert!(folder.run("stitch flat", 1).1.contains("--cycle"));
 
     // Rows in folders of their own may overlap by half.
     save(&folder, "top", &at(0.0, 0.0)[..2], &[(0, "DNA")]);

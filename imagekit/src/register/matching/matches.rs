@@ -65,7 +65,7 @@ pub(crate) struct Matches {
     /// Whether what matches is spread over the overlap, and is more than shading.
     pub is_widespread: bool,
     /// Whether the best would be no more than shading, if the field is vignetted.
-    pub may_be_shading: bool,
+    pub is_smooth_and_near: bool,
     /// Whether the only doubt is that a rim or an overlay may be what matches.
     pub stands_unless_masked: bool,
     /// Whether it took a search, and something matches at about zero.
@@ -83,7 +83,7 @@ impl Default for Matches {
             has_content: false,
             explains_all: false,
             is_widespread: false,
-            may_be_shading: false,
+            is_smooth_and_near: false,
             stands_unless_masked: false,
             may_be_held: false,
             pearson: None,
@@ -122,7 +122,8 @@ impl Weighed {
         let is_pair = pairs.parameters.camera == Camera::AtZero;
         // Lookalikes agree in part, so a match that much contradicts in every band must be twice as clear.
         if is_pair && fit.bands[..3].iter().all(|band| band.coherence + band.deviation < CONTRADICTED) {
-            evidence = evidence.min(0.5 * evidence).max(evidence - TRUST);
+            let penalty = (0.5 * evidence).clamp(0.0, TRUST);
+            evidence -= penalty;
         }
         let is_suspect =
             is_pair && (camera::may_be_all(&fit) || (evidence < 3.0 * TRUST && camera::may_be_stripes(&fit)));
@@ -265,7 +266,7 @@ impl Matches {
             doubt,
             explains_all,
             is_widespread: camera::is_widespread(&best.fit),
-            may_be_shading: camera::is_smooth_and_near(&best.fit),
+            is_smooth_and_near: camera::is_smooth_and_near(&best.fit),
             ..Self::default()
         }
     }
@@ -397,13 +398,9 @@ fn beyond_repeats(one: &Weighed, all: &[Weighed], pairs: &Pairs<'_>) -> Option<f
             && other.fit.agreement().coherence >= 0.5 * one.fit.bands[other.fit.band].coherence.min(1.0)
     };
     let periods: Vec<_> = all.iter().filter(is_period).map(|other| &other.fit).collect();
-    let features = features(&one.fit);
+    // One of many features gives a support of 3.
+    let features = one.fit.support() / 3.0;
     (!periods.is_empty()).then(|| explains_beyond(&one.fit, &periods, features) - (4.0 * features).ln())
-}
-
-/// One of many features gives a support of 3.
-fn features(fit: &Fit) -> f64 {
-    fit.support() / 3.0
 }
 
 /// `n/2 · ln(1/r)` for so many `features`, in the band where it is highest.

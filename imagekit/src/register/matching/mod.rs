@@ -91,7 +91,7 @@ pub(super) fn find(
 /// Where the light falls towards the corners, a smooth match at about zero may be no more than that.
 fn doubt_shading(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, found: &mut [Matches]) -> Result<()> {
     let is_suspect = |&pair: &usize| {
-        pairs.parameters.camera == Camera::AtZero && found[pair].may_be_shading && found[pair].is_sure
+        pairs.parameters.camera == Camera::AtZero && found[pair].is_smooth_and_near && found[pair].is_sure
     };
     let suspects = Vec::from_iter((0..pairs.count()).filter(is_suspect));
     if suspects.is_empty() {

@@ -93,21 +93,18 @@ pub(super) fn run(
     };
     let suspects: Vec<_> =
         picked.iter().zip(sums.chunks_exact(ring_count(shape))).filter_map(has_lines).collect();
+    let calm = &Pairs { parameters: &Parameters { removes_ripple: false, ..*pairs.parameters }, ..*pairs };
+    // Searches the pairs whose mark is this one.
+    let part = |correlator: &mut dyn Correlator, marks: &[bool], mark: bool| {
+        let own = (0..picked.len()).filter(|&slot| marks[slot] == mark);
+        let (picked, first): (Vec<_>, Vec<_>) = own.map(|slot| (picked[slot], first[slot])).unzip();
+        run(correlator, calm, &picked, &first)
+    };
     if let Some(calmed) = on_host::without_ripple(correlator, pairs, &suspects)? {
         drop(spectra);
-        let pairs =
-            &Pairs { parameters: &Parameters { removes_ripple: false, ..*pairs.parameters }, ..*pairs };
-        let is_calmed = |pair: &usize| calmed.picked.binary_search(pair).is_ok();
-        let (rest, first): (Vec<_>, Vec<_>) = picked
-            .iter()
-            .zip(first)
-            .filter(|(pair, _)| !is_calmed(pair))
-            .map(|(&pair, &first)| (pair, first))
-            .unzip();
-        let mut found =
-            [run(correlator, pairs, &rest, &first)?, super::run(correlator, &calmed.pairs(pairs), None)?]
-                .map(Vec::into_iter);
-        return Ok(picked.iter().filter_map(|pair| found[usize::from(is_calmed(pair))].next()).collect());
+        let marks = Vec::from_iter(picked.iter().map(|pair| calmed.picked.binary_search(pair).is_ok()));
+        let found = [part(correlator, &marks, false)?, super::run(correlator, &calmed.pairs(calm), None)?];
+        return Ok(rejoined(found, &marks));
     }
     // All that a line of pixels has varies along one axis.
     let against_stripes =
@@ -119,15 +116,8 @@ pub(super) fn run(
     // The others are left as they are, so that no answer depends on its batch.
     if on_axes.iter().any(Option::is_none) {
         drop(spectra);
-        let pairs =
-            &Pairs { parameters: &Parameters { removes_ripple: false, ..*pairs.parameters }, ..*pairs };
-        let mut of_kind = |has_stripes: bool| {
-            let own = (0..picked.len()).filter(|&slot| on_axes[slot].is_some() == has_stripes);
-            let (picked, first): (Vec<_>, Vec<_>) = own.map(|slot| (picked[slot], first[slot])).unzip();
-            run(correlator, pairs, &picked, &first).map(Vec::into_iter)
-        };
-        let mut found = [of_kind(false)?, of_kind(true)?];
-        return Ok(on_axes.iter().filter_map(|gains| found[usize::from(gains.is_some())].next()).collect());
+        let marks = Vec::from_iter(on_axes.iter().map(Option::is_some));
+        return Ok(rejoined([part(correlator, &marks, false)?, part(correlator, &marks, true)?], &marks));
     }
     let (flat, [a, b]) = (vec![[(volume(shape) as f64).recip(); RINGS_PER_CYCLE]; picked.len()], spectra);
     let on_axes: Vec<_> = on_axes.iter().flatten().map(|gains| product(gains, &flat[0])).collect();
@@ -142,6 +132,12 @@ pub(super) fn run(
     );
     let (spectra, sums) = mirrored(correlator, pairs, &slots)?;
     search(correlator, pairs, &slots, first, (spectra, &sums))
+}
+
+/// The matches of a batch, from those of its unmarked pairs and of its marked ones.
+fn rejoined(parts: [Vec<Matches>; 2], marks: &[bool]) -> Vec<Matches> {
+    let mut parts = parts.map(Vec::into_iter);
+    marks.iter().filter_map(|&mark| parts[usize::from(mark)].next()).collect()
 }
 
 fn mirrored(

@@ -1,4 +1,6 @@
-//! Zeiss CZI, on files that are built here after ZEN's layout.
+//! Zeiss CZI.
+
+mod builder;
 
 use std::path::{Path, PathBuf};
 
@@ -6,142 +8,10 @@ use imagekit_core::{Region, Source};
 use imagekit_io::{
     ColorModel, ErrorKind, Format, ImageFile, ReadOptions, Result, SampleType, Shape, staged_images,
 };
-use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 use tempfile::TempDir;
 
+use self::builder::*;
 use crate::built::Built;
-
-const GRAY8: i32 = 0;
-const GRAY16: i32 = 1;
-
-#[derive(Clone)]
-struct Subblock {
-    pixel_type: i32,
-    compression: i32,
-    is_pyramid: bool,
-    /// Name, start, size and stored size.
-    dimensions: Vec<(u8, [i32; 3])>,
-    xml: String,
-    data: Vec<u8>,
-}
-
-impl Subblock {
-    fn new(pixel_type: i32, [width, height]: [i32; 2], data: impl Into<Vec<u8>>) -> Self {
-        let dimensions = vec![(b'X', [0, width, width]), (b'Y', [0, height, height])];
-        Self {
-            pixel_type,
-            compression: 0,
-            is_pyramid: false,
-            dimensions,
-            xml: String::new(),
-            data: data.into(),
-        }
-    }
-
-    /// 3 × 2 pixels of one value.
-    fn flat(value: u8) -> Self {
-        Self::new(GRAY8, [3, 2], [value; 6])
-    }
-
-    fn at(mut self, coordinates: &[(u8, i32)]) -> Self {
-        for &(name, start) in coordinates {
-            match self.dimensions.iter_mut().find(|(other, _)| *other == name) {
-                Some((_, numbers)) => numbers[0] = start,
-                None => self.dimensions.push((name, [start, 1, 1])),
-            }
-        }
-        self
-    }
-
-    /// Makes its pixels cover twice their width and height.
-    fn halved(mut self, is_pyramid: bool) -> Self {
-        self.dimensions[..2].iter_mut().for_each(|(_, numbers)| numbers[1] *= 2);
-        Self { is_pyramid, ..self }
-    }
-
-    /// zstd0 with an empty header, else zstd1.
-    fn zstd(self, header: &[u8]) -> Self {
-        let mut data = self.data.clone();
-        if header == [3, 1, 1] {
-            data = data.iter().step_by(2).chain(data.iter().skip(1).step_by(2)).copied().collect();
-        }
-        let data = [header, &compress_to_vec(&data[..], CompressionLevel::Fastest)].concat();
-        Self { compression: if header.is_empty() { 5 } else { 6 }, data, ..self }
-    }
-
-    fn entry(&self, offset: usize) -> Vec<u8> {
-        let mut entry = [&b"DV"[..], &self.pixel_type.to_le_bytes(), &(offset as u64).to_le_bytes()].concat();
-        entry.extend(words(&[0, self.compression]));
-        entry.extend([self.is_pyramid.into(), 0, 0, 0, 0, 0]);
-        entry.extend(words(&[self.dimensions.len() as i32]));
-        for &(name, [start, size, stored]) in &self.dimensions {
-            entry.extend(words(&[name.into(), start, size, 0, stored]));
-        }
-        entry
-    }
-}
-
-fn words(numbers: &[i32]) -> Vec<u8> {
-    numbers.iter().flat_map(|number| number.to_le_bytes()).collect()
-}
-
-fn padded(mut bytes: Vec<u8>, length: usize) -> Vec<u8> {
-    bytes.resize(length.max(bytes.len()), 0);
-    bytes
-}
-
-/// Appends a segment, and returns its offset.
-fn segment(file: &mut Vec<u8>, name: &str, parts: &[&[u8]]) -> usize {
-    let (offset, contents) = (file.len(), parts.concat());
-    let size = (contents.len() as u64).to_le_bytes();
-    file.extend([&padded(name.into(), 16), &size[..], &size, &contents].concat());
-    offset
-}
-
-/// The directory comes first, as ZEN reserves room for it there.
-fn czi(subblocks: &[Subblock], xml: &str, time_stamps: &[f64]) -> Vec<u8> {
-    let mut file = Vec::new();
-    segment(&mut file, "ZISRAWFILE", &[&padded(words(&[1]), 512)]);
-    let link = |file: &mut Vec<u8>, at: usize, offset: usize| {
-        file[32 + at..][..8].copy_from_slice(&(offset as u64).to_le_bytes());
-    };
-    let head = |number: usize, length| padded(words(&[number as i32]), length);
-    let entries: Vec<_> = subblocks.iter().flat_map(|subblock| subblock.entry(0)).collect();
-    let directory = segment(&mut file, "ZISRAWDIRECTORY", &[&head(subblocks.len(), 128), &entries]);
-    link(&mut file, 52, directory);
-    let metadata = segment(&mut file, "ZISRAWMETADATA", &[&head(xml.len(), 256), xml.as_bytes()]);
-    link(&mut file, 60, metadata);
-    if !time_stamps.is_empty() {
-        let mut data = words(&[8 + 8 * time_stamps.len() as i32, time_stamps.len() as i32]);
-        data.extend(time_stamps.iter().flat_map(|stamp| stamp.to_le_bytes()));
-        let offset = (file.len() as u64).to_le_bytes().into();
-        let names = [padded("CZTIMS".into(), 8), padded("TimeStamps".into(), 80)].concat();
-        let entry = [padded("A1".into(), 12), padded(offset, 28), names].concat();
-        segment(&mut file, "ZISRAWATTACH", &[&head(data.len(), 16), &padded(entry.clone(), 240), &data]);
-        let attachments = segment(&mut file, "ZISRAWATTDIR", &[&head(1, 256), &entry]);
-        link(&mut file, 72, attachments);
-    }
-    let mut at = directory + 128;
-    for subblock in subblocks {
-        let entry = subblock.entry(file.len());
-        let sizes = words(&[subblock.xml.len() as i32, 0, subblock.data.len() as i32, 0]);
-        let parts = [&sizes, &padded(entry.clone(), 240), subblock.xml.as_bytes(), &subblock.data];
-        let offset = segment(&mut file, "ZISRAWSUBBLOCK", &parts);
-        link(&mut file, at + 6, offset);
-        at += entry.len();
-    }
-    file
-}
-
-/// For pixels of 0.5 µm, in slices 2 µm apart.
-fn xml(dimensions: &str) -> String {
-    let distance = |(axis, metres)| format!(r#"<Distance Id="{axis}"><Value>{metres}</Value></Distance>"#);
-    let distances = [("X", "5E-07"), ("Y", "5e-007"), ("Z", "2E-06")].map(distance).concat();
-    format!(
-        "<ImageDocument><Metadata><Information><Image><Dimensions>{dimensions}</Dimensions></Image></Information>\
-         <Scaling><Items>{distances}</Items></Scaling></Metadata></ImageDocument>"
-    )
-}
 
 const CHANNELS: &str = r#"<Channels><Channel Name="DAPI"/><Channel Name="GFP"/></Channels>"#;
 
@@ -310,13 +180,13 @@ fn any_region_is_read_of_each_pixel_type_and_compression() {
 /// Streams of 19 × 17 pixels that imagecodecs encoded, with their pixel types and the CRC-32 of what it decodes, colour
 /// after colour.
 const JPEG_XR: [(&[u8], i32, u32); 7] = [
-    (include_bytes!("jpeg_xr/gray8.jxr"), 0, 0x734e8759),
-    (include_bytes!("jpeg_xr/gray16.jxr"), 1, 0x1256e5d7),
-    (include_bytes!("jpeg_xr/gray32f-lossy.jxr"), 2, 0x7d353b3c),
-    (include_bytes!("jpeg_xr/rgb24.jxr"), 3, 0x4bc2a3ab),
-    (include_bytes!("jpeg_xr/bgr24-lossy.jxr"), 3, 0xadbb0da5),
-    (include_bytes!("jpeg_xr/rgb48.jxr"), 4, 0x970b8543),
-    (include_bytes!("jpeg_xr/rgb48-lossy.jxr"), 4, 0xa04ac2b6),
+    (include_bytes!("../jpeg_xr/gray8.jxr"), 0, 0x734e8759),
+    (include_bytes!("../jpeg_xr/gray16.jxr"), 1, 0x1256e5d7),
+    (include_bytes!("../jpeg_xr/gray32f-lossy.jxr"), 2, 0x7d353b3c),
+    (include_bytes!("../jpeg_xr/rgb24.jxr"), 3, 0x4bc2a3ab),
+    (include_bytes!("../jpeg_xr/bgr24-lossy.jxr"), 3, 0xadbb0da5),
+    (include_bytes!("../jpeg_xr/rgb48.jxr"), 4, 0x970b8543),
+    (include_bytes!("../jpeg_xr/rgb48-lossy.jxr"), 4, 0xa04ac2b6),
 ];
 
 fn jpeg_xr(pixel_type: i32, size: [i32; 2], data: &[u8]) -> Vec<u8> {
