@@ -15,7 +15,7 @@ use crate::{Result, Shift, Source};
 /// How many of the latest chains a frame tries, beside the longest.
 const LATEST: usize = 3;
 /// One step may hold by accident, among the many that are tried. A chain counts from this many frames, or half of the movie.
-const LEAST: usize = 3;
+pub(super) const LEAST: usize = 3;
 
 #[derive(Clone, Copy)]
 struct Chain {

@@ -20,6 +20,8 @@ use crate::{Frames, Interpolation, Result, SampleType, Shift, Source, View, View
 
 /// A specimen that moves less than this, in pixels, hides any pattern, and is little misled by it.
 pub(super) const STILL: f64 = 0.7;
+/// One that moves by this many bares a pattern at once, since that is the width of the [`detail`] that is judged.
+const BARES: f64 = 6.0;
 /// Where it moves by this fraction of a side, the frames' plain mean is the pattern.
 const FAR: f64 = 0.25;
 /// The most rounds of registration, and the move in pixels at which they stop.
@@ -101,9 +103,21 @@ impl Model {
         let (mut specimen, mut unexplained) = separate(&frames, &track, &none)?;
         let bare = Residuals::of(&unexplained, &none);
 
+        // Specimen and pattern can trade whatever the track hardly moves, so a pattern counts only if it explains something.
+        let explains = |residuals: &Residuals| {
+            is_lower(residuals.grain, bare.grain, frames.len())
+                || is_lower(residuals.detail(), bare.detail(), frames.len())
+        };
         let mut is_settled = false;
         for round in 0..2 * ROUNDS {
             let pattern = unlike(Halves::of(&unexplained), &specimen).mean();
+            if round == 0
+                && start.is_none()
+                && span(&track) >= BARES
+                && !explains(&Residuals::of(&unexplained, &pattern))
+            {
+                break;
+            }
             if round % 2 == 1 {
                 is_settled = follow(session, &frames, specimen, &pattern, &mut track)? < SETTLED;
             }
@@ -114,12 +128,9 @@ impl Model {
         }
         let halves = unlike(Halves::of(&unexplained), &specimen);
         let residuals = Residuals::of(&unexplained, &halves.mean());
-        // Specimen and pattern can trade whatever the track hardly moves, so a pattern counts only if it explains something.
-        let has_pattern = is_lower(residuals.grain, bare.grain, frames.len())
-            || is_lower(residuals.detail(), bare.detail(), frames.len());
         Ok(Some(Self {
             halves,
-            has_pattern,
+            has_pattern: explains(&residuals),
             span: span(&track),
             frames: frames.len(),
             is_far: false,

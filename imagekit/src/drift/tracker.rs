@@ -17,6 +17,9 @@ use ndarray::{Array, AsArray, RemoveAxis};
 /// The bytes of frames that are held at once unless told otherwise: a sixteenth of the scratch memory.
 const CHUNK_BYTES: usize = 256 << 20;
 
+/// Parts of a frame that deforms are expected within so many pixels of one another's shift. Heuristic.
+const DEFORMATION: f64 = 8.0;
+
 /// Finds the drift of movies. It holds plans and scratch memory, so keep it for repeated work.
 pub struct Tracker {
     engine: Engine,
@@ -183,7 +186,10 @@ impl Tracker {
             let session = &mut Session { engine, registrar, max_shift, chunk_bytes, advance };
             fixed::misleads_fast(session, movie)?
         };
-        let mut frames = registrar.with_options(
+        // The errors of a chain add up, so its steps must be exact.
+        let is_start = model == Model::Piecewise && (reference.is_some() || against != Against::Previous);
+        registrar.deformation = if is_start && camera == Camera::Removed { DEFORMATION } else { 0.0 };
+        let frames = registrar.with_options(
             |options| {
                 let options = if is_misled { options.method(Method::Robust) } else { options };
                 voxel
@@ -204,7 +210,9 @@ impl Tracker {
                 }
                 Result::<_>::Ok(frames)
             },
-        )?;
+        );
+        registrar.deformation = 0.0;
+        let mut frames = frames?;
         registrar.keep(None)?;
         let mut fields = Vec::new();
         if model == Model::Piecewise {

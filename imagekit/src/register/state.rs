@@ -17,6 +17,8 @@ pub(crate) struct RegistrarState {
     pub camera: Camera,
     /// Whether shifts need not be as precise as they can be.
     pub is_rough: bool,
+    /// How far the content deforms, in pixels, if a shift is only the start of a fit that checks it.
+    pub deformation: f64,
     /// Whether an answer is doubted if a wider model shows it to be pixels off.
     pub names_model: bool,
     kept: Option<Kept>,
@@ -37,6 +39,7 @@ impl RegistrarState {
             options,
             camera: Camera::AtZero,
             is_rough: false,
+            deformation: 0.0,
             names_model: false,
             kept: None,
         })
@@ -63,7 +66,9 @@ impl RegistrarState {
     }
 
     fn parameters(&self) -> Parameters {
-        Parameters { camera: self.camera, polishes: !self.is_rough, ..Parameters::of(self.options.method) }
+        let (own, &Self { camera, deformation, .. }) = (Parameters::of(self.options.method), self);
+        let takes_clear_peak = own.takes_clear_peak || deformation > 0.0;
+        Parameters { camera, deformation, takes_clear_peak, polishes: !self.is_rough, ..own }
     }
 
     /// Registers each moving frame against the reference with the same number.

@@ -12,7 +12,7 @@ use self::start::Start;
 use super::session::Session;
 use super::track::{fill_gaps, interpolate, is_within, keeping_rough, widened};
 use super::{Frame, chain};
-use crate::register::Doubt;
+use crate::register::{Doubt, Status};
 use crate::{Buffer, Result, Shift, Source};
 use imagekit_core::Size;
 
@@ -26,13 +26,29 @@ pub(super) fn track(session: &mut Session<'_>, movie: &dyn Source) -> Result<Vec
     if start::outruns_maximum(session, movie)? {
         return chain::track(session, movie);
     }
+    if let Some(start) = start::direct(session, movie)? {
+        let frames = from(session, movie, &start)?;
+        // A chain may follow what has left the mean behind.
+        let shown = Vec::from_iter(frames.iter().filter(|frame| frame.status != Status::NoSignal));
+        let is_lost = |run: &[&Frame]| run.iter().all(|frame| frame.trusted().or(frame.rough()).is_none());
+        let [least, most] = frames.iter().map(Frame::shift).fold([frames[0].shift; 2], widened);
+        if is_within(most - least, SPAN, movie.size()) && !shown.windows(chain::LEAST).any(is_lost) {
+            return Ok(frames);
+        }
+    }
+    // The errors of a chain add up, so its steps must be exact.
+    session.registrar.deformation = 0.0;
     let start = start::find(session, movie)?;
+    from(session, movie, &start)
+}
+
+fn from(session: &mut Session<'_>, movie: &dyn Source, start: &Start) -> Result<Vec<Frame>> {
     let mut frames = start.frames.clone();
     // The last segment's mean with its final shift, and what was added to that segment's shifts.
     let (mut before, mut offset) = (None::<(Buffer, Shift)>, Shift::ZERO);
-    for (segment, middle) in segments(&start, movie.size(), session.max_shift) {
+    for (segment, middle) in segments(start, movie.size(), session.max_shift) {
         if let Some((mean, shift)) =
-            refine::refine(session, movie, &start, segment.clone(), middle, &mut frames)?
+            refine::refine(session, movie, start, segment.clone(), middle, &mut frames)?
         {
             if let Some((earlier, base)) = &before
                 && let Some(step) = session.unbounded(earlier, &mean)?.shift()
@@ -45,7 +61,7 @@ pub(super) fn track(session: &mut Session<'_>, movie: &dyn Source) -> Result<Vec
     }
     doubt_held(&mut frames);
     doubt_lucky(&mut frames);
-    keeping_rough(&mut frames, |frames| fill_gaps_along(&start, frames));
+    keeping_rough(&mut frames, |frames| fill_gaps_along(start, frames));
     Ok(frames)
 }
 

@@ -25,6 +25,19 @@ const SETTLED: f64 = 0.1;
 /// Heuristic.
 const PLAUSIBLE: f64 = 0.25;
 
+/// The runs that a segment's mean is made of, if so many frames must be summed to match. The first begins it.
+pub(super) fn runs(
+    session: &Session<'_>,
+    movie: &dyn Source,
+    segment: &Range<usize>,
+    bin: usize,
+) -> Vec<Range<usize>> {
+    let (count, most) =
+        (segment.len().min(RUNS).min(RUNS_PER_SUMMED * bin), RUN_FRAMES.min(session.chunk(movie)));
+    let edge = |run: usize| segment.start + run * segment.len() / count;
+    (0..count).map(|run| edge(run)..edge(run + 1).min(edge(run) + most)).collect()
+}
+
 /// Replaces the frames of a segment, and returns their mean, which is made at about the shift `middle`.
 pub(super) fn refine(
     session: &mut Session<'_>,
@@ -34,12 +47,9 @@ pub(super) fn refine(
     middle: Shift,
     frames: &mut [Frame],
 ) -> Result<Option<(Buffer, Shift)>> {
-    let count = segment.len().min(RUNS).min(RUNS_PER_SUMMED * start.bin);
-    let most = RUN_FRAMES.min(session.chunk(movie));
-    let edge = |run: usize| segment.start + run * segment.len() / count;
-    let mut runs: Vec<_> = (0..count)
-        .map(|run| {
-            let range = edge(run)..edge(run + 1).min(edge(run) + most);
+    let mut runs: Vec<_> = runs(session, movie, &segment, start.bin)
+        .into_iter()
+        .map(|range| {
             let places = range.clone().map(|t| start.placed[t].then_some(start.frames[t].shift)).collect();
             Run { range, places }
         })
@@ -52,6 +62,8 @@ pub(super) fn refine(
     let members: Vec<_> = runs.iter().flat_map(|run| run.range.clone()).collect();
     let mut most_trusted = members.iter().filter_map(|&t| frames[t].trusted()).count();
     let placed = |runs: &[Run]| runs.iter().flat_map(|run| &run.places).flatten().count();
+    // A frame that deforms has no exact shift.
+    let settled = SETTLED.max(session.registrar.deformation / 4.0);
     for _ in 0..MOST_ROUNDS {
         let (mut moves, before, is_sharp) = (Vec::new(), placed(&runs), 2 * most_trusted >= members.len());
         for run in &mut runs {
@@ -62,7 +74,7 @@ pub(super) fn refine(
             moves.extend(run.realign(session, held, &mut sum, is_sharp, found)?);
         }
         let squares: f64 = moves.iter().map(|distance| distance * distance).sum();
-        let is_still = squares < SETTLED * SETTLED * moves.len() as f64;
+        let is_still = squares < settled * settled * moves.len() as f64;
         // Stray frames that have just left the mean have misled the others, unless they were few.
         if is_still && moves.len() <= most_trusted && before <= placed(&runs) + members.len() / RUNS {
             break;
@@ -78,7 +90,7 @@ pub(super) fn refine(
     };
     session.registrar.keep(Some(&mean))?;
     for (number, run) in runs.iter().enumerate() {
-        let rest = run.range.end..edge(number + 1);
+        let rest = run.range.end..runs.get(number + 1).map_or(segment.end, |next| next.range.start);
         frames[rest.clone()].copy_from_slice(&session.against_kept(movie, rest, shift)?);
     }
     Ok(Some((mean, shift)))

@@ -1,19 +1,20 @@
-//! A rough track to start from: a chain of the frames, or of sums of them if single ones are too noisy.
+//! A rough track to start from: each frame's shift from one of them, a chain of the frames, or a chain of sums if single ones are too noisy.
 
 use std::ops::Range;
 
 use imagekit_cpu::Standardised;
 use rayon::prelude::*;
 
+use super::{SPAN, refine};
 use crate::drift::session::Session;
 use crate::drift::sum::Sum;
-use crate::drift::track::{interpolate, is_within};
+use crate::drift::track::{interpolate, is_within, widened};
 use crate::drift::{Frame, chain};
 use crate::{Crop, Region, Result, SampleType, Shape, Shift, Source};
 
 /// A chain is tried if at least half of this many pairs, spread over the movie, match.
 const PROBES: usize = 8;
-/// Larger sums are not tried once a chain spans this fraction of the movie.
+/// A start will do once it holds this fraction of the frames.
 const ENOUGH: f64 = 0.9;
 
 pub(super) struct Start {
@@ -22,6 +23,44 @@ pub(super) struct Start {
     pub placed: Vec<bool>,
     /// How many frames were summed.
     pub bin: usize,
+}
+
+/// The frames that make up the mean, against the one in the middle of the movie, if nearly all match it and overlap well. That spares
+/// a long movie the chain, and a deforming one the sum of its errors.
+pub(super) fn direct(session: &mut Session<'_>, movie: &dyn Source) -> Result<Option<Start>> {
+    let count = movie.frame_count();
+    let runs = refine::runs(session, movie, &(0..count), 1);
+    let members: usize = runs.iter().map(Range::len).sum();
+    // A maximum shift holds from one frame to the next, and may be all that tells a lattice's periods apart.
+    if session.max_shift.is_finite() || (2 * members > count && session.registrar.deformation == 0.0) {
+        return Ok(None);
+    }
+    let (mut found, mut missed) = (vec![None; count], 0);
+    session.registrar.keep(Some(&Crop::frame(movie, count / 2)))?;
+    for run in runs {
+        for (t, frame) in run.clone().zip(session.against_kept(movie, run, Shift::ZERO)?) {
+            found[t] = frame.trusted().map(|_| frame);
+            missed += usize::from(found[t].is_none());
+        }
+        if missed as f64 > (1.0 - ENOUGH) * members as f64 {
+            return Ok(None);
+        }
+    }
+    let shifts = interpolate(found.iter().map(|frame| frame.and_then(|frame| frame.trusted())));
+    let [least, most] = shifts.iter().copied().fold([Shift::ZERO; 2], widened);
+    let frame = |(found, shift): (&Option<Frame>, Shift)| {
+        found.unwrap_or(Frame {
+            shift,
+            correlation: 0.0,
+            errors: Frame::BLANK.errors,
+            ..Frame::ORIGIN.doubted()
+        })
+    };
+    Ok(is_within(most - least, SPAN, movie.size()).then(|| Start {
+        frames: found.iter().zip(shifts).map(frame).collect(),
+        placed: found.iter().map(Option::is_some).collect(),
+        bin: 1,
+    }))
 }
 
 pub(super) fn find(session: &mut Session<'_>, movie: &dyn Source) -> Result<Start> {

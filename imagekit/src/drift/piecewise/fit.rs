@@ -239,7 +239,7 @@ impl Stage<'_> {
             true => frame.doubt,
         };
         (frame.doubt, frame.status) = (doubt, if doubt.is_some() { Status::Unreliable } else { Status::Ok });
-        if !is_deformed {
+        if !is_deformed && is_vague {
             return Ok((frame, None));
         }
         let window = self.canvas.origin + Xyz::of(self.canvas.corner(frame.shift));
@@ -247,7 +247,7 @@ impl Stage<'_> {
         let (errors, correlation) = (Shift::new(x.into(), y.into(), z), fit.likeness.correlation);
         Ok((
             Frame { shift: frame.shift + mean, errors, correlation, ..frame },
-            Some(self.lattice.field(&rest)?.moved(window)),
+            is_deformed.then(|| self.lattice.field(&rest)).transpose()?.map(|field| field.moved(window)),
         ))
     }
 }

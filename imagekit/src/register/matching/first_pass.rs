@@ -9,7 +9,7 @@ use imagekit_core::engine::{
     Apodization, Correlator, Images, OverlapSums, Peak, RINGS_PER_CYCLE, Spectra, Surface, Weighting,
     Whitening,
 };
-use imagekit_core::volume;
+use imagekit_core::{Size, volume};
 
 use super::{Camera, Covariance, Match, Matches, Pairs, Parameters, Prior};
 use crate::register::{Doubt, Geometry};
@@ -74,7 +74,7 @@ pub(super) fn run(
         let moving = tapered(correlator, pairs.moving, geometry, parameters)?;
         correlator.correlate(reference, moving, Weighting::Phase(&whitening(geometry)))?
     };
-    read(surfaces, geometry, priors, |shifts| pairs.sums(correlator, shifts, 0.0))
+    read(surfaces, (geometry, parameters), priors, |shifts| pairs.sums(correlator, shifts, 0.0))
 }
 
 /// The matches of a single pair, if the backend has a shorter way for it and its peak towers.
@@ -91,15 +91,16 @@ pub(in crate::register) fn of_lone_pair(
         let whole = shift.map(|along| along.round() as isize).to_array();
         measured.iter().find(|(at, _)| *at == whole).map_or_else(OverlapSums::default, |&(_, sums)| sums)
     };
-    let first =
-        read(vec![surface], geometry, &[parameters.prior()], |shifts| Ok(shifts.iter().map(sums).collect()))?;
+    let first = read(vec![surface], (geometry, parameters), &[parameters.prior()], |shifts| {
+        Ok(shifts.iter().map(sums).collect())
+    })?;
     Ok(Some(first[0].matches(parameters)).filter(|matches| matches.sure().is_some()))
 }
 
 /// Chooses among the shifts that each pair's highest peak can stand for, by the `sums` over their overlaps.
 fn read(
     surfaces: Vec<Surface>,
-    geometry: &Geometry,
+    (geometry, parameters): (&Geometry, &Parameters),
     priors: &[Prior],
     sums: impl FnOnce(&[(usize, Shift)]) -> Result<Vec<OverlapSums>>,
 ) -> Result<Vec<FirstPass>> {
@@ -119,8 +120,15 @@ fn read(
         let (mut peaks, before) = (surface.peaks.iter().flatten().filter(counts), shifts.len());
         let best = peaks.next().filter(|_| surface.rms > 0.0).and_then(|peak| {
             shifts.extend(allowed(peak, LEAST_OVERLAP).map(|shift| (pair, shift)));
-            let over = [surface.rms, peaks.next().map_or(0.0, |rival| rival.height.max(0.0))]
-                .map(|other| peak.height / other);
+            // The last peak stands for those that are not listed.
+            let mut rival = 0.0;
+            for other in peaks {
+                rival = other.height.max(0.0);
+                if apart([peak, other], geometry.first_shape) > parameters.deformation {
+                    break;
+                }
+            }
+            let over = [surface.rms, rival].map(|other| peak.height / other);
             Some(Best { shift: shifts.get(before)?.1, over, errors: errors(peak, over[0]), is_widest: true })
         });
         shifts.extend(best.is_none().then_some((pair, prior.expected)));
@@ -143,6 +151,12 @@ fn read(
         passes[pair].best.iter_mut().for_each(widest);
     }
     Ok(passes)
+}
+
+/// The longest distance along an axis between two peaks of a surface that wraps around.
+fn apart([a, b]: [&Peak; 2], shape: Size) -> f64 {
+    let along = |axis: usize| a.position[axis].abs_diff(b.position[axis]);
+    (0..3).map(|axis| along(axis).min(shape[axis] - along(axis))).max().unwrap_or(0) as f64
 }
 
 /// A Gaussian peak of width w that is z times the noise has its summit to within about `w √2 / z`.
@@ -187,7 +201,7 @@ impl FirstPass {
             .as_ref()
             .map_or((Shift::ZERO, Shift::all(f64::INFINITY)), |best| (best.shift, best.errors));
         let is_clear = self.best.as_ref().is_some_and(|best| best.exceeds(TOWERING) && best.is_widest)
-            && errors.length() <= EXACT
+            && errors.length() <= if parameters.deformation > 0.0 { 2.0 * EXACT } else { EXACT }
             && self.pearson.1 > 0.0
             && !(parameters.camera == Camera::AtZero && shift.x.hypot(shift.y) < 2.0 * EXACT);
         matches.is_sure = parameters.takes_clear_peak && is_clear && !self.has_gaps;

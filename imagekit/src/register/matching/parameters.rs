@@ -22,6 +22,8 @@ pub(crate) struct Parameters {
     pub taper: f64,
     /// Whether a towering peak of the first pass is the answer, with no refinement.
     pub takes_clear_peak: bool,
+    /// How far the content deforms, in pixels. That splits the first pass's peak, and its parts are no rivals.
+    pub deformation: f64,
     pub lowers_hot_pixels: bool,
     /// Whether the search looks for a ripple, and takes it out.
     pub removes_ripple: bool,
@@ -36,6 +38,7 @@ impl Parameters {
     pub const ROBUST: Self = Self {
         taper: 0.4,
         takes_clear_peak: false,
+        deformation: 0.0,
         lowers_hot_pixels: true,
         removes_ripple: true,
         polishes: true,
