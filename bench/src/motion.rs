@@ -37,14 +37,29 @@ pub fn run(engine: &Engine, python: Option<&str>, count: usize) -> anyhow::Resul
         let step = count.div_ceil(JUDGED);
         let (movie, places) = make(count, step, deviations);
         let mut ours = Vec::new();
-        for (word, method) in [("robust", Method::Robust), ("fast", Method::Fast)] {
-            let row = format!("{name}, `{word}`");
+        let ways = [
+            ("in place", Method::Robust, true),
+            ("into a new array", Method::Robust, false),
+            ("in place, `fast`", Method::Fast, true),
+        ];
+        for (way, method, is_in_place) in ways {
+            let row = format!("{name}, {way}");
             let mut tracker = Tracker::new(engine, Options::new().model(model).method(method))?;
             // As the peer is timed: once, after the first frames to warm up.
             drop(tracker.steady(movie.slice(s![..count.min(WARM_UP_FRAMES), .., ..]))?);
+            let mut frames = if is_in_place {
+                Zip::from(&movie).par_map_collect(|&pixel| pixel)
+            } else {
+                Array3::default((0, 0, 0))
+            };
             let start = Instant::now();
-            let (drift, _corrected) = tracker.steady(&movie)?;
+            let drift;
+            match is_in_place {
+                true => drift = tracker.steady_in_place(&mut frames)?,
+                false => (drift, frames) = tracker.steady(&movie)?,
+            }
             let seconds = start.elapsed().as_secs_f64();
+            drop(frames);
             let (error, marked) = (left(&drift, &places, step)?, drift.marked().count());
             eprintln!("{row}: {seconds:.3} s, {error:.4} px left, {marked} frames marked");
             for (column, value) in [(0, count as f64 / seconds), (2, error), (3, marked as f64)] {

@@ -42,6 +42,11 @@ impl<S: Source> Resident<S> {
         Ok(Self { source, channels })
     }
 
+    /// The copy of its first channel, which outlives the source.
+    pub(crate) fn into_copy(self) -> Option<Box<dyn Store>> {
+        self.channels.into_iter().next()
+    }
+
     /// Whether it has made a copy.
     pub fn is_on_device(&self) -> bool {
         !self.channels.is_empty()

@@ -1,14 +1,15 @@
 //! Moving frames back.
 
 use cuda_driver::Extent;
-use imagekit_core::Size;
-use imagekit_core::executor::{array_of_zeros, prefer_huge_pages};
-use ndarray::{Array, AsArray, RemoveAxis};
+use imagekit_core::engine::Copier;
+use imagekit_core::executor::{self, Bytes, array_of_zeros, prefer_huge_pages};
+use imagekit_core::{Size, chunks, volume};
+use ndarray::{Array, ArrayViewMut, AsArray, Axis, RemoveAxis};
 
 use super::Drift;
 use crate::{
-    Deformer, Engine, Error, Image, Interpolation, Metadata, Output, Rank, Resampled, Resampler, Result,
-    Sample, Shape, Shift, Source, Transform, View, ViewMut, copy,
+    Buffer, Crop, Deformer, Engine, Error, Image, Interpolation, Metadata, Output, Rank, Resampled,
+    Resampler, Result, Sample, Shape, Shift, Source, Transform, View, ViewMut, copy,
 };
 
 /// How large corrected frames are.
@@ -103,6 +104,32 @@ impl<'a> Correction<'a> {
         Ok(corrected)
     }
 
+    /// Replaces a movie's frames, so many bytes at a time, by the corrected ones of the same size. It reads a `copy` if there is one.
+    pub(super) fn overwrite<P: Sample, D: RemoveAxis<Smaller: Rank>>(
+        &self,
+        engine: &Engine,
+        mut movie: ArrayViewMut<'_, P, D>,
+        copy: Option<&dyn Source>,
+        chunk_bytes: usize,
+    ) -> Result<()> {
+        let (bounds, count) = (self.bounds()?, self.drift.frames().len());
+        let (mut copier, mut progress) = (Bytes::default(), executor::progress(|_| ()));
+        for times in chunks(0..count, (chunk_bytes / (volume(bounds.size) * size_of::<P>()).max(1)).max(1)) {
+            let mut part = movie.slice_axis_mut(Axis(0), times.clone().into());
+            let frames: &dyn Source = match copy {
+                Some(copy) => &Crop::frames(copy, times.clone()),
+                None => &Buffer::of(&View::frames(&part))?,
+            };
+            let resamplers = times.clone().map(|t| self.undoing(t, bounds, self.fill)).collect();
+            let (whole, metadata) = (frames.shape().whole(), Metadata::new(frames.shape(), P::SAMPLE_TYPE));
+            let corrected = Resampled::new(engine, frames, resamplers, metadata)?;
+            copier.copy(&corrected, &whole, &mut ViewMut::frames(&mut part), &whole)?;
+            executor::check_cancelled()?;
+            progress(times.end as f64 / count as f64);
+        }
+        Ok(())
+    }
+
     /// Corrects frame `t`, into `out`, each on the host or a device. That has the corrected [`extent`](Self::extent).
     ///
     /// # Errors
@@ -167,7 +194,7 @@ impl<'a> Correction<'a> {
                 }
             };
         }
-        if imagekit_core::volume(size) > imagekit_core::MAX_PIXELS {
+        if volume(size) > imagekit_core::MAX_PIXELS {
             return Err(Error::TooLarge { size });
         }
         Ok(Bounds { origin: Shift::from_array(origin), size })

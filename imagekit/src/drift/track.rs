@@ -4,6 +4,7 @@ use super::frame::POINT;
 use super::{Frame, Model};
 use crate::{Field, Shift, Transform, Xyz};
 use imagekit_core::Size;
+use rayon::prelude::*;
 
 /// How each frame of a movie has moved: since the first frame, or from a reference that was given.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,7 +23,7 @@ pub struct Drift {
 /// States all movements from the first frame's place and turn.
 pub(super) fn count_from_first(frames: &mut [Frame], fields: &mut [Option<Field>]) {
     let Some(&first) = frames.first() else { return };
-    fields.iter_mut().flatten().for_each(|field| *field = field.moved(first.shift));
+    fields.par_iter_mut().flatten().for_each(|field| *field = field.moved(first.shift));
     let back = first.transform(POINT).inverse();
     frames.iter_mut().for_each(|frame| *frame = frame.placed(frame.transform(POINT) * back, POINT));
     frames[0] = Frame { shift: Shift::ZERO, turn: None, ..first };
@@ -46,8 +47,9 @@ impl Drift {
         size: Size,
     ) -> Self {
         let mut bounds = [Shift::ZERO; 2];
+        let ranges: Vec<_> = fields.par_iter().map(|field| field.as_ref().map(Field::range)).collect();
         for (t, frame) in frames.iter().enumerate() {
-            let range = fields.get(t).and_then(Option::as_ref).map_or([Shift::ZERO; 2], Field::range);
+            let range = ranges.get(t).copied().flatten().unwrap_or_default();
             bounds = match frame.turn {
                 Some(_) => at_corners(frame.transform(size), size).fold(bounds, widened),
                 None => range.into_iter().map(|by| frame.shift + by).fold(bounds, widened),

@@ -12,7 +12,7 @@ use crate::{
     Sample, Shift, Source, View, Xyz,
 };
 use imagekit_core::{executor, volume};
-use ndarray::{Array, AsArray, RemoveAxis};
+use ndarray::{Array, ArrayViewMut, AsArray, RemoveAxis};
 
 /// The bytes of frames that are held at once unless told otherwise: a sixteenth of the scratch memory.
 const CHUNK_BYTES: usize = 256 << 20;
@@ -79,6 +79,27 @@ impl Tracker {
         Ok((drift, corrected))
     }
 
+    /// As [`steady`](Self::steady), but the corrected frames take the place of the movie's. That is quicker, and needs half of the memory.
+    ///
+    /// # Errors
+    /// As [`track`](Self::track). If the job is cancelled or the GPU fails, the first frames may have been corrected.
+    pub fn steady_in_place<'a, P: Sample, D: RemoveAxis<Smaller: Rank>>(
+        &mut self,
+        movie: impl Into<ArrayViewMut<'a, P, D>>,
+    ) -> Result<Drift> {
+        let movie = movie.into();
+        let resident =
+            Resident::within(&self.engine, View::frames(&movie), self.memory_limit(), &mut |_| ())?;
+        let (drift, copy) = (self.run(&resident, None, &mut |_| ())?, resident.into_copy());
+        let copy = copy.as_deref().map(|store| store as _);
+        Correction::new(&drift).overwrite(&self.engine, movie, copy, self.chunk_bytes())?;
+        Ok(drift)
+    }
+
+    fn chunk_bytes(&self) -> usize {
+        self.memory_limit().map_or(CHUNK_BYTES, |limit| limit / 16)
+    }
+
     fn memory_limit(&self) -> Option<usize> {
         self.options.pairs.memory_limit.or_else(executor::memory_limit)
     }
@@ -125,8 +146,7 @@ impl Tracker {
             return Ok(Drift::new(Vec::new(), Vec::new(), model, line_offset, size));
         }
         let max_shift = pairs.max_shift.unwrap_or(f64::INFINITY);
-        let limit = self.memory_limit();
-        let chunk_bytes = limit.map_or(CHUNK_BYTES, |limit| limit / 16);
+        let (limit, chunk_bytes) = (self.memory_limit(), self.chunk_bytes());
         let straightened = (line_offset != 0.0).then(|| {
             let each = Deformer::from(Resampler::undoing(Shift::ZERO)).line_offset(line_offset);
             let metadata = Metadata::new(movie.shape(), movie.sample_type());

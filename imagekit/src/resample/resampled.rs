@@ -9,7 +9,7 @@ use crate::{Buffer, Crop, Cuboid, Engine, Metadata, Region, Result, SampleType, 
 /// About how many bytes of frames are made at once, so that every thread has some.
 const CHUNK_BYTES: usize = 64 << 20;
 /// A GPU takes small frames in batches of about this many bytes, which make its launches and waits negligible.
-const BATCH_BYTES: usize = 8 << 20;
+const BATCH_BYTES: usize = 4 << 20;
 /// A larger volume is made in slabs, of at least this many planes, since each reads up to three more.
 const LEAST_PLANES: usize = 8;
 

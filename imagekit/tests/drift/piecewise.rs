@@ -68,13 +68,26 @@ fn knots_come_closer_for_finer_motion() {
 }
 
 #[test]
-fn a_movie_that_only_shifts_keeps_its_shifts() {
+fn a_movie_that_only_shifts_has_no_fields() {
     let motion = |t: usize, _| Shift::xy(0.37 * t as f64, -0.61 * t as f64);
     for deviation in [2.0, 100.0] {
         let movie = planes(SHAPE, &motion, deviation);
         let [plain, drift] = [Options::new(), piecewise()].map(|options| track(options, &movie));
-        assert_eq!(drift.frames(), plain.frames());
+        assert_steady(&drift, &motion, INNER, 0.005 + left(&plain, &motion, &pixels(INNER)), &[]);
         assert!((0..SHAPE[0]).all(|t| drift.field(t).is_none()));
+    }
+}
+
+#[test]
+fn a_movie_is_corrected_in_place_as_into_a_new_array() {
+    let movie = planes([5, 32, 40], &wobble(5, 0.5, 100.0, false), 10.0).mapv(|value| value as u16);
+    // The least memory takes the frames one by one, and keeps them off the device.
+    for (engine, limit) in [(Engine::cpu(), 1), (Engine::cpu(), 1 << 30), (gpu(), 1 << 30)] {
+        let options = Options::new().method(Method::Fast).against(Against::First).memory_limit(limit);
+        let mut tracker = Tracker::new(&engine, options).unwrap();
+        let ((drift, still), mut own) = (tracker.steady(&movie).unwrap(), movie.clone());
+        assert_eq!((tracker.steady_in_place(&mut own).unwrap(), &own), (drift, &still));
+        assert_ne!(own, movie);
     }
 }
 

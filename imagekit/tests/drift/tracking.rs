@@ -88,3 +88,13 @@ fn movies_of_nothing() {
         assert!(empty.unwrap_err().to_string().contains("8×0 is empty"));
     }
 }
+
+/// Its mean is made of 8 runs of 32 frames, between two of which the field wanders away by more than its width, and back.
+#[test]
+fn a_long_movie_is_followed_between_the_frames_of_its_mean() {
+    for speed in [0.0, 4.0] {
+        let mut path = path(520, Shift::ZERO, 2.0);
+        (0..32).for_each(|n: usize| path[97 + n].x += speed * n.min(31 - n) as f64);
+        assert_follows(&track(Options::new(), &movie(3, [48, 48], &path)), &path, 0.15, &[]);
+    }
+}

@@ -20,6 +20,7 @@ use std::ops::{ControlFlow, Range};
 use imagekit_core::chunks;
 use imagekit_cpu::matrix::dot;
 use ndarray::Array3;
+use rayon::prelude::*;
 
 use self::canvas::Canvas;
 use self::fit::{Fit, Stage, overlay};
@@ -113,8 +114,9 @@ pub(super) fn track(
                 settle(session, stage, (&template, &prior), holder.hold(&part)?, &mut fits)?;
             }
             confirm(session, stage, &Crop::frames(movie, chunk.clone()), &mut fits)?;
-            for (t, fit) in chunk.clone().zip(&fits) {
-                (frames[t], fields[t]) = stage.conclude(fit, movie.size()[2])?;
+            let concluded: Vec<_> = fits.par_iter().map(|fit| stage.conclude(fit, movie.size()[2])).collect();
+            for (t, concluded) in chunk.clone().zip(concluded) {
+                (frames[t], fields[t]) = concluded?;
                 if !is_tied && frames[t].status == Status::Ok {
                     (frames[t].status, frames[t].doubt) = (Status::Unreliable, Some(Doubt::Partial));
                 }
@@ -277,9 +279,12 @@ fn settle(
 ) -> Result<()> {
     let open: Vec<_> = (0..fits.len()).filter(|&at| !fits[at].is_done).collect();
     stage.settle(template, prior, frames, fits, STEPS)?;
-    let mut again = fits.to_vec();
     let suspects: Vec<_> =
         open.into_iter().filter(|&at| fits[at].likeness.astray > SUSPECT || !fits[at].is_related()).collect();
+    if suspects.is_empty() {
+        return Ok(());
+    }
+    let mut again = fits.to_vec();
     for &at in &suspects {
         again[at] = blocks::start(session, stage, template, &Crop::frame(frames, at), &fits[at])?;
     }

@@ -14,6 +14,10 @@ use crate::register::{Camera, Doubt, Parameters};
 
 /// What stays with the camera matches itself in poses that move no corner further than this, in pixels.
 const UNMOVED: f64 = 1.5;
+/// If it is all that matches, the pose is within this many. It pulls one further only where a specimen is left unexplained.
+const HELD: f64 = 0.5;
+/// Blocks that correlate this well leave no more than aliasing does.
+const EXPLAINS_ALL: f64 = 0.97;
 
 /// The best that is known of each pair of a pyramid.
 pub(super) struct Attempts<'a> {
@@ -124,11 +128,13 @@ impl<'a> Attempts<'a> {
         picked: &[usize],
     ) -> Result<()> {
         let (pyramid, job) = (self.pyramid, self.job);
-        let is_at = |pose: &Pose, map| pyramid.apart([pose.map, map], &corners(pose.fit.bounds)) <= UNMOVED;
-        let may_be_camera = |verdict: &Verdict| {
+        let apart = |pose: &Pose, map| pyramid.apart([pose.map, map], &corners(pose.fit.bounds));
+        let may_be_camera = |Verdict { pose, doubt, .. }: &Verdict| {
+            let leaves_specimen = pose.differs && pose.agreement.correlation < EXPLAINS_ALL;
+            let reach = if leaves_specimen { UNMOVED } else { HELD + 3.0 * pose.fit.error() };
             pairs.parameters.camera == Camera::AtZero
-                && verdict.doubt.is_none()
-                && is_at(&verdict.pose, DAffine3::IDENTITY)
+                && doubt.is_none()
+                && apart(pose, DAffine3::IDENTITY) <= reach
         };
         let mut open = [self.pairs(may_be_camera), self.unmatched()].concat();
         open.sort_unstable();
@@ -149,7 +155,7 @@ impl<'a> Attempts<'a> {
             for (&pair, matches) in open.iter().zip(found) {
                 let Some(own) = &mut self.verdicts[pair] else { continue };
                 match matches.sure().map(|found| pyramid.pose_of(found.shift.into())) {
-                    Some(map) if own.doubt.is_none() && is_at(&own.pose, map) => continue,
+                    Some(map) if own.doubt.is_none() && apart(&own.pose, map) <= UNMOVED => continue,
                     Some(map) => {
                         starts.push(Pose::new(pair, map));
                         // A lone feature that vouches for a shift may still have a twin. What stays with the camera is none.

@@ -181,6 +181,28 @@ fn between_pixels<S: Simd, const AXES: usize>(
     if is_inside.all_false() {
         return None;
     }
+    // Under a small turn, most runs of pixels fall on runs of pixels.
+    let is_run = AXES == 2
+        && is_inside.all_true()
+        && (0..LANES)
+            .all(|lane| firsts[0][lane] == firsts[0][0] + lane as i32 && firsts[1][lane] == firsts[1][0]);
+    let corner =
+        (firsts[1][0].max(0) as usize).saturating_mul(size[0]).saturating_add(firsts[0][0].max(0) as usize);
+    if let Some(rows) =
+        image.get(corner..).and_then(|rest| rest.get(..3 * size[0] + LANES + 3)).filter(|_| is_run)
+    {
+        let (mut values, mut slopes) = ([zero; 4], [zero; 4]);
+        for row in 0..4 {
+            let run = &rows[row * size[0]..][..LANES + 3];
+            for column in 0..4 {
+                let pixels = f32x8::from_slice(simd, &run[column..column + LANES]);
+                values[column] = pixels.mul_add(weights[1][0][row], values[column]);
+                slopes[column] = pixels.mul_add(weights[1][1][row], slopes[column]);
+            }
+        }
+        let [along, across] = weights[0];
+        return Some((dot(values, along), [dot(values, across), dot(slopes, along), zero]));
+    }
     // Each pixel's four columns, summed over y and z: for the value, and for the slopes along y and z.
     let mut columns = [[f32x4::splat(simd, 0.0); LANES]; 3];
     for lane in 0..LANES {
