@@ -84,16 +84,46 @@ template <u32 ORDER> struct Weights {
     }
 };
 
+// The value at a position whose taps all lie in the image, from `first` on.
+template <typename P, u32 ORDER, int AXES>
+__device__ f32 inner(const P* __restrict__ first, Size size, const u32 (&fraction)[3]) {
+    const Weights<ORDER> xs(fraction[0]), ys(fraction[1]), zs(fraction[2]);
+    const auto in_slice = [&](u32 z) {
+        return ys.blend([&](u32 y) {
+            const P* line = first + (z * size.x * size.y + y * size.x);
+            return xs.blend([&](u32 x) { return to_real(line[x]); });
+        });
+    };
+    return AXES == 2 ? in_slice(0) : zs.blend(in_slice);
+}
+
 // `AXES` is 2 if every position lies exactly in a slice.
 template <typename P, u32 ORDER, int AXES>
 __device__ void column(P* out, const P* __restrict__ pixels, const Matrix& matrix, bool is_quick, P fill, Size size,
                        Size out_size, Size at) {
     constexpr f64 ONE = 4294967296.0;
-    const u32 sides[3] = {size.x, size.y, size.z}, plane = size.x * size.y, rows = min(RUN, out_size.y - at.y);
+    const u32 sides[3] = {size.x, size.y, size.z}, rows = min(RUN, out_size.y - at.y);
     long long position[3], step[3];
 #pragma unroll
     for (int axis = 0; axis < 3; axis++) {
         position[axis] = __double2ll_rn(matrix.apply(axis, at) * ONE), step[axis] = __double2ll_rn(matrix.rows[axis][1] * ONE);
+    }
+    // A column of integers whose two ends have all their taps in the image needs no other test.
+    bool is_whole = ORDER == 1 && sizeof(P) <= 2 && is_quick && rows == RUN;
+#pragma unroll
+    for (int axis = 0; axis < 3; axis++) {
+        const u32 near = u32(position[axis] >> 32), far = u32((position[axis] + (RUN - 1) * step[axis]) >> 32);
+        is_whole &= max(near, far) < sides[axis] - (axis < AXES);
+    }
+    if (ORDER == 1 && sizeof(P) <= 2 && __all_sync(__activemask(), is_whole)) {
+#pragma unroll
+        for (u32 row = 0; row < RUN; row++) {
+            const u32 fraction[3] = {u32(position[0]), u32(position[1]), u32(position[2])};
+            const u32 first = size.index(u32(position[0] >> 32), u32(position[1] >> 32), u32(position[2] >> 32));
+            out[row * out_size.x] = P(inner<P, ORDER, AXES>(pixels + first, size, fraction) + 0.5f);
+            position[0] += step[0], position[1] += step[1], position[2] += step[2];
+        }
+        return;
     }
     // A bit for each row that takes the exact path.
     u32 others = ORDER == 0 || !is_quick ? (1 << rows) - 1 : 0;
@@ -111,18 +141,8 @@ __device__ void column(P* out, const P* __restrict__ pixels, const Matrix& matri
                 position[axis] += step[axis];
             }
             // Reading the first pixels for the others spares a branch, so the loads of several rows overlap.
-            f32 value = 0;
-            if (ORDER == 1 || is_inner) {
-                const P* corner = pixels + (is_inner ? size.index(first[0], first[1], first[2]) : 0);
-                const Weights<ORDER> xs(fraction[0]), ys(fraction[1]), zs(fraction[2]);
-                const auto in_slice = [&](u32 z) {
-                    return ys.blend([&](u32 y) {
-                        const P* line = corner + (z * plane + y * size.x);
-                        return xs.blend([&](u32 x) { return to_real(line[x]); });
-                    });
-                };
-                value = AXES == 2 ? in_slice(0) : zs.blend(in_slice);
-            }
+            const P* corner = pixels + (is_inner ? size.index(first[0], first[1], first[2]) : 0);
+            const f32 value = ORDER == 1 || is_inner ? inner<P, ORDER, AXES>(corner, size, fraction) : 0;
             if (row >= rows) continue;
             if (is_outside || (is_inner && (sizeof(P) <= 2 || is_finite(value)))) {
                 out[row * out_size.x] = is_outside ? fill : to_pixel<P>(value);
