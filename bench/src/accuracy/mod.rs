@@ -187,12 +187,14 @@ fn print(job: &str, outcomes: &[Outcome]) {
 mod tests {
     use super::*;
 
-    /// Each stands for a kind: slow ripple, fibres under a narrow window, rims, dust, and a pattern that is not there.
+    /// Each stands for a kind: slow ripple, fibres under a narrow window, rims, dust, a pattern that is not there,
+    /// and a lattice that also matches at zero or in a corner.
     #[test]
     fn hard_trials_are_right_or_doubted() {
-        let pairs = [734, 1292, 2703, 3415, 3692, 3834, 5634, 6072];
+        let pairs =
+            [734, 1292, 2703, 3415, 3692, 3834, 5634, 6072, 14984, 32652, 45534, 46513, 46798, 53127, 58553];
         for (job, numbers) in
-            [(Job::Pair, &pairs[..]), (Job::Scan, &[206, 346]), (Job::Movie, &[47, 615, 866])]
+            [(Job::Pair, &pairs[..]), (Job::Scan, &[206, 346]), (Job::Movie, &[47, 615, 866, 1454])]
         {
             for Outcome { trial, answers, .. } in
                 outcomes(&Engine::cpu(), job, numbers.iter().copied()).unwrap()

@@ -4,7 +4,7 @@ use imagekit_core::executor::check_cancelled;
 use ndarray::{Axis, Slice};
 
 use super::files::leading;
-use crate::camera::sample;
+use crate::camera::{Plane, sample};
 use crate::register::{self, Camera, RegistrarState, as_intensities};
 use crate::{Crop, Engine, Region, Result, Source, View};
 
@@ -49,17 +49,15 @@ fn measure(movie: &dyn Source) -> Result<Option<f64>> {
     let places = count.min(PLACES);
     for place in 0..places {
         let [first, end] = [place, place + 1].map(|edge| edge * count / places);
-        let averaged = if movie.size()[2] > 1 { 1 } else { AVERAGED };
-        let plane = sample::plane(movie, first..end.min(first + averaged), 0)?;
-        let rows = |first: isize| {
-            plane.slice_axis(Axis(0), Slice::new(first, Some(plane.nrows() as isize - 2 + first), 2))
-        };
-        let (even, odd) = ((&rows(0) + &rows(2)) * 0.5, rows(1).to_owned());
-        let pair = registrar.pairs(&View::new(&even), &View::new(&odd))?[0];
-        // The rows lie level with one another, so any other match is an accident.
-        found.extend(
-            pair.shift().filter(|shift| shift.y.abs() < 0.5).map(|shift| (shift.x, pair.standard_error().x)),
-        );
+        let averaged = if movie.size()[2] > 1 { 1 } else { AVERAGED.min(end - first) };
+        // A mean has less noise, but where the frames move it shows everything several times.
+        for frames in [averaged, 1].into_iter().take(averaged) {
+            if let Some(offset) = of_plane(&mut registrar, &sample::plane(movie, first..first + frames, 0)?)?
+            {
+                found.push(offset);
+                break;
+            }
+        }
     }
     check_cancelled()?;
     if 2 * found.len() < places {
@@ -70,4 +68,15 @@ fn measure(movie: &dyn Source) -> Result<Option<f64>> {
     // The same specimen shows in every place, so its share of the error does not average out.
     let (offset, error) = (0.5 * (middle[0].0 + middle[1].0), middle[0].1.max(middle[1].1));
     Ok(Some(if offset.abs() > CERTAIN * error { offset } else { 0.0 }))
+}
+
+/// The offset and its standard error.
+fn of_plane(registrar: &mut RegistrarState, plane: &Plane) -> Result<Option<(f64, f64)>> {
+    let rows = |first: isize| {
+        plane.slice_axis(Axis(0), Slice::new(first, Some(plane.nrows() as isize - 2 + first), 2))
+    };
+    let (even, odd) = ((&rows(0) + &rows(2)) * 0.5, rows(1).to_owned());
+    let pair = registrar.pairs(&View::new(&even), &View::new(&odd))?[0];
+    // The rows lie level with one another, so any other match is an accident.
+    Ok(pair.shift().filter(|shift| shift.y.abs() < 0.5).map(|shift| (shift.x, pair.standard_error().x)))
 }

@@ -262,6 +262,17 @@ fn a_shift_is_doubted_for_a_turn_inside_a_round_outline_and_not_for_a_part_that_
 }
 
 #[test]
+fn a_turn_is_doubted_where_the_content_fills_one_corner() {
+    let spots = Spots::new(3, [Shift::xy(205.0, 130.0), Shift::xy(250.0, 250.0)], 60.0);
+    let noisy = |degrees: f64| {
+        let [reference, moving] = spots.pair(256, turned(256, degrees, 1.0));
+        [(reference, 5), (moving, 6)].map(|(image, seed)| noise(seed, image.raw_dim(), 12.0) + image)
+    };
+    assert_eq!(on_cpu(Options::new(), &noisy(1.5)).doubt(), Some(Doubt::Turned(Model::Rigid)));
+    assert_eq!(on_cpu(Options::new(), &noisy(0.0)).doubt(), None);
+}
+
+#[test]
 fn transforms_compose_and_align() {
     let (spots, maps) =
         (Spots::flat(13), [Transform::IDENTITY, turned(96, 30.0, 1.0), turned(96, 75.0, 1.0)]);

@@ -81,16 +81,19 @@ fn doubt_held(frames: &mut [Frame]) {
     }
 }
 
-/// A standard error is an estimate too, and neighbours in time show much the same. So among imprecise ones, a frame seems precise
-/// only by luck.
+/// Neighbours in time show much the same. So among imprecise ones a frame seems precise only by luck, since a standard error is an estimate
+/// too. And among ambiguous ones it seems sure only by luck, or because they have left a ghost in the mean.
 fn doubt_lucky(frames: &mut [Frame]) {
     /// So many frames on either side.
     const NEIGHBOURS: usize = 4;
-    let imprecise = Vec::from_iter(frames.iter().map(|frame| frame.doubt == Some(Doubt::Imprecise)));
-    for (t, frame) in frames.iter_mut().enumerate().filter(|(_, frame)| frame.trusted().is_some()) {
-        let near = &imprecise[t.saturating_sub(NEIGHBOURS)..imprecise.len().min(t + NEIGHBOURS + 1)];
-        if 2 * near.iter().filter(|&&is_imprecise| is_imprecise).count() >= near.len().max(4) - 1 {
-            *frame = Frame { doubt: Some(Doubt::Imprecise), ..frame.doubted() };
+    for doubts in [&[Doubt::Imprecise][..], &[Doubt::Rival, Doubt::OneSpot]] {
+        let doubted =
+            Vec::from_iter(frames.iter().map(|frame| frame.doubt.is_some_and(|own| doubts.contains(&own))));
+        for (t, frame) in frames.iter_mut().enumerate().filter(|(_, frame)| frame.trusted().is_some()) {
+            let near = &doubted[t.saturating_sub(NEIGHBOURS)..doubted.len().min(t + NEIGHBOURS + 1)];
+            if 2 * near.iter().filter(|&&is_doubted| is_doubted).count() >= near.len().max(4) - 1 {
+                *frame = Frame { doubt: Some(doubts[0]), ..frame.doubted() };
+            }
         }
     }
 }
@@ -135,13 +138,14 @@ mod tests {
     use super::{Doubt, Frame, doubt_lucky};
 
     #[test]
-    fn a_frame_among_imprecise_ones_is_doubted_and_a_precise_run_is_not() {
-        let vague = Frame { doubt: Some(Doubt::Imprecise), ..Frame::ORIGIN.doubted() };
-        let mut frames = b"++++++++-++--+----+-".map(|sign| if sign == b'+' { Frame::ORIGIN } else { vague });
-        doubt_lucky(&mut frames);
-        assert_eq!(
-            &frames.map(|frame| if frame.trusted().is_some() { b'+' } else { b'-' }),
-            b"++++++++-+----------"
-        );
+    fn a_frame_among_imprecise_or_ambiguous_ones_is_doubted_and_a_sure_run_is_not() {
+        for doubt in [Doubt::Imprecise, Doubt::Rival, Doubt::OneSpot] {
+            let vague = Frame { doubt: Some(doubt), ..Frame::ORIGIN.doubted() };
+            let mut frames =
+                b"++++++++-++--+----+-".map(|sign| if sign == b'+' { Frame::ORIGIN } else { vague });
+            doubt_lucky(&mut frames);
+            let signs = frames.map(|frame| if frame.trusted().is_some() { b'+' } else { b'-' });
+            assert_eq!(&signs, b"++++++++-+----------");
+        }
     }
 }

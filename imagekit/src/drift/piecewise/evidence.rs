@@ -3,6 +3,8 @@
 //! Each patch weighs as its own residual variance allows, so a flash or a moving cell counts little. Residuals are seldom white, so
 //! the weights are then scaled until patches that lie near one another disagree as much as they should.
 
+use std::ops::RangeInclusive;
+
 use glam::{Mat3A, Vec3A};
 use imagekit_core::engine::PatchSums;
 
@@ -20,6 +22,8 @@ const CERTAIN: f32 = 25.0;
 /// A patch is astray if it wants to move this far, in pixels; or if it shows something, with less than this share of the template.
 const ASTRAY: f32 = 1.0;
 const LOST: f32 = 0.3;
+/// Content has jumped if a patch beside a blank one gains this many times the energy that it lost. A cell that flashes gains far more.
+const JUMPED: RangeInclusive<f32> = 0.5..=4.0;
 
 /// The normal equations at the patches: a field `u` costs `½ uᵀ W u − yᵀ u`.
 #[derive(Clone)]
@@ -86,8 +90,12 @@ impl Evidence {
         sums: &[PatchSums],
         responses: impl Iterator<Item = &'a Response>,
     ) -> (Self, Likeness) {
-        let mut patches: Vec<_> =
-            sums.iter().zip(responses).map(|(sums, response)| Patch::new(sums, response)).collect();
+        let mut patches: Vec<_> = sums
+            .iter()
+            .zip(responses)
+            .enumerate()
+            .map(|(number, (sums, response))| Patch::new(number, sums, response))
+            .collect();
         let [products, squares] = patches.iter().flatten().fold([0.0; 2], |[products, squares], patch| {
             [products + patch.sums.product, squares + patch.sums.squares[1]]
         });
@@ -105,7 +113,11 @@ impl Evidence {
         let patches: Vec<_> = patches.into_iter().flatten().collect();
         (
             evidence,
-            Likeness { is_related: are_related(&patches), astray: astray(&patches, trust), ..overall(sums) },
+            Likeness {
+                is_related: are_related(&patches),
+                astray: astray(lattice, sums, &patches, trust),
+                ..overall(sums)
+            },
         )
     }
 }
@@ -113,6 +125,7 @@ impl Evidence {
 /// A patch with content.
 #[derive(Clone, Copy)]
 struct Patch<'a> {
+    number: usize,
     sums: &'a PatchSums,
     /// The variance of what the template does not explain.
     noise: f32,
@@ -121,7 +134,7 @@ struct Patch<'a> {
 }
 
 impl<'a> Patch<'a> {
-    fn new(sums: &'a PatchSums, response: &Response) -> Option<Self> {
+    fn new(number: usize, sums: &'a PatchSums, response: &Response) -> Option<Self> {
         let (PatchSums { count, means, squares, product, slopes }, cover) =
             (*sums, sums.count / response.count);
         if cover < LEAST_COVER || squares[1] <= 0.0 || trace(response.information) <= 0.0 {
@@ -132,6 +145,7 @@ impl<'a> Patch<'a> {
         // A frame that shows the template from further on is to be read from further back.
         let score = -(response.to_score * Vec3A::from_array(slopes));
         (noise.is_finite() && score.is_finite()).then_some(Self {
+            number,
             sums,
             noise,
             score,
@@ -187,7 +201,7 @@ fn are_related(patches: &[Patch<'_>]) -> bool {
     sum > 0.0 && sum * sum * (count - 1.0) > CERTAIN * (count * squares - sum * sum).max(count)
 }
 
-fn astray(patches: &[Patch<'_>], trust: f32) -> f32 {
+fn astray(lattice: &Lattice, all: &[PatchSums], patches: &[Patch<'_>], trust: f32) -> f32 {
     if patches.is_empty() {
         return 0.0;
     }
@@ -196,17 +210,37 @@ fn astray(patches: &[Patch<'_>], trust: f32) -> f32 {
         *values.select_nth_unstable_by(quarter * patches.len() / 4, f32::total_cmp).1
     };
     let (contrast, noise) = (quartile(|patch| patch.contrast(), 3), quartile(|patch| patch.noise, 1));
-    let is_astray = |patch: &&Patch<'_>| {
-        let (information, score, [own, theirs]) = (patch.along_axes(), patch.score, patch.sums.squares);
+    // The energy that a patch has beyond its noise and the template's.
+    let gain =
+        |sums: &PatchSums| sums.squares[0] - sums.count * noise - contrast * contrast * sums.squares[1];
+    let [across, down, _] = lattice.patches.counts;
+    let has_jumped = |patch: &Patch<'_>| {
+        let (x, y, lost) = (patch.number % across, patch.number / across % down, -gain(patch.sums));
+        let near = |at: usize, count: usize| at.saturating_sub(1)..count.min(at + 2);
+        let first = patch.number - y * across - x;
+        let mut beside = near(y, down).flat_map(|y| &all[first + y * across..][near(x, across)]);
+        beside.any(|other| JUMPED.contains(&(gain(other) / lost)))
+    };
+    let count = |patch: &Patch<'_>| {
+        let (information, score, theirs) = (patch.along_axes(), patch.score, patch.sums.squares[1]);
         let pulls =
             score.abs().cmpgt(information * ASTRAY) & (score * score * trust).cmpgt(information * CERTAIN);
-        // A patch that has gone blank is empty, and not astray.
         let is_lost = patch.contrast() < LOST * contrast
-            && (contrast - patch.contrast()).powi(2) * theirs > CERTAIN * patch.noise
-            && own - patch.sums.count * noise > 0.5 * contrast * contrast * theirs;
-        pulls.any() || is_lost
+            && (contrast - patch.contrast()).powi(2) * theirs > CERTAIN * patch.noise;
+        let is_blank = gain(patch.sums) < -0.5 * contrast * contrast * theirs;
+        match is_lost {
+            // A patch that has gone blank is empty, unless its content shows in another, which is then astray too.
+            true if is_blank => {
+                if has_jumped(patch) {
+                    2
+                } else {
+                    usize::from(pulls.any())
+                }
+            }
+            _ => usize::from(is_lost || pulls.any()),
+        }
     };
-    patches.iter().filter(is_astray).count().saturating_sub(1) as f32 / patches.len() as f32
+    patches.iter().map(count).sum::<usize>().saturating_sub(1) as f32 / patches.len() as f32
 }
 
 /// The correlation and the moments over all patches.

@@ -8,6 +8,7 @@
 
 mod blocks;
 mod canvas;
+mod confirm;
 mod evidence;
 mod fit;
 mod lattice;
@@ -23,6 +24,7 @@ use ndarray::Array3;
 use rayon::prelude::*;
 
 use self::canvas::Canvas;
+use self::confirm::Witnesses;
 use self::fit::{Fit, Stage, overlay};
 use self::lattice::Lattice;
 use self::prior::Prior;
@@ -33,7 +35,7 @@ use super::session::{Holder, Session};
 use super::spread::{sample_of, stretches};
 use super::track::{is_within, widened};
 use crate::register::{Doubt, Status};
-use crate::{Crop, Cuboid, Field, Result, Shift, Source, View};
+use crate::{Crop, Field, Result, Shift, Source, View};
 
 /// So many frames of the sample are fitted to a single one.
 const SEEDED: usize = 32;
@@ -103,6 +105,7 @@ pub(super) fn track(
         };
         let (stage, lattice) = (Stage { backend, lattice: &lattice, canvas: &canvas }, &lattice);
         let level = fits[0].level;
+        let witnesses = Witnesses::among(stage, movie, times.iter().copied().zip(&fits));
         let mut fitted: HashMap<_, _> = times.into_iter().zip(fits).collect();
         // Often enough for a bar of progress, and seldom enough to keep every thread busy.
         let at_once = backend.batching().most_pairs.saturating_mul(8 * rayon::current_num_threads());
@@ -113,7 +116,7 @@ pub(super) fn track(
                 let part = Crop::frames(movie, chunk.clone());
                 settle(session, stage, (&template, &prior), holder.hold(&part)?, &mut fits)?;
             }
-            confirm(session, stage, &Crop::frames(movie, chunk.clone()), &mut fits)?;
+            chunk.clone().zip(&mut fits).try_for_each(|(t, fit)| witnesses.confirm(session, t, fit))?;
             let concluded: Vec<_> = fits.par_iter().map(|fit| stage.conclude(fit, movie.size()[2])).collect();
             for (t, concluded) in chunk.clone().zip(concluded) {
                 (frames[t], fields[t]) = concluded?;
@@ -221,42 +224,6 @@ fn learn(
         }
     }
     Ok(ControlFlow::Break(Learnt { template, prior, fits, is_tied }))
-}
-
-/// Lifts the doubt about the shift of a deformed frame if, once corrected, it surely lies on the nearest other frame that fits. A fit is
-/// local, and so cannot rule out a rival itself; and the template may hold the frame's own noise.
-fn confirm(session: &mut Session<'_>, stage: Stage<'_>, frames: &dyn Source, fits: &mut [Fit]) -> Result<()> {
-    let window = stage.lattice.patches.window();
-    for at in 0..fits.len() {
-        // What may be the camera, or lies past the maximum, stays so.
-        let is_open =
-            fits[at].frame.doubt.is_some_and(|doubt| !matches!(doubt, Doubt::Camera | Doubt::TooFar));
-        if !(is_open && fits[at].is_whole() && fits[at].is_deformed(stage.lattice)) {
-            continue;
-        }
-        let others = (0..fits.len()).filter(|&other| other != at && fits[other].is_whole());
-        let Some(other) = others.min_by_key(|&other| (fits[other].frame.doubt.is_some(), other.abs_diff(at)))
-        else {
-            continue;
-        };
-        let part = Cuboid { origin: stage.canvas.corner(fits[at].frame.shift), size: window };
-        let corrected = |number: usize| {
-            let mut overlay = stage.on_canvas(&fits[number])?;
-            overlay.deformation = overlay.deformation.between(Cuboid::whole(frames.size()), part);
-            let sums = stage.backend.add_frames(&Crop::frame(frames, number), &[overlay], window)?;
-            let pixels = sums.iter().map(|[sum, count]| sum / count).collect();
-            let [x, y, z] = window;
-            Result::<Array3<f32>>::Ok(
-                Array3::from_shape_vec((z, y, x), pixels).expect("as many as the window has"),
-            )
-        };
-        let (theirs, own) = (corrected(other)?, corrected(at)?);
-        let found = session.unbounded(&View::new(&theirs), &View::new(&own))?;
-        if found.shift().is_some_and(|shift| shift.length() <= f64::from(TIED)) {
-            (fits[at].frame.status, fits[at].frame.doubt) = (Status::Ok, None);
-        }
-    }
-    Ok(())
 }
 
 /// Takes the mean field out of all, so that their mean image has the mean shape.

@@ -29,9 +29,9 @@ pub(super) fn is_widespread(fit: &Fit) -> bool {
     fit.is_coherent() && is_ample
 }
 
-/// Whether it is a texture of few features, and lies so near to zero that soft features may have pulled it there.
-pub(super) fn is_smooth_and_near(fit: &Fit) -> bool {
-    fit.is_texture() && fit.support() < RICH && fit.shift.length() < 0.5 * HELD
+/// Its support, if it is a texture and lies so near to zero that soft features may have pulled it there.
+pub(super) fn near_support(fit: &Fit) -> Option<f64> {
+    (fit.is_texture() && fit.shift.length() < 0.5 * HELD).then(|| fit.support())
 }
 
 fn may_be_shading(fit: &Fit) -> bool {

@@ -23,6 +23,8 @@ const MANY: f64 = 1000.0;
 const SEVERAL: f64 = 12.0;
 /// Below this coherence, a third of what two overlaps show is unlike.
 const CONTRADICTED: f64 = 0.67;
+/// Two matches whose coherences add up to this have at least a third of the images in common.
+const SHARED: f64 = 4.0 / 3.0;
 /// Shifts within this many pixels are the same answer.
 const SAME: f64 = 2.0;
 
@@ -64,11 +66,13 @@ pub(crate) struct Matches {
     pub explains_all: bool,
     /// Whether what matches is spread over the overlap, and is more than shading.
     pub is_widespread: bool,
-    /// Whether the best would be no more than shading, if the field is vignetted.
-    pub is_smooth_and_near: bool,
+    /// The support of the best, if it is a texture and lies so near to zero that soft features may have pulled it there.
+    pub near_support: Option<f64>,
+    /// Whether the best is at zero, and is taken for the specimen only because it has so many features.
+    pub outweighs_camera: bool,
     /// Whether the only doubt is that a rim or an overlay may be what matches.
     pub stands_unless_masked: bool,
-    /// Whether it took a search, and something matches at about zero.
+    /// Whether something matches at about zero, and it took a search or the field has a rim.
     pub may_be_held: bool,
     /// A whole shift, and Pearson's correlation there.
     pub pearson: Option<(Shift, f64)>,
@@ -83,7 +87,8 @@ impl Default for Matches {
             has_content: false,
             explains_all: false,
             is_widespread: false,
-            is_smooth_and_near: false,
+            near_support: None,
+            outweighs_camera: false,
             stands_unless_masked: false,
             may_be_held: false,
             pearson: None,
@@ -142,6 +147,12 @@ impl Weighed {
         let is_in_line =
             camera.is_some_and(|camera| (0..2).any(|axis| (self.fit.shift - camera)[axis].abs() < 0.3));
         is_in_line && !self.fit.is_coherent() && self.found.evidence < 3.0 * TRUST
+    }
+
+    /// Whether the same content matches at both shifts. A specimen and the camera's pattern each explain only their own part of the images.
+    fn shares_content(&self, other: &Self) -> bool {
+        let both = [self, other].map(|one| one.fit.bands[self.fit.band]);
+        both.iter().map(|band| (band.coherence - band.deviation).min(1.0)).sum::<f64>() > SHARED
     }
 
     /// Whether they are one answer. A ridge takes in the bumps that noise has put on it, but no clear summit: other content
@@ -266,7 +277,8 @@ impl Matches {
             doubt,
             explains_all,
             is_widespread: camera::is_widespread(&best.fit),
-            is_smooth_and_near: camera::is_smooth_and_near(&best.fit),
+            near_support: camera::near_support(&best.fit),
+            outweighs_camera: best.fit.is_unmoved() && !camera::is_explained(&best.fit),
             ..Self::default()
         }
     }
@@ -274,6 +286,10 @@ impl Matches {
     /// Takes in what the `rest` of the field shows, without the features that stay. Where it is widespread and has moved, those are
     /// the camera's.
     pub(super) fn hear(&mut self, rest: Self) {
+        // A specimen that outweighs the camera matches without those features too.
+        if self.is_sure && self.outweighs_camera && rest.all.iter().all(|found| found.evidence <= 0.0) {
+            (self.is_sure, self.doubt) = (false, Doubt::Camera);
+        }
         let Some(moved) = rest.all.first() else { return };
         // Along a free direction it would have been put at zero, had that fitted as well.
         let known = Covariance(
@@ -391,7 +407,7 @@ fn beyond_repeats(one: &Weighed, all: &[Weighed], pairs: &Pairs<'_>) -> Option<f
     let overlap = |one: &Weighed| pairs.geometry.overlap_fraction(one.fit.shift);
     let is_period = |other: &&Weighed| {
         !std::ptr::eq(one, *other)
-            && !other.is_suspect
+            && (!other.is_suspect || one.shares_content(other))
             && other.against_noise >= TRUST
             && other.fit.support() > SEVERAL
             && overlap(other) >= WIDE * overlap(one)
@@ -400,7 +416,9 @@ fn beyond_repeats(one: &Weighed, all: &[Weighed], pairs: &Pairs<'_>) -> Option<f
     let periods: Vec<_> = all.iter().filter(is_period).map(|other| &other.fit).collect();
     // One of many features gives a support of 3.
     let features = one.fit.support() / 3.0;
-    (!periods.is_empty()).then(|| explains_beyond(&one.fit, &periods, features) - (4.0 * features).ln())
+    // Any feature of the whole image could have been laid on any other.
+    let tried = 4.0 * features / overlap(one);
+    (!periods.is_empty()).then(|| explains_beyond(&one.fit, &periods, features) - tried.ln())
 }
 
 /// `n/2 · ln(1/r)` for so many `features`, in the band where it is highest.

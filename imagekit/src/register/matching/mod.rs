@@ -31,6 +31,7 @@ mod spectrum;
 use imagekit_core::engine::{Correlator, Images, Spectra};
 
 pub(crate) use self::covariance::Covariance;
+use self::evidence::RICH;
 pub(crate) use self::evidence::TRUST;
 use self::first_pass::FirstPass;
 pub(super) use self::first_pass::{of_lone_pair, tapered, whitening};
@@ -88,10 +89,12 @@ pub(super) fn find(
     Ok(found)
 }
 
-/// Where the light falls towards the corners, a smooth match at about zero may be no more than that.
+/// Where the light falls towards the corners, a smooth match at about zero may be no more than that. One with a few times
+/// as many features may still be held by a round field's rim.
 fn doubt_shading(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, found: &mut [Matches]) -> Result<()> {
     let is_suspect = |&pair: &usize| {
-        pairs.parameters.camera == Camera::AtZero && found[pair].is_smooth_and_near && found[pair].is_sure
+        let has_few = found[pair].near_support.is_some_and(|support| support < 3.0 * RICH);
+        pairs.parameters.camera == Camera::AtZero && has_few && found[pair].is_sure
     };
     let suspects = Vec::from_iter((0..pairs.count()).filter(is_suspect));
     if suspects.is_empty() {
@@ -100,8 +103,11 @@ fn doubt_shading(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, found: &mut
     for (&pair, looks) in
         suspects.iter().zip(Looks::of(correlator, pairs.moving, pairs.geometry.moving, &suspects)?)
     {
-        if looks.is_vignetted() {
-            (found[pair].is_sure, found[pair].doubt) = (false, Doubt::Camera);
+        let found = &mut found[pair];
+        if looks.is_vignetted() && found.near_support < Some(RICH) {
+            (found.is_sure, found.doubt) = (false, Doubt::Camera);
+        } else if looks.is_vignetted() && pairs.priors[pair].is_searched {
+            found.may_be_held = true;
         }
     }
     Ok(())

@@ -28,27 +28,47 @@ pub(super) fn beyond_shift(model: Model, axes: usize) -> usize {
     }
 }
 
-/// What an affine pose shows of an answer.
+/// What a pose of a wider model shows of an answer.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Misfit {
     /// The model to use instead.
     pub wider: Option<Model>,
     /// Whether so much of the overlap matches that no other pose can be the true one.
     pub is_close: bool,
+    /// Whether it is exact enough to tell either way.
+    is_decided: bool,
 }
 
-/// Refines an affine pose from each answer of a `model`, until it shows whether they differ.
+/// Refines an affine pose from each answer of a `model`, until it shows whether they differ. Where the content lies in a small part of the
+/// overlap, it may not; a narrower model then may, since it reaches the corners more exactly.
 pub(super) fn measure(
     correlator: &mut dyn Correlator,
     pyramid: &Pyramid,
     answers: &[Pose],
     model: Model,
 ) -> Result<Vec<Misfit>> {
+    let mut found = against(correlator, pyramid, answers, [model, Model::Affine])?;
+    for wider in [Model::Similarity, Model::Rigid].into_iter().filter(|&wider| wider > model) {
+        let open = Vec::from_iter((0..answers.len()).filter(|&at| !found[at].is_decided));
+        let some = Vec::from_iter(open.iter().map(|&at| answers[at].clone()));
+        for (at, own) in open.into_iter().zip(against(correlator, pyramid, &some, [model, wider])?) {
+            found[at] = Misfit { is_close: found[at].is_close, ..own };
+        }
+    }
+    Ok(found)
+}
+
+fn against(
+    correlator: &mut dyn Correlator,
+    pyramid: &Pyramid,
+    answers: &[Pose],
+    [model, wider]: [Model; 2],
+) -> Result<Vec<Misfit>> {
     let anew = |answer: &Pose| Pose::new(answer.pair, answer.map);
     let (mut poses, mut found) =
         (Vec::from_iter(answers.iter().map(anew)), vec![Misfit::default(); answers.len()]);
     for level in (0..pyramid.levels.len()).rev() {
-        refine::at_level(correlator, pyramid, level, Model::Affine, &mut poses)?;
+        refine::at_level(correlator, pyramid, level, wider, &mut poses)?;
         let mut accused = Vec::new();
         for (at, pose) in
             poses.iter_mut().enumerate().filter(|(_, pose)| level <= pyramid.searched && !pose.is_final)
@@ -57,7 +77,8 @@ pub(super) fn measure(
                 (pyramid.apart([pose.map, answers[at].map], &corners(pose.fit.bounds)), error(pyramid, pose));
             found[at].wider = needed(pyramid, pose, model).filter(|_| off > OFF);
             found[at].is_close |= pose.agreement.correlation >= CLOSE;
-            pose.is_final = found[at].wider.is_some() || error.is_infinite() || off + error < OFF;
+            found[at].is_decided = found[at].wider.is_some() || off + error < OFF;
+            pose.is_final = found[at].is_decided || error.is_infinite();
             accused.extend(found[at].wider.map(|_| at));
         }
         // Where a part of the specimen has moved by itself, an affine pose leans towards it, and fits neither that nor the rest.

@@ -198,7 +198,7 @@ fn warn_of_marked(args: &Args, channels: usize, drift: &Drift) {
     } else if channels > 1 {
         "the leading channel may be too noisy; choose another with --channel"
     } else {
-        "the frames may be too noisy or unrelated; if they are channels or slices, say so with --axes"
+        "the frames may be too noisy or unrelated; if they deform, try --model piecewise; if they are channels or slices, say so with --axes"
     };
     console::warn(format_args!("{}: {tip}", args.stack.display()));
 }
