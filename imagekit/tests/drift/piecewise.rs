@@ -1,7 +1,7 @@
 //! The piecewise model and the line offset, against movies whose motion is known exactly.
 
 use imagekit::drift::{self, Against, Correction, Drift, Edges, Model, Options, Tracker};
-use imagekit::ndarray::{Array2, Array3, Axis, s};
+use imagekit::ndarray::{Array2, Axis, s};
 use imagekit::register::{Doubt, Method, Status};
 use imagekit::{Engine, Mask, Shift, View, Xyz};
 use test_support::scene::noise;
@@ -128,30 +128,6 @@ fn frames_that_are_blank_foreign_or_torn_are_marked() {
         (drift.frames()[6].status(), drift.frames()[8].doubt()),
         (Status::NoSignal, Some(Doubt::Partial))
     );
-}
-
-/// In the mean they show twice, so a frame matches it with either place.
-#[test]
-fn beads_that_jump_are_followed_or_marked() {
-    let jumps = |t: usize| t % 3 == 1;
-    let place = |t: usize, bead: usize| {
-        let [x, y] =
-            [bead % 4 * 36 + bead * 5 % 11, bead / 4 * 36 + bead * 7 % 13].map(|at| 20.0 + at as f64);
-        Xyz::xy(x + if jumps(t) && [1, 5, 10].contains(&bead) { 12.0 } else { 0.0 }, y)
-    };
-    let movie = Array3::from_shape_fn([12, 128, 160], |(t, y, x)| {
-        let squares = (0..12).map(|bead| (Xyz::of([x, y, 0]) - place(t, bead)).length().powi(2));
-        squares.map(|square| 100.0 * (-square as f32 / 4.5).exp()).sum::<f32>()
-    });
-    let drift = track(piecewise(), &(noise(4, movie.raw_dim(), 2.0) + movie));
-    let trusted = Vec::from_iter((0..12).filter(|&t| drift.frames()[t].status() == Status::Ok));
-    assert!(trusted.len() >= 4, "{trusted:?}");
-    for (&t, bead) in trusted.iter().flat_map(|t| (0..12).map(move |bead| (t, bead))) {
-        let pixel = place(trusted[0], bead);
-        let [own, first] =
-            [t, trusted[0]].map(|t| shown(&drift, &|_, _| Shift::ZERO, t, pixel) - place(t, bead));
-        assert!((own - first).length() < 1.0, "bead {bead} of frame {t} among {trusted:?}");
-    }
 }
 
 #[test]

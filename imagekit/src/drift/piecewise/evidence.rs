@@ -262,3 +262,33 @@ fn overall(all: &[PatchSums]) -> Likeness {
         ..Likeness::default()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Of 32 patches with a spot, two have lost theirs. The template has a ghost beside each, where the frame has a spot of this height.
+    fn astray_with(height: f32) -> f32 {
+        let lattice = Lattice::new([128, 128, 1], None).unwrap();
+        let patch = |[own, theirs]: [f32; 2]| PatchSums {
+            count: 256.0,
+            means: [0.0; 2],
+            squares: [256.0 + 1e4 * own * own, 1e4 * theirs * theirs],
+            product: 1e4 * own * theirs,
+            slopes: [0.0; 3],
+        };
+        let mut sums = Vec::from_iter((0..64).map(|number| patch([f32::from(number % 2 == 0); 2])));
+        for at in [10, 44] {
+            (sums[at], sums[at + 1]) = (patch([0.0, 2.0 / 3.0]), patch([height, 1.0 / 3.0]));
+        }
+        let response = Response { count: 256.0, to_score: Mat3A::IDENTITY, information: Mat3A::IDENTITY };
+        Evidence::of(&lattice, &vec![0.0; lattice.band_of.len()], &sums, std::iter::repeat(&response))
+            .1
+            .astray
+    }
+
+    #[test]
+    fn spots_that_have_jumped_to_their_ghosts_are_astray_and_cells_that_flash_are_not() {
+        assert_eq!([astray_with(1.0), astray_with(5.0)], [3.0 / 34.0, 0.0]);
+    }
+}
