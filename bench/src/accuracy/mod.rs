@@ -17,9 +17,12 @@ use crate::peers;
 
 /// So many trials cross every kind of specimen with every kind of nuisance.
 const ROUND: usize = KINDS.len() * NUISANCES.len();
-/// The rounds of each job in either half of the suite.
-const JOBS: [(Job, &str, usize); 3] =
-    [(Job::Pair, "pairs", 70), (Job::Movie, "movies", 5), (Job::Scan, "scans", 5)];
+/// Each job, and its rounds: those for tuning, and those that are held out.
+fn jobs() -> [(Job, &'static str, [Vec<usize>; 2]); 3] {
+    let by_turns = || [0, 1].map(|first| (first..10).step_by(2).collect());
+    let pairs = [0, 1000].map(|first| (first..first + 140).collect());
+    [(Job::Pair, "pairs", pairs), (Job::Movie, "movies", by_turns()), (Job::Scan, "scans", by_turns())]
+}
 
 /// The scenes that the pipeline was calibrated on, and those that nobody looked at meanwhile.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -39,12 +42,17 @@ struct Outcome {
 
 /// Prints the tables. With `lists`, the trials that went wrong are named on standard error.
 pub fn run(engine: &Engine, half: Half, python: Option<&str>, lists: bool) -> anyhow::Result<()> {
-    for (job, name, rounds) in JOBS {
-        let mut outcomes = outcomes(engine, job, numbers(rounds, half))?;
+    for (job, name, [tuning, held_out]) in jobs() {
+        let rounds = match half {
+            Half::Tuning => tuning,
+            Half::HeldOut => held_out.clone(),
+            Half::Both => [&tuning[..], &held_out].concat(),
+        };
+        let mut outcomes = outcomes(engine, job, numbers(rounds))?;
         if let Some(python) = python.filter(|_| job == Job::Pair) {
             outcomes.chunks_mut(10 * ROUND).try_for_each(|outcomes| ask_peers(python, outcomes))?;
         }
-        print(name, &outcomes);
+        print(name, &outcomes, &held_out);
         for Outcome { trial: Trial { number, specimen, microscope, .. }, answers, deserves_trust } in
             outcomes.iter().filter(|_| lists)
         {
@@ -77,10 +85,8 @@ pub fn run(engine: &Engine, half: Half, python: Option<&str>, lists: bool) -> an
     Ok(())
 }
 
-/// Even rounds are for tuning, and odd ones are held out.
-fn numbers(rounds: usize, half: Half) -> impl Iterator<Item = usize> {
-    (0..2 * rounds * ROUND)
-        .filter(move |number| half == Half::Both || (number / ROUND % 2 == 1) == (half == Half::HeldOut))
+fn numbers(rounds: impl IntoIterator<Item = usize>) -> impl Iterator<Item = usize> {
+    rounds.into_iter().flat_map(|round| round * ROUND..(round + 1) * ROUND)
 }
 
 fn outcomes(
@@ -142,7 +148,7 @@ fn tally(outcomes: &[Outcome], method: usize, counts: impl Fn(&Trial) -> bool) -
     tally
 }
 
-fn print(job: &str, outcomes: &[Outcome]) {
+fn print(job: &str, outcomes: &[Outcome], held_out: &[usize]) {
     let methods = outcomes.iter().map(|outcome| outcome.answers.len()).max().unwrap_or(0);
     let columns = [
         "`robust`: wrong but `ok`, % | right but doubted, % | missed, % | RMS error, px",
@@ -158,7 +164,7 @@ fn print(job: &str, outcomes: &[Outcome]) {
         };
         let cells = (0..methods).map(|method| match (method, of(method)) {
             (0, own) => format!(
-                "{:.2} | {:.1} | {:.1} | {:.3}",
+                "{:.2} | {:.2} | {:.1} | {:.3}",
                 own.wrong_but_ok(),
                 own.right_but_doubted(),
                 own.missed(),
@@ -170,7 +176,7 @@ fn print(job: &str, outcomes: &[Outcome]) {
         println!("| {name} | {} | {} |", of(0).trials, cells.collect::<Vec<_>>().join(" | "));
     };
     row("all", false, &|_| true);
-    row("the held-out half", false, &|trial| trial.number / ROUND % 2 == 1);
+    row("the held-out half", false, &|trial| held_out.contains(&(trial.number / ROUND)));
     KINDS.into_iter().for_each(|(kind, name)| row(name, false, &|trial| trial.specimen.kind == kind));
     NUISANCES.into_iter().for_each(|(kind, name)| {
         row(&format!("nuisance: {name}"), false, &|trial| trial.microscope.nuisance == kind)
@@ -191,8 +197,10 @@ mod tests {
     /// and a lattice that also matches at zero or in a corner.
     #[test]
     fn hard_trials_are_right_or_doubted() {
-        let pairs =
-            [734, 1292, 2703, 3415, 3692, 3834, 5634, 6072, 14984, 32652, 45534, 46513, 46798, 53127, 58553];
+        let pairs = [
+            734, 1292, 2056, 2703, 3415, 3581, 3692, 3834, 5634, 6072, 6536, 9195, 14984, 32652, 45534,
+            46513, 53127, 58553,
+        ];
         for (job, numbers) in
             [(Job::Pair, &pairs[..]), (Job::Scan, &[206, 346]), (Job::Movie, &[47, 615, 866, 1454])]
         {
@@ -208,7 +216,8 @@ mod tests {
     #[test]
     fn a_part_of_the_suite_is_within_its_targets() {
         for (job, rounds) in [(Job::Pair, 8), (Job::Movie, 1), (Job::Scan, 1)] {
-            let numbers = numbers(rounds, Half::Tuning).step_by(if job == Job::Movie { 4 } else { 1 });
+            let numbers =
+                numbers((0..rounds).map(|round| 2 * round)).step_by(if job == Job::Movie { 4 } else { 1 });
             let outcomes = outcomes(&Engine::cpu(), job, numbers).unwrap();
             let [robust, fast] =
                 [0, 1].map(|method| tally(&outcomes, method, |trial| !trial.specimen.is_exact_lattice()));

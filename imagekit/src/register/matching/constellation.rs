@@ -150,7 +150,11 @@ pub(super) fn confirm(
     found: &mut [Matches],
 ) -> Result<()> {
     let sizes = [pairs.geometry.reference, pairs.geometry.moving];
-    let is_open = |&pair: &usize| !found[pair].is_sure && found[pair].doubt == Doubt::OneSpot;
+    // Spots that correlate at several shifts are not strewn at random.
+    let is_open = |&pair: &usize| {
+        let Matches { is_sure, doubt, ref all, .. } = found[pair];
+        !is_sure && doubt == Doubt::OneSpot && all.iter().filter(|one| one.evidence > 0.0).count() <= 2
+    };
     let open =
         Vec::from_iter(searched.iter().copied().filter(is_open).filter(|_| pairs.geometry.either()[2] == 1));
     for some in open.chunks(rayon::current_num_threads()) {

@@ -65,16 +65,27 @@ pub(super) fn run(
     pairs: &Pairs<'_>,
     kept: Option<&Spectra>,
 ) -> Result<Vec<FirstPass>> {
-    let Pairs { geometry, parameters, priors, .. } = *pairs;
-    let surfaces = {
-        let reference = match kept {
-            Some(kept) => kept,
-            None => &tapered(correlator, pairs.reference, geometry, parameters)?,
-        };
-        let moving = tapered(correlator, pairs.moving, geometry, parameters)?;
-        correlator.correlate(reference, moving, Weighting::Phase(&whitening(geometry)))?
-    };
+    let (Pairs { geometry, parameters, priors, .. }, surfaces) = (*pairs, surfaces(correlator, pairs, kept)?);
     read(surfaces, (geometry, parameters), priors, |shifts| pairs.sums(correlator, shifts, 0.0))
+}
+
+pub(super) fn surfaces(
+    correlator: &mut dyn Correlator,
+    pairs: &Pairs<'_>,
+    kept: Option<&Spectra>,
+) -> Result<Vec<Surface>> {
+    let Pairs { geometry, parameters, .. } = *pairs;
+    let reference = match kept {
+        Some(kept) => kept,
+        None => &tapered(correlator, pairs.reference, geometry, parameters)?,
+    };
+    let moving = tapered(correlator, pairs.moving, geometry, parameters)?;
+    correlator.correlate(reference, moving, Weighting::Phase(&whitening(geometry)))
+}
+
+/// Whether one of the peaks is where the camera matches itself.
+pub(super) fn has_peak_at_zero(surface: &Surface) -> bool {
+    surface.peaks.iter().flatten().any(|peak| peak.position[..2] == [0; 2])
 }
 
 /// The matches of a single pair, if the backend has a shorter way for it and its peak towers.
@@ -183,11 +194,6 @@ impl FirstPass {
         self.best
             .as_ref()
             .is_some_and(|best| best.over[1] < TOWERING[1] && best.over[0] > LONE[0] * best.over[1])
-    }
-
-    /// Whether one of the peaks is where the camera matches itself.
-    pub fn has_peak_at_zero(&self) -> bool {
-        self.surface.peaks.iter().flatten().any(|peak| peak.position[..2] == [0; 2])
     }
 
     /// What can be said with no more work.

@@ -12,10 +12,11 @@ use imagekit_core::executor::{check_cancelled, until_cancelled};
 use imagekit_cpu::Cpu;
 use rayon::prelude::*;
 
-use super::first_pass::FirstPass;
+use super::first_pass::{FirstPass, has_peak_at_zero};
 use super::looks::Looks;
 use super::on_host::{Mended, as_source, download, upload};
 use super::{Camera, Pairs};
+use crate::camera::planes::combined;
 use crate::camera::{Plane, blank, fixtures};
 use crate::{Buffer, Result, SampleType, Shape, Shift, mask};
 
@@ -76,7 +77,7 @@ pub(super) fn mask(
     for ((&pair, a), b) in open.iter().zip(&looks[0]).zip(&looks[1]) {
         let may_have_overlay = pairs.parameters.camera == Camera::AtZero
             && sizes[0] == sizes[1]
-            && (first[pair].has_peak_at_zero() || a.may_share_rim(b));
+            && (has_peak_at_zero(&first[pair].surface) || a.may_share_rim(b));
         if a.has_gaps || b.has_gaps || may_have_overlay {
             pixels.push((pair, may_have_overlay, download(correlator, pairs, pair)?));
         }
@@ -103,18 +104,19 @@ pub(super) fn blank_invalid(images: &mut [Vec<f32>; 2], sizes: [Size; 2], may_ha
     }
 }
 
-/// Those of some pairs of planes that have [`fixtures`], without them.
+/// Those of some pairs of planes that have [`fixtures`], without them. Each pair comes with the sign of its contrast.
 pub(super) fn without_fixtures(
     correlator: &mut dyn Correlator,
     pairs: &Pairs<'_>,
-    suspects: &[usize],
+    suspects: &[(usize, f64)],
 ) -> Result<Option<Mended>> {
     let size @ [width, height, _] = pairs.geometry.reference;
-    let pixels = suspects.iter().map(|&pair| Ok((pair, download(correlator, pairs, pair)?)));
-    let inspect = |(pair, mut images): (usize, [Vec<f32>; 2])| {
+    let pixels = suspects.iter().map(|&(pair, sign)| Ok((pair, sign, download(correlator, pairs, pair)?)));
+    let inspect = |(pair, sign, mut images): (usize, f64, [Vec<f32>; 2])| {
         blank_invalid(&mut images, [size; 2], true);
         let mut planes = images.map(|image| Plane::from_shape_vec((height, width), image).expect("a plane"));
-        let found = fixtures(&planes.each_ref())?;
+        let upright = (sign < 0.0).then(|| combined(&planes[1], &planes[1], |pixel, _| -pixel));
+        let found = fixtures(&[&planes[0], upright.as_ref().unwrap_or(&planes[1])])?;
         planes.iter_mut().for_each(|plane| blank(plane, &found));
         Some((pair, planes.map(|plane| plane.into_raw_vec_and_offset().0)))
     };

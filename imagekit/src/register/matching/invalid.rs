@@ -17,14 +17,15 @@ pub(in crate::register) fn blanked(
 ) -> Result<Option<Mended>> {
     let sizes = [pairs.geometry.reference, pairs.geometry.moving];
     let is_one_camera = pairs.parameters.camera == Camera::AtZero && sizes[0] == sizes[1];
-    let first = if is_one_camera { first_pass::run(correlator, pairs, None)? } else { Vec::new() };
+    let first = if is_one_camera { first_pass::surfaces(correlator, pairs, None)? } else { Vec::new() };
     let looks = [
         Looks::of(correlator, pairs.reference, sizes[0], picked)?,
         Looks::of(correlator, pairs.moving, sizes[1], picked)?,
     ];
     let mut pixels = Vec::new();
     for ((&pair, a), b) in picked.iter().zip(&looks[0]).zip(&looks[1]) {
-        let may_have_overlay = is_one_camera && (first[pair].has_peak_at_zero() || a.may_share_rim(b));
+        let may_have_overlay =
+            is_one_camera && (first_pass::has_peak_at_zero(&first[pair]) || a.may_share_rim(b));
         if a.has_gaps || b.has_gaps || may_have_overlay {
             pixels.push((pair, may_have_overlay, download(correlator, pairs, pair)?));
         }

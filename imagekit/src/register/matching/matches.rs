@@ -1,6 +1,6 @@
 //! Weighing the fits of a pair against one another.
 
-use super::evidence::{COHERENT, RICH};
+use super::evidence::{Agreement, COHERENT, RICH};
 use super::first_pass::FirstPass;
 use super::fit::Fit;
 use super::parameters::is_unmoved;
@@ -126,7 +126,7 @@ impl Weighed {
         }
         let is_pair = pairs.parameters.camera == Camera::AtZero;
         // Lookalikes agree in part, so a match that much contradicts in every band must be twice as clear.
-        if is_pair && fit.bands[..3].iter().all(|band| band.coherence + band.deviation < CONTRADICTED) {
+        if is_pair && fit.bands[..3].iter().all(is_contradicted) {
             let penalty = (0.5 * evidence).clamp(0.0, TRUST);
             evidence -= penalty;
         }
@@ -278,7 +278,7 @@ impl Matches {
             explains_all,
             is_widespread: camera::is_widespread(&best.fit),
             near_support: camera::near_support(&best.fit),
-            outweighs_camera: best.fit.is_unmoved() && !camera::is_explained(&best.fit),
+            outweighs_camera: best.fit.is_unmoved() && best.fit.bands[..3].iter().any(is_contradicted),
             ..Self::default()
         }
     }
@@ -302,15 +302,25 @@ impl Matches {
         let stands = self.sure().is_some_and(|own| {
             known.covers(own.shift - moved.shift, 0.1) || own.shift.length() > moved.shift.length()
         });
-        if !rest.is_widespread || known.covers(moved.shift, 0.5) || stands {
+        // Masks cannot settle a rivalry among shifts that are not the camera's.
+        let periods = Vec::from_iter(
+            self.all.iter().filter(|found| found.evidence >= PLAUSIBLE && !is_unmoved(found.shift)),
+        );
+        let is_period = periods.iter().any(|period| period.covers(moved.shift))
+            || rest.all[1..].iter().any(|other| other.evidence > 0.0);
+        if known.covers(moved.shift, 0.5) || stands || (!self.is_sure && periods.len() > 1 && is_period) {
             return;
         }
         // Near zero the rest may be as misled as the whole, and where it repeats it may have taken another period.
         let is_apart = !rest.repeats()
             && rest.all[1..].iter().all(|other| other.evidence <= 0.0 || !is_unmoved(other.shift));
-        if rest.is_sure && (self.is_sure || !is_unmoved(moved.shift)) {
+        // What is not widespread may be one cell that crawls among still ones, which only a movie can tell. It may also be a lookalike.
+        let is_clear = moved.evidence >= 2.0 * TRUST && moved.covariance.in_plane().is_finite();
+        let objects =
+            if rest.is_widespread { moved.evidence > 0.0 } else { is_clear && !is_unmoved(moved.shift) };
+        if rest.is_widespread && rest.is_sure && (self.is_sure || !is_unmoved(moved.shift)) {
             *self = Self { pearson: self.pearson, ..rest };
-        } else if moved.evidence > 0.0 && is_apart && self.sure().is_some_and(|own| is_unmoved(own.shift)) {
+        } else if objects && is_apart && self.sure().is_some_and(|own| is_unmoved(own.shift)) {
             (self.is_sure, self.doubt) = (false, Doubt::Camera);
         }
     }
@@ -347,6 +357,10 @@ impl Matches {
         }
         self.all.sort_by(|a, b| b.evidence.total_cmp(&a.evidence));
     }
+}
+
+fn is_contradicted(band: &Agreement) -> bool {
+    band.coherence + band.deviation < CONTRADICTED
 }
 
 /// The log-odds of each fit beside the others.

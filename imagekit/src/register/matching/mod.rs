@@ -126,7 +126,8 @@ fn look_past_fixtures(
     {
         return Ok(());
     }
-    let suspects: Vec<_> = (0..pairs.count()).filter(|&pair| found[pair].may_be_held).collect();
+    let signed = |pair: usize| (pair, found[pair].all.first().map_or(1.0, |best| best.correlation.signum()));
+    let suspects: Vec<_> = (0..pairs.count()).filter(|&pair| found[pair].may_be_held).map(signed).collect();
     for some in suspects.chunks(pairs.count().div_ceil(3)) {
         let Some(masked) = gaps::without_fixtures(correlator, pairs, some)? else { continue };
         for (&pair, rest) in masked.picked.iter().zip(run(correlator, &masked.pairs(pairs), None)?) {
@@ -173,7 +174,8 @@ fn run(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, kept: Option<&Spectra
             found[pair] = Matches { pearson: found[pair].pearson, ..matches };
         }
         let is_near = |best: &Match| best.shift.length() < HELD;
-        found[pair].may_be_held = first.has_peak_at_zero() || found[pair].all.first().is_some_and(is_near);
+        found[pair].may_be_held =
+            first_pass::has_peak_at_zero(&first.surface) || found[pair].all.first().is_some_and(is_near);
     }
     if !pairs.parameters.is_link() {
         constellation::confirm(correlator, pairs, &open, &mut found)?;

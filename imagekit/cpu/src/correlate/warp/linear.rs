@@ -9,6 +9,9 @@ pub(super) fn warp(
     transform: &Transform,
     (out, out_size): (&mut [f32], Size),
 ) {
+    if size == out_size && *transform == Transform::IDENTITY {
+        return out.copy_from_slice(image);
+    }
     let (step, last) = (transform.rows().map(|row| row[0] as f32), size.map(|side| (side - 1) as f32));
     let strides = [1, size[0], size[0] * size[1]];
     rows::for_each(out, out_size[0], |number, out| {
