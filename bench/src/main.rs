@@ -69,6 +69,10 @@ struct Cli {
     #[arg(long, conflicts_with_all = ["suites", "imagej", "stitchers", "write_scan", "accuracy", "reading"])]
     rounds: bool,
 
+    /// Run only these of the accuracy suite's jobs
+    #[arg(long, requires = "accuracy", value_delimiter = ',')]
+    only: Vec<accuracy::Job>,
+
     /// Name the accuracy suite's trials that are wrong but ok, or right but doubted
     #[arg(long, requires = "accuracy")]
     list: bool,
@@ -107,7 +111,7 @@ fn main() -> anyhow::Result<()> {
         return reading::run(python);
     }
     if let Some(half) = cli.accuracy {
-        return accuracy::run(&imagekit::Engine::auto(), half, python, cli.list);
+        return accuracy::run(&imagekit::Engine::auto(), half, &cli.only, python, cli.list);
     }
     if cli.rounds {
         return stitch::rounds::run(python, cli.grid.unwrap_or(stitch::SMALL));

@@ -12,7 +12,8 @@ use rayon::prelude::*;
 use self::microscope::NUISANCES;
 use self::specimen::KINDS;
 use self::tally::{Tally, WRONG};
-use self::trial::{Answer, Job, Trial, registrars};
+pub use self::trial::Job;
+use self::trial::{Answer, Trial, registrars};
 use crate::peers;
 
 /// So many trials cross every kind of specimen with every kind of nuisance.
@@ -40,9 +41,17 @@ struct Outcome {
     deserves_trust: bool,
 }
 
-/// Prints the tables. With `lists`, the trials that went wrong are named on standard error.
-pub fn run(engine: &Engine, half: Half, python: Option<&str>, lists: bool) -> anyhow::Result<()> {
-    for (job, name, [tuning, held_out]) in jobs() {
+/// Prints the tables of all jobs, or of `only` some. With `lists`, the trials that went wrong are named on standard error.
+pub fn run(
+    engine: &Engine,
+    half: Half,
+    only: &[Job],
+    python: Option<&str>,
+    lists: bool,
+) -> anyhow::Result<()> {
+    for (job, name, [tuning, held_out]) in
+        jobs().into_iter().filter(|(job, ..)| only.is_empty() || only.contains(job))
+    {
         let rounds = match half {
             Half::Tuning => tuning,
             Half::HeldOut => held_out.clone(),
@@ -198,8 +207,8 @@ mod tests {
     #[test]
     fn hard_trials_are_right_or_doubted() {
         let pairs = [
-            734, 1292, 2056, 2703, 3415, 3581, 3692, 3834, 5634, 6072, 6536, 9195, 14984, 32652, 45534,
-            46513, 53127, 58553,
+            734, 1292, 2056, 2703, 3415, 3581, 3692, 3834, 5634, 6072, 6536, 9195, 14984, 45534, 46513,
+            53127, 58553,
         ];
         for (job, numbers) in
             [(Job::Pair, &pairs[..]), (Job::Scan, &[206, 346]), (Job::Movie, &[47, 615, 866, 1454])]

@@ -12,7 +12,7 @@ use super::microscope::{Microscope, NUISANCES};
 use super::specimen::{KINDS, Specimen};
 use crate::stitch::scramble;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Job {
     Pair,
     Movie,
