@@ -45,6 +45,20 @@ fn signed_images_of_imagej_keep_their_values() {
 }
 
 #[test]
+fn quiet_leaves_out_notes_but_no_result_warning_or_error() {
+    let folder = IMAGEKIT.folder();
+    let movie = Array3::from_shape_fn((4, 64, 80), |(t, y, x)| texture(y + t, x + 2 * t));
+    write_image(folder.path("in.tif"), &movie, WriteOptions::new()).unwrap();
+    let [(table, said), (same, quiet)] = ["", " --quiet"].map(|option| {
+        folder.run(&format!("drift in.tif --line-offset auto --bigtiff --device cpu{option}"), 0)
+    });
+    let warnings = Vec::from_iter(said.lines().filter(|line| line.starts_with("warning:")));
+    assert!((1..said.lines().count()).contains(&warnings.len()), "{said}");
+    assert_eq!((same, Vec::from_iter(quiet.lines())), (table, warnings));
+    assert!(folder.run("info absent.tif --quiet", 1).1.starts_with("error:"));
+}
+
+#[test]
 fn threads_and_memory_change_no_result() {
     let folder = IMAGEKIT.folder();
     let movie =

@@ -4,11 +4,15 @@
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::Context;
 use imagekit::Warning;
-use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
+use indicatif::{
+    HumanDuration, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressState, ProgressStyle,
+};
 
 use crate::wording;
 
@@ -21,14 +25,24 @@ pub fn print(result: impl Display) -> anyhow::Result<()> {
     }
 }
 
+/// Whether notes and progress bars are left out.
+pub static IS_QUIET: AtomicBool = AtomicBool::new(false);
+
 /// Prints a line on standard error.
-pub fn note(line: impl Display) {
+pub fn alert(line: impl Display) {
     _ = writeln!(io::stderr(), "{line}");
+}
+
+/// Likewise, unless the command is to be quiet.
+pub fn note(line: impl Display) {
+    if !IS_QUIET.load(Relaxed) {
+        alert(line);
+    }
 }
 
 /// Prints a warning on standard error.
 pub fn warn(line: impl Display) {
-    note(format_args!("warning: {line}"));
+    alert(format_args!("warning: {line}"));
 }
 
 /// Prints the library's warnings, about a file if one is given.
@@ -44,7 +58,9 @@ pub fn progress(label: &'static str, steps: u64) -> ProgressBar {
         .with_key("left", time_left);
     let bar =
         ProgressBar::new(steps).with_style(style).with_message(label).with_finish(ProgressFinish::AndClear);
-    if !bar.is_hidden() {
+    if IS_QUIET.load(Relaxed) {
+        bar.set_draw_target(ProgressDrawTarget::hidden());
+    } else if !bar.is_hidden() {
         bar.enable_steady_tick(Duration::from_millis(200));
     }
     bar

@@ -65,6 +65,6 @@ fn stop(status: i32) -> ! {
     let stderr = std::io::stderr().lock();
     imagekit::io::abandon_outputs();
     let past_progress_bar = if stderr.is_terminal() { "\n" } else { "" };
-    console::note(format_args!("{past_progress_bar}error: interrupted; unfinished output was removed"));
+    console::alert(format_args!("{past_progress_bar}error: interrupted; unfinished output was removed"));
     std::process::exit(status)
 }

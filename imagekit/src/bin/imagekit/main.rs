@@ -17,6 +17,7 @@ mod wording;
 
 use std::num::NonZero;
 use std::process::ExitCode;
+use std::sync::atomic::Ordering::Relaxed;
 
 use clap::Parser;
 use imagekit::Executor;
@@ -43,6 +44,10 @@ struct Cli {
     #[arg(long, global = true, value_name = "SIZE", value_parser = values::memory)]
     memory_limit: Option<usize>,
 
+    /// Show no progress and no notes. Results, warnings and errors are still printed
+    #[arg(long, global = true)]
+    quiet: bool,
+
     #[command(subcommand)]
     command: Command,
 }
@@ -50,6 +55,7 @@ struct Cli {
 fn main() -> ExitCode {
     address_space::share_one_heap();
     let (cli, matches) = usage::parse::<Cli>();
+    console::IS_QUIET.store(cli.quiet, Relaxed);
     idle::warn(&matches);
     let executor = cli.threads.into_iter().map(NonZero::get).fold(Executor::new(), Executor::threads);
     let executor = cli.memory_limit.into_iter().fold(executor, Executor::memory_limit);
@@ -57,7 +63,7 @@ fn main() -> ExitCode {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::Untrustworthy) => ExitCode::from(3),
         Err(error) => {
-            console::note(format_args!("error: {}", wording::error(&error)));
+            console::alert(format_args!("error: {}", wording::error(&error)));
             if error.is::<usage::WrongUsage>() { ExitCode::from(2) } else { ExitCode::FAILURE }
         }
     }
