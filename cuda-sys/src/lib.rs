@@ -21,6 +21,7 @@ mod version;
 pub use error::{AlreadyLoaded, LoadError, MissingSymbol};
 pub use filtered::Filtered;
 pub use library::Library;
+pub use search::search_site_packages;
 pub use symbol::Symbol;
 pub use symbol_source::SymbolSource;
 pub use system_library::SystemLibrary;

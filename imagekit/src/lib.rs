@@ -2,6 +2,10 @@
 #![forbid(unsafe_code)]
 
 mod camera;
+pub mod cluster;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod command;
 mod contrast;
 pub mod drift;
 mod engine;
@@ -13,6 +17,7 @@ pub mod register;
 mod resample;
 mod resident;
 pub mod stitch;
+mod tasks;
 
 pub use engine::Engine;
 pub use imagekit_core::engine::Interpolation;

@@ -61,6 +61,7 @@ fn upload(
 ) -> Result<Vec<Box<dyn Store>>> {
     let (backend, shape, sample_type) = (engine.backend(), source.shape(), source.sample_type());
     if engine.context().is_none()
+        || executor::cluster().is_some()
         || !backend.resamples(sample_type)
         || !(1..=limit.min(backend.free_memory()?) / 2).contains(&shape.bytes(sample_type))
         || backend.holds(source)?

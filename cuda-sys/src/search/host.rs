@@ -3,7 +3,18 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use std::{env, fs};
+
+static SITES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// Has cuFFT, NVRTC and the runtime looked for first among the pip wheels in these folders.
+///
+/// It is for code that runs inside Python, whose `sys.path` no environment variable need tell. Libraries that are loaded
+/// already stay.
+pub fn search_site_packages(folders: impl IntoIterator<Item = PathBuf>) {
+    *SITES.lock().unwrap_or_else(PoisonError::into_inner) = folders.into_iter().collect();
+}
 
 /// The operating system, environment and file tree to search; tests make up their own.
 pub(crate) struct Host {
@@ -11,6 +22,8 @@ pub(crate) struct Host {
     /// The folder above `usr` and `opt`.
     pub(super) root: PathBuf,
     pub(super) variables: HashMap<OsString, OsString>,
+    /// The folders of packages of the Python that this process is.
+    pub(super) sites: Vec<PathBuf>,
 }
 
 impl Host {
@@ -19,7 +32,8 @@ impl Host {
         // Windows ignores case in variables' names, and spells `PATH` as `Path`.
         let normalise = |name: OsString| if windows { name.to_ascii_uppercase() } else { name };
         let variables = env::vars_os().map(|(name, value)| (normalise(name), value)).collect();
-        Self { windows, root: "/".into(), variables }
+        let sites = SITES.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        Self { windows, root: "/".into(), variables, sites }
     }
 
     /// The value of a variable, unless it is unset or empty.

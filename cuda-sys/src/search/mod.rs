@@ -8,6 +8,7 @@ mod tests;
 use std::path::{Path, PathBuf};
 
 pub(crate) use self::host::Host;
+pub use self::host::search_site_packages;
 use self::places::{Place, places};
 use crate::{Library, LoadError, Version};
 

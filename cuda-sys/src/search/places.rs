@@ -39,7 +39,7 @@ fn driver_folders(host: &Host) -> Vec<PathBuf> {
 }
 
 fn activated(host: &Host, package: &str) -> Vec<PathBuf> {
-    let mut folders = Vec::new();
+    let mut folders = in_sites(host, &host.sites, package);
     if let Some(prefix) = host.variable("VIRTUAL_ENV") {
         folders.extend(wheels(host, &prefix, package));
     }
@@ -80,15 +80,22 @@ fn toolkit(host: &Host, prefix: &Path) -> Vec<PathBuf> {
     expand_all(prefix, if host.windows { &["bin/x64", "bin"] } else { &["lib64", "lib", "targets/*/lib"] })
 }
 
-/// The library folders of a Python's wheels: CUDA 13's share one, and CUDA 12's have one to a package.
+/// The library folders of a Python's wheels.
 fn wheels(host: &Host, prefix: &Path, package: &str) -> Vec<PathBuf> {
-    let (sites, shared, own): (&[&str], _, _) = if host.windows {
-        (&["Lib/site-packages", "site-packages"], "nvidia/cu13/bin/x86_64", "bin")
+    let sites = if host.windows {
+        ["Lib/site-packages", "site-packages"]
     } else {
-        (&["lib/python3*/site-packages", "lib/python3*/dist-packages"], "nvidia/cu13/lib", "lib")
+        ["lib/python3*/site-packages", "lib/python3*/dist-packages"]
     };
+    in_sites(host, &expand_all(prefix, &sites), package)
+}
+
+/// CUDA 13's wheels share one folder, and CUDA 12's have one to a package.
+fn in_sites(host: &Host, sites: &[PathBuf], package: &str) -> Vec<PathBuf> {
+    let (shared, own) =
+        if host.windows { ("nvidia/cu13/bin/x86_64", "bin") } else { ("nvidia/cu13/lib", "lib") };
     let own = format!("nvidia/{package}/{own}");
-    expand_all(prefix, sites).iter().flat_map(|site| expand_all(site, &[shared, &own])).collect()
+    sites.iter().flat_map(|site| expand_all(site, &[shared, &own])).collect()
 }
 
 fn expand_all(base: &Path, patterns: &[&str]) -> Vec<PathBuf> {

@@ -18,7 +18,9 @@ impl Machine {
             fs::write(file, "").unwrap();
         }
         let variables = variables.iter().map(|(name, path)| (name.into(), root.path().join(path).into()));
-        Self { host: Host { windows, root: root.path().to_owned(), variables: variables.collect() }, root }
+        let host =
+            Host { windows, root: root.path().to_owned(), variables: variables.collect(), sites: Vec::new() };
+        Self { host, root }
     }
 
     /// The file that is chosen with a driver for CUDA `major`, relative to the root.
@@ -75,6 +77,14 @@ fn prefers_the_active_environment_and_then_the_newest_toolkit() {
         Ok(files[0].into())
     );
     assert_eq!(Machine::new(false, &[], &files).find(Library::Cufft, 13), Ok(files[1].into()));
+}
+
+#[test]
+fn prefers_the_wheels_of_the_python_that_it_runs_in() {
+    let files = ["c/lib/libcufft.so.12", "kernel/packages/nvidia/cufft/lib/libcufft.so.11"];
+    let mut machine = Machine::new(false, &[("CONDA_PREFIX", "c")], &files);
+    machine.host.sites = ["absent", "kernel/packages"].map(|site| machine.root.path().join(site)).into();
+    assert_eq!(machine.find(Library::Cufft, 13), Ok(files[1].into()));
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::fmt;
 
 use bytemuck::Pod;
 use num_traits::{AsPrimitive, Float, NumAssign};
+use serde::{Deserialize, Serialize};
 
 /// A type that samples can have: an integer of 16 to 64 bits, `u8`, `f32` or `f64`.
 pub trait Sample: sealed::Sealed + Pod + Default + PartialOrd + Send + Sync + fmt::Debug {
@@ -70,7 +71,7 @@ const TO_LOW_BITS: f32 = (3 << 22) as f32;
 macro_rules! sample_types {
     ($($variant:ident $rust:ident $name:literal in $real:ident,)*) => {
         /// The type of an image's samples in memory.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
         pub enum SampleType {
             $(#[doc = concat!("`", stringify!($rust), "`.")] $variant,)*
         }

@@ -16,3 +16,5 @@ pub use cuda_driver;
 pub use cufft;
 pub use image4d::Image4d;
 pub use images::{Batch, Image, Output};
+#[doc(hidden)]
+pub use on_device::OnDevice;

@@ -34,9 +34,13 @@ pub(crate) struct Gather {
 }
 
 /// Packed frames of one channel, at the start of some memory.
-pub(crate) struct OnDevice {
+#[derive(Debug)]
+pub struct OnDevice {
+    /// At least as many as the frames take, and aligned for their samples.
     pub bytes: DeviceBuffer<u8>,
+    /// It has one channel.
     pub shape: Shape,
+    /// The type of the samples.
     pub sample_type: SampleType,
 }
 

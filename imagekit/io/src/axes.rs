@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
 use crate::planes::{PlaneReader, Rect};
 use crate::{ColorModel, Error, ImageFile, PlaneIndex, Result, Shape};
 
@@ -19,7 +21,7 @@ const NAMES: [&str; 3] = ["t", "z", "c"];
 /// let one_channel_after_another = ReadOptions::new().axes("c=3,z".parse::<Axes>()?);
 /// # Ok::<(), imagekit_io::ParseAxesError>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Axes {
     /// For each of t, z and c: its place in the list, and its length unless that is left out.
     stated: [Option<(usize, Option<usize>)>; 3],

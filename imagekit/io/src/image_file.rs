@@ -6,6 +6,7 @@ use std::sync::Arc;
 use imagekit_core::executor::prefer_huge_pages;
 use ndarray::{Dimension, Ix2, Ix3};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::input_file::InputFile;
 use crate::parts::{FileSet, Listing};
@@ -34,7 +35,7 @@ pub struct ImageFile {
 }
 
 /// Settings for [`ImageFile::open_with`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[must_use]
 pub struct ReadOptions {
     pub(crate) series: Option<usize>,

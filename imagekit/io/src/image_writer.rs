@@ -5,6 +5,7 @@ use std::path::Path;
 use imagekit_core::executor::zeros;
 use imagekit_core::{Region, Sink};
 use ndarray::{AsArray, Axis, Dimension, Ix2, Ix3, Ix5};
+use serde::{Deserialize, Serialize};
 
 use crate::planes::{check_rows, row_bytes};
 use crate::samples::with_array;
@@ -97,7 +98,7 @@ pub(crate) trait Encoder: Send + Sync {
 }
 
 /// Settings for [`ImageWriter::create`], and for every other output.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[must_use]
 pub struct WriteOptions {
     pub(crate) overwrite: bool,
@@ -108,7 +109,7 @@ pub struct WriteOptions {
 }
 
 /// How a TIFF file addresses its planes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum TiffLayout {
     /// Classic TIFF below 4 GiB, and BigTIFF from there on.

@@ -62,5 +62,5 @@ pub use {
     folder::{image_files, images_by_kind},
     series::{Place, StagedImage, is_image, staged_images},
     tiff::{OmeSets, PyramidWriter},
-    zarr::{ZarrWriter, is_zarr},
+    zarr::{ZarrDraft, ZarrWriter, is_zarr},
 };

@@ -16,6 +16,7 @@ use imagekit_core::executor::until_cancelled;
 use imagekit_core::with_sample_type;
 use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 pub(crate) use self::fixtures::{blank, fixtures};
 pub(crate) use self::pattern::{GRAIN, Halves, filled, local_mean, shared_detail, smoothed};
@@ -30,7 +31,7 @@ pub(crate) const LEAST_PLANES: usize = 4;
 pub(crate) type Plane = Array2<f32>;
 
 /// What all planes have in the same place.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Fixed {
     /// The pixels that are painted over.
     pub overlays: Option<Array2<bool>>,

@@ -1,8 +1,11 @@
+use std::any::Any;
+
 use imagekit_core::executor::{check_cancelled, until_cancelled};
 use ndarray::{ArrayView2, ArrayViewMut2, Zip};
 use rayon::prelude::*;
 
 use super::{Fixed, beside, part, read_floats, ripple};
+use crate::tasks::{self, Recipe};
 use crate::{Mask, Region, Result, SampleType, Shape, Source, mask};
 
 /// A source of one channel as `f32`, less what is fixed, with NaN wherever it is invalid.
@@ -100,6 +103,14 @@ impl Source for Specimen<'_> {
                 );
             }
             check_cancelled()
+        })
+    }
+
+    fn provide(&self, region: &Region, request: &mut dyn Any) -> Result<()> {
+        tasks::answer(region, request, |packer| {
+            let mask = self.mask.map(|mask| packer.share(mask)).transpose()?;
+            let fixed = self.fixed.map(|fixed| packer.share(fixed)).transpose()?;
+            Ok(packer.frames(self.source, region)?.map(|source| Recipe::Specimen { source, mask, fixed }))
         })
     }
 }

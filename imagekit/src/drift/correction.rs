@@ -71,6 +71,14 @@ impl<'a> Correction<'a> {
         Ok(self.bounds()?.size.into())
     }
 
+    /// Where the first pixel of a corrected frame lies in the first frame, or in the reference.
+    ///
+    /// # Errors
+    /// As [`extent`](Self::extent).
+    pub fn origin(&self) -> Result<Shift> {
+        Ok(self.bounds()?.origin)
+    }
+
     /// Corrects an array, or a view with any strides, indexed `[t, y, x]` or `[t, z, y, x]`, into a new array.
     ///
     /// # Errors

@@ -1,4 +1,5 @@
 use imagekit_core::Size;
+use serde::{Deserialize, Serialize};
 
 use crate::register::{Doubt, Registration, Status};
 use crate::{Shift, Transform, Xyz};
@@ -10,7 +11,7 @@ const ROUGH: f64 = 1.0;
 pub(super) const POINT: Size = [1; 3];
 
 /// Where one frame lies, and whether that was measured.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Frame {
     pub(super) shift: Shift,
     /// A turn about the origin, which the frame makes about its centre before the shift.

@@ -34,6 +34,7 @@ mod piecewise;
 #[cfg(feature = "io")]
 mod report;
 mod rigid;
+mod runs;
 mod session;
 mod spread;
 mod sum;
@@ -45,8 +46,12 @@ mod turned;
 pub use correction::{Correction, Edges};
 pub use frame::Frame;
 pub use lines::line_offset;
+pub(crate) use mean::Binned;
 pub use options::{Against, Model, Options};
+pub(crate) use piecewise::fit_run;
 #[cfg(feature = "io")]
 pub use report::report;
+pub(crate) use rigid::refine_run;
+pub(crate) use runs::{against_kept, serve, steps};
 pub use track::Drift;
 pub use tracker::Tracker;

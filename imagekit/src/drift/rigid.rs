@@ -10,12 +10,14 @@ use imagekit_core::engine::{Deformation, Overlay, Resampling};
 use imagekit_core::{Size, chunks, with_sample_type};
 
 use super::piecewise::moments;
+use super::runs::{Run, Task};
 use super::session::{Holder, Session};
 use super::spread::{sample_of, stretches};
 use super::track::{fill_gaps, keeping_rough};
 use super::{Frame, chain, mean};
 use crate::camera::sample;
 use crate::register::{Doubt, Model, Registration, Status};
+use crate::tasks::Step;
 use crate::{Buffer, Crop, Interpolation, Result, Sample, SampleType, Shape, Shift, Source, Transform};
 
 /// How often the halves are refined against one another. The first round mends the start, and the second has sharp means.
@@ -162,18 +164,54 @@ fn refine_stretch(
     let mean = sum(0..times.len(), frames)?;
     // The others start from their neighbours, where they have no start of their own.
     keeping_rough(&mut frames[stretch.clone()], fill_gaps);
-    for chunk in
-        chunks(stretch, session.chunk(movie)).filter(|chunk| !chunk.clone().all(|t| times.contains(&t)))
-    {
-        let starts: Vec<_> = frames[chunk.clone()].iter().map(from_mean).collect();
-        let found = refine(session, &mean, &Crop::frames(movie, chunk.clone()), &starts)?;
-        chunk
-            .zip(found)
-            .filter(|(t, _)| !times.contains(t))
-            .for_each(|(t, found)| take(t, &mut frames[t], found));
-        (session.advance)(starts.len());
+    let starts = Vec::from_iter(stretch.clone().map(|t| (from_mean(&frames[t]), times.contains(&t))));
+    for (t, found) in stretch.clone().zip(refine_others(session, &mean, movie, (stretch, &starts))?) {
+        found.into_iter().for_each(|found| take(t, &mut frames[t], found));
     }
     Ok(Some((mean, to_mean)))
+}
+
+/// A frame's transform from the mean, and whether it is of the sample.
+type Start = (Transform, bool);
+
+/// Refines the frames at some `times`, but for those of the sample.
+fn refine_others(
+    session: &mut Session<'_>,
+    mean: &Buffer,
+    movie: &dyn Source,
+    (times, starts): (Range<usize>, &[Start]),
+) -> Result<Vec<Option<Registration>>> {
+    if let Some(found) =
+        session.scatter((Step::RigidFrames, mean), movie, (times.clone(), starts), |run| [run])?
+    {
+        return Ok(found);
+    }
+    let (len, mut all) = (session.chunk(movie), Vec::new());
+    for (chunk, starts) in chunks(times, len).zip(starts.chunks(len)) {
+        if starts.iter().all(|&(_, is_sampled)| is_sampled) {
+            all.extend(chunk.map(|_| None));
+            continue;
+        }
+        let found = refine(
+            session,
+            mean,
+            &Crop::frames(movie, chunk),
+            &Vec::from_iter(starts.iter().map(|start| start.0)),
+        )?;
+        all.extend(
+            found.into_iter().zip(starts).map(|(found, &(_, is_sampled))| (!is_sampled).then_some(found)),
+        );
+        (session.advance)(starts.len());
+    }
+    Ok(all)
+}
+
+pub(crate) fn refine_run(
+    task: &mut Task<'_, '_>,
+    mean: Buffer,
+    (times, starts): Run<Start>,
+) -> Result<Vec<Option<Registration>>> {
+    refine_others(task.session, &mean, task.movie, (times, &starts))
 }
 
 /// The mean of some sums, in the movie's type, so that an engine reads both in place. Integers are stretched over their range, and have

@@ -1,9 +1,11 @@
 //! The registrations that tracking one movie asks for.
 
+use std::iter::once;
 use std::ops::Range;
 
 use super::Frame;
 use crate::register::{Options, RegistrarState, Registration};
+use crate::tasks::Step;
 use crate::{Crop, Engine, Result, Shape, Shift, Source};
 use imagekit_core::chunks;
 use imagekit_core::engine::{Backend, Copier, Store};
@@ -56,6 +58,10 @@ impl Session<'_> {
         range: Range<usize>,
         base: Shift,
     ) -> Result<Vec<Frame>> {
+        let step = (Step::FramesAgainstKept, &base);
+        if let Some(frames) = self.scatter::<(), _, _>(step, movie, (range.clone(), &[]), |run| [run])? {
+            return Ok(frames);
+        }
         let mut frames = Vec::with_capacity(range.len());
         for chunk in chunks(range, self.chunk(movie)) {
             let found = self.registrar.against_kept(&Crop::frames(movie, chunk))?;
@@ -68,6 +74,12 @@ impl Session<'_> {
     /// Registers each frame but the first against the one before. A chunk reaches the engine once, to serve as
     /// both sides.
     pub fn steps(&mut self, movie: &dyn Source) -> Result<Vec<Registration>> {
+        let (later, reads) = (1..movie.frame_count(), |run: Range<usize>| once(run.start - 1..run.end));
+        if let Some(steps) =
+            self.scatter::<(), _, _>((Step::FramesInSequence, &()), movie, (later, &[]), reads)?
+        {
+            return Ok(steps);
+        }
         let (mut steps, mut holder) = (Vec::new(), Holder::new(self.engine)?);
         for chunk in chunks(1..movie.frame_count(), self.chunk(movie)) {
             let (part, count) = (Crop::frames(movie, chunk.start - 1..chunk.end), chunk.len());

@@ -2,7 +2,8 @@
 
 use super::frame::POINT;
 use super::{Frame, Model};
-use crate::{Field, Shift, Transform, Xyz};
+use crate::register::Status;
+use crate::{Extent, Field, Shift, Transform, Xyz};
 use imagekit_core::Size;
 use rayon::prelude::*;
 
@@ -56,6 +57,24 @@ impl Drift {
             };
         }
         Self { frames, fields, model, line_offset, size, bounds }
+    }
+
+    /// One with these frames of this `size`, each with its transform, field, correlation and status.
+    #[doc(hidden)]
+    pub fn from_parts(
+        (model, line_offset, size): (Model, f64, Size),
+        frames: impl IntoIterator<Item = (Transform, Option<Field>, f64, Status)>,
+    ) -> Self {
+        let frame = |(transform, field, correlation, status)| {
+            (Frame { correlation, status, ..Frame::BLANK }.placed(transform, size), field)
+        };
+        let (frames, fields) = frames.into_iter().map(frame).unzip();
+        Self::new(frames, fields, model, line_offset, size)
+    }
+
+    /// The size of the frames that were tracked.
+    pub fn extent(&self) -> Extent {
+        self.size.into()
     }
 
     /// The frames, in order of time.

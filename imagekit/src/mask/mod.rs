@@ -13,6 +13,7 @@ use std::sync::Arc;
 use bytemuck::cast_slice;
 use imagekit_core::ndarray::{ArrayView3, AsArray};
 use imagekit_core::{Size, with_sample_type};
+use serde::{Deserialize, Serialize};
 
 pub(crate) use self::fade::fade;
 pub(crate) use self::fill::fill;
@@ -30,7 +31,7 @@ use crate::{Buffer, Crop, Cuboid, Error, Extent, Rank, Region, Result, Sample, S
 /// let above_the_caption = Array2::from_shape_fn((512, 512), |(y, _)| y < 480);
 /// let options = Options::new().mask(Mask::new(&above_the_caption));
 /// ```
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mask {
     valid: Arc<Vec<bool>>,
     size: Size,

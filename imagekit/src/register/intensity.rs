@@ -1,10 +1,13 @@
 //! Any source as one channel of a type that engines correlate.
 
+use std::any::Any;
+
 use bytemuck::{cast_slice, cast_slice_mut};
 use imagekit_core::executor::check_cancelled;
 use imagekit_core::with_sample_type;
 use rayon::prelude::*;
 
+use crate::tasks::{self, Recipe};
 use crate::{Buffer, Crop, Region, Result, Sample, SampleType, Shape, Source};
 
 /// The sum of a source's channels as `f32`, each frame with an offset and a scale of its own, which registration ignores.
@@ -49,6 +52,10 @@ impl Source for Intensity<'_> {
                 check_cancelled()
             })
         })
+    }
+
+    fn provide(&self, region: &Region, request: &mut dyn Any) -> Result<()> {
+        tasks::answer(region, request, |packer| Ok(packer.frames(self.0, region)?.map(Recipe::Intensity)))
     }
 }
 

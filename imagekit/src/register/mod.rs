@@ -37,5 +37,5 @@ pub use options::{Method, Options, Precision};
 pub use reference::Reference;
 pub use registrar::Registrar;
 pub use registration::{Registration, Status};
-pub(crate) use state::RegistrarState;
+pub(crate) use state::{RegistrarState, Snapshot};
 pub(crate) use workers::Workers;

@@ -2,11 +2,13 @@
 
 pub use imagekit_core::engine::Precision;
 
+use serde::{Deserialize, Serialize};
+
 use super::Model;
 use crate::{Error, Mask, Result, Xyz};
 
 /// How a shift is found.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Method {
     /// Refines every match, and searches wherever one phase correlation leaves a doubt. Copes with narrow overlaps, few
@@ -25,7 +27,7 @@ pub enum Method {
 ///
 /// let options = Options::new().method(Method::Fast).max_shift(20.0);
 /// ```
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[must_use]
 pub struct Options {
     pub(crate) method: Method,

@@ -2,11 +2,13 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Doubt, Matches, Model};
 use crate::{Shift, Transform};
 
 /// Whether a [`Registration`]'s shift can be trusted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Status {
     /// One shift fits clearly better than any other.
@@ -29,7 +31,7 @@ impl fmt::Display for Status {
 }
 
 /// The shift or the transform between two images, and how far it can be trusted.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[must_use]
 pub struct Registration {
     shift: Shift,

@@ -1,7 +1,10 @@
 //! What a registrar holds: its workers, its options and a kept reference.
 
-use imagekit_core::Size;
+use std::sync::Arc;
+
 use imagekit_core::engine::{Correlator, Images, Spectra};
+use imagekit_core::{Size, executor};
+use serde::{Deserialize, Serialize};
 
 use super::matching::{self, Pairs};
 use super::models::{self, Job};
@@ -9,7 +12,7 @@ use super::{
     Camera, Doubt, Geometry, Matches, Model, Options, Parameters, Registration, Workers, as_intensities,
 };
 use crate::camera::Specimen;
-use crate::{Engine, Error, Result, Shift, Source, Transform};
+use crate::{Buffer, Engine, Error, Result, Shift, Source, Transform};
 
 pub(crate) struct RegistrarState {
     pub workers: Workers,
@@ -29,6 +32,32 @@ struct Kept {
     image: Images<'static>,
     size: Size,
     spectrum: Option<(Size, Spectra)>,
+    /// Its pixels, if there is a cluster that may need them.
+    copy: Option<Arc<Buffer>>,
+}
+
+/// All that decides a registrar's answers.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Snapshot {
+    options: Options,
+    camera: Camera,
+    is_rough: bool,
+    deformation: f64,
+    names_model: bool,
+    kept: Option<Arc<Buffer>>,
+}
+
+impl Default for Snapshot {
+    fn default() -> Self {
+        Self {
+            options: Options::new(),
+            camera: Camera::AtZero,
+            is_rough: false,
+            deformation: 0.0,
+            names_model: false,
+            kept: None,
+        }
+    }
 }
 
 impl RegistrarState {
@@ -49,6 +78,30 @@ impl RegistrarState {
     pub fn for_users(engine: &Engine, options: Options) -> Result<Self> {
         let mut state = Self::new(engine, options)?;
         (state.workers.reports, state.names_model) = (true, true);
+        Ok(state)
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        let (&Self { camera, is_rough, deformation, names_model, .. }, options) =
+            (self, self.options.clone());
+        let kept = self.kept.as_ref().and_then(|kept| kept.copy.clone());
+        Snapshot { options, camera, is_rough, deformation, names_model, kept }
+    }
+
+    /// One that answers as another did. It has the plans and the memory of the `last`, if they suit.
+    pub fn reused<'a>(
+        engine: &Engine,
+        last: &'a mut Option<Self>,
+        snapshot: Snapshot,
+    ) -> Result<&'a mut Self> {
+        let Snapshot { options, camera, is_rough, deformation, names_model, kept } = snapshot;
+        let workers =
+            last.take().map(|last| last.workers).filter(|workers| workers.precision == options.precision);
+        let mut workers = workers.map_or_else(|| Workers::new(engine, &options), Ok)?;
+        workers.is_host_bound = false;
+        let state =
+            last.insert(Self { workers, options, camera, is_rough, deformation, names_model, kept: None });
+        state.keep(kept.as_deref().map(|kept| kept as _))?;
         Ok(state)
     }
 
@@ -134,9 +187,11 @@ impl RegistrarState {
         if let Some(reference) = reference {
             let size = reference.size();
             Geometry::new(size, size, &self.options)?;
+            let copy = executor::cluster().map(|_| Buffer::of(reference).map(Arc::new)).transpose()?;
+            let reference = copy.as_deref().map_or(reference, |copy| copy);
             let image =
                 masked([(reference, 0)], &self.options, |[reference]| self.workers.first().keep(reference))?;
-            self.kept = Some(Kept { image, size, spectrum: None });
+            self.kept = Some(Kept { image, size, spectrum: None, copy });
         }
         Ok(())
     }
@@ -145,7 +200,7 @@ impl RegistrarState {
     pub fn against_kept(&mut self, moving: &dyn Source) -> Result<Vec<Registration>> {
         let job = &Job::new(&self.options, true, self.names_model);
         let (parameters, Self { workers, options, kept, .. }) = (&self.parameters(), self);
-        let Kept { image: reference, size, spectrum } = kept.as_mut().expect("a reference was kept");
+        let Kept { image: reference, size, spectrum, .. } = kept.as_mut().expect("a reference was kept");
         let geometry = &Geometry::new(*size, moving.size(), options)?;
         let shape = geometry.first_shape;
         let (_, spectrum) = &*match spectrum.take_if(|(made_for, _)| *made_for == shape) {

@@ -21,7 +21,7 @@ type Work<'a, R> = dyn Fn(&mut dyn Correlator, Range<usize>) -> Result<Vec<R>> +
 
 pub(crate) struct Workers {
     engine: Engine,
-    precision: Precision,
+    pub(super) precision: Precision,
     correlators: Vec<Box<dyn Correlator>>,
     /// The scratch memory that all together can have: what was seen to be free, or less since an allocation failed.
     memory: usize,

@@ -1,10 +1,13 @@
+use std::any::Any;
 use std::fmt;
 
+use imagekit_core::chunks;
 use imagekit_core::executor::check_cancelled;
 use rayon::prelude::*;
 
 use super::Deformer;
-use crate::{Buffer, Crop, Cuboid, Engine, Metadata, Region, Result, SampleType, Shape, Source};
+use crate::tasks::{self, Recipe};
+use crate::{Buffer, Crop, Cuboid, Engine, Metadata, Region, Result, SampleType, Shape, Sink, Source, copy};
 
 /// About how many bytes of frames are made at once, so that every thread has some.
 const CHUNK_BYTES: usize = 64 << 20;
@@ -49,6 +52,32 @@ impl<'a> Resampled<'a> {
         let sizes = [stored.size(), resampled.frame(&resampled.shape().whole()).size];
         resampled.resamplers.iter().try_for_each(|resampler| resampler.check(sizes))?;
         Ok(resampled)
+    }
+
+    /// As [`copy`], but frames that go to the engine's own device do not leave it.
+    ///
+    /// # Errors
+    /// As that.
+    pub fn write_to(&self, sink: &mut dyn Sink) -> Result<()> {
+        sink.check_holds(self.shape(), self.sample_type())?;
+        let channel = |shape: Shape, c: usize| Region { c: c..c + 1, ..shape.whole() };
+        let is_on_device = self.engine.context().is_some()
+            && !self.frames_are_planes()
+            && self.engine.backend().holds_sink(&mut Crop(&mut *sink, channel(self.shape(), 0)))?;
+        if !is_on_device {
+            return copy(self, sink, |_| ());
+        }
+        let batch = (CHUNK_BYTES / Shape::of(self.shape().size()).bytes(self.sample_type())).max(1);
+        for c in 0..self.shape().c {
+            for t in chunks(0..self.shape().t, batch) {
+                check_cancelled()?;
+                let all = Vec::from_iter(self.resamplers[t.clone()].iter().map(|each| each.0.clone()));
+                let [from, to] = [self.movie.shape(), self.shape()]
+                    .map(|shape| Region { t: t.clone(), ..channel(shape, c) });
+                self.engine.deform(&Crop(&self.movie, from), &all, &mut Crop(&mut *sink, to))?;
+            }
+        }
+        Ok(())
     }
 
     fn frames_are_planes(&self) -> bool {
@@ -112,6 +141,16 @@ impl Source for Resampled<'_> {
                     &mut sink,
                 )
             })
+        })
+    }
+
+    fn provide(&self, region: &Region, request: &mut dyn Any) -> Result<()> {
+        tasks::answer(region, request, |packer| {
+            if self.shape() != self.movie.shape() || region.c.len() != self.shape().c {
+                return Ok(None);
+            }
+            let deformations = self.resamplers[region.t.clone()].iter().map(|each| each.0.clone()).collect();
+            Ok(packer.frames(&*self.movie, region)?.map(|movie| Recipe::Resampled(movie, deformations)))
         })
     }
 

@@ -40,10 +40,14 @@ mod solve;
 mod stage_axes;
 mod tile;
 
+#[cfg(feature = "io")]
+pub(crate) use files::{FileTile, Reader};
+pub(crate) use fuse::Layer;
 pub use fuse::{Blend, FuseOptions, Mosaic, estimate_flat};
 #[cfg(feature = "io")]
 pub use layout::{Corner, Grid, Layout, Order, PositionsFormat, PositionsWriter};
 pub use link::{Link, Verdict};
+pub(crate) use measure::measure_group;
 pub use options::PlaceOptions;
 pub use place::place;
 pub use placement::{Basis, Placement};

@@ -1,6 +1,7 @@
 //! Which tiles to compare.
 
 use imagekit_core::volume;
+use serde::{Deserialize, Serialize};
 
 use super::Tile;
 use crate::Shift;
@@ -16,8 +17,8 @@ const DETOUR: f64 = 1.5;
 const LONGEST_SWEEP: usize = 8192;
 
 /// Two tiles, and where the second is thought to lie if the first is at the origin.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Pair {
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Pair {
     pub tiles: [usize; 2],
     pub nominal: Shift,
 }

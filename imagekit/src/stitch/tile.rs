@@ -1,10 +1,11 @@
 use cuda_driver::Extent;
+use serde::{Deserialize, Serialize};
 
 use super::Position;
 use imagekit_core::Size;
 
 /// One tile of a [`Scan`](super::Scan).
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Tile {
     pub(super) name: String,
     pub(super) position: Position,

@@ -3,11 +3,13 @@
 use std::any::Any;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Gains, Measured, Overlap, OverlapSums, RingSums, Surface, Warper, Window};
 use crate::{Result, Size, Source};
 
 /// The floating-point type that transforms are computed in.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Precision {
     /// Single precision, whose rounding is far below the noise of real images.
     #[default]

@@ -1,8 +1,10 @@
+use serde::{Deserialize, Serialize};
+
 use super::Resampling;
 use crate::{Cuboid, Field, Size, Xyz};
 
 /// A [`Resampling`] with a displacement field: `out(p) = image(transform(p) + field(p))`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Deformation {
     /// The transform, the interpolation and the fill.
     pub how: Resampling,

@@ -1,9 +1,11 @@
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Cuboid, Size, Transform, Xyz};
 
 /// How values between pixels are found.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Interpolation {
     /// The nearest pixel, which keeps values as they were measured.
     Nearest,
@@ -33,7 +35,7 @@ impl Interpolation {
 
 /// `out(p) = image(transform(p))`, interpolated separably. Pixels past the image's edge repeat the edge, but where the
 /// nearest pixel is outside, the result is `fill`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Resampling {
     /// From a position in the output to that in the image.
     pub transform: Transform,

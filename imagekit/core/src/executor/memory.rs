@@ -4,6 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use bytemuck::Zeroable;
 use ndarray::{Array, Dimension, IntoDimension};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::{Error, Result};
 
@@ -72,6 +73,21 @@ impl Bytes {
 
     fn start(&self) -> usize {
         if self.words.is_empty() { 0 } else { self.words.as_ptr().addr().wrapping_neg() % Self::LINE }
+    }
+}
+
+impl Serialize for Bytes {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Bytes {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let stored = <&[u8]>::deserialize(deserializer)?;
+        let mut bytes = Self::zeros(stored.len()).map_err(de::Error::custom)?;
+        bytes.copy_from_slice(stored);
+        Ok(bytes)
     }
 }
 

@@ -1,5 +1,6 @@
 //! What every long job runs under: threads, a bound on memory, progress and cancellation; and its buffers and pipeline.
 
+mod cluster;
 mod memory;
 mod pipeline;
 mod pool;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+pub use cluster::{Cluster, Task};
 pub use memory::{Bytes, array_of_zeros, prefer_huge_pages, zeros};
 pub use pipeline::{SLOTS, pipeline};
 pub use pool::{BufferPool, PooledBuffer};
@@ -34,6 +36,7 @@ pub struct Executor {
     threads: Option<usize>,
     memory_limit: Option<usize>,
     progress: Option<Arc<dyn Fn(f64) + Send + Sync>>,
+    cluster: Option<Arc<dyn Cluster>>,
     is_cancelled: Arc<AtomicBool>,
 }
 
@@ -63,6 +66,12 @@ impl Executor {
         Self { progress: Some(Arc::new(progress)), ..self }
     }
 
+    /// Has other processes do the bulk of tracking, placing and fusing, as far as they can read the images.
+    #[doc(hidden)]
+    pub fn cluster(self, cluster: Arc<dyn Cluster>) -> Self {
+        Self { cluster: Some(cluster), ..self }
+    }
+
     /// Makes the jobs under way, and all later ones, end with [`Error::Cancelled`]. Their output files do not appear.
     pub fn cancel(&self) {
         self.is_cancelled.store(true, Relaxed);
@@ -76,7 +85,15 @@ impl Executor {
         &self,
         jobs: impl FnOnce() -> Result<R, E> + Send,
     ) -> Result<R, E> {
-        pool(Some(self.clone()), self.threads.unwrap_or(0))?.install(jobs)
+        self.start()?.install(jobs)
+    }
+
+    /// Starts its threads, to be kept for many short jobs. Whatever runs on them is under these settings.
+    ///
+    /// # Errors
+    /// If no thread can be started.
+    pub fn start(&self) -> Result<ThreadPool> {
+        pool(Some(self.clone()), self.threads.unwrap_or(0))
     }
 }
 
@@ -104,6 +121,11 @@ fn pool(executor: Option<Executor>, threads: usize) -> Result<ThreadPool> {
 /// The bound on memory that this thread works under.
 pub fn memory_limit() -> Option<usize> {
     CURRENT.with_borrow(|current| current.as_ref()?.memory_limit)
+}
+
+/// The cluster that this thread's job may use.
+pub fn cluster() -> Option<Arc<dyn Cluster>> {
+    CURRENT.with_borrow(|current| current.as_ref()?.cluster.clone())
 }
 
 /// Whether this thread's job is cancelled. A loop may then skip its work, if [`check_cancelled`] follows it.

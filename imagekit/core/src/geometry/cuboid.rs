@@ -1,10 +1,12 @@
 use std::array::from_fn;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Size, volume};
 
 /// A box of an image's voxels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cuboid {
     /// Its first voxel, as `[x, y, z]`.
     pub origin: Size,

@@ -1,5 +1,7 @@
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Shift, Xyz, volume};
 use crate::{Error, Result};
 
@@ -17,7 +19,7 @@ use crate::{Error, Result};
 /// assert!((field.at(Xyz::xy(5.0, 80.0)).x - 0.5).abs() < 1e-6);
 /// # Ok::<(), imagekit_core::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Field {
     origin: Xyz<f64>,
     spacing: Xyz<f64>,

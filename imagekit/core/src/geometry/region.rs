@@ -2,11 +2,12 @@ use std::array::from_fn;
 use std::ops::Range;
 
 use ndarray::{ArrayBase, Ix5, RawData};
+use serde::{Deserialize, Serialize};
 
 use super::{Cuboid, PlaneIndex, Shape};
 
 /// A range along each axis of an image. Its samples are packed in the order t, z, c, y, x, with x changing fastest.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Region {
     /// Time points.
     pub t: Range<usize>,

@@ -1,11 +1,13 @@
 use std::fmt;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Region, Size};
 use crate::{Error, Result, SampleType};
 
 /// The length of each axis of an image.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Shape {
     /// Time points.
     pub t: usize,
@@ -20,7 +22,7 @@ pub struct Shape {
 }
 
 /// The position of a plane in an image, counted from 0. The default is the first plane.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct PlaneIndex {
     /// The time point.
     pub t: usize,

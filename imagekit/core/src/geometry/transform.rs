@@ -1,6 +1,7 @@
 use std::ops::Mul;
 
 use glam::{DAffine3, DMat3, DVec3};
+use serde::{Deserialize, Serialize};
 
 use super::{Shift, Xyz};
 
@@ -16,7 +17,7 @@ use super::{Shift, Xyz};
 /// assert_eq!(both.apply(Xyz::xy(1.0, 2.0)), Xyz::xy(3.0, 1.0));
 /// assert_eq!(both.inverse().apply(Xyz::xy(3.0, 1.0)), Xyz::xy(1.0, 2.0));
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Transform(DAffine3);
 
 impl Transform {

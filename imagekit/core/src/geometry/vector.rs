@@ -5,6 +5,7 @@ use std::iter::Sum;
 use std::ops::{Add, AddAssign, Div, Index, IndexMut, Mul, Neg, Sub};
 
 use num_traits::ConstZero;
+use serde::{Deserialize, Serialize};
 
 /// How far content moved, in pixels: `moving(p) = reference(p - shift)`.
 ///
@@ -23,7 +24,7 @@ pub type Shift = Xyz<f64>;
 /// assert_eq!((Xyz::xy(7.0, -8.0) - Xyz::xy(1.0, 0.0)).length(), 10.0);
 /// assert_eq!((Xyz::new(1, 2, 3) * 2)[2], 6);
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Xyz<T> {
     /// To the right: the last axis of an array.
     pub x: T,

@@ -1,12 +1,14 @@
 use std::ops::{Deref, DerefMut, Range};
 
+use serde::{Deserialize, Serialize};
+
 use super::{Sink, Source};
 use crate::engine::Store;
 use crate::executor::{Bytes, prefer_huge_pages};
 use crate::{Region, Result, SampleType, Shape};
 
 /// A packed image of any sample type in host memory, its own or borrowed. It is a [`Source`] and a [`Sink`].
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Buffer<B = Bytes> {
     /// The length of each axis.
     pub shape: Shape,

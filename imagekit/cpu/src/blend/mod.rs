@@ -11,6 +11,7 @@ use imagekit_core::ndarray::{Array2, ArrayView3, Axis};
 use imagekit_core::{Cuboid, Real, Sample, SampleType, Size, vectorised, with_sample_type};
 use rayon::prelude::*;
 use rustfft::num_traits::Float;
+use serde::{Deserialize, Serialize};
 
 use crate::resample::{RowSampler, reset, update};
 
@@ -18,7 +19,7 @@ use crate::resample::{RowSampler, reset, update};
 const CHUNK: usize = 1 << 18;
 
 /// What a mosaic shows where tiles overlap. Each passes over a tile that is NaN, masked or mere padding there.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Blend {
     /// The last tile of the scan.
@@ -34,7 +35,7 @@ pub enum Blend {
 }
 
 /// A flat-field correction: `(pixel − dark) × gain`, both as `[y, x]` in standard layout.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct FlatField {
     /// What is stored where there is no light.
     pub dark: Array2<f32>,
@@ -43,7 +44,7 @@ pub struct FlatField {
 }
 
 /// A tile on a mosaic's grid.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Placed {
     /// The pixels of the mosaic that it covers, which are as many as it has. If it is turned, a box around them.
     pub cover: Cuboid,

@@ -18,7 +18,9 @@ pub struct Batch<'a, P> {
 }
 
 impl<'a, P: Sample> Batch<'a, P> {
-    pub(crate) fn new(source: impl Source + 'a) -> Self {
+    /// The time points of a source that has one channel, and this type.
+    #[doc(hidden)]
+    pub fn new(source: impl Source + 'a) -> Self {
         Self { source: Box::new(source), pixel: PhantomData }
     }
 

@@ -39,6 +39,11 @@ impl Disk {
         self.writes.load(Ordering::Relaxed) > FEW_FILES
     }
 
+    /// Notes that other processes write files which it cannot count.
+    pub fn expect_many_files(&self) {
+        self.writes.fetch_add(FEW_FILES + 1, Ordering::Relaxed);
+    }
+
     /// Notes a write to a file in `folder`.
     pub fn count(&self, folder: &Path, bytes: usize) {
         self.writes.fetch_add(1, Ordering::Relaxed);

@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod disk;
+mod shared;
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -34,7 +35,11 @@ pub fn abandon() {
 }
 
 fn remove(draft: &Draft) {
-    *draft.write().unwrap_or_else(PoisonError::into_inner) = None;
+    let mut draft = draft.write().unwrap_or_else(PoisonError::into_inner);
+    let Some(hidden) = draft.take() else { return };
+    // Under another name, no other process adds to it meanwhile.
+    let aside = hidden.path().with_extension("gone");
+    _ = fs::rename(hidden.path(), &aside).and_then(|()| fs::remove_dir_all(aside));
 }
 
 /// It is written in a hidden folder beside its destination, and moved by [`finish`](Self::finish). Dropping it removes
@@ -103,9 +108,18 @@ impl OutputFolder {
 
     /// Adds `bytes` to a file of the output, which is made if need be, as are the folders that lead to it.
     pub fn append(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
+        self.write(File::options().append(true).create(true), name, bytes)
+    }
+
+    /// Likewise, in place of what the file holds.
+    pub fn replace(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
+        self.write(File::options().write(true).create(true).truncate(true), name, bytes)
+    }
+
+    fn write(&self, how: &fs::OpenOptions, name: &str, bytes: &[u8]) -> io::Result<()> {
         self.within(|hidden| {
             let path = name.split('/').fold(hidden.join(OUTPUT), |path, name| path.join(name));
-            let open = || File::options().create(true).append(true).open(&path);
+            let open = || how.open(&path);
             let mut file = match open() {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {
                     // If someone removed the draft, a new one would lack what was written before.

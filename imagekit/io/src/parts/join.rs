@@ -1,5 +1,7 @@
 //! Where each plane of an image lies among its parts.
 
+use serde::{Deserialize, Serialize};
+
 use super::labels::{CHANNEL, LabelledAxes, SLICE, TIME, number};
 use crate::limits::MAX_PLANES;
 use crate::{Metadata, PlaneIndex, Remedy, Shape, Warning};
@@ -10,10 +12,10 @@ const TOLERANCE: f64 = 0.05;
 const LEAST_WAVELENGTH: f64 = 200.0;
 
 /// Parts that follow one another along t, z and c. Each may be of any length along an axis that has labels.
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Join(Planes);
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 enum Planes {
     /// For each axis, the index that follows each part.
     Ends([Vec<usize>; 3]),

@@ -17,4 +17,4 @@ pub(crate) use collection::Collection;
 pub(crate) use inventory::files_beyond;
 pub use node::is_zarr;
 pub(crate) use writer::holds;
-pub use writer::{ZarrVersion, ZarrWriter};
+pub use writer::{ZarrDraft, ZarrVersion, ZarrWriter};

@@ -8,6 +8,7 @@ mod start;
 
 use std::ops::Range;
 
+pub(crate) use self::start::Binned;
 use self::start::Start;
 use super::session::Session;
 use super::track::{fill_gaps, interpolate, is_within, keeping_rough, widened};

@@ -1,5 +1,6 @@
 //! A rough track to start from: each frame's shift from one of them, a chain of the frames, or a chain of sums if single ones are too noisy.
 
+use std::any::Any;
 use std::ops::Range;
 
 use imagekit_cpu::Standardised;
@@ -10,6 +11,7 @@ use crate::drift::session::Session;
 use crate::drift::sum::Sum;
 use crate::drift::track::{interpolate, is_within, widened};
 use crate::drift::{Frame, chain};
+use crate::tasks::{self, Recipe};
 use crate::{Crop, Region, Result, SampleType, Shape, Shift, Source};
 
 /// A chain is tried if at least half of this many pairs, spread over the movie, match.
@@ -114,9 +116,9 @@ fn most_steps(links: &dyn Source, mut holds: impl FnMut(usize) -> Result<bool>) 
 }
 
 /// Sums of `bin` consecutive frames. The last takes those that are left over too.
-struct Binned<'a> {
-    movie: &'a dyn Source,
-    bin: usize,
+pub(crate) struct Binned<'a> {
+    pub movie: &'a dyn Source,
+    pub bin: usize,
 }
 
 impl Binned<'_> {
@@ -159,6 +161,14 @@ impl Source for Binned<'_> {
 
     fn chunk_shape(&self) -> Shape {
         Shape { t: 1, ..self.shape() }
+    }
+
+    fn provide(&self, region: &Region, request: &mut dyn Any) -> Result<()> {
+        let summed =
+            Region { t: region.t.start * self.bin..self.frames(region.t.end - 1).end, ..region.clone() };
+        tasks::answer(region, request, |packer| {
+            Ok(packer.frames(self.movie, &summed)?.map(|movie| Recipe::Binned(movie, self.bin)))
+        })
     }
 
     /// Registration reads whole frames.

@@ -2,10 +2,12 @@
 
 use imagekit_core::Size;
 use imagekit_core::engine::Patches;
+use serde::{Deserialize, Serialize};
 
 use crate::{Shift, Xyz};
 
 /// A grid that holds the window of each of some frames. A window follows its frame by whole patches, so that all share the template's.
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Canvas {
     pub size: Size,
     /// Its first pixel, as a position at a shift of zero.

@@ -15,20 +15,20 @@ use crate::{Crop, Cuboid, Result, Source, View};
 pub(super) struct Witnesses<'a> {
     stage: Stage<'a>,
     movie: &'a dyn Source,
-    best: Vec<(usize, Fit)>,
+    best: &'a [(usize, Fit)],
 }
 
 impl<'a> Witnesses<'a> {
+    pub fn new(stage: Stage<'a>, movie: &'a dyn Source, best: &'a [(usize, Fit)]) -> Self {
+        Self { stage, movie, best }
+    }
+
     /// Those among some frames, each with its time.
-    pub fn among<'b>(
-        stage: Stage<'a>,
-        movie: &'a dyn Source,
-        fits: impl Iterator<Item = (usize, &'b Fit)>,
-    ) -> Self {
+    pub fn best_of<'b>(fits: impl Iterator<Item = (usize, &'b Fit)>) -> Vec<(usize, Fit)> {
         let merit = |fit: &Fit| f64::from(fit.frame.doubt.is_none()) + fit.likeness.correlation;
         let mut whole = Vec::from_iter(fits.filter(|(_, fit)| fit.is_whole()));
         whole.sort_by(|a, b| merit(b.1).total_cmp(&merit(a.1)));
-        Self { stage, movie, best: whole.into_iter().take(2).map(|(t, fit)| (t, fit.clone())).collect() }
+        whole.into_iter().take(2).map(|(t, fit)| (t, fit.clone())).collect()
     }
 
     /// Trusts the frame at time `t` if it surely lies on a witness.

@@ -7,6 +7,7 @@ use std::ops::RangeInclusive;
 
 use glam::{Mat3A, Vec3A};
 use imagekit_core::engine::PatchSums;
+use serde::{Deserialize, Serialize};
 
 use super::lattice::Lattice;
 use super::template::{Response, trace};
@@ -35,7 +36,7 @@ pub(super) struct Evidence {
 }
 
 /// How a frame, as it was laid, compares with the template.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Likeness {
     /// Pearson's, over all that both show.
     pub correlation: f64,

@@ -5,6 +5,7 @@ use imagekit_core::executor::{check_cancelled, is_cancelled};
 use imagekit_core::{Size, chunks};
 use imagekit_cpu::matrix::dot;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::canvas::Canvas;
 use super::evidence::{Evidence, Likeness};
@@ -28,7 +29,7 @@ const LARGEST_ERROR: f32 = 0.5;
 const MOST_ASTRAY: f32 = 0.05;
 
 /// One frame's field.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Fit {
     /// What its shift was found to be.
     pub frame: Frame,

@@ -147,7 +147,8 @@ impl Lattice {
         None
     }
 
-    fn of_patches(size @ [.., depth]: Size, patch: Size) -> Result<Self> {
+    /// For frames of `size`, with patches of this size.
+    pub fn of_patches(size @ [.., depth]: Size, patch: Size) -> Result<Self> {
         let counts: Size = std::array::from_fn(|axis| size[axis].div_ceil(patch[axis]));
         let [x, y, z] = [0, 1, 2].map(|axis| Axis::new(counts[axis], patch[axis]));
         let (axes, components) = ([x?, y?, z?], if depth < LEAST_DEPTH { 2 } else { 3 });

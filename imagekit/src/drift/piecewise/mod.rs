@@ -4,7 +4,7 @@
 //!    A frame that deforms too far for those starts from the phase correlation of its [`blocks`].
 //! 2. The [`template`] becomes the mean of that sample, which is fitted again until it settles. Each round learns the [`prior`], which says
 //!    how smooth the fields are.
-//! 3. All other frames are fitted to the last template, as they stream by.
+//! 3. All other frames are fitted to the last template, as they [`stream`] by.
 
 mod blocks;
 mod canvas;
@@ -13,21 +13,22 @@ mod evidence;
 mod fit;
 mod lattice;
 mod prior;
+mod stream;
 mod template;
 
 use std::collections::HashMap;
 use std::ops::{ControlFlow, Range};
 
-use imagekit_core::chunks;
 use imagekit_cpu::matrix::dot;
 use ndarray::Array3;
-use rayon::prelude::*;
 
 use self::canvas::Canvas;
 use self::confirm::Witnesses;
 use self::fit::{Fit, Stage, overlay};
 use self::lattice::Lattice;
 use self::prior::Prior;
+pub(crate) use self::stream::fit_run;
+use self::stream::{Start, Stream};
 use self::template::Template;
 pub(super) use self::template::moments;
 use super::Frame;
@@ -103,28 +104,16 @@ pub(super) fn track(
                 ControlFlow::Continue(finer) => lattice = finer,
             }
         };
-        let (stage, lattice) = (Stage { backend, lattice: &lattice, canvas: &canvas }, &lattice);
-        let level = fits[0].level;
-        let witnesses = Witnesses::among(stage, movie, times.iter().copied().zip(&fits));
+        let (stage, level) = (Stage { backend, lattice: &lattice, canvas: &canvas }, fits[0].level);
+        let witnesses = &Witnesses::best_of(times.iter().copied().zip(&fits));
         let mut fitted: HashMap<_, _> = times.into_iter().zip(fits).collect();
-        // Often enough for a bar of progress, and seldom enough to keep every thread busy.
-        let at_once = backend.batching().most_pairs.saturating_mul(8 * rayon::current_num_threads());
-        for chunk in chunks(stretch, session.chunk(movie).min(at_once)) {
-            let fit = |t: usize| fitted.remove(&t).unwrap_or_else(|| Fit::new(lattice, frames[t], level));
-            let mut fits: Vec<_> = chunk.clone().map(fit).collect();
-            if fits.iter().any(|fit| !fit.is_done) {
-                let part = Crop::frames(movie, chunk.clone());
-                settle(session, stage, (&template, &prior), holder.hold(&part)?, &mut fits)?;
+        let starts = stretch.clone().map(|t| Start(frames[t], fitted.remove(&t).map(Box::new))).collect();
+        let stream = Stream { stage, template: &template, prior: &prior, level, witnesses };
+        for (t, found) in stretch.clone().zip(stream.fit(session, (movie, &mut holder), (stretch, starts))?) {
+            (frames[t], fields[t]) = found;
+            if !is_tied && frames[t].status == Status::Ok {
+                (frames[t].status, frames[t].doubt) = (Status::Unreliable, Some(Doubt::Partial));
             }
-            chunk.clone().zip(&mut fits).try_for_each(|(t, fit)| witnesses.confirm(session, t, fit))?;
-            let concluded: Vec<_> = fits.par_iter().map(|fit| stage.conclude(fit, movie.size()[2])).collect();
-            for (t, concluded) in chunk.clone().zip(concluded) {
-                (frames[t], fields[t]) = concluded?;
-                if !is_tied && frames[t].status == Status::Ok {
-                    (frames[t].status, frames[t].doubt) = (Status::Unreliable, Some(Doubt::Partial));
-                }
-            }
-            (session.advance)(chunk.len());
         }
         let [x, y, z] = template.size;
         before = Some((

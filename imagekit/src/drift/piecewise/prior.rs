@@ -8,6 +8,7 @@
 use imagekit_core::executor::{check_cancelled, until_cancelled};
 use imagekit_cpu::matrix::{dot, multiply};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::evidence::Evidence;
 use super::lattice::Lattice;
@@ -28,6 +29,7 @@ const RARITIES: [f32; 2] = [6.0, 10.0];
 /// A shift keeps at least this variance, in square pixels.
 const LEAST_SHIFT: f32 = 0.01;
 
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Prior {
     /// For each band.
     pub variances: Vec<f32>,

@@ -9,6 +9,7 @@ use imagekit_core::engine::{Backend, PatchSums, Patches, Store};
 use imagekit_core::executor::{check_cancelled, is_cancelled, zeros};
 use imagekit_core::{Size, volume};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::lattice::Lattice;
 use crate::{Buffer, Region, Result, SampleType, Shape};
@@ -26,7 +27,7 @@ pub(super) type Sums = Vec<[f32; 2]>;
 type Gradients = [[f32; 3]; 2];
 
 /// What a patch tells, for noise of variance 1. All is 0 if it is empty.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Response {
     /// Its valid pixels.
     pub count: f32,
@@ -44,6 +45,27 @@ pub(super) struct Template {
     pub on_engine: Box<dyn Store>,
     responses: Vec<Response>,
     patch: Size,
+}
+
+/// A template that is all on the host.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Packed {
+    pixels: Vec<f32>,
+    image: Buffer,
+    responses: Vec<Response>,
+    patch: Size,
+}
+
+impl Packed {
+    pub fn unpack(self, backend: &dyn Backend) -> Result<Template> {
+        let (Self { pixels, image, responses, patch }, mut on_engine) = (self, backend.store()?);
+        on_engine.reshape(image.shape, SampleType::F32)?;
+        for (z, slice) in image.bytes.chunks(image.bytes.len() / image.shape.z).enumerate() {
+            check_cancelled()?;
+            on_engine.write(&Region { z: z..z + 1, ..image.shape.whole() }, slice)?;
+        }
+        Ok(Template { size: image.shape.size(), pixels, on_engine, responses, patch })
+    }
 }
 
 /// The mean and the standard deviation of the finite values of some pixels. The latter is 1 if they are all the same.
@@ -118,13 +140,12 @@ impl Template {
                         .for_each(|(out, [gradient, _])| *out = gradient[c - 1]),
                 }
             });
-        let mut on_engine = backend.store()?;
-        on_engine.reshape(image.shape, SampleType::F32)?;
-        for (z, slice) in image.bytes.chunks(channels * plane * size_of::<f32>()).enumerate() {
-            check_cancelled()?;
-            on_engine.write(&Region { z: z..z + 1, ..image.shape.whole() }, slice)?;
-        }
-        Ok(Self { size, pixels, on_engine, responses: found, patch: lattice.patches.size })
+        Packed { pixels, image, responses: found, patch: lattice.patches.size }.unpack(backend)
+    }
+
+    pub fn pack(&self) -> Result<Packed> {
+        let (pixels, image) = (self.pixels.clone(), Buffer::of(self.on_engine.as_ref())?);
+        Ok(Packed { pixels, image, responses: self.responses.clone(), patch: self.patch })
     }
 
     /// The responses of the patches of a window that begins at this `corner`.

@@ -1,6 +1,7 @@
 //! How uncertain a shift is, in each direction.
 
 use glam::{DMat3, DVec3};
+use serde::{Deserialize, Serialize};
 
 use crate::{Shift, Xyz};
 
@@ -9,7 +10,7 @@ const LEANS: f64 = 0.25;
 
 /// A covariance by its principal axes: orthonormal directions, each with its standard error in pixels. That is infinite
 /// along a direction that is free, because the images say nothing of it.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Covariance(pub [(Shift, f64); 3]);
 
 impl Covariance {

@@ -1,5 +1,7 @@
 //! Weighing the fits of a pair against one another.
 
+use serde::{Deserialize, Serialize};
+
 use super::evidence::{Agreement, COHERENT, RICH};
 use super::first_pass::FirstPass;
 use super::fit::Fit;
@@ -29,7 +31,7 @@ const SHARED: f64 = 4.0 / 3.0;
 const SAME: f64 = 2.0;
 
 /// A shift that fits.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Match {
     pub shift: Shift,
     pub covariance: Covariance,
@@ -53,7 +55,7 @@ impl Match {
 }
 
 /// The matches of a pair.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Matches {
     /// The best first. A blank pair has none.
     pub all: Vec<Match>,

@@ -1,10 +1,12 @@
 //! What differs between the jobs that use the pipeline.
 
+use serde::{Deserialize, Serialize};
+
 use crate::Shift;
 use crate::register::Method;
 
 /// Where the camera's own pattern, dust and overlays match themselves.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Camera {
     /// At a shift of zero, which therefore proves less than any other.
     AtZero,
@@ -15,7 +17,7 @@ pub(crate) enum Camera {
 }
 
 /// A named set of choices.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Parameters {
     /// The fraction of each side over which the first pass's window tapers. Less sees narrower overlaps, and more
     /// makes the unrefined peak more exact.

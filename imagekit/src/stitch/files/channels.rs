@@ -1,5 +1,6 @@
 //! Scans whose tiles were each taken in some of the channels, as when a user explores a slide in Micro-Manager.
 
+use std::any::Any;
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
@@ -7,6 +8,7 @@ use super::reader::Header;
 use crate::io::limits::MAX_PLANES;
 use crate::io::{Format, PlaneInfo, PlaneTable};
 use crate::stitch::Layout;
+use crate::tasks::{self, Recipe};
 use crate::{Metadata, PlaneIndex, Region, Result, SampleType, Shape, Source, Warning};
 
 /// Only Micro-Manager's index names a channel alike in all tiles. Elsewhere, other names may be those of the same channel.
@@ -91,5 +93,13 @@ impl Source for WithAllChannels {
             }
         }
         Ok(())
+    }
+
+    fn provide(&self, region: &Region, request: &mut dyn Any) -> Result<()> {
+        tasks::answer(region, request, |packer| match self.own[region.c.clone()] {
+            [Some(c)] => packer.region(&*self.tile, &Region { c: c..c + 1, ..region.clone() }),
+            [None] => Ok(Some(Recipe::Zeros(region.shape(), self.sample_type()))),
+            _ => Ok(None),
+        })
     }
 }

@@ -11,7 +11,8 @@ mod told;
 use std::sync::Arc;
 
 use self::fields::Field;
-use self::reader::{FileTile, Header, Reader};
+use self::reader::Header;
+pub(crate) use self::reader::{FileTile, Reader};
 use super::layout::{Entry, Extent, Unit};
 use super::stage_axes::Unconfirmed;
 use super::{Layout, Scan, Tile};

@@ -1,6 +1,8 @@
 //! Reading tiles from more files than may be open at once.
 
+use std::any::Any;
 use std::collections::{HashMap, VecDeque};
+use std::hash::Hash;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
@@ -10,7 +12,7 @@ use rayon::prelude::*;
 use crate::io::parts::{FileSet, Join};
 use crate::io::{self, Format, ImageFile, Metadata, OmeSets, ReadOptions};
 use crate::stitch::Layout;
-use crate::stitch::layout::Entry;
+use crate::tasks::{self, Recipe, StoredImage};
 use crate::{PlaneIndex, Region, Result, SampleType, Shape, Source, Warning};
 
 /// The most handles that stay open between reads.
@@ -60,20 +62,31 @@ struct Recent {
 
 impl Reader {
     pub fn new(layout: &Layout, options: ReadOptions) -> Self {
-        let (mut files, mut by_path) = (Vec::new(), HashMap::new());
-        let place = |entry: &Entry| {
+        Self::of(layout.entries.iter().map(|entry| {
             let (path, series) = layout.image(entry);
             // Tiles that are reached through one file of a set, but lie in others, are opened and closed apart.
-            let file = *by_path
-                .entry((path.clone(), entry.through.as_ref().map(|_| entry.image.file.clone())))
-                .or_insert(files.len());
+            let group = (path.clone(), entry.through.as_ref().map(|_| &entry.image.file));
+            (path, group, series.map_or(options, |series| options.series(series)))
+        }))
+    }
+
+    /// For some of another process's images.
+    pub(crate) fn of_stored(images: &[StoredImage]) -> Self {
+        Self::of(images.iter().map(|image| (image.path.clone().into(), image.group, image.options)))
+    }
+
+    /// Each image comes with what tells those that are opened together.
+    fn of<G: Hash + Eq>(images: impl Iterator<Item = (PathBuf, G, ReadOptions)>) -> Self {
+        let (mut files, mut by_group) = (Vec::new(), HashMap::new());
+        let place = |(path, group, options)| {
+            let file = *by_group.entry(group).or_insert(files.len());
             if file == files.len() {
                 files.push(TileFile { path, choices: Vec::new(), images: Mutex::default() });
             }
-            files[file].choices.push(series.map_or(options, |series| options.series(series)));
+            files[file].choices.push(options);
             (file, files[file].choices.len() - 1)
         };
-        let places = layout.entries.iter().map(place).collect();
+        let places = images.map(place).collect();
         Self { files, places, recent: Mutex::default(), sets: OmeSets::default() }
     }
 
@@ -187,5 +200,28 @@ impl Source for FileTile {
                 read(part, &Region { t: t..t + 1, z: z..z + 1, c: c..c + 1, ..region.clone() }, out)
             },
         )
+    }
+
+    fn provide(&self, region: &Region, request: &mut dyn Any) -> Result<()> {
+        tasks::answer(region, request, |packer| {
+            let mut images = Vec::new();
+            for &(image, shape) in &self.images {
+                let (group, place) = self.reader.places[image];
+                let TileFile { path, choices, .. } = &self.reader.files[group];
+                images.push((packer.images.len(), shape));
+                packer.images.push(StoredImage {
+                    path: std::path::absolute(path)?.into(),
+                    group,
+                    options: choices[place],
+                });
+            }
+            let tile = Recipe::Files {
+                shape: self.shape,
+                sample_type: self.sample_type,
+                images,
+                join: self.join.clone(),
+            };
+            Ok(Some(Recipe::Crop(tile.into(), region.clone())))
+        })
     }
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::{Layer, Mosaic};
 use crate::io::Fact;
 use crate::io::{Format, ImageWriter, PyramidWriter, WriteOptions, ZarrWriter};
+use crate::tasks::zarr::write_zarr;
 use crate::{Cuboid, Result, Source, Warning, copy};
 
 impl Mosaic<'_> {
@@ -45,10 +46,9 @@ impl Mosaic<'_> {
         progress: impl FnMut(f64) + Send,
     ) -> Result<()> {
         if Format::from_name(path.as_ref()) == Some(Format::OmeZarr) {
-            let mut writer =
+            let writer =
                 ZarrWriter::create(path.as_ref(), &self.metadata(), options)?.covering(self.covered());
-            copy(self, &mut writer, progress)?;
-            return Ok(writer.finish()?);
+            return write_zarr(self, writer, progress);
         }
         if let Some(mut writer) = self.create_pyramid(path.as_ref(), options)? {
             copy(self, &mut writer, progress)?;

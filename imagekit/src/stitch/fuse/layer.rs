@@ -7,23 +7,33 @@ use imagekit_core::engine::Resampling;
 use imagekit_core::executor::{Bytes, check_cancelled};
 use imagekit_cpu::blend::{FlatField, Piece, Placed, Recipe};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::Blend;
 use super::mosaic::region_bytes;
 use super::padding::unpadded;
 use crate::stitch::Position;
+use crate::tasks::{self, Packer};
 use crate::{Cuboid, Interpolation, Mask, Region, Result, SampleType, Source, Transform, Xyz};
 
 /// A region is halved until the parts of tiles that it needs take no more than this many times as much.
 const PIECES_PER_REGION: usize = 3;
 
-pub(in crate::stitch) struct Layer<'a> {
+/// Its tiles are not serialised, since a task needs few of them.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Layer<'a> {
+    #[serde(skip)]
     sources: Vec<&'a dyn Source>,
+    #[serde(skip)]
     pub(super) tiles: Vec<Placed>,
+    /// The tiles from top to bottom, and the greatest height among them.
+    #[serde(skip)]
+    by_top: (Vec<usize>, usize),
     is_turned: bool,
     /// Each tile and channel that was never taken.
+    #[serde(skip)]
     pub(super) absent: HashSet<[usize; 2]>,
-    pub(super) sample_type: SampleType,
+    pub sample_type: SampleType,
     /// The sample that stands for 0.
     pub zero: f64,
     pub(super) blend: Blend,
@@ -36,8 +46,21 @@ pub(in crate::stitch) struct Layer<'a> {
 impl<'a> Layer<'a> {
     /// Feathered and uncorrected. The tiles are yet to be [shifted](Self::shift) or [turned](Self::turn) into place.
     pub fn new(sources: Vec<&'a dyn Source>, sample_type: SampleType) -> Self {
-        let (tiles, is_turned, absent, zero, blend, flat_fields, mask, fill) = Default::default();
-        Self { sources, tiles, is_turned, absent, sample_type, zero, blend, flat_fields, mask, fill }
+        let (tiles, by_top, is_turned, absent, zero, blend, flat_fields, mask, fill) = Default::default();
+        Self { sources, tiles, by_top, is_turned, absent, sample_type, zero, blend, flat_fields, mask, fill }
+    }
+
+    /// One that was serialised, with some of its tiles.
+    pub fn of(mut self, sources: Vec<&'a dyn Source>, tiles: Vec<Placed>) -> Self {
+        self.lay(tiles, self.is_turned);
+        Self { sources, ..self }
+    }
+
+    fn lay(&mut self, tiles: Vec<Placed>, is_turned: bool) {
+        let mut by_top = Vec::from_iter(0..tiles.len());
+        by_top.sort_by_key(|&n| tiles[n].cover.origin[1]);
+        self.by_top = (by_top, tiles.iter().map(|tile| tile.cover.size[1]).fold(0, usize::max));
+        (self.tiles, self.is_turned) = (tiles, is_turned);
     }
 
     /// Puts each tile's first pixel at a position, which is not negative.
@@ -49,7 +72,7 @@ impl<'a> Layer<'a> {
             let cover = Cuboid { origin: whole.map(|along| along as usize).to_array(), size };
             Placed { cover, size, how: Resampling { transform: (-corner).into(), interpolation, fill: 0.0 } }
         };
-        (self.tiles, self.is_turned) = (corners.zip(&self.sources).map(place).collect(), false);
+        self.lay(corners.zip(&self.sources).map(place).collect(), false);
     }
 
     /// Puts each tile where a transform takes its pixels, as far as that is on a grid of the size `within`.
@@ -70,7 +93,7 @@ impl<'a> Layer<'a> {
             });
             Placed { cover, size, how: Resampling { transform: back, interpolation, fill: 0.0 } }
         };
-        (self.tiles, self.is_turned) = (transforms.zip(&self.sources).map(place).collect(), true);
+        self.lay(transforms.zip(&self.sources).map(place).collect(), true);
     }
 
     /// The boxes outside of which there is no tile.
@@ -83,11 +106,46 @@ impl<'a> Layer<'a> {
         [0, 1, 2].map(|axis| self.covers().map(|cover| cover.along(axis).end).fold(0, usize::max))
     }
 
+    /// The tiles that a box of a channel is made from, in their order, each with the part of it that is read.
+    fn parts(&self, c: usize, region: Cuboid) -> Vec<(usize, Cuboid)> {
+        let ((by_top, tallest), rows) = (&self.by_top, region.along(1));
+        let [first, end] = [rows.start.saturating_sub(*tallest), rows.end]
+            .map(|row| by_top.partition_point(|&n| self.tiles[n].cover.origin[1] < row));
+        let needed = |tile: &Placed| Some(tile.how.needed(tile.size, tile.cover.intersection(region)?));
+        let parts = by_top[first..end].iter().filter_map(|&n| Some((n, needed(&self.tiles[n])?)));
+        let mut parts: Vec<_> = parts.filter(|&(n, _)| !self.absent.contains(&[n, c])).collect();
+        parts.sort_by_key(|&(n, _)| n);
+        parts
+    }
+
+    /// How another process fuses a region of one channel, into this type.
+    pub(super) fn recipe(
+        &self,
+        packer: &mut Packer,
+        region: &Region,
+        sample_type: SampleType,
+    ) -> Result<Option<tasks::Recipe>> {
+        let (layer, c, voxels) = (packer.share(self)?, region.c.start, region.cuboid());
+        // Padding is found in whole planes.
+        let tile = |(n, part): (usize, Cuboid)| {
+            let planes =
+                Region { z: part.along(2), c: c..c + 1, ..self.sources[n].shape().frames(region.t.clone()) };
+            Ok(packer.parts(self.sources[n], [planes])?.map(|source| (self.tiles[n], source)))
+        };
+        let tiles = self.parts(c, voxels).into_iter().map(tile).collect::<Result<Option<_>>>()?;
+        Ok(tiles.map(|tiles| tasks::Recipe::Fused {
+            layer,
+            tiles,
+            c,
+            t: region.t.clone(),
+            voxels,
+            sample_type,
+        }))
+    }
+
     /// Packs a box of one time point and channel into `out`. The tiles are read into `memory`.
     pub fn fuse(&self, t: usize, c: usize, region: Cuboid, memory: &mut Bytes, out: &mut [u8]) -> Result<()> {
-        let needed = |tile: &Placed| Some(tile.how.needed(tile.size, tile.cover.intersection(region)?));
-        let parts = self.tiles.iter().enumerate().filter_map(|(n, tile)| Some((n, needed(tile)?)));
-        let parts: Vec<_> = parts.filter(|&(n, _)| !self.absent.contains(&[n, c])).collect();
+        let parts = self.parts(c, region);
         let bytes = |part: &Cuboid| part.voxels() * self.sample_type.bytes();
         let total = parts.iter().map(|(_, part)| bytes(part)).sum();
         if total > PIECES_PER_REGION * region_bytes()

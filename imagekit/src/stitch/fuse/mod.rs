@@ -17,6 +17,7 @@ mod tests;
 
 pub use estimate::estimate_flat;
 pub use imagekit_cpu::blend::Blend;
-pub(super) use layer::{Layer, bounds};
+pub(crate) use layer::Layer;
+pub(super) use layer::bounds;
 pub use mosaic::Mosaic;
 pub use options::FuseOptions;

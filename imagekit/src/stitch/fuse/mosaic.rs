@@ -1,3 +1,4 @@
+use std::any::Any;
 use std::fmt;
 use std::sync::OnceLock;
 
@@ -11,7 +12,7 @@ use super::round::Round;
 use crate::stitch::{Alignment, Position, Scan};
 use crate::{
     Buffer, Converted, Crop, Cuboid, Error, Interpolation, Metadata, Rank, Region, Result, Sample,
-    SampleType, Shape, Source, Transform, ViewMut, Xyz, copy,
+    SampleType, Shape, Source, Transform, ViewMut, Xyz, copy, tasks,
 };
 
 /// About how much of a mosaic is fused at once, or an eighth of a bound on memory. Only the tiles on a region's border
@@ -92,15 +93,25 @@ impl<'a> Mosaic<'a> {
     ///
     /// # Errors
     /// As [`new`](Self::new); and if the alignment is another scan's, or the round [does not suit](Scan::check_round) the first.
-    pub fn with_round(
+    pub fn with_round(self, scan: &'a Scan<'a>, alignment: &Alignment, options: FuseOptions) -> Result<Self> {
+        self.with_transformed(scan, alignment.tiles().iter().map(|tile| tile.transform()).collect(), options)
+    }
+
+    /// As [`with_round`](Self::with_round), with the transform of each tile.
+    ///
+    /// # Errors
+    /// As that.
+    #[doc(hidden)]
+    pub fn with_transformed(
         mut self,
         scan: &'a Scan<'a>,
-        alignment: &Alignment,
+        transforms: Vec<Transform>,
         options: FuseOptions,
     ) -> Result<Self> {
         self.scan.check_round(scan)?;
-        scan.check_placed_by(alignment.placement().positions())?;
-        let transforms = alignment.tiles().iter().map(|tile| tile.transform()).collect();
+        let corners = Vec::from_iter(transforms.iter().map(|transform| transform.apply(Position::ZERO)));
+        scan.check_placed_by(&corners)?;
+        corners.into_iter().try_for_each(crate::stitch::position::check)?;
         self.rounds.push(Round::new(scan, transforms, options)?);
         let holds_all = |common: &SampleType| {
             self.rounds.iter().all(|round| common.holds_all_of(round.layer.sample_type))
@@ -250,6 +261,14 @@ impl Source for Mosaic<'_> {
         region.planes().step_by(depth).zip(out.chunks_mut(bytes)).try_for_each(|(first, out)| {
             let voxels = Region { z: first.z..first.z + depth, ..region.clone() }.cuboid();
             self.fuse(first.t, first.c, voxels, &mut memory, out)
+        })
+    }
+
+    fn provide(&self, region: &Region, request: &mut dyn Any) -> Result<()> {
+        tasks::answer(region, request, |packer| {
+            let (Round { layer, .. }, c) = self.round_of(region.c.start);
+            let own = Region { c: c..c + 1, ..region.clone() };
+            if region.c.len() == 1 { layer.recipe(packer, &own, self.sample_type) } else { Ok(None) }
         })
     }
 

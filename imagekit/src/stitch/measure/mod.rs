@@ -5,6 +5,7 @@
 
 mod compare;
 mod cuts;
+mod groups;
 mod waves;
 
 use imagekit_core::executor::{self, BufferPool, Bytes, PooledBuffer, SLOTS, pipeline};
@@ -13,6 +14,7 @@ use rayon::prelude::*;
 
 use self::compare::Comparer;
 use self::cuts::{Cutter, Width};
+pub(crate) use self::groups::measure_group;
 use self::waves::{Load, Schedule};
 use super::Tile;
 use super::neighbours::Pair;
@@ -47,6 +49,9 @@ pub(super) fn measure(
     pairs: &[Pair],
     progress: &mut dyn FnMut(f64),
 ) -> Result<Vec<Matches>> {
+    if let Some(matches) = groups::scatter(scan, pairs, progress)? {
+        return Ok(matches);
+    }
     let scratch = executor::memory_limit().map_or(SCRATCH, |limit| SCRATCH.min(limit / 2));
     let settings = &register::Options::new().memory_limit(scratch);
     let mut cutter = Cutter::new(

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use bytemuck::cast_slice;
 use imagekit_core::executor::{BufferPool, Bytes, PooledBuffer};
 use imagekit_core::{Error, Result, Sample, vectorised, with_sample_type};
+use serde::{Deserialize, Serialize};
 
 use super::coding::Coding;
 use super::files::Files;
@@ -34,6 +35,23 @@ pub enum Task<'a> {
     Gathered(ChunkIndex, Pieces),
 }
 
+/// All that encoding needs to know of an image's metadata.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Values {
+    pub sample_type: SampleType,
+    /// The sample that stands for 0.
+    zero: f64,
+    /// For each channel.
+    is_measured: Vec<bool>,
+}
+
+impl Values {
+    pub fn of(metadata: &Metadata) -> Self {
+        let is_measured = documents::measured_channels(metadata);
+        Self { sample_type: metadata.sample_type, zero: metadata.stored_zero(), is_measured }
+    }
+}
+
 pub struct Encoder {
     pub files: Files,
     pub levels: Levels,
@@ -49,16 +67,16 @@ pub struct Encoder {
 }
 
 impl Encoder {
-    pub fn new(files: Files, levels: Levels, coding: Coding, metadata: &Metadata) -> Self {
-        let (sample_type, zero) = (metadata.sample_type, metadata.stored_zero());
+    pub fn new(files: Files, levels: Levels, coding: Coding, values: Values) -> Self {
+        let Values { sample_type, zero, is_measured } = values;
         Self {
             files,
             levels,
             coding,
             sample_type,
             blank_row: with_sample_type!(sample_type, T => bytemuck::bytes_of(&T::nearest(zero)).repeat(levels.side)),
-            is_measured: documents::measured_channels(metadata),
-            extremes: Mutex::new(vec![None; metadata.shape.c]),
+            extremes: Mutex::new(vec![None; is_measured.len()]),
+            is_measured,
             buffers: BufferPool::default(),
             encoded: BufferPool::default(),
         }
@@ -103,9 +121,7 @@ impl Encoder {
             samples.as_ref().filter(|_| chunk.level == 0 && self.is_measured[chunk.plane.c])
         {
             let rows = (0..filled[1]).map(|y| &samples[row(y)]);
-            let found = with_sample_type!(self.sample_type, T => extremes::<T>(rows));
-            let known = &mut lock(&self.extremes)[chunk.plane.c];
-            *known = known.iter().chain(&found).copied().reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
+            self.widen(chunk.plane.c, with_sample_type!(self.sample_type, T => extremes::<T>(rows)));
         }
         let Some((parent, origin)) = self.levels.parent(chunk) else { return Ok(None) };
         let size = filled.map(|side| side.div_ceil(2));
@@ -117,6 +133,12 @@ impl Encoder {
             }
         }
         Ok(Some(piece))
+    }
+
+    /// Adds to the extremes of a channel.
+    pub fn widen(&self, c: usize, found: Option<[f64; 2]>) {
+        let known = &mut lock(&self.extremes)[c];
+        *known = known.iter().chain(&found).copied().reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
     }
 
     /// A chunk's samples, which are blank beyond the image; or `None` if all are known to be blank.

@@ -65,6 +65,12 @@ impl Levels {
         Shape { t: grid.t.min(planes / z), z, c: 1, y, x }
     }
 
+    /// The pixels of a shard: as many are written together by one of several processes, in either version.
+    pub fn block(self, level: usize) -> Shape {
+        let (chunk, grid) = (self.chunk(level), self.shard_grid(level));
+        Shape { x: chunk.x * grid.x, y: chunk.y * grid.y, ..grid }
+    }
+
     /// The columns and rows of a chunk that lie in the image.
     pub fn filled(self, chunk: ChunkIndex) -> [usize; 2] {
         let Shape { x, y, .. } = self.shape(chunk.level);

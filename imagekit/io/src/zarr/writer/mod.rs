@@ -2,6 +2,7 @@
 
 mod coding;
 mod documents;
+mod draft;
 mod encoder;
 mod files;
 mod levels;
@@ -16,9 +17,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use imagekit_core::executor::memory_limit;
 use imagekit_core::{Cuboid, Region, Sink};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use self::coding::Coding;
-use self::encoder::{Encoder, Part, Task};
+use self::encoder::{Encoder, Part, Task, Values};
 use self::files::Files;
 use self::levels::{ChunkIndex, Levels};
 use self::pending::{Pending, Window};
@@ -28,6 +30,7 @@ use crate::output_folder::OutputFolder;
 use crate::{Error, ErrorKind, Metadata, Result, SampleType, Shape, WriteOptions};
 
 pub(crate) use self::documents::holds;
+pub use self::draft::ZarrDraft;
 
 /// The most that incomplete chunks hold in memory: a row of them, for 16,384 pixels of 16 bits. Beyond that, memory does not
 /// grow with the width. Reading squares instead would need no scratch files, but would seek for every row of most sources.
@@ -37,7 +40,7 @@ const PENDING_BYTES: usize = 32 << 20;
 const PART_OF_LIMIT: usize = 4;
 
 /// A version of OME-Zarr.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum ZarrVersion {
     /// NGFF 0.4 in Zarr 2, with a file for each chunk. Most programs read it.
@@ -50,7 +53,7 @@ pub enum ZarrVersion {
 /// A [`Sink`] that takes each sample at most once. What never comes stands for 0. Once a write has failed, so does all else.
 pub struct ZarrWriter {
     metadata: Metadata,
-    version: ZarrVersion,
+    options: WriteOptions,
     encoder: Encoder,
     pending: Pending,
     /// The columns and rows of the chunks that may not be blank, if that is known.
@@ -69,8 +72,8 @@ impl ZarrWriter {
         let (metadata, version) = (checked(path, metadata.clone())?, options.zarr_version);
         let (coding, levels) = (Coding::new(path, options)?, Levels::new(metadata.shape, version));
         let files = Files::new(OutputFolder::create(path, options, check_replaceable)?, levels, version);
-        let encoder = Encoder::new(files, levels, coding, &metadata);
-        Ok(Self { metadata, version, encoder, pending: Pending::default(), covered: None, has_failed: false })
+        let encoder = Encoder::new(files, levels, coding, Values::of(&metadata));
+        Ok(Self { metadata, options, encoder, pending: Pending::default(), covered: None, has_failed: false })
     }
 
     /// Says that the image stands for 0 outside these boxes, so that nothing is [needed](Sink::needed) far from them.
@@ -93,12 +96,19 @@ impl ZarrWriter {
             self.pending.complete_level(level);
             self.encode_complete(1).map_err(|error| self.as_own(error))?;
         }
-        let Encoder { files, coding, extremes, .. } = self.encoder;
-        let documents = documents::documents(&self.metadata, self.version, coding, &lock(&extremes));
-        let write = |(name, json): (String, _)| files.folder.append(&name, format!("{json:#}\n").as_bytes());
-        let written = files.close_shards().and_then(|()| documents.into_iter().try_for_each(write));
-        written.map_err(|error| files.folder.failure(error))?;
-        files.folder.finish()
+        let files = &self.encoder.files;
+        files.close_shards().and_then(|()| self.describe()).map_err(|error| files.folder.failure(error))?;
+        self.encoder.files.folder.finish()
+    }
+
+    /// Writes the JSON, in place of any that is there.
+    fn describe(&self) -> std::io::Result<()> {
+        let Encoder { files, coding, extremes, .. } = &self.encoder;
+        let documents =
+            documents::documents(&self.metadata, self.options.zarr_version, *coding, &lock(extremes));
+        documents
+            .into_iter()
+            .try_for_each(|(name, json)| files.folder.replace(&name, format!("{json:#}\n").as_bytes()))
     }
 
     /// [`Sink::write`], with this crate's error.
