@@ -1,0 +1,1 @@
+"""The native half of imagekit. Its names may change in any release."""
