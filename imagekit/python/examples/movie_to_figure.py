@@ -21,13 +21,13 @@ clean = imagekit.filters.median(still, radius=imagekit.Xyz(x=1.0, y=1.0, z=0.0),
 
 # The mean over all but Y and X is blurred by drift, and sharp without it.
 others = tuple(number for number, axis in enumerate(movie.axes) if axis not in "YX")
-means = {"as recorded": np.mean(movie, others), "corrected": np.mean(clean, others)}
+means = {"as recorded": np.mean(movie, others), "corrected and filtered": np.mean(clean, others)}
 unit, width, height = "px", 1.0, 1.0
 if {"X", "Y"} <= movie.spacing.keys():
     unit, width, height = "µm", movie.spacing["X"], movie.spacing["Y"]
 
 figure, (*panels, track) = plt.subplots(1, 3, figsize=(12, 4), layout="constrained")
-black, white = np.nanpercentile(means["corrected"], [0.5, 99.8])
+black, white = np.nanpercentile(means["corrected and filtered"], [0.5, 99.8])
 for panel, (title, mean) in zip(panels, means.items(), strict=True):
     extent = (0, mean.shape[1] * width, mean.shape[0] * height, 0)
     panel.imshow(mean, cmap="gray", vmin=black, vmax=white, extent=extent)

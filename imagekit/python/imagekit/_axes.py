@@ -4,10 +4,12 @@ T is time, Z depth, C channels, and S the samples of a colour. The native half h
 """
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 from numpy.typing import NDArray
+
+from . import _named_axes
 
 ORDER = "TZCYX"
 # On a GPU they lie so, since the engines work on one channel at a time.
@@ -15,7 +17,9 @@ ON_GPU = "CTZYX"
 T = TypeVar("T")
 
 
-def resolve(shape: Sequence[int], axes: str | None, channel_axis: int | None, usual: str = "ZYX") -> str:
+def resolve(
+    shape: Sequence[int], axes: str | None, channel_axis: int | None, usual: str, has_bytes: bool
+) -> str:
     """The axes of an array. Unless they are stated, its last ones are Y and X, and the others begin `usual`."""
     if axes is not None:
         if channel_axis is not None:
@@ -32,7 +36,7 @@ def resolve(shape: Sequence[int], axes: str | None, channel_axis: int | None, us
         raise ValueError(f"an array of shape {tuple(shape)} does not have the axes {usual} or fewer{remedy}")
     letters = usual[: len(sides) - 2] + "YX"
     if channel_axis is not None:
-        is_colour = channel_axis == len(sides) and shape[-1] in (3, 4)
+        is_colour = has_bytes and channel_axis == len(sides) and shape[-1] in (3, 4)
         return letters[:channel_axis] + ("S" if is_colour else "C") + letters[channel_axis:]
     if len(sides) > 2 and sides[-1] in (3, 4) and min(sides[-3:-1]) > 4:
         raise ValueError(
@@ -43,15 +47,23 @@ def resolve(shape: Sequence[int], axes: str | None, channel_axis: int | None, us
 
 
 def _checked(shape: Sequence[int], axes: str) -> str:
-    if not isinstance(axes, str):
-        raise TypeError(f"axes must be letters, such as 'ZYX', not {axes!r}")
-    letters = axes.upper()
+    letters = axes.upper() if isinstance(axes, str) else _named_axes.letters(axes)
     known = set(as_channels(letters))
     if len(known) != len(letters) or not {"Y", "X"} <= known <= set(ORDER):
         raise ValueError(f"axes must have Y and X, and may have T, Z, and C or S, once each; not {axes!r}")
     if len(letters) != len(shape):
         raise ValueError(f"axes={axes!r} do not fit an array of shape {tuple(shape)}")
     return letters
+
+
+def check_guess(axes: str, originals: Iterable[str]) -> str:
+    """Refuses to guess what the axis before Y is, if the array was made from one where it could be another."""
+    for original in originals:
+        if not set(as_channels(original)) - set("YX?") <= set(as_channels(axes)) and set(axes) & set("TZ"):
+            raise ValueError(
+                f"this array comes from one with the axes {original}; name its own, as in axes='{axes}'"
+            )
+    return axes
 
 
 def as_channels(axes: str) -> str:

@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from _imagekit import native
 
 from . import _axes
+from ._arguments import channel_number, number
 from ._cluster import cluster_for
 from ._files import Path
 from ._jobs import job, quiet_job
 from ._lazy import LazyImage
-from ._operands import Operand, as_array, as_mask, axes_of
+from ._operands import Operand, as_array, as_mask, axes_of, knows_axes
 from ._register import Method, Precision, Registrations, columns, sides_of, voxel_size
 from ._resample import Field, Moves, Order, resample
 from ._vectors import Vector, translations, with_z
@@ -39,18 +40,21 @@ class Drift(Registrations):
         For each frame, what is added to its matrix, if it deforms.
     line_offset
         How far right the odd rows lie, as it is corrected.
+    axes
+        Those of the movie, which `correct` takes for any that has as many and names none.
     """
 
     model: str
     fields: tuple[Field | None, ...]
     line_offset: float
+    axes: str
 
     def correct(
         self,
         movie: Any,
         *,
         edges: Literal["keep", "crop", "pad"] = "keep",
-        order: Order = 3,
+        order: Order | None = None,
         cval: float = 0.0,
         axes: str | None = None,
         channel_axis: int | None = None,
@@ -63,7 +67,13 @@ class Drift(Registrations):
         other parameters are those of `warp`. For a `File` that is larger than memory, give its ``to_dask()``.
         """
         array = as_array(movie)
-        axes = _movie_axes(array, axes, channel_axis)
+        is_alike = (
+            axes is None
+            and channel_axis is None
+            and not knows_axes(array)
+            and len(array.shape) == len(self.axes)
+        )
+        axes = _movie_axes(array, self.axes if is_alike else axes, channel_axis)
         if isinstance(array, LazyImage) and axes != array.axes:
             array = np.asarray(array)
         count, depth, _, height, width = _axes.spread(array.shape, axes, 1)
@@ -91,7 +101,9 @@ class Drift(Registrations):
         """Reads such a table, for this movie. It has no standard errors."""
         array = as_array(movie)
         operand = Operand.of(array, _movie_axes(array, axes, channel_axis))
-        return _drift_of(native.drift_from_csv(quiet_job(), pathlib.Path(path).read_bytes(), operand.image))
+        return _drift_of(
+            native.drift_from_csv(quiet_job(), pathlib.Path(path).read_bytes(), operand.image), operand.axes
+        )
 
     def __repr__(self) -> str:
         deformed = sum(field is not None for field in self.fields)
@@ -107,13 +119,14 @@ class Drift(Registrations):
         }
 
 
-def _drift_of(track: Mapping[str, Any]) -> Drift:
+def _drift_of(track: Mapping[str, Any], axes: str) -> Drift:
     width, height, depth = track["size"]
     return Drift(
         **columns(track["frames"], (depth, height, width) if depth > 1 else (height, width)),
         model=track["model"],
         fields=tuple(parts and Field(*parts) for parts in track["fields"]),
         line_offset=track["line_offset"],
+        axes=axes,
     )
 
 
@@ -133,7 +146,7 @@ def drift(
     *,
     model: Literal["translation", "rigid", "piecewise"] = "translation",
     reference: Any = "mean",
-    channel: int | None = None,
+    channel: int | str | None = None,
     method: Method = "robust",
     max_shift: float | None = None,
     mask: Any = None,
@@ -160,7 +173,7 @@ def drift(
     reference
         What each frame is registered against: ``"mean"``, ``"first"``, ``"previous"``, or an image like one frame.
     channel
-        The one that leads. The default is the first that has content, or the mean of red, green and blue.
+        The one that leads, by its number or its name. The default is the first that has content, or the mean of red, green and blue.
     max_shift
         Looks only at shifts of at most so many pixels from frame to frame, or from the first or the reference.
     knot_spacing
@@ -184,6 +197,9 @@ def drift(
     """
     array = as_array(movie)
     operand = Operand.of(array, _movie_axes(array, axes, channel_axis))
+    channel = channel_number(channel, array.channel_names if isinstance(array, LazyImage) else ())
+    if isinstance(array, LazyImage) and "T" not in array.axes and not array._has_assumed_axes:
+        warn(["the file has one time point, so its slices are taken as time"])
     if knot_spacing is not None and model != "piecewise":
         raise ValueError("knot_spacing is that of a field; give model='piecewise' too")
     if isinstance(line_offset, str) and line_offset != "auto":
@@ -195,22 +211,24 @@ def drift(
         "method": method,
         "precision": precision,
         "channel": channel,
-        "max_shift": max_shift,
-        "knot_spacing": knot_spacing,
+        "max_shift": number("max_shift", max_shift),
+        "knot_spacing": number("knot_spacing", knot_spacing),
         "voxel_size": None if spacing is None else voxel_size(spacing, operand.axes),
         "mask": as_mask("mask", mask),
     }
     with job("tracking", operand.device(device), cluster_for(client, [array], device)) as own:
         settings["line_offset"] = _offset_to_correct(operand, channel, line_offset)
-        found = _drift_of(native.track(own, operand.image, given, settings))
+        found = _drift_of(native.track(own, operand.image, given, settings), operand.axes)
     found._warn("frames")
     return found
 
 
 def _reference(array: Any, of_movie: str) -> Operand:
+    if len(array.shape) < 2:
+        raise ValueError("reference is 'mean', 'first', 'previous' or an image; for frame n, give movie[n]")
     frame = of_movie.replace("T", "")
     axes = frame if len(array.shape) == len(frame) else _axes.spatial(frame)
-    return Operand.whole(array, axes_of(array, None if isinstance(array, LazyImage) else axes, None))
+    return Operand.whole(array, axes_of(array, None if knows_axes(array) else axes, None))
 
 
 def _offset_to_correct(movie: Operand, channel: int | None, asked: float | str | None) -> float:

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from _imagekit import native
 
 from . import _axes
+from ._arguments import index
 from ._cluster import cluster_for
 from ._jobs import job, quiet_job
 from ._lazy import LazyImage
-from ._operands import Operand, as_array, axes_of
+from ._operands import Operand, as_array, axes_of, knows_axes
 from ._regions import Regions
 from ._vectors import Vector, along_xyz
 from ._warnings import warn
@@ -54,6 +55,17 @@ class File(LazyImage):
 
     Attributes
     ----------
+    axes
+        A letter for each axis: some of ``TZCYX`` in that order, or with ``S`` last for the samples of a colour.
+        Axes of length 1 are left out, but for Y and X.
+    shape, dtype
+        As an array's.
+    spacing
+        For each of T, Z, Y and X that is calibrated, its step in seconds or µm.
+    channel_names
+        One for each channel, or none.
+    name
+        The image's own name, such as its well.
     path
         Its absolute name.
     series_count
@@ -108,7 +120,7 @@ def open(
     ('TCYX', (5, 64, 64))
     """
     reading = {
-        "series": series,
+        "series": index("series", series),
         "planes": planes,
         "ignore_description": ignore_description,
         "ignore_palette": ignore_palette,
@@ -147,7 +159,7 @@ def imwrite(
     *,
     axes: str | None = None,
     channel_axis: int | None = None,
-    spacing: Mapping[str, float] | Vector | float | None = None,
+    spacing: Vector | float | None = None,
     channel_names: Sequence[str] | None = None,
     like: LazyImage | None = None,
     compression: Compression | None = None,
@@ -202,10 +214,14 @@ def imwrite(
     array = as_array(image)
     if like is not None and not isinstance(like, LazyImage):
         raise TypeError(f"like must be a File or a Mosaic, not {type(like).__name__}; see imagekit.open")
-    is_stated = axes is not None or isinstance(array, LazyImage)
+    is_stated = axes is not None or knows_axes(array)
     if like is not None and not is_stated and channel_axis is None and len(array.shape) == like.ndim:
         axes, is_stated = like.axes, True
-    operand = Operand.of(array, axes_of(array, axes, channel_axis))
+    own = axes_of(array, axes, channel_axis)
+    own = own if is_stated or like is None else _axes.check_guess(own, [like.axes])
+    if channel_names is not None and "S" in own and is_stated:
+        raise ValueError("the samples of a colour have no names; for channels, call that axis C")
+    operand = Operand.of(array, own if channel_names is None else _axes.as_channels(own))
     if channel_names is not None and (
         isinstance(channel_names, str) or len(channel_names) != operand.shape[2]
     ):
@@ -221,12 +237,12 @@ def imwrite(
         "has_assumed_axes": not is_stated and spacing is None,
     }
     arrays = getattr(array, "_tiles", [array])
-    with job("writing", None, cluster_for(client, arrays, None)) as own:
-        warnings = native.write(own, path, operand.image, None if like is None else like._image, writing)
+    with job("writing", None, cluster_for(client, arrays, None)) as writer:
+        warnings = native.write(writer, path, operand.image, None if like is None else like._image, writing)
     warn(warnings)
 
 
-def _steps(spacing: Mapping[str, float] | Vector | float | None, axes: str) -> list[float | None]:
+def _steps(spacing: Vector | float | None, axes: str) -> list[float | None]:
     """Along T, Z, Y and X."""
     if spacing is None:
         return [None] * 4

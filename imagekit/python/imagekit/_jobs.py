@@ -1,7 +1,6 @@
 """Where jobs run, and how they show their progress."""
 
 import dataclasses
-import operator
 import sys
 import threading
 import time
@@ -12,6 +11,8 @@ from types import EllipsisType
 from typing import Any, NamedTuple
 
 from _imagekit import native
+
+from ._arguments import index, number
 
 # A job shows a bar once it has taken so many seconds.
 _PATIENCE = 0.5
@@ -88,9 +89,9 @@ def configure(
         "progress": progress,
     }
     given = {name: value for name, value in given.items() if value is not ...}
-    for name, whole in (("threads", operator.index), ("memory_limit", int)):
+    for name, whole in (("threads", index), ("memory_limit", number)):
         if given.get(name) is not None:
-            given[name] = whole(given[name])
+            given[name] = int(whole(name, given[name]) or 0)
             if given[name] < 1:
                 raise ValueError(f"{name} must be 1 or more, or None")
     if not (progress in (..., None, True, False) or callable(progress)):

@@ -3,14 +3,14 @@
 import itertools
 import math
 import operator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from _imagekit import native
 
-from . import _axes
+from . import _axes, _named_axes
 from ._jobs import job, quiet_job
 
 # Rows and columns that are picked apart are read in boxes with at most this side.
@@ -18,25 +18,10 @@ _BOX = 4096
 
 
 class LazyImage:
-    """The base of `File` and `Mosaic`.
-
-    Attributes
-    ----------
-    axes
-        A letter for each axis: some of ``TZCYX`` in that order, or with ``S`` last for the samples of a colour.
-        Axes of length 1 are left out, but for Y and X.
-    shape, dtype
-        As an array's.
-    spacing
-        For each of T, Z, Y and X that is calibrated, its step in seconds or µm.
-    channel_names
-        One for each channel, or none.
-    name
-        The image's own name, such as its well.
-    """
+    """The base of `File` and `Mosaic`."""
 
     def __init__(self, image: native.Image) -> None:
-        self._image = image
+        self._open: native.Image | None = image
         about = image.describe(quiet_job())
         present = [axis for axis, side in zip(_axes.ORDER, about["shape"], strict=True) if side > 1]
         self.axes: str = "".join(axis for axis in _axes.ORDER if axis in present or axis in "YX")
@@ -48,7 +33,24 @@ class LazyImage:
         self.spacing: dict[str, float] = {axis: step for axis, step in steps if step is not None}
         self.channel_names: tuple[str, ...] = tuple(about["channel_names"])
         self.name: str | None = about["name"]
+        self._has_assumed_axes: bool = about["has_assumed_axes"]
         self._chunk: tuple[int, ...] = _axes.pick(about["chunk"], self.axes)
+
+    @property
+    def _image(self) -> native.Image:
+        if self._open is None:
+            raise ValueError(f"{self!r} is closed")
+        return self._open
+
+    def close(self) -> None:
+        """Closes its files, once no job reads them. Dropping it does so too, as does the end of a ``with`` block."""
+        self._open = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
 
     @property
     def ndim(self) -> int:
@@ -97,7 +99,7 @@ class LazyImage:
         return gathered[rest]
 
     def to_dask(self, chunks: Any = None) -> Any:
-        """A Dask array whose tasks read this image. By default a chunk has about 64 MiB, of whole planes if they fit."""
+        """A Dask array whose tasks read this image, and that knows its axes. By default a chunk has about 64 MiB, of whole planes if they fit."""
         import dask.array
 
         if chunks is None:
@@ -109,7 +111,9 @@ class LazyImage:
                 room //= sides[axis]
             chunks = tuple(sides[axis] for axis in self.axes)
         meta = np.empty((0,) * self.ndim, self.dtype)
-        return dask.array.from_array(self, chunks, name=False, fancy=False, meta=meta)
+        return dask.array.from_array(
+            self, chunks, name=_named_axes.dask_name(self.axes), fancy=False, meta=meta
+        )
 
     def _described(self) -> str:
         return (

@@ -94,10 +94,13 @@ Shading = NDArray[np.float32] | None
 class Mosaic(LazyImage):
     """The image that tiles make together. It holds no pixels: each part is fused when it is sliced or written.
 
-    Write it with `imagekit.imwrite`. It pickles with its tiles if they are arrays, and else with their names.
+    Write it with `imagekit.imwrite`. Tiles that are arrays are not copied, so a change to one shows in it. It pickles
+    with those, and else with the tiles' names.
 
     Attributes
     ----------
+    axes, shape, dtype, spacing, channel_names, name
+        As a `File`'s.
     scan
         The tiles, or those of the first round.
     placement

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from _imagekit import native
 
-from . import _axes
+from . import _axes, _named_axes
 from ._lazy import LazyImage
 from ._libraries import NUMPY, Foreign, is_dask, library_of, to_numpy
 from ._regions import ReadAhead, Regions, arranged
@@ -32,7 +32,10 @@ def as_array(image: Any) -> Any:
     is_known = (
         isinstance(image, np.ndarray | LazyImage) or library_of(image) is not NUMPY or _is_stored(image)
     )
-    return image if is_known else np.asarray(image)
+    array = image if is_known else np.asarray(image)
+    if isinstance(array, np.ndarray) and array.dtype.kind in "OSUV":
+        raise TypeError(f"an array of numbers is needed, not a {type(image).__name__} of {array.dtype}")
+    return array
 
 
 def _is_stored(array: Any) -> bool:
@@ -40,9 +43,17 @@ def _is_stored(array: Any) -> bool:
     return all(hasattr(array, name) for name in ("chunks", "shape", "dtype", "__getitem__"))
 
 
+def knows_axes(array: Any) -> bool:
+    return isinstance(array, LazyImage) or _named_axes.known(array) is not None
+
+
 def axes_of(array: Any, axes: str | None, channel_axis: int | None, usual: str = "ZYX") -> str:
     if not isinstance(array, LazyImage):
-        return _axes.resolve(array.shape, axes, channel_axis, usual)
+        axes = _named_axes.known(array) if axes is None and channel_axis is None else axes
+        found = _axes.resolve(
+            array.shape, axes, channel_axis, usual, library_of(array).type_name(array) == "uint8"
+        )
+        return found if axes is not None else _axes.check_guess(found, _named_axes.related(array))
     if channel_axis is not None or axes not in (None, array.axes):
         raise ValueError(f"{array!r} has axes of its own; for others, open it with planes=, or read it first")
     return array.axes

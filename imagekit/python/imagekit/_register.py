@@ -1,8 +1,8 @@
 """Registration of pairs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias, TypedDict, Unpack
+from typing import Any, Literal, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from _imagekit import native
 
 from . import _axes
+from ._arguments import number
 from ._jobs import job
 from ._lazy import LazyImage
-from ._operands import Operand, as_array, as_mask, axes_of
+from ._operands import Operand, as_array, as_mask, axes_of, knows_axes
 from ._resample import Moves, Order, resample
 from ._vectors import Floats, Vector, Xyz, along_xyz, of_rank, with_z
 from ._warnings import UnreliableWarning, warn
@@ -73,6 +74,11 @@ class Registration:
     shape: tuple[int, ...]
 
     @property
+    def ok(self) -> bool:
+        """Whether it can be trusted."""
+        return self.status == "ok"
+
+    @property
     def degrees(self) -> float:
         """The turn in the plane, which is positive from x towards y: clockwise on a screen."""
         return float(np.angle(nearest_turn(self.matrix), deg=True))
@@ -86,7 +92,7 @@ class Registration:
         self,
         moving: Any,
         *,
-        order: Order = 3,
+        order: Order | None = None,
         cval: float = 0.0,
         axes: str | None = None,
         channel_axis: int | None = None,
@@ -133,7 +139,18 @@ class Registrations:
     def __len__(self) -> int:
         return len(self.status)
 
-    def __getitem__(self, n: int) -> Registration:
+    @overload
+    def __getitem__(self, n: int) -> Registration: ...
+    @overload
+    def __getitem__(self, n: slice | Sequence[int] | NDArray[Any]) -> "Registrations": ...
+    def __getitem__(self, n: Any) -> "Registration | Registrations":
+        picked = np.arange(len(self))[n]
+        if picked.ndim:
+            shifts, all_errors = (Xyz(v.x[n], v.y[n], v.z[n]) for v in (self.shift, self.standard_error))
+            doubts = tuple(self.doubt[each] for each in picked)
+            return Registrations(
+                self.status[n], doubts, shifts, self.matrix[n], all_errors, self.correlation[n], self.shape
+            )
         shift, errors = (
             Xyz(float(v.x[n]), float(v.y[n]), float(v.z[n])) for v in (self.shift, self.standard_error)
         )
@@ -231,7 +248,9 @@ def register(
     (64, 64)
     """
     pair = [as_array(reference), as_array(moving)]
-    axes = [axes_of(array, options.get("axes"), options.get("channel_axis")) for array in pair]
+    # A plane may be paired with one that has channels.
+    stated, channel_axis = options.get("axes"), options.get("channel_axis")
+    axes = [axes_of(array, stated, channel_axis if len(array.shape) > 2 else None) for array in pair]
     if any("T" in own for own in axes):
         raise ValueError("register takes one time point of each image; for many, use register_each or drift")
     found = _register(pair, axes, model, **options)[0]
@@ -261,7 +280,7 @@ def register_each(
             f"moving has the axes {own}, and none that counts images; for one pair, use register"
         )
     of_reference = own if len(pair[0].shape) == len(own) else own.replace("T", "")
-    of_reference = axes_of(pair[0], None if isinstance(pair[0], LazyImage) else of_reference, None)
+    of_reference = axes_of(pair[0], None if knows_axes(pair[0]) else of_reference, None)
     found = _register(pair, [of_reference, own], model, **options)
     found._warn("images")
     return found
@@ -288,8 +307,8 @@ def _register(
         "model": model,
         "method": method,
         "precision": precision,
-        "max_shift": max_shift,
-        "max_turn": max_turn,
+        "max_shift": number("max_shift", max_shift),
+        "max_turn": number("max_turn", max_turn),
         "voxel_size": voxel_size(spacing, reference.axes, *pair),
         "mask": as_mask("mask", mask),
         "moving_mask": as_mask("moving_mask", moving_mask),

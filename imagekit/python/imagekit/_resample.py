@@ -14,6 +14,7 @@ from . import _axes
 from ._cluster import in_task, of_caller
 from ._jobs import Settings, job
 from ._libraries import is_dask, library_of
+from ._named_axes import labelled
 from ._operands import Operand, as_array, axes_of, working_type
 from ._results import check_out, result_of, result_type
 from ._vectors import Floats, Vector, along_xyz, translations, with_z
@@ -50,7 +51,7 @@ def warp(
     *,
     field: Field | None = None,
     output_shape: Sequence[int] | None = None,
-    order: Order = 3,
+    order: Order | None = None,
     cval: float = 0.0,
     axes: str | None = None,
     channel_axis: int | None = None,
@@ -69,7 +70,8 @@ def warp(
     output_shape
         That of the result's axes in space. The default is the image's.
     order
-        0 takes the nearest pixel, 1 is linear, and 3 cubic. Integers keep their type, and are rounded and clamped.
+        0 takes the nearest pixel, as labels need; 1 is linear; and 3 is cubic convolution (Catmull–Rom). The default
+        is 3, or 0 for booleans. Integers keep their type, and are rounded and clamped.
     cval
         The value of pixels that come from outside the image.
     axes, channel_axis, out, device
@@ -104,7 +106,7 @@ def shift(
     image: Any,
     by: float | Vector,
     *,
-    order: Order = 3,
+    order: Order | None = None,
     cval: float = 0.0,
     axes: str | None = None,
     channel_axis: int | None = None,
@@ -137,20 +139,21 @@ def resample(
     axes: str,
     moves: Moves,
     sides: dict[str, int],
-    how: tuple[int, float],
+    how: tuple[int | None, float],
     out: NDArray[Any] | None,
     device: str | None,
 ) -> Any:
     """Moves each time point, into a result that has other `sides` along some axes. `how` is the order and the fill."""
     (order, cval), stored = how, library_of(array).type_name(array)
     shape = tuple(sides.get(axis, side) for axis, side in zip(axes, array.shape, strict=True))
+    order = order if order is not None else 0 if stored == "bool" else 3
     computes = order != 0 or moves.line_offset != 0
     dtype = result_type(stored, computes)
     check_fill(cval, "int8" if dtype == "int8" else working_type(stored, computes))
     check_out(out, shape, dtype)
     if is_dask(array) and out is None:
         work = functools.partial(_of_run, sides=sides, how=how, caller=of_caller(device))
-        return _by_runs(array, axes, moves, sides, work, dtype)
+        return labelled(_by_runs(array, axes, moves, sides, work, dtype), axes)
     operand = Operand.whole(array, axes, computes)
     with job("resampling", operand.device(device)) as own:
         fill = functools.partial(native.resample_frames, own, operand.image, moves, str(order), cval)
@@ -187,7 +190,7 @@ def _of_run(
     moves: NDArray[Any],
     axes: str,
     sides: dict[str, int],
-    how: tuple[int, float],
+    how: tuple[int | None, float],
     caller: Settings,
 ) -> Any:
     with in_task(caller):

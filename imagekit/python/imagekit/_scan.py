@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from _imagekit import native
 
+from ._arguments import index, number
 from ._files import Path
 from ._jobs import job, quiet_job
 from ._operands import Operand, as_array, axes_of
@@ -56,6 +57,11 @@ class Scan:
             operands = [
                 Operand.of(tile, axes) for tile, axes in zip(self._tiles, recipe["axes"], strict=True)
             ]
+            kinds = [(tile.dtype, tile.shape[2], tile.shape[0]) for tile in operands]
+            for n in (n for n, kind in enumerate(kinds) if kind != kinds[0]):
+                raise ValueError(
+                    f"tile {n} has the type, channels and time points {kinds[n]}, but the first has {kinds[0]}"
+                )
             placed = [
                 (tile.image, at) for tile, at in zip(operands, recipe["positions"].tolist(), strict=True)
             ]
@@ -66,6 +72,7 @@ class Scan:
         about, positions = self._native.describe(), self._native.positions()
         self._is_3d: bool = about["shape"][1] > 1 or bool(np.ptp(positions[:, 2]))
         self._channels: int = about["shape"][2]
+        self._channel_names: list[str] = about["channel_names"]
         self._dtype: str = about["dtype"]
         self.names: tuple[str, ...] = tuple(self._native.names())
         self.positions: Floats = in_array_order(positions, self._is_3d)
@@ -148,6 +155,9 @@ def _recipe(
     ignore_description: bool = False,
     ignore_palette: bool = False,
 ) -> dict[str, Any]:
+    paths = [layout] if isinstance(layout, str | os.PathLike) else layout
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise TypeError("a layout is a file or a list of files; tiles that are arrays need positions too")
     if (pattern is None) != (overlap is None) or (
         pattern is None and (grid or numbering or origin or first_index)
     ):
@@ -157,9 +167,6 @@ def _recipe(
         raise ValueError(f"overlap is in percent, as in 10 for a tenth; not {overlap!r}")
     if not set(flip.lower()) <= set("xyz"):
         raise ValueError(f"flip must be some of 'xyz', not {flip!r}")
-    paths = [layout] if isinstance(layout, str | os.PathLike) else layout
-    if not all(isinstance(path, str | os.PathLike) for path in paths):
-        raise TypeError("a layout is a file or a list of files; tiles that are arrays need positions too")
     whereabouts = {
         "paths": [os.path.join(os.getcwd(), path) for path in paths],
         "pattern": pattern,
@@ -167,16 +174,16 @@ def _recipe(
         "grid": None if grid is None else grid[::-1],
         "numbering": numbering,
         "origin": origin,
-        "first_index": first_index,
+        "first_index": index("first_index", first_index),
         "scene": scene,
-        "pixel_size": pixel_size,
+        "pixel_size": number("pixel_size", pixel_size),
         "one_mosaic": one_mosaic,
         "keep_axes": keep_axes,
         "swap_xy": swap_xy,
         "flips": [axis in flip.lower() for axis in "xyz"],
     }
     reading = {
-        "series": series,
+        "series": index("series", series),
         "planes": planes,
         "ignore_description": ignore_description,
         "ignore_palette": ignore_palette,

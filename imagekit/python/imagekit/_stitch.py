@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from _imagekit import native
 
 from . import _axes
+from ._arguments import channel_number, index, number
 from ._cluster import cluster_for
 from ._jobs import job
 from ._lazy import LazyImage
@@ -26,7 +27,7 @@ def stitch(
     positions: ArrayLike | None = None,
     *,
     cycles: Sequence[Any] = (),
-    channel: int | Sequence[int | None] | None = None,
+    channel: int | str | Sequence[int | str | None] | None = None,
     time: int = 0,
     max_shift: float | None = None,
     mask: Any = None,
@@ -102,9 +103,10 @@ def stitch(
         else Scan.from_arrays(tiles, positions, axes=axes, channel_axis=channel_axis)
     )
     scans = [each if isinstance(each, Scan) else Scan.open(each, **layout) for each in (first, *cycles)]
-    channels = list(channel) if isinstance(channel, Sequence) else [channel]
-    if len(channels) not in (1, len(scans)):
-        raise ValueError(f"channel is one number, or one for each of the {len(scans)} rounds")
+    asked = list(channel) if isinstance(channel, Sequence) and not isinstance(channel, str) else [channel]
+    if len(asked) not in (1, len(scans)):
+        raise ValueError(f"channel is one number or name, or one for each of the {len(scans)} rounds")
+    channels = [channel_number(each, scan._channel_names) for each, scan in zip(asked, scans, strict=False)]
     if cval is not None:
         check_fill(cval, scans[0]._dtype)
     valid, is_estimated = as_mask("mask", mask), isinstance(flat, str) and flat == "estimate"
@@ -128,22 +130,25 @@ def stitch(
     later: list[dict[str, Any]] = []
     with job("registering", device or scans[0]._device, cluster_for(client, arrays, device)) as own:
         if register:
-            settings = {"channels": channels, "time": time, "max_shift": max_shift, "mask": valid}
+            settings = {
+                "channels": channels,
+                "time": index("time", time),
+                "max_shift": number("max_shift", max_shift),
+                "mask": valid,
+            }
             placed, later = native.place(
                 own, scans[0]._native, [scan._native for scan in scans[1:]], settings
             )
             placement = _placement(placed, scans[0]._is_3d)
             warn(placed["warnings"], UnreliableWarning)
-        for number, aligned in enumerate(later, 1):
-            warn((f"round {number}: {line}" for line in aligned["warnings"]), UnreliableWarning)
-        for number, rows in enumerate(
-            [in_xyz_order(placement.positions), *(each["positions"] for each in later)]
-        ):
+        for n, aligned in enumerate(later, 1):
+            warn((f"round {n}: {line}" for line in aligned["warnings"]), UnreliableWarning)
+        for n, rows in enumerate([in_xyz_order(placement.positions), *(each["positions"] for each in later)]):
             if is_estimated:
                 estimate, warnings = native.estimate_flat(
-                    own, scans[number]._native, rows.tolist(), shading[number][1], valid
+                    own, scans[n]._native, rows.tolist(), shading[n][1], valid
                 )
-                shading[number] = (estimate, shading[number][1])
+                shading[n] = (estimate, shading[n][1])
                 warn(warnings)
     rounds = [
         Round(

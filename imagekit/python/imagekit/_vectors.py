@@ -1,6 +1,6 @@
 """Values along x, y and z."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeAlias, TypeVar
 
@@ -45,15 +45,19 @@ class Xyz(Generic[T]):
         return f"(x={self.x:.3f}, y={self.y:.3f}" + (f", z={self.z:.3f})" if self.z else ")")
 
 
-Vector: TypeAlias = Xyz[float] | Sequence[float] | NDArray[Any]
+Vector: TypeAlias = Xyz[float] | Mapping[str, float] | Sequence[float] | NDArray[Any]
 
 
 def along_xyz(
     name: str, value: float | Vector, spatial: str, absent: float = 0.0
 ) -> tuple[float, float, float]:
-    """Reads one number for all of an image's `spatial` axes, one for each in their order, or an Xyz."""
+    """Reads one number for all of an image's `spatial` axes, one for each in their order, an Xyz, or one for each letter."""
     if isinstance(value, Xyz):
         return float(value.x), float(value.y), float(value.z)
+    if isinstance(value, Mapping):
+        if lacking := [axis for axis in spatial if axis not in value]:
+            raise ValueError(f"{name} has nothing for {', '.join(lacking)}: {value!r}")
+        value = [value[axis] for axis in spatial]
     numbers = np.asarray(value, dtype=float)
     if numbers.ndim and numbers.shape != (len(spatial),):
         raise ValueError(f"{name} needs a number for each of the axes {', '.join(spatial)}, not {value!r}")

@@ -12,7 +12,7 @@ radius, sigma
 footprint
     ``"ellipsoid"``, as in ImageJ, or ``"box"``.
 spacing
-    The size of a voxel, likewise. The radius or sigma is then in its unit.
+    The size of a voxel, likewise, or a `File`'s ``spacing``. The radius or sigma is then in its unit.
 axes, channel_axis
     Letters from ``TZCYXS`` for the array's axes, or the number of that of its channels. Without, it is a plane or a
     stack.
@@ -33,10 +33,13 @@ from _imagekit import native
 from . import _axes
 from ._cluster import in_task, of_caller
 from ._jobs import Settings, job
+from ._lazy import LazyImage
 from ._libraries import is_dask, library_of
+from ._named_axes import labelled
 from ._operands import Operand, as_array, axes_of
 from ._results import check_out, result_of, result_type
 from ._vectors import Vector, along_xyz
+from ._warnings import warn
 
 __all__ = ["gaussian", "maximum", "mean", "median", "minimum", "variance"]
 
@@ -133,6 +136,8 @@ def _filter(
     out: NDArray[Any] | None = None,
     device: str | None = None,
 ) -> Any:
+    if not isinstance(footprint, str):
+        raise TypeError("footprint is 'ellipsoid' or 'box', and the radius gives its size")
     array = as_array(image)
     axes = axes_of(array, axes, channel_axis)
     sizes: tuple[float, ...] = along_xyz(
@@ -149,7 +154,13 @@ def _filter(
     dtype = "float32" if kind == "variance" else result_type(stored, computes)
     check_out(out, tuple(array.shape), dtype)
     if is_dask(array) and out is None:
-        return _by_chunks(array, axes, spec, dtype, device)
+        return labelled(_by_chunks(array, axes, spec, dtype, device), axes)
+    if isinstance(array, LazyImage) and array._has_assumed_axes and native.filter_reach(spec)[2]:
+        warn(
+            [
+                "the file does not name its axes, so its pages are mixed as slices; if they are not, open it with planes="
+            ]
+        )
     operand = Operand.of(array, axes, computes)
     written = "float32" if kind == "variance" else operand.dtype
     with job(kind, operand.device(device)) as own:

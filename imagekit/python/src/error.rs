@@ -71,6 +71,16 @@ pub fn exception(error: impl Into<Error>) -> PyErr {
         Error::Cancelled | Error::NoThreads { .. } | Error::OldDevice { .. } | Error::OldDriver { .. } => {
             PyRuntimeError::new_err(message)
         }
+        Error::WrongSize { what, found, needed } => {
+            let shape = |[x, y, z]: [usize; 3]| {
+                if z == 1 { format!("({y}, {x})") } else { format!("({z}, {y}, {x})") }
+            };
+            PyValueError::new_err(format!(
+                "{what} has the shape {}, but {} is needed",
+                shape(found),
+                shape(needed)
+            ))
+        }
         _ => PyValueError::new_err(message),
     }
 }

@@ -54,6 +54,7 @@ pub struct Description {
     /// Along t, z, y and x.
     spacing: [Option<f64>; 4],
     has_samples: bool,
+    has_assumed_axes: bool,
     channel_names: Vec<String>,
     name: Option<String>,
 }
@@ -67,6 +68,7 @@ impl Description {
             dtype: sample_type.name(),
             spacing: [steps.t, steps.z, steps.y, steps.x],
             has_samples: *color != ColorModel::Channels,
+            has_assumed_axes: metadata.has_assumed_axes,
             channel_names: channel_names.clone(),
             name: name.clone(),
         }

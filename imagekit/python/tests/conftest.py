@@ -90,7 +90,12 @@ def python():
     def run(program, **options):
         prelude = "import os, sys, time, threading, numpy as np, imagekit\n"
         return subprocess.run(
-            [sys.executable, "-c", prelude + program], capture_output=True, text=True, timeout=120, **options
+            [sys.executable, "-c", prelude + program],
+            check=False,
+            capture_output=True,
+            text=True,
+            timeout=120,
+            **options,
         )
 
     return run

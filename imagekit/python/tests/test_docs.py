@@ -80,4 +80,4 @@ def test_the_script_draws_a_figure(files, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["movie_to_figure.py", "movie.tif", "figure.png"])
     means = runpy.run_path(str(PACKAGE / "examples/movie_to_figure.py"))["means"]
     assert matplotlib.image.imread("figure.png").shape[:2] == (600, 1800)
-    assert means["corrected"][8:-8, 8:-8].std() > 1.1 * means["as recorded"][8:-8, 8:-8].std()
+    assert means["corrected and filtered"][8:-8, 8:-8].std() > 1.1 * means["as recorded"][8:-8, 8:-8].std()

@@ -38,7 +38,7 @@ def test_filters_and_drift_keep_the_calibration(drifting, command):
     """)
     java = ["xvfb-run", "--auto-servernum", "java", f"-Djava.io.tmpdir={here}/temp", f"-Duser.home={here}"]
     said = subprocess.run(
-        [*java, "-jar", JAR, "-batch", "test.ijm"], capture_output=True, text=True, timeout=120
+        [*java, "-jar", JAR, "-batch", "test.ijm"], check=False, capture_output=True, text=True, timeout=120
     ).stdout
 
     for line in ("my movie.tif - median\n", "my movie.tif - drift\n", "my movie.tif 0 1\n", "32"):

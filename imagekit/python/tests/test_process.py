@@ -141,10 +141,10 @@ started.wait(){FORK}""")
 def test_the_command_is_installed(command):
     assert subprocess.check_output([command, "--version"], text=True) == f"imagekit {imagekit.__version__}\n"
     failed = subprocess.run(
-        [command, "info", "absent.tif", "--messages", "stdout"], capture_output=True, text=True
+        [command, "info", "absent.tif", "--messages", "stdout"], check=False, capture_output=True, text=True
     )
     assert (failed.returncode, failed.stderr) == (1, "") and "absent.tif" in failed.stdout
-    assert subprocess.run([command, "nonsense"], capture_output=True).returncode == 2
+    assert subprocess.run([command, "nonsense"], check=False, capture_output=True).returncode == 2
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
