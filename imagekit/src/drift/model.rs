@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use super::chain;
 use super::session::Session;
-use super::track::{is_within, widened};
+use super::track::{bounds, is_within};
 use crate::camera::planes::{combined, copied, difference, mean_of, pixels};
 use crate::camera::sample::has_content;
 use crate::camera::{Halves, LEAST_PLANES, Plane, filled, local_mean, smoothed};
@@ -73,14 +73,16 @@ impl Model {
         let enough = LEAST_PLANES.max(if start.is_none() { frames.len() / 2 } else { 0 });
         let none = Plane::zeros(frames[0].dim());
         let (height, width) = none.dim();
-        let chain = chain::track(session, &as_movie(&less(frames, start.as_ref().unwrap_or(&none))))?;
+        let chain = match &start {
+            Some(start) => chain::track(session, &as_movie(&less(frames, start))),
+            None => chain::track(session, &as_movie(frames)),
+        }?;
         let (frames, mut track): (Vec<_>, Vec<_>) =
             frames.iter().zip(chain).filter_map(|(frame, link)| Some((frame, link.trusted()?))).unzip();
         if frames.len() < enough {
             return Ok(None);
         }
-        let bounds = |track: &[Shift]| track.iter().copied().fold([track[0]; 2], widened);
-        let [least, most] = bounds(&track);
+        let [least, most] = bounds(track.iter().copied());
         if !is_within(most - least, FAR, [width, height, 1]) {
             // Where the specimen dwells, it counts once.
             let apart = |t: usize| track[..t].iter().all(|&earlier| (track[t] - earlier).length() > 2.0);
@@ -98,7 +100,7 @@ impl Model {
         track.iter_mut().for_each(|shift| *shift = *shift - (least + most) * 0.5);
 
         if start.is_none() {
-            follow(session, &frames, separate(&frames, &track, &none)?.0, &none, &mut track)?;
+            follow(session, &frames, specimen_of(&frames, &track, &none)?, &none, &mut track)?;
         }
         let (mut specimen, mut unexplained) = separate(&frames, &track, &none)?;
         let bare = Residuals::of(&unexplained, &none);
@@ -108,26 +110,21 @@ impl Model {
             is_lower(residuals.grain, bare.grain, frames.len())
                 || is_lower(residuals.detail(), bare.detail(), frames.len())
         };
-        let mut is_settled = false;
-        for round in 0..2 * ROUNDS {
-            let pattern = unlike(Halves::of(&unexplained), &specimen).mean();
-            if round == 0
-                && start.is_none()
-                && span(&track) >= BARES
-                && !explains(&Residuals::of(&unexplained, &pattern))
-            {
-                break;
-            }
-            if round % 2 == 1 {
-                is_settled = follow(session, &frames, specimen, &pattern, &mut track)? < SETTLED;
-            }
+        let mut halves = unlike(Halves::of(&unexplained), &specimen);
+        let unpatterned = (start.is_none() && span(&track) >= BARES)
+            .then(|| Residuals::of(&unexplained, &halves.mean()))
+            .filter(|residuals| !explains(residuals));
+        for round in (0..2 * ROUNDS).filter(|_| unpatterned.is_none()) {
+            let pattern = halves.mean();
+            let is_settled =
+                round % 2 == 1 && follow(session, &frames, specimen, &pattern, &mut track)? < SETTLED;
             (specimen, unexplained) = separate(&frames, &track, &pattern)?;
+            halves = unlike(Halves::of(&unexplained), &specimen);
             if is_settled {
                 break;
             }
         }
-        let halves = unlike(Halves::of(&unexplained), &specimen);
-        let residuals = Residuals::of(&unexplained, &halves.mean());
+        let residuals = unpatterned.unwrap_or_else(|| Residuals::of(&unexplained, &halves.mean()));
         Ok(Some(Self {
             halves,
             has_pattern: explains(&residuals),
@@ -183,19 +180,23 @@ fn follow(
     Ok((squares / track.len() as f64).sqrt())
 }
 
-/// The specimen that the frames show beside a pattern, and each frame less that specimen. The latter is NaN where the
-/// specimen does not reach.
-fn separate(frames: &[&Plane], track: &[Shift], pattern: &Plane) -> Result<(Plane, Vec<Plane>)> {
-    let moved = |plane: &Plane, by: Shift| {
-        let (how, mut out) = (
-            Resampling { transform: (-by).into(), interpolation: Interpolation::Cubic, fill: f64::NAN },
-            Plane::zeros(plane.dim()),
-        );
-        Cpu.resample(&View::new(plane), &how, &mut ViewMut::new(&mut out)).map(|()| out)
-    };
+/// A plane, moved. It is NaN where that does not reach.
+fn moved(plane: &Plane, by: Shift) -> Result<Plane> {
+    let how = Resampling { transform: (-by).into(), interpolation: Interpolation::Cubic, fill: f64::NAN };
+    let mut out = Plane::zeros(plane.dim());
+    Cpu.resample(&View::new(plane), &how, &mut ViewMut::new(&mut out)).map(|()| out)
+}
+
+/// The specimen that the frames show beside a pattern.
+fn specimen_of(frames: &[&Plane], track: &[Shift], pattern: &Plane) -> Result<Plane> {
     let aligned =
         frames.par_iter().zip(track).map(|(&frame, &shift)| moved(&difference(frame, pattern), -shift));
-    let specimen = mean_of(aligned.collect::<Result<Vec<_>>>()?.iter());
+    Ok(mean_of(aligned.collect::<Result<Vec<_>>>()?.iter()))
+}
+
+/// That specimen, and each frame less it.
+fn separate(frames: &[&Plane], track: &[Shift], pattern: &Plane) -> Result<(Plane, Vec<Plane>)> {
+    let specimen = specimen_of(frames, track, pattern)?;
     let unexplained =
         frames.par_iter().zip(track).map(|(&frame, &shift)| Ok(difference(frame, &moved(&specimen, shift)?)));
     let unexplained = unexplained.collect::<Result<_>>()?;

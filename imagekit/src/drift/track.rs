@@ -98,6 +98,13 @@ pub(super) fn widened([least, most]: [Shift; 2], shift: Shift) -> [Shift; 2] {
     [least.zip_with(shift, f64::min), most.zip_with(shift, f64::max)]
 }
 
+/// The least and greatest of some shifts along each axis, or zero if there is none.
+pub(super) fn bounds(shifts: impl IntoIterator<Item = Shift>) -> [Shift; 2] {
+    let mut shifts = shifts.into_iter();
+    let first = shifts.next().unwrap_or_default();
+    shifts.fold([first; 2], widened)
+}
+
 /// Whether a shift is within a fraction of each side.
 pub(super) fn is_within(shift: Shift, fraction: f64, size: Size) -> bool {
     shift.iter().zip(size).all(|(along, side)| along.abs() <= fraction * side as f64)

@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use self::start::Start;
 use super::session::Session;
-use super::track::{fill_gaps, interpolate, is_within, keeping_rough, widened};
+use super::track::{bounds, fill_gaps, interpolate, is_within, keeping_rough, widened};
 use super::{Frame, chain};
 use crate::register::{Doubt, Status};
 use crate::{Buffer, Result, Shift, Source};
@@ -31,7 +31,7 @@ pub(super) fn track(session: &mut Session<'_>, movie: &dyn Source) -> Result<Vec
         // A chain may follow what has left the mean behind.
         let shown = Vec::from_iter(frames.iter().filter(|frame| frame.status != Status::NoSignal));
         let is_lost = |run: &[&Frame]| run.iter().all(|frame| frame.trusted().or(frame.rough()).is_none());
-        let [least, most] = frames.iter().map(Frame::shift).fold([frames[0].shift; 2], widened);
+        let [least, most] = bounds(frames.iter().map(Frame::shift));
         if is_within(most - least, SPAN, movie.size()) && !shown.windows(chain::LEAST).any(is_lost) {
             return Ok(frames);
         }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::{SPAN, refine};
 use crate::drift::session::Session;
 use crate::drift::sum::Sum;
-use crate::drift::track::{interpolate, is_within, widened};
+use crate::drift::track::{bounds, interpolate, is_within};
 use crate::drift::{Frame, chain};
 use crate::{Crop, Region, Result, SampleType, Shape, Shift, Source};
 
@@ -47,7 +47,7 @@ pub(super) fn direct(session: &mut Session<'_>, movie: &dyn Source) -> Result<Op
         }
     }
     let shifts = interpolate(found.iter().map(|frame| frame.and_then(|frame| frame.trusted())));
-    let [least, most] = shifts.iter().copied().fold([Shift::ZERO; 2], widened);
+    let [least, most] = bounds(shifts.iter().copied().chain([Shift::ZERO]));
     let frame = |(found, shift): (&Option<Frame>, Shift)| {
         found.unwrap_or(Frame {
             shift,

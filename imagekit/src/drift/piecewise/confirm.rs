@@ -3,6 +3,9 @@
 //! A fit is local, and so cannot rule out a rival itself; and the template may hold the frame's own noise, or a ghost of it. So the frame is
 //! corrected, and matched with another. That is the same one for all, so that those which pass agree with one another.
 
+use std::sync::{Mutex, PoisonError};
+
+use imagekit_core::Size;
 use ndarray::Array3;
 
 use super::TIED;
@@ -16,7 +19,11 @@ pub(super) struct Witnesses<'a> {
     stage: Stage<'a>,
     movie: &'a dyn Source,
     best: Vec<(usize, Fit)>,
+    last: Mutex<Option<Corrected>>,
 }
+
+/// A witness as it was last corrected: its time and the corner of the window, and its pixels there.
+type Corrected = ((usize, Size), Array3<f32>);
 
 impl<'a> Witnesses<'a> {
     /// Those among some frames, each with its time.
@@ -28,7 +35,8 @@ impl<'a> Witnesses<'a> {
         let merit = |fit: &Fit| f64::from(fit.frame.doubt.is_none()) + fit.likeness.correlation;
         let mut whole = Vec::from_iter(fits.filter(|(_, fit)| fit.is_whole()));
         whole.sort_by(|a, b| merit(b.1).total_cmp(&merit(a.1)));
-        Self { stage, movie, best: whole.into_iter().take(2).map(|(t, fit)| (t, fit.clone())).collect() }
+        let best = whole.into_iter().take(2).map(|(t, fit)| (t, fit.clone())).collect();
+        Self { stage, movie, best, last: Mutex::default() }
     }
 
     /// Trusts the frame at time `t` if it surely lies on a witness.
@@ -53,8 +61,14 @@ impl<'a> Witnesses<'a> {
                 Array3::from_shape_vec((z, y, x), pixels).expect("as many as the window has"),
             )
         };
-        let found =
-            session.unbounded(&View::new(&corrected(*time, witness)?), &View::new(&corrected(t, fit)?))?;
+        let last = || self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        let (key, kept) = ((*time, part.origin), last().take());
+        let theirs = match kept {
+            Some((own, pixels)) if own == key => pixels,
+            _ => corrected(*time, witness)?,
+        };
+        let found = session.unbounded(&View::new(&theirs), &View::new(&corrected(t, fit)?))?;
+        *last() = Some((key, theirs));
         if found.shift().is_some_and(|shift| shift.length() <= f64::from(TIED)) {
             (fit.frame.status, fit.frame.doubt) = (Status::Ok, None);
         }

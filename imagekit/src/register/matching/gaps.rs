@@ -12,10 +12,10 @@ use imagekit_core::executor::{check_cancelled, until_cancelled};
 use imagekit_cpu::Cpu;
 use rayon::prelude::*;
 
-use super::first_pass::{FirstPass, has_peak_at_zero};
-use super::looks::Looks;
+use super::Pairs;
+use super::first_pass::FirstPass;
+use super::invalid::{self, blank_invalid};
 use super::on_host::{Mended, as_source, download, upload};
-use super::{Camera, Pairs};
 use crate::camera::planes::combined;
 use crate::camera::{Plane, blank, fixtures};
 use crate::{Buffer, Result, SampleType, Shape, Shift, mask};
@@ -68,40 +68,9 @@ pub(super) fn mask(
     open: &[usize],
     first: &[FirstPass],
 ) -> Result<Option<Mended>> {
-    let sizes = [pairs.geometry.reference, pairs.geometry.moving];
-    let looks = [
-        Looks::of(correlator, pairs.reference, sizes[0], open)?,
-        Looks::of(correlator, pairs.moving, sizes[1], open)?,
-    ];
-    let mut pixels = Vec::new();
-    for ((&pair, a), b) in open.iter().zip(&looks[0]).zip(&looks[1]) {
-        let may_have_overlay = pairs.parameters.camera == Camera::AtZero
-            && sizes[0] == sizes[1]
-            && (has_peak_at_zero(&first[pair].surface) || a.may_share_rim(b));
-        if a.has_gaps || b.has_gaps || may_have_overlay {
-            pixels.push((pair, may_have_overlay, download(correlator, pairs, pair)?));
-        }
-    }
-    let inspect = |(pair, may_have_overlay, mut images): (usize, bool, [Vec<f32>; 2])| {
-        blank_invalid(&mut images, sizes, may_have_overlay);
-        let rows = until_cancelled(images.iter().zip(sizes).flat_map(|(image, size)| image.chunks(size[0])));
-        let has_gaps = rows.flatten().any(|pixel| !pixel.is_finite());
-        has_gaps.then_some((pair, images))
-    };
-    faded(correlator, pairs, pixels.into_par_iter().filter_map(inspect).collect())
-}
-
-/// Makes a pair's padding NaN, and perhaps its overlays.
-pub(super) fn blank_invalid(images: &mut [Vec<f32>; 2], sizes: [Size; 2], may_have_overlay: bool) {
-    images.iter_mut().zip(sizes).for_each(|(image, size)| mask::blank_padding(image, size));
-    let ([a, b], [width, height, _]) = (images, sizes[0]);
-    for (a, b) in a.chunks_mut(width * height).zip(b.chunks_mut(width * height)).filter(|_| may_have_overlay)
-    {
-        let found = mask::overlays(&[a, b], width).into_iter().flatten();
-        for (at, _) in found.enumerate().filter(|&(_, is_overlay)| is_overlay) {
-            (a[at], b[at]) = (f32::NAN, f32::NAN);
-        }
-    }
+    let pixels =
+        invalid::inspect(correlator, pairs, open, |pair| &first[pair].surface, |_, after| after > 0)?;
+    faded(correlator, pairs, pixels)
 }
 
 /// Those of some pairs of planes that have [`fixtures`], without them. Each pair comes with the sign of its contrast.
