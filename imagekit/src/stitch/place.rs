@@ -25,7 +25,13 @@ pub fn place(
     options: PlaceOptions,
     progress: impl FnMut(f64) + Send,
 ) -> Result<Placement> {
-    run(engine, scan, &options, &mut imagekit_core::executor::progress(progress))
+    let placement = run(engine, scan, &options, &mut imagekit_core::executor::progress(progress))?;
+    #[cfg(feature = "io")]
+    let placement = {
+        let joined = super::files::offsets::warnings(scan, &options, placement.channel)?;
+        Placement { warnings: [joined, placement.warnings].concat(), ..placement }
+    };
+    Ok(placement)
 }
 
 pub(super) fn run(

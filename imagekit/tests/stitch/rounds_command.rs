@@ -180,3 +180,25 @@ fn rounds_that_are_given_as_tiles_are_never_blended() {
     save(&folder, "beside", &at(320.0, 0.0), &[(0, "DNA"), (1, "x")]);
     folder.run("stitch same beside --no-register", 0);
 }
+
+#[test]
+fn files_that_are_joined_as_channels_are_told_of_if_they_lie_apart() {
+    let folder = IMAGEKIT.folder();
+    let scan = |to_slide, specimen| Round { grid: [2, 2], to_slide, specimen, ..Round::default() }.fields();
+    let (same, other) = (Round::default().specimen, 1 << 40);
+    save(&folder, "first", &scan(moved(0.0, 1.0, [0.0; 2]), same), &[(0, "DNA1")]);
+    for (name, fields, words) in [
+        ("shifted", scan(moved(0.0, 1.0, [6.0, -8.0]), same), Some("is shifted by 10.0 px")),
+        ("turned", scan(moved(2.0, 1.0, [0.0; 2]), same), Some("is turned or scaled")),
+        ("near", scan(moved(0.0, 1.0, [0.4, 0.3]), same), None),
+        ("unlike", scan(moved(0.0, 1.0, [0.0; 2]), other), None),
+    ] {
+        save(&folder, name, &fields, &[(0, "DNA2")]);
+        let (_, said) = folder.run(&format!("--device cpu stitch first {name}"), 0);
+        assert_eq!(said.contains("each later one with --cycle"), words.is_some(), "{name}: {said}");
+        assert!(
+            words.is_none_or(|words| said.contains(&format!("channel 1 (DNA2) {words}"))),
+            "{name}: {said}"
+        );
+    }
+}

@@ -4,6 +4,7 @@ mod agreement;
 mod channels;
 mod fields;
 mod layers;
+pub(super) mod offsets;
 mod positions;
 mod reader;
 mod told;
