@@ -86,6 +86,7 @@ impl RegistrarState {
                     && count == 1
                     && job.model == Model::Translation
                     && let Some(found) = matching::of_lone_pair(worker, pair, geometry, parameters)?
+                    && !(found.is_smeared && job.names_model)
                 {
                     return Ok(vec![geometry.conclude(&found, found.all[0].correlation)]);
                 }
@@ -211,11 +212,15 @@ fn register(
         .iter()
         .map(|matches| geometry.conclude(matches, known(matches).or_else(|| measured.next()).unwrap_or(0.0)))
         .collect();
-    // A turn leaves more than noise unexplained. The fast method measures that only if it refines, and never searches.
-    let may_be_turned = |&pair: &usize| match (registrations[pair].doubt(), found[pair].all.first()) {
-        (None, Some(best)) => !found[pair].explains_all && best.evidence > 0.0,
-        (Some(doubt), _) => pairs.parameters.searches && doubt != Doubt::TooFar,
-        (None, None) => false,
+    // A turn leaves more than noise unexplained, and widens a peak that was taken as it is. The fast method looks for none in a pair that
+    // matches no better than chance.
+    let may_be_turned = |&pair: &usize| {
+        let matches = &found[pair];
+        let is_likely = matches.all.first().is_some_and(|best| best.evidence > 0.0);
+        match registrations[pair].doubt() {
+            None => matches.is_smeared || (is_likely && !matches.explains_all),
+            Some(doubt) => (pairs.parameters.searches || is_likely) && doubt != Doubt::TooFar,
+        }
     };
     let suspects = Vec::from_iter((0..found.len()).filter(|_| job.names_model).filter(may_be_turned));
     models::doubt_shifts(worker, pairs, job, &mut registrations, &suspects)?;

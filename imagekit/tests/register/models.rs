@@ -1,7 +1,7 @@
 //! Turns, scales and shears, on spots that are drawn where a known transform puts them.
 
 use imagekit::ndarray::{Array2, Array3, Axis, s, stack};
-use imagekit::register::{Doubt, Model, Options, Reference, Registrar, Registration, Status};
+use imagekit::register::{Doubt, Method, Model, Options, Reference, Registrar, Registration, Status};
 use imagekit::{Engine, Mask, Resampler, Shift, Transform, Xyz};
 use test_support::scene::{noise, shading};
 
@@ -239,6 +239,21 @@ fn a_doubt_names_the_model_to_use() {
     let changed = [0, 1]
         .map(|side| &changed[side] + &Spots::flat(11 + side as u64).plane([160; 2], Transform::IDENTITY, 5));
     assert_eq!(on_cpu(Options::new(), &changed).status(), Status::Ok);
+}
+
+#[test]
+fn the_fast_method_doubts_a_towering_peak_that_a_turn_has_widened() {
+    let spots = Spots::flat(19);
+    // The corners are 180 px from the middle, and so left 0, 0.9, 3.5 and 3.6 px off.
+    for (truth, wider) in [
+        (turned(256, 0.0, 1.0), None),
+        (turned(256, 0.3, 1.0), None),
+        (turned(256, 1.1, 1.0), Some(Model::Rigid)),
+        (turned(256, 0.0, 1.02), Some(Model::Similarity)),
+    ] {
+        let found = on_cpu(Options::new().method(Method::Fast), &spots.pair(256, truth));
+        assert_eq!(found.doubt(), wider.map(Doubt::Turned), "{truth:?}");
+    }
 }
 
 #[test]

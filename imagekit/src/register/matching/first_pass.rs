@@ -29,6 +29,9 @@ const LONE: [f64; 2] = [5.5, 1.5];
 const TOWERING: [f64; 2] = [14.0, 3.5];
 /// A towering peak is this exact, in pixels, and further than that from the camera's at zero.
 const EXACT: f64 = 0.25;
+/// A turn, a scale or a shear spreads the peak over the shifts of the content. One that leaves the corners 3 px off gives it a variance of
+/// 1.8 square pixels or more, however little noise there is. So a peak with less than this rules that out.
+const SMEARED: f64 = 1.7;
 
 /// What the first pass shows of a pair.
 pub(super) struct FirstPass {
@@ -48,6 +51,7 @@ struct Best {
     errors: Shift,
     /// Whether no other shift that the peak stands for overlaps more.
     is_widest: bool,
+    is_smeared: bool,
 }
 
 /// The spectra that the first pass starts from.
@@ -140,7 +144,8 @@ fn read(
                 }
             }
             let over = [surface.rms, rival].map(|other| peak.height / other);
-            Some(Best { shift: shifts.get(before)?.1, over, errors: errors(peak, over[0]), is_widest: true })
+            let (errors, is_smeared) = (errors(peak, over[0]), is_smeared(peak, geometry));
+            Some(Best { shift: shifts.get(before)?.1, over, errors, is_widest: true, is_smeared })
         });
         shifts.extend(best.is_none().then_some((pair, prior.expected)));
         passes.push(FirstPass { surface, has_gaps: false, best, pearson: (Shift::ZERO, 0.0) });
@@ -178,6 +183,13 @@ fn errors(peak: &Peak, over_noise: f64) -> Shift {
     })
 }
 
+/// A Gaussian with the variance v has samples whose second difference is `−1/v` in the logarithm.
+fn is_smeared(peak: &Peak, geometry: &Geometry) -> bool {
+    let least = peak.height * peak.height * (-SMEARED.recip()).exp();
+    let axes = if geometry.is_shallow() { 2 } else { 3 };
+    peak.beside[..axes].iter().any(|[before, after]| before.max(0.0) * after.max(0.0) > least)
+}
+
 impl FirstPass {
     /// A blank image has an empty surface.
     pub fn is_blank(&self) -> bool {
@@ -211,6 +223,7 @@ impl FirstPass {
             && self.pearson.1 > 0.0
             && !(parameters.camera == Camera::AtZero && shift.x.hypot(shift.y) < 2.0 * EXACT);
         matches.is_sure = parameters.takes_clear_peak && is_clear && !self.has_gaps;
+        matches.is_smeared = self.best.as_ref().is_some_and(|best| best.is_smeared);
         matches.doubt = if self.has_rival() { Doubt::Rival } else { Doubt::Weak };
         matches.all = vec![Match {
             shift,

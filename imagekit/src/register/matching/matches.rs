@@ -64,6 +64,8 @@ pub(crate) struct Matches {
     pub has_content: bool,
     /// Whether the best leaves nothing but noise.
     pub explains_all: bool,
+    /// Whether the best is a peak that was not refined, and is as wide as a turn would make it.
+    pub is_smeared: bool,
     /// Whether what matches is spread over the overlap, and is more than shading.
     pub is_widespread: bool,
     /// The support of the best, if it is a texture and lies so near to zero that soft features may have pulled it there.
@@ -86,6 +88,7 @@ impl Default for Matches {
             doubt: Doubt::Weak,
             has_content: false,
             explains_all: false,
+            is_smeared: false,
             is_widespread: false,
             near_support: None,
             outweighs_camera: false,
