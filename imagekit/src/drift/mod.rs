@@ -22,6 +22,7 @@
 
 mod chain;
 mod correction;
+mod deformed;
 mod files;
 mod first;
 mod fixed;

@@ -24,6 +24,8 @@ pub enum Doubt {
     Turned(Model),
     /// Part of a frame lies elsewhere than its [field](crate::drift::Model::Piecewise) puts it.
     Partial,
+    /// Part of a frame lies pixels from where its shift or turn puts it. A [field](crate::drift::Model::Piecewise) would follow that.
+    Deformed,
 }
 
 /// Prints the cause, and what usually lies behind it.
@@ -44,6 +46,7 @@ impl fmt::Display for Doubt {
             Self::Partial => {
                 "part of the frame does not match; it may tear, change, or move on too fine a scale"
             }
+            Self::Deformed => "the frame deforms, which leaves part of it pixels off; use the model 'piecewise'",
             Self::Camera => "what matches has not moved, and may be the camera's dust or shading",
             Self::Symmetric => "another turn fits about as well; the content may be symmetric",
             Self::Turned(Model::Translation | Model::Rigid) => {

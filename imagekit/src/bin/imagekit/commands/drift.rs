@@ -117,8 +117,9 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
         files::finish(writer, movie)?;
     }
     // The frame that others are measured from is trusted whatever they show.
-    let matches =
-        |frame: &&Frame| frame.status() == Status::Ok || matches!(frame.doubt(), Some(Doubt::Turned(_)));
+    let matches = |frame: &&Frame| {
+        frame.status() == Status::Ok || matches!(frame.doubt(), Some(Doubt::Turned(_) | Doubt::Deformed))
+    };
     let trusted = drift.frames().iter().filter(matches).count();
     let holds = args.apply.is_some() || trusted > usize::from(args.tracking.reference().is_none());
     Ok(if holds { Outcome::Done } else { Outcome::Untrustworthy })

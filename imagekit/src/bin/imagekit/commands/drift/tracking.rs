@@ -185,6 +185,8 @@ fn warn_of_marked(args: &Args, channels: usize, drift: &Drift) {
         "the drift may be larger than --max-shift; raise it, or leave it out"
     } else if frames.iter().any(|frame| matches!(frame.doubt(), Some(Doubt::Turned(_)))) {
         "corners are left pixels off; --model rigid follows frames that turn, and --model piecewise those that deform"
+    } else if frames.iter().any(|frame| frame.doubt() == Some(Doubt::Deformed)) {
+        "parts of the frames are left pixels off; --model piecewise follows frames that deform"
     } else if frames.iter().any(|frame| frame.doubt() == Some(Doubt::Partial)) {
         "some frames match only in part: they may tear or change; --mask leaves out what changes"
     } else if !most(|frame| frame.status() != Status::Ok) {
