@@ -1,7 +1,7 @@
 //! The piecewise model and the line offset, against movies whose motion is known exactly.
 
 use imagekit::drift::{self, Against, Correction, Drift, Edges, Model, Options, Tracker};
-use imagekit::ndarray::{Array2, Axis, s};
+use imagekit::ndarray::{Array2, Array3, Axis, s};
 use imagekit::register::{Doubt, Method, Status};
 use imagekit::{Engine, Mask, Shift, View, Xyz};
 use test_support::scene::noise;
@@ -131,6 +131,61 @@ fn frames_that_are_blank_foreign_or_torn_are_marked() {
 }
 
 #[test]
+fn narrower_models_mark_a_frame_that_deforms_and_not_one_in_which_a_cell_moves() {
+    let motion = &|t: usize, at: Xyz<f64>| {
+        let away = (at - Xyz::xy(96.0, 96.0)).length();
+        Shift::xy(1.3 * t as f64, -0.4 * t as f64)
+            + match t {
+                1 if away < 24.0 => Shift::xy(4.0, 0.0),
+                2 => Shift::xy(0.0, 6.0 * (-0.5 * (away / 36.0).powi(2)).exp()),
+                4 => Shift::xy(0.7 * (at.y / 20.0).sin(), 0.0),
+                _ => Shift::ZERO,
+            }
+    };
+    let movie = planes([5, 224, 224], motion, 20.0);
+    for model in [Model::Translation, Model::Rigid] {
+        let drift = track(Options::new().model(model).against(Against::First), &movie);
+        let doubts = Vec::from_iter(drift.frames().iter().map(|frame| frame.doubt()));
+        assert_eq!(doubts, [None, None, Some(Doubt::Deformed), None, None], "{model:?}");
+    }
+}
+
+/// The rows from 112 on have this share of the others' contrast.
+fn partly_faint(motion: Motion<'_>, share: f32) -> Array3<f32> {
+    let mut movie = planes([16, 176, 192], motion, 0.0);
+    movie.slice_mut(s![.., 112.., ..]).mapv_inplace(|value| 1000.0 + share * (value - 1000.0));
+    noise(3, movie.raw_dim(), 20.0) + movie
+}
+
+#[test]
+fn faint_content_that_a_jerk_leaves_behind_is_not_ok() {
+    let motion = &|t: usize, at: Xyz<f64>| {
+        Shift::xy(0.3 * t as f64 + if t == 5 && at.y > 124.0 { 3.0 } else { 0.0 }, 0.0)
+    };
+    let drift = track(piecewise(), &partly_faint(motion, 0.04));
+    assert_steady(&drift, motion, [[12, 12, 0], [180, 164, 1]], 0.1, &[5]);
+    assert_eq!(drift.frames()[5].doubt(), Some(Doubt::Partial));
+}
+
+#[test]
+fn a_bead_that_moves_by_itself_leaves_the_others_in_place() {
+    let beads = Vec::from_iter((0..20).map(|n| {
+        let jitter = |step: usize| (n * n * step % 17) as f64;
+        Xyz::xy(16.0 + 29.0 * (n % 5) as f64 + jitter(3), 14.0 + 28.0 * (n / 5) as f64 + jitter(7))
+    }));
+    let motion = &|t: usize, _| Shift::xy(0.4 * t as f64, -0.3 * t as f64);
+    let movie = Array3::from_shape_fn(SHAPE, |(t, y, x)| {
+        let at = Xyz::of([x, y, 0]) + motion(t, Xyz::ZERO);
+        let own = |n: usize| beads[n] + Shift::xy(if n == 7 && t == 5 { 4.0 } else { 0.0 }, 0.0);
+        (0..beads.len()).map(|n| 500.0 * (-(at - own(n)).length().powi(2) / 8.0).exp()).sum::<f64>() as f32
+    });
+    let drift = track(piecewise(), &(noise(4, movie.raw_dim(), 5.0) + movie));
+    assert_eq!(drift.marked().count(), 0, "{:?}", drift.frames());
+    let left = left(&drift, motion, &[&beads[..7], &beads[8..]].concat());
+    assert!(left < 0.05, "{left} px are left");
+}
+
+#[test]
 fn volumes_deform_along_all_axes() {
     let motion = &wobble(5, 0.8, 150.0, true);
     let drift = track(piecewise(), &volumes([5, 24, 56, 64], motion, &|_| true, 20.0));
@@ -222,4 +277,14 @@ fn the_line_offset_is_measured_and_corrected() {
         drift::line_offset(&View::frames(&noise(1, imagekit::ndarray::Ix3(4, 64, 64), 1.0)), None).unwrap(),
         None
     );
+}
+
+#[test]
+fn single_frames_give_the_line_offset_where_their_mean_shows_none() {
+    // The contrast alternates, so that the mean of two frames or eight is noise.
+    let mut movie = planes([8, 64, 96], &|_, at| Shift::xy(at.y % 2.0 * -1.5, 0.0), 5.0);
+    movie.slice_mut(s![1..;2, .., ..]).mapv_inplace(|value| 2000.0 - value);
+    let offset = |frames: &Array3<f32>| drift::line_offset(&View::frames(frames), None).unwrap();
+    assert_eq!(offset(&movie.mean_axis(Axis(0)).unwrap().insert_axis(Axis(0))), None);
+    assert!(offset(&movie).is_some_and(|found| (found - 1.5).abs() < 0.05), "{:?}", offset(&movie));
 }

@@ -6,7 +6,7 @@
 use std::ops::RangeInclusive;
 
 use glam::{Mat3A, Vec3A};
-use imagekit_core::engine::PatchSums;
+use imagekit_core::engine::{PatchSums, Patches};
 
 use super::lattice::Lattice;
 use super::template::{Response, trace};
@@ -22,6 +22,10 @@ const CERTAIN: f32 = 25.0;
 /// A patch is astray if it wants to move this far, in pixels; or if it shows something, with less than this share of the template.
 const ASTRAY: f32 = 1.0;
 const LOST: f32 = 0.3;
+/// Patches that are too vague to show that alone are heard together in cells of these sizes, in pixels: two of squares, and bands of rows.
+const CELLS: [[usize; 2]; 3] = [[48, 48], [96, 96], [usize::MAX, 32]];
+/// They must cover this many pixels of the plane, which is more than the fringe of a spot does.
+const LEAST_PART: usize = 32 * 32;
 /// Content has jumped if a patch beside a blank one gains this many times the energy that it lost. A cell that flashes gains far more.
 const JUMPED: RangeInclusive<f32> = 0.5..=4.0;
 
@@ -110,12 +114,15 @@ impl Evidence {
             let at = Vec3A::new(along(0), along(1), along(2));
             evidence.add(lattice.components, number, information * trust, at, score * trust);
         }
-        let patches: Vec<_> = patches.into_iter().flatten().collect();
+        let mut patches: Vec<_> = patches.into_iter().flatten().collect();
+        let together = astray_together(lattice, &patches, trust);
+        // A faint patch shows nothing by itself, and would only outnumber those that do.
+        patches.retain(|patch| !patch.is_faint);
         (
             evidence,
             Likeness {
                 is_related: are_related(&patches),
-                astray: astray(lattice, sums, &patches, trust),
+                astray: astray(lattice, sums, &patches, trust).max(together),
                 ..overall(sums)
             },
         )
@@ -131,13 +138,14 @@ struct Patch<'a> {
     noise: f32,
     score: Vec3A,
     information: Mat3A,
+    is_faint: bool,
 }
 
 impl<'a> Patch<'a> {
     fn new(number: usize, sums: &'a PatchSums, response: &Response) -> Option<Self> {
         let (PatchSums { count, means, squares, product, slopes }, cover) =
             (*sums, sums.count / response.count);
-        if cover < LEAST_COVER || squares[1] <= 0.0 || trace(response.information) <= 0.0 {
+        if cover < LEAST_COVER || squares[1] <= 0.0 || response.is_empty() {
             return None;
         }
         let rounding = f32::EPSILON * (squares[0].abs() + count * means[0] * means[0]) + f32::MIN_POSITIVE;
@@ -150,6 +158,7 @@ impl<'a> Patch<'a> {
             noise,
             score,
             information: response.information * cover,
+            is_faint: response.is_faint,
         })
     }
 
@@ -222,9 +231,7 @@ fn astray(lattice: &Lattice, all: &[PatchSums], patches: &[Patch<'_>], trust: f3
         beside.any(|other| JUMPED.contains(&(gain(other) / lost)))
     };
     let count = |patch: &Patch<'_>| {
-        let (information, score, theirs) = (patch.along_axes(), patch.score, patch.sums.squares[1]);
-        let pulls =
-            score.abs().cmpgt(information * ASTRAY) & (score * score * trust).cmpgt(information * CERTAIN);
+        let (pulls, theirs) = (pulls(patch.score, patch.along_axes(), trust), patch.sums.squares[1]);
         let is_lost = patch.contrast() < LOST * contrast
             && (contrast - patch.contrast()).powi(2) * theirs > CERTAIN * patch.noise;
         let is_blank = gain(patch.sums) < -0.5 * contrast * contrast * theirs;
@@ -234,13 +241,46 @@ fn astray(lattice: &Lattice, all: &[PatchSums], patches: &[Patch<'_>], trust: f3
                 if has_jumped(patch) {
                     2
                 } else {
-                    usize::from(pulls.any())
+                    usize::from(pulls)
                 }
             }
-            _ => usize::from(is_lost || pulls.any()),
+            _ => usize::from(is_lost || pulls),
         }
     };
     patches.iter().map(count).sum::<usize>().saturating_sub(1) as f32 / patches.len() as f32
+}
+
+/// The share of the patches that are vague, and surely want to move along with the vague ones around them. The prior is learnt where the
+/// information is, so it may hold a faint part back however far that has moved.
+fn astray_together(lattice: &Lattice, patches: &[Patch<'_>], trust: f32) -> f32 {
+    let is_vague = |patch: &&Patch<'_>| patch.along_axes().max_element() * trust * ASTRAY * ASTRAY < CERTAIN;
+    let (vague, Patches { size, counts }) =
+        (Vec::from_iter(patches.iter().filter(is_vague)), lattice.patches);
+    let mut is_astray = vec![false; vague.len()];
+    for cell in CELLS {
+        let sides = [0, 1].map(|axis| cell[axis].div_ceil(size[axis]));
+        let [across, down] = [0, 1].map(|axis| counts[axis].div_ceil(sides[axis]));
+        let cell_of = |patch: &Patch<'_>| {
+            let (x, row) = (patch.number % counts[0], patch.number / counts[0]);
+            (row / counts[1] * down + row % counts[1] / sides[1]) * across + x / sides[0]
+        };
+        let mut sums = vec![(0, Vec3A::ZERO, Vec3A::ZERO); across * down * counts[2]];
+        for patch in &vague {
+            let (area, score, information) = &mut sums[cell_of(patch)];
+            (*area, *score, *information) =
+                (*area + size[0] * size[1], *score + patch.score, *information + patch.along_axes());
+        }
+        for (is_astray, patch) in is_astray.iter_mut().zip(&vague) {
+            let (area, score, information) = sums[cell_of(patch)];
+            *is_astray |= area >= LEAST_PART && pulls(score, information, trust);
+        }
+    }
+    is_astray.iter().filter(|&&is_astray| is_astray).count() as f32 / patches.len().max(1) as f32
+}
+
+/// Whether a score, with this information along each axis, surely asks for a step that makes a patch astray.
+fn pulls(score: Vec3A, information: Vec3A, trust: f32) -> bool {
+    (score.abs().cmpgt(information * ASTRAY) & (score * score * trust).cmpgt(information * CERTAIN)).any()
 }
 
 /// The correlation and the moments over all patches.
@@ -281,7 +321,12 @@ mod tests {
         for at in [10, 44] {
             (sums[at], sums[at + 1]) = (patch([0.0, 2.0 / 3.0]), patch([height, 1.0 / 3.0]));
         }
-        let response = Response { count: 256.0, to_score: Mat3A::IDENTITY, information: Mat3A::IDENTITY };
+        let response = Response {
+            count: 256.0,
+            to_score: Mat3A::IDENTITY,
+            information: Mat3A::IDENTITY,
+            ..Response::EMPTY
+        };
         Evidence::of(&lattice, &vec![0.0; lattice.band_of.len()], &sums, std::iter::repeat(&response))
             .1
             .astray

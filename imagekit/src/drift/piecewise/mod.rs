@@ -10,6 +10,7 @@ mod blocks;
 mod canvas;
 mod confirm;
 mod evidence;
+mod faint;
 mod fit;
 mod lattice;
 mod prior;

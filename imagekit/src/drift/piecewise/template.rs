@@ -2,7 +2,10 @@
 //!
 //! If a frame is the template `T` moved by a small δ, a patch's slope `b = Σ g · (f − T)` is `S δ` with `S = Σ g ∇Tᵀ`, and has the
 //! covariance `σ² G` with `G = Σ g gᵀ`. So its score is `S G⁻¹ b / σ²`, and its information `S G⁻¹ S / σ²`. The template's own noise is
-//! known from the difference of its two halves, and is taken out of `S`. The gradient `g` is smoothed for as long as that adds information.
+//! known from the difference of its two halves, and is taken out of `S`. The gradient `g` is smoothed for as long as that adds information,
+//! and further in patches whose content is [`faint`].
+
+use std::ops::Range;
 
 use glam::{Mat3A, Vec3A};
 use imagekit_core::engine::{Backend, PatchSums, Patches, Store};
@@ -10,6 +13,7 @@ use imagekit_core::executor::{check_cancelled, is_cancelled, zeros};
 use imagekit_core::{Size, volume};
 use rayon::prelude::*;
 
+use super::faint;
 use super::lattice::Lattice;
 use crate::{Buffer, Region, Result, SampleType, Shape};
 
@@ -17,6 +21,8 @@ use crate::{Buffer, Region, Result, SampleType, Shape};
 const CONTENT: f32 = 0.3;
 /// The most passes of smoothing, each twice as wide as the last. Four make a bell with a sigma of 6.5 pixels.
 const MOST_PASSES: usize = 4;
+/// So many are tried on faint content. A wider bell would mostly see that of other patches.
+const FAINT_PASSES: usize = 3;
 /// So many suit a single frame, whose noise is unknown and which others may be some pixels from.
 const SEED_PASSES: usize = 2;
 
@@ -34,6 +40,24 @@ pub(super) struct Response {
     pub to_score: Mat3A,
     /// `S G⁻¹ S`.
     pub information: Mat3A,
+    /// The traces of `S` with the template's noise, and of that noise's share. An empty patch has them too.
+    pub energy: [f32; 2],
+    /// Whether its content shows only in a smoother gradient than that of the others.
+    pub is_faint: bool,
+}
+
+impl Response {
+    pub const EMPTY: Self = Self {
+        count: 0.0,
+        to_score: Mat3A::ZERO,
+        information: Mat3A::ZERO,
+        energy: [0.0; 2],
+        is_faint: false,
+    };
+
+    pub fn is_empty(&self) -> bool {
+        trace(self.information) <= 0.0
+    }
 }
 
 pub(super) struct Template {
@@ -79,8 +103,8 @@ impl Template {
         );
         drop((first, second));
         let [mean, deviation] = moments(&pixels, |&pixel| pixel);
-        let rows = pixels.par_chunks_mut(size[0]).zip(noise.par_chunks_mut(size[0]));
-        rows.filter(|_| !is_cancelled()).for_each(|(pixels, noise)| {
+        let both = pixels.par_chunks_mut(size[0]).zip(noise.par_chunks_mut(size[0]));
+        both.filter(|_| !is_cancelled()).for_each(|(pixels, noise)| {
             pixels.iter_mut().for_each(|pixel| *pixel = (*pixel - mean) / deviation);
             noise.iter_mut().for_each(|noise| *noise /= deviation);
         });
@@ -89,18 +113,18 @@ impl Template {
         drop(noise);
         let respond = |used: &[Gradients]| responses(&pixels, [used, &exact], size, &lattice.patches);
         let total = |all: &[Response]| all.iter().map(|each| f64::from(trace(each.information))).sum::<f64>();
-        let (mut used, mut found) = (None::<Vec<Gradients>>, respond(&exact));
+        let (mut used, mut found, mut passes) = (None::<Vec<Gradients>>, respond(&exact), 0);
         for pass in 0..if is_single { SEED_PASSES } else { MOST_PASSES } {
             let smoother = smoothed(used.as_ref().unwrap_or(&exact), size, 1 << pass)?;
             let tried = respond(&smoother);
             if !is_single && total(&tried) <= total(&found) {
                 break;
             }
-            (used, found) = (Some(smoother), tried);
+            (used, found, passes) = (Some(smoother), tried, pass + 1);
         }
         check_cancelled()?;
 
-        let (used, plane) = (used.unwrap_or(exact), size[0] * size[1]);
+        let (common, plane) = (used.as_ref().unwrap_or(&exact), size[0] * size[1]);
         let mut image =
             Buffer::zeros(Shape { c: 1 + lattice.components, ..Shape::of(size) }, SampleType::F32)?;
         let channels = image.shape.c;
@@ -114,17 +138,38 @@ impl Template {
                     0 => out.copy_from_slice(&pixels[start..][..plane]),
                     c => out
                         .iter_mut()
-                        .zip(&used[start..])
+                        .zip(&common[start..])
                         .for_each(|(out, [gradient, _])| *out = gradient[c - 1]),
                 }
             });
+
+        let patch = lattice.patches.size;
+        let counts = [0, 1, 2].map(|axis| size[axis] / patch[axis]);
+        let seem_empty = Vec::from_iter(found.iter().map(|each| each.is_empty() && each.count > 0.0));
+        let has_any = !is_single && seem_empty.contains(&true);
+        for pass in (passes..FAINT_PASSES).filter(|_| has_any) {
+            let smoother = smoothed(used.as_ref().unwrap_or(&exact), size, 1 << pass)?;
+            let (tried, samples) = (respond(&smoother), bytemuck::cast_slice_mut::<_, f32>(&mut image.bytes));
+            for number in faint::with_content(&seem_empty, &tried, pass + 1, [patch, counts]) {
+                if trace(tried[number].information) > trace(found[number].information) {
+                    found[number] = Response { is_faint: true, ..tried[number] };
+                    for at in rows(number, patch, size).flatten() {
+                        let first = at / plane * channels * plane + at % plane;
+                        (1..channels).for_each(|c| samples[first + c * plane] = smoother[at][0][c - 1]);
+                    }
+                }
+            }
+            used = Some(smoother);
+        }
+        drop((used, exact));
+
         let mut on_engine = backend.store()?;
         on_engine.reshape(image.shape, SampleType::F32)?;
         for (z, slice) in image.bytes.chunks(channels * plane * size_of::<f32>()).enumerate() {
             check_cancelled()?;
             on_engine.write(&Region { z: z..z + 1, ..image.shape.whole() }, slice)?;
         }
-        Ok(Self { size, pixels, on_engine, responses: found, patch: lattice.patches.size })
+        Ok(Self { size, pixels, on_engine, responses: found, patch })
     }
 
     /// The responses of the patches of a window that begins at this `corner`.
@@ -194,6 +239,17 @@ fn smoothed(gradients: &[Gradients], [width, height, _]: Size, step: usize) -> R
     Ok(all)
 }
 
+/// Where the rows of a patch lie among the pixels of an image of this `size`.
+fn rows(number: usize, patch: Size, size: Size) -> impl Iterator<Item = Range<usize>> {
+    let [across, down] = [0, 1].map(|axis| size[axis] / patch[axis]);
+    let place = [number % across, number / across % down, number / (across * down)];
+    (0..patch[1] * patch[2]).map(move |row| {
+        let (y, z) = (place[1] * patch[1] + row % patch[1], place[2] * patch[2] + row / patch[1]);
+        let start = (z * size[1] + y) * size[0] + place[0] * patch[0];
+        start..start + patch[0]
+    })
+}
+
 /// Of every patch, for the gradient that is `used` and the `exact` one.
 fn responses(
     pixels: &[f32],
@@ -204,13 +260,10 @@ fn responses(
     let (patch, counts) = (patches.size, [0, 1, 2].map(|axis| size[axis] / patches.size[axis]));
     let outer = |a: Vec3A, b: Vec3A| Mat3A::from_cols(a * b.x, a * b.y, a * b.z);
     let of_patch = |number: usize| {
-        let place = [number % counts[0], number / counts[0] % counts[1], number / (counts[0] * counts[1])];
         let ([mut count, mut t, mut tt], [mut g, mut d, mut gt, mut dt]) = ([0.0; 3], [Vec3A::ZERO; 4]);
         let [mut gg, mut gd, mut of_noise] = [Mat3A::ZERO; 3];
-        for row in 0..if is_cancelled() { 0 } else { patch[1] * patch[2] } {
-            let (y, z) = (place[1] * patch[1] + row % patch[1], place[2] * patch[2] + row / patch[1]);
-            let start = (z * size[1] + y) * size[0] + place[0] * patch[0];
-            let all = pixels[start..][..patch[0]].iter().zip(&used[start..]).zip(&exact[start..]);
+        for row in rows(number, patch, size).take(if is_cancelled() { 0 } else { usize::MAX }) {
+            let all = pixels[row.clone()].iter().zip(&used[row.start..]).zip(&exact[row.start..]);
             for ((&pixel, used), exact) in all.filter(|((pixel, _), _)| pixel.is_finite()) {
                 let (own, true_one) = (Vec3A::from_array(used[0]), Vec3A::from_array(exact[0]));
                 (count, t, tt) = (count + 1.0, t + pixel, tt + pixel * pixel);
@@ -219,7 +272,7 @@ fn responses(
                 of_noise += outer(Vec3A::from_array(used[1]), Vec3A::from_array(exact[1]));
             }
         }
-        let empty = Response { count, to_score: Mat3A::ZERO, information: Mat3A::ZERO };
+        let empty = Response { count, ..Response::EMPTY };
         let square = tt - t * t / count;
         if count == 0.0 || square <= PatchSums::FLAT * tt {
             return empty;
@@ -233,8 +286,9 @@ fn responses(
         const RIDGE: f32 = 1e-3;
         let scale = trace(gg).recip();
         let to_score = signal * scale * (spread * scale + Mat3A::IDENTITY * RIDGE).inverse();
+        let empty = Response { energy: [trace(whole), trace(of_noise)], ..empty };
         if trace(signal) > CONTENT * trace(whole).abs() && to_score.is_finite() {
-            Response { count, to_score, information: to_score * signal }
+            Response { to_score, information: to_score * signal, ..empty }
         } else {
             empty
         }
