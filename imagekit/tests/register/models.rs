@@ -3,7 +3,7 @@
 use imagekit::ndarray::{Array2, Array3, Axis, s, stack};
 use imagekit::register::{Doubt, Method, Model, Options, Reference, Registrar, Registration, Status};
 use imagekit::{Engine, Mask, Resampler, Shift, Transform, Xyz};
-use test_support::scene::{noise, shading};
+use test_support::scene::{noise, shading, waves};
 
 use crate::engines;
 
@@ -217,6 +217,27 @@ fn unrelated_symmetric_and_featureless_pairs_are_not_ok() {
     let (truth, pair) = (turned(96, 20.0, 1.0), threefold.pair(96, turned(96, 20.0, 1.0)));
     assert_eq!(on_cpu(rigid(), &pair).doubt(), Some(Doubt::Symmetric));
     assert_maps(&on_cpu(rigid().max_turn(45.0), &pair), truth, [96, 96, 1], 0.1);
+}
+
+#[test]
+fn a_lone_cell_that_changes_does_not_vouch_for_the_corners_of_a_wide_field() {
+    let (middle, truth) = (Shift::xy(255.5, 255.5), turned(512, 3.0, 1.0));
+    for seed in [1, 8] {
+        let mut granules =
+            Spots::new(seed, [middle - Shift::xy(60.0, 60.0), middle + Shift::xy(60.0, 60.0)], 300.0).0;
+        granules.retain(|&(at, ..)| (at - middle).length() < 60.0);
+        // Each granule has another brightness in each image, and so has the haze around them.
+        let mut random = fastrand::Rng::with_seed(seed).fork();
+        let pair = [Transform::IDENTITY, truth].map(|map| {
+            let own = granules.iter().map(|&(at, _, height)| (at, 7.0, height * (1.0 + 2.0 * random.f64())));
+            Spots(own.collect()).plane([512; 2], map, random.u64(..))
+                + waves(random.u64(..), 20.0, [512; 2], [0.0; 2])
+        });
+        let found = on_cpu(Options::new().model(Model::Rigid), &pair);
+        assert_eq!(found.doubt(), Some(Doubt::Imprecise), "{found:?}");
+        // A section that filled the field would be allowed that much.
+        assert!((0.5..2.0).contains(&found.standard_error().length()), "{found:?}");
+    }
 }
 
 #[test]

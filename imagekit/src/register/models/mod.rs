@@ -35,7 +35,8 @@ use crate::{Error, Result, Shift, Transform};
 /// A trusted pose has at most this standard error at the worst corner, in pixels, as a trusted shift has.
 const LARGEST_ERROR: f64 = 0.5;
 /// No pose is exact between two sections or two stains, however fine the pixels. Images that differ by more than noise may
-/// have a standard error of this fraction of the overlap's diagonal, which is a turn of a third of a degree.
+/// have a standard error of this fraction of the diagonal of what matches, which is a turn of a third of a degree if that fills the
+/// overlap. Empty or unlike surroundings only carry the error further, and earn no allowance.
 const LARGEST_SCATTER: f64 = 0.003;
 /// Images with a shorter side show no turn.
 const LEAST_SIDE: usize = 24;
@@ -156,8 +157,7 @@ fn on_valid_pixels<R>(
 }
 
 fn conclude(pyramid: &Pyramid, Verdict { pose, doubt, .. }: &Verdict) -> Registration {
-    let [errors, diagonal] =
-        [pose.fit.errors, pose.fit.bounds[1] - pose.fit.bounds[0]].map(|lengths| lengths / pyramid.voxel);
+    let [errors, diagonal] = [pose.fit.errors, pose.fit.extent].map(|lengths| lengths / pyramid.voxel);
     let most = LARGEST_ERROR.max(if pose.differs { LARGEST_SCATTER * diagonal.length() } else { 0.0 });
     let is_shallow = pyramid.sizes.iter().any(|size| size[2] < SHALLOW);
     let is_precise = errors.x.hypot(errors.y) <= most && (errors.z <= most || is_shallow);

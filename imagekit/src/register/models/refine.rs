@@ -57,6 +57,8 @@ pub(super) struct Fit {
     pub errors: DVec3,
     /// The box of the reference that holds the overlap.
     pub bounds: [DVec3; 2],
+    /// The sides of the part of it that matches.
+    pub extent: DVec3,
     /// Pearson's, of the smoothed images.
     pub correlation: f64,
 }
@@ -76,7 +78,8 @@ pub(super) struct Agreement {
 
 impl Pose {
     pub fn new(pair: usize, map: DAffine3) -> Self {
-        let fit = Fit { errors: DVec3::INFINITY, bounds: [DVec3::ZERO; 2], correlation: 0.0 };
+        let fit =
+            Fit { errors: DVec3::INFINITY, bounds: [DVec3::ZERO; 2], extent: DVec3::ZERO, correlation: 0.0 };
         Self { pair, map, gain: 1.0, fit, agreement: Agreement::default(), is_final: false, differs: false }
     }
 }
@@ -218,7 +221,9 @@ impl Climb {
                 errors = errors.max((level.unit * wanted).with_z(0.0));
             }
             if self.is_done {
-                pose.fit = Fit { errors, bounds, correlation: pearson(sums) * placement.gain.signum() };
+                let extent = equations.extent().min(bounds[1] - bounds[0]);
+                pose.fit =
+                    Fit { errors, bounds, extent, correlation: pearson(sums) * placement.gain.signum() };
                 let samples = total(&|block| block.samples);
                 let correlation = total(&|block| block.correlation * block.samples) / samples;
                 let residual = total(&|block| block.residual * block.pixels) / total(&|block| block.pixels);

@@ -107,6 +107,18 @@ impl<'a> Equations<'a> {
         self.parameters.change(amounts, self.centre, self.radius)
     }
 
+    /// The sides of a box that is evenly filled, and whose content is as widely spread as that which matches.
+    pub fn extent(&self) -> DVec3 {
+        let (mut total, [mut sum, mut squares]) = (0.0, [DVec3::ZERO; 2]);
+        for (block, weight) in self.weighed() {
+            let (content, place) = (block.squares - block.noise, block.centre - self.centre);
+            let weight = weight * (content.x_axis.x + content.y_axis.y + content.z_axis.z).max(0.0);
+            (total, sum, squares) =
+                (total + weight, sum + weight * place, squares + weight * (place * place + block.spread));
+        }
+        (12.0 * (squares / total - (sum / total) * (sum / total))).map(|square| square.max(0.0).sqrt())
+    }
+
     /// The standard errors at the worst corner, along each axis, by the sandwich `H⁻¹ S H⁻¹` of the curvature H and the
     /// slope's variance S. That is the noise's or, if it is larger, what the scatter among blocks shows, which includes any
     /// deformation. Where slices show nothing of z, they are those of the movement in the plane, and infinite along z.
