@@ -1,9 +1,9 @@
 //! Turns, scales and shears, on spots that are drawn where a known transform puts them.
 
 use imagekit::ndarray::{Array2, Array3, Axis, s, stack};
-use imagekit::register::{Doubt, Model, Options, Reference, Registrar, Registration, Status};
+use imagekit::register::{Doubt, Method, Model, Options, Reference, Registrar, Registration, Status};
 use imagekit::{Engine, Mask, Resampler, Shift, Transform, Xyz};
-use test_support::scene::{noise, shading};
+use test_support::scene::{noise, shading, waves};
 
 use crate::engines;
 
@@ -220,6 +220,27 @@ fn unrelated_symmetric_and_featureless_pairs_are_not_ok() {
 }
 
 #[test]
+fn a_lone_cell_that_changes_does_not_vouch_for_the_corners_of_a_wide_field() {
+    let (middle, truth) = (Shift::xy(255.5, 255.5), turned(512, 3.0, 1.0));
+    for seed in [1, 8] {
+        let mut granules =
+            Spots::new(seed, [middle - Shift::xy(60.0, 60.0), middle + Shift::xy(60.0, 60.0)], 300.0).0;
+        granules.retain(|&(at, ..)| (at - middle).length() < 60.0);
+        // Each granule has another brightness in each image, and so has the haze around them.
+        let mut random = fastrand::Rng::with_seed(seed).fork();
+        let pair = [Transform::IDENTITY, truth].map(|map| {
+            let own = granules.iter().map(|&(at, _, height)| (at, 7.0, height * (1.0 + 2.0 * random.f64())));
+            Spots(own.collect()).plane([512; 2], map, random.u64(..))
+                + waves(random.u64(..), 20.0, [512; 2], [0.0; 2])
+        });
+        let found = on_cpu(Options::new().model(Model::Rigid), &pair);
+        assert_eq!(found.doubt(), Some(Doubt::Imprecise), "{found:?}");
+        // A section that filled the field would be allowed that much.
+        assert!((0.5..2.0).contains(&found.standard_error().length()), "{found:?}");
+    }
+}
+
+#[test]
 fn a_doubt_names_the_model_to_use() {
     let spots = Spots::flat(10);
     for (model, truth, wider) in [
@@ -239,6 +260,21 @@ fn a_doubt_names_the_model_to_use() {
     let changed = [0, 1]
         .map(|side| &changed[side] + &Spots::flat(11 + side as u64).plane([160; 2], Transform::IDENTITY, 5));
     assert_eq!(on_cpu(Options::new(), &changed).status(), Status::Ok);
+}
+
+#[test]
+fn the_fast_method_doubts_a_towering_peak_that_a_turn_has_widened() {
+    let spots = Spots::flat(19);
+    // The corners are 180 px from the middle, and so left 0, 0.9, 3.5 and 3.6 px off.
+    for (truth, wider) in [
+        (turned(256, 0.0, 1.0), None),
+        (turned(256, 0.3, 1.0), None),
+        (turned(256, 1.1, 1.0), Some(Model::Rigid)),
+        (turned(256, 0.0, 1.02), Some(Model::Similarity)),
+    ] {
+        let found = on_cpu(Options::new().method(Method::Fast), &spots.pair(256, truth));
+        assert_eq!(found.doubt(), wider.map(Doubt::Turned), "{truth:?}");
+    }
 }
 
 #[test]
