@@ -9,6 +9,7 @@ from imagekit._jobs import Job
 from imagekit._resample import Moves
 
 __all__ = [
+    "SOURCES",
     "VERSION",
     "DeviceArray",
     "Image",
@@ -38,6 +39,7 @@ __all__ = [
     "write",
 ]
 
+SOURCES: str
 VERSION: str
 
 _Path: TypeAlias = str | os.PathLike[str]

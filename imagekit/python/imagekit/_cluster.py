@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import operator
+import pickle
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -17,10 +18,13 @@ from ._libraries import is_dask, is_instance
 from ._regions import Bounds, Regions, arranged
 
 Task = tuple[bytes, Sequence[tuple[Regions, Bounds]]]
-Cluster = Callable[[bytes, Sequence[Task]], Iterator[tuple[int, bytes] | None]]
+Results = Iterator[tuple[int, bytes] | None]
+Cluster = Callable[[bytes, Sequence[Task]], Results]
 
 # How often a wait for tasks looks up, in seconds.
 _POLL = 0.05
+# Tasks that bring their pixels are handed over about so many bytes at a time.
+_MOST_SENT = 512 << 20
 
 
 def of_caller(device: str | None) -> Settings:
@@ -61,28 +65,32 @@ def cluster_for(client: Any, arrays: Iterable[Any], device: str | None) -> Clust
     return None if client is None else functools.partial(_run_batch, client, of_caller(device))
 
 
-def _run_batch(
-    client: Any, caller: Settings, shared: bytes, tasks: Sequence[Task]
-) -> Iterator[tuple[int, bytes] | None]:
-    import dask
-    import distributed
+def _run_batch(client: Any, caller: Settings, shared: bytes, tasks: Sequence[Task]) -> Results:
     from dask.delayed import delayed
 
-    run, common = delayed(imagekit_task), delayed((shared,), traverse=False)
-    graph = [
-        run(
-            caller,
-            native.VERSION,
-            common,
-            order,
-            [(_piece(*each), each[0].axes, each[0].dtype) for each in inputs],
-        )
-        for order, inputs in tasks
-    ]
+    run, common = delayed(imagekit_task), delayed((native.SOURCES, shared), traverse=False)
+    can_be_sent = functools.cache(_can_be_sent)
+    graph, sent = {}, 0
+    for number, (order, inputs) in enumerate(tasks):
+        pieces = [
+            (_piece(regions, bounds, can_be_sent), regions.axes, regions.dtype) for regions, bounds in inputs
+        ]
+        graph[number] = run(caller, common, order, pieces)
+        sent += sum(piece.nbytes for piece, _, _ in pieces if isinstance(piece, np.ndarray))
+        if sent > _MOST_SENT or number == len(tasks) - 1:
+            yield from _compute(client, graph)
+            graph, sent = {}, 0
+
+
+def _compute(client: Any, graph: dict[int, Any]) -> Results:
+    import dask
+    import distributed
+
     # A template or a flat field is part of the graph, so that it outlasts any worker.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
-        futures = client.compute(graph)
-    numbers, finished = {future.key: n for n, future in enumerate(futures)}, distributed.as_completed(futures)
+        futures = client.compute(list(graph.values()))
+    numbers = {future.key: number for number, future in zip(graph, futures, strict=True)}
+    finished = distributed.as_completed(futures)
     try:
         while not finished.is_empty():
             with finished.thread_condition:
@@ -94,28 +102,43 @@ def _run_batch(
         client.cancel([future for future in futures if not future.done()])
 
 
-def _piece(regions: Regions, bounds: Bounds) -> Any:
-    """A region as a task gets it: from other tasks, with the task, or from a function that reads it there."""
-    if is_dask(regions.array) or isinstance(regions.array, np.ndarray):
-        return regions.array[regions.key(bounds)]
-    return functools.partial(operator.getitem, regions.array, regions.key(bounds))
+def _can_be_sent(regions: Regions) -> bool:
+    """An open file cannot, such as h5py's."""
+    import cloudpickle
+
+    try:
+        cloudpickle.dumps(regions.array)
+    except (TypeError, pickle.PicklingError):
+        return False
+    return True
+
+
+def _piece(regions: Regions, bounds: Bounds, can_be_sent: Callable[[Regions], bool]) -> Any:
+    """A region as a task gets it: as the blocks that other tasks give, with the task, or from a function that reads it there."""
+    key = regions.key(bounds)
+    if is_dask(regions.array):
+        # Optimising each slice alone would give it a copy of every task that it shares with others.
+        return regions.array[key].to_delayed(optimize_graph=False).tolist()
+    if isinstance(regions.array, np.ndarray) or not can_be_sent(regions):
+        return np.asarray(regions.array[key])
+    return functools.partial(operator.getitem, regions.array, key)
+
+
+def _joined(piece: Any, axis: int = 0) -> Any:
+    """The reverse of `_piece`."""
+    if not isinstance(piece, list):
+        return piece() if callable(piece) else piece
+    parts = [_joined(part, axis + 1) for part in piece]
+    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis)
 
 
 def imagekit_task(
-    caller: Settings,
-    version: str,
-    shared: tuple[bytes],
-    order: bytes,
-    inputs: Sequence[tuple[Any, str, str | None]],
+    caller: Settings, shared: tuple[str, bytes], order: bytes, inputs: Sequence[tuple[Any, str, str | None]]
 ) -> bytes:
     """Its name is what Dask's dashboard shows."""
-    if version != native.VERSION:
-        raise RuntimeError(
-            f"a worker has imagekit {native.VERSION}, and the client {version}; install the same"
-        )
+    if shared[0] != native.SOURCES:
+        raise RuntimeError("a worker has another imagekit than the client; install the same commit on all")
     with in_task(caller):
-        arrays = [
-            arranged(piece() if callable(piece) else piece, axes, dtype) for piece, axes, dtype in inputs
-        ]
+        arrays = [arranged(_joined(piece), axes, dtype) for piece, axes, dtype in inputs]
         images = [native.Image.on_host(array, None, False) for array in arrays]
-        return native.run_task(quiet_job(), shared[0], order, images)
+        return native.run_task(quiet_job(), shared[1], order, images)

@@ -196,7 +196,7 @@ def drift(
     (5, 64, 56)
     """
     array = as_array(movie)
-    operand = Operand.of(array, _movie_axes(array, axes, channel_axis))
+    operand = Operand.of(array, _movie_axes(array, axes, channel_axis), is_tracked=True)
     channel = channel_number(channel, array.channel_names if isinstance(array, LazyImage) else ())
     if isinstance(array, LazyImage) and "T" not in array.axes and not array._has_assumed_axes:
         warn(["the file has one time point, so its slices are taken as time"])

@@ -98,7 +98,9 @@ def configure(
         raise TypeError(f"progress must be True, False, None or a function, not {progress!r}")
     if device is not ...:
         native.check_device(device)
-    _configured = dataclasses.replace(_configured, **given)
+    before, _configured = _configured, dataclasses.replace(_configured, **given)
+    if (before.threads, before.memory_limit) != (_configured.threads, _configured.memory_limit):
+        release_memory()
 
 
 def describe_device(device: str | None = None) -> str:

@@ -11,7 +11,8 @@ from numpy.typing import DTypeLike, NDArray
 from _imagekit import native
 
 from . import _axes, _named_axes
-from ._jobs import job, quiet_job
+from ._cluster import in_task, of_caller
+from ._jobs import Settings, job, quiet_job
 
 # Rows and columns that are picked apart are read in boxes with at most this side.
 _BOX = 4096
@@ -112,7 +113,11 @@ class LazyImage:
             chunks = tuple(sides[axis] for axis in self.axes)
         meta = np.empty((0,) * self.ndim, self.dtype)
         return dask.array.from_array(
-            self, chunks, name=_named_axes.dask_name(self.axes), fancy=False, meta=meta
+            _InTasks(self, of_caller(None)),
+            chunks,
+            name=_named_axes.dask_name(self.axes),
+            fancy=False,
+            meta=meta,
         )
 
     def _described(self) -> str:
@@ -120,6 +125,18 @@ class LazyImage:
             " × ".join(f"{axis}={side}" for axis, side in zip(self.axes, self.shape, strict=True))
             + f", {self.dtype}"
         )
+
+
+class _InTasks:
+    """An image as Dask's tasks read it."""
+
+    def __init__(self, image: LazyImage, caller: Settings) -> None:
+        self.image, self.caller = image, caller
+        self.shape, self.dtype, self.ndim = image.shape, image.dtype, image.ndim
+
+    def __getitem__(self, key: Any) -> Any:
+        with in_task(self.caller):
+            return self.image[key]
 
 
 def _picks(key: Any, shape: tuple[int, ...]) -> tuple[list[NDArray[np.intp]], tuple[Any, ...]]:

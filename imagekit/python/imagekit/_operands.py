@@ -84,7 +84,7 @@ class Operand:
     gpu: int | None = None
 
     @staticmethod
-    def of(array: Any, axes: str, computes: bool = False) -> "Operand":
+    def of(array: Any, axes: str, computes: bool = False, is_tracked: bool = False) -> "Operand":
         """It is copied only if its type must change, or it is not contiguous on a GPU."""
         if isinstance(array, LazyImage):
             return Operand(array, axes, array._image, array.dtype.name)
@@ -93,7 +93,8 @@ class Operand:
         if library is NUMPY and _is_stored(array):
             chunk = getattr(array, "chunksize", None) or array.chunks or [1] * len(axes)
             sides = _axes.spread([int(np.max(side)) for side in chunk], axes, 1)
-            image = native.Image.lazy(ReadAhead(array, axes, dtype), shape, sides, dtype, is_rgb)
+            regions = (ReadAhead if is_tracked else Regions)(array, axes, dtype)
+            image = native.Image.lazy(regions, shape, sides, dtype, is_rgb)
             return Operand(array, axes, image, dtype)
         taken = array if library.type_name(array) == dtype else library.convert(array, dtype)
         gpu = library.gpu(array)

@@ -264,8 +264,9 @@ def register_each(
 ) -> Registrations:
     """Registers many images in one batch, which on a GPU is many times faster than one by one.
 
-    The first axis of ``moving``, or the one that ``axes`` calls T, counts the images. ``reference`` has as many, or
-    lacks that axis and serves them all. The other parameters are those of `register`.
+    The first axis of ``moving``, or the one that ``axes`` calls T, counts the images; in a `File` with no time,
+    its slices do. ``reference`` has as many, or lacks that axis and serves them all. The other parameters are
+    those of `register`.
 
     >>> scene = np.random.default_rng(0).random((64, 80))
     >>> frames = np.stack([scene[:, left : left + 64] for left in range(4)])
@@ -275,6 +276,9 @@ def register_each(
     """
     pair = [as_array(reference), as_array(moving)]
     own = axes_of(pair[1], options.get("axes"), options.get("channel_axis"), "TZYX")
+    if isinstance(pair[1], LazyImage) and "T" not in own and "Z" in own:
+        pair = [np.asarray(each) if isinstance(each, LazyImage) else each for each in pair]
+        own = own.replace("Z", "T")
     if "T" not in own:
         raise ValueError(
             f"moving has the axes {own}, and none that counts images; for one pair, use register"

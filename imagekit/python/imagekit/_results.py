@@ -48,7 +48,7 @@ def result_of(
 ) -> Any:
     """What a job makes of an array: it writes the first of the `types`, and the caller gets the second, perhaps in `out`."""
     written, dtype = types
-    if out is not None and out.dtype == written and out.flags.aligned and _is_apart(out, array):
+    if out is not None and out.dtype == written and _is_plain(out) and _is_apart(out, array):
         fill(_axes.with_all_axes(np.asarray(out), axes))
         return out
     result = new_like(array, shape, axes, written, fill)
@@ -56,6 +56,18 @@ def result_of(
         return result if written == dtype else library_of(result).convert(result, dtype)
     out[...] = to_numpy(result)
     return out
+
+
+def _is_plain(out: NDArray[Any]) -> bool:
+    """Whether it is aligned, and surely no two of its elements are one."""
+    span = out.itemsize
+    for stride, side in sorted(
+        (abs(stride), side) for stride, side in zip(out.strides, out.shape, strict=True)
+    ):
+        if side > 1 and stride < span:
+            return False
+        span += stride * (side - 1)
+    return bool(out.flags.aligned and out.size)
 
 
 def _is_apart(out: NDArray[Any], array: Any) -> bool:

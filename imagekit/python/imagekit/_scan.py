@@ -115,7 +115,8 @@ class Scan:
         """Takes a sequence of arrays or `File`s, or one array whose first axis counts the tiles.
 
         ``positions`` has a row of ``(y, x)`` or ``(z, y, x)`` for each, in pixels. ``axes`` and ``channel_axis`` are
-        those of one tile.
+        those of one tile. The arrays are not copied. Those on a GPU must not be written while the scan lives, since
+        only this call waits for their stream.
         """
         arrays, rows = [as_array(tile) for tile in tiles], np.asarray(positions, dtype=float)
         if not arrays or rows.shape not in ((len(arrays), 2), (len(arrays), 3)):

@@ -35,6 +35,14 @@ fn data_type(sample_type: SampleType) -> DLDataType {
     with_sample_type!(sample_type, T => DLDataType::of::<T>())
 }
 
+/// The stride of an axis of length 1 does not matter, and libraries leave it as it was.
+fn is_packed(shape: &[i64], strides: Option<&[i64]>) -> bool {
+    let fits = |(axis, &stride): (usize, &i64)| {
+        shape[axis] == 1 || stride == shape[axis + 1..].iter().product::<i64>()
+    };
+    shape.contains(&0) || strides.unwrap_or_default().iter().enumerate().all(fits)
+}
+
 /// An image that lies packed on a GPU as `[c, t, z, y, x]`, since engines work on one channel at a time.
 pub struct OnGpu {
     frames: OnDevice,
@@ -59,9 +67,7 @@ impl OnGpu {
             || (device_type, device_id as usize) == (DLDeviceType::CUDA, gpu))
         {
             return Err(refused(&format_args!("it is not on GPU {gpu}")));
-        } else if tensor.num_elements() != shape.samples()
-            || !tensor.is_compact().map_err(|error| refused(&error))?
-        {
+        } else if tensor.num_elements() != shape.samples() || !is_packed(tensor.shape(), tensor.strides()) {
             return Err(refused(&"it must be contiguous, with its axes in the order C, T, Z, Y, X"));
         }
         let address = tensor.data_ptr().addr() as u64 + tensor.byte_offset();

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use imagekit::io::{ColorModel, ImageFile};
+use imagekit::io::ColorModel;
 use imagekit::{Crop, Metadata, Region, Result, SampleType, Shape, Sink, Source, cluster, copy};
 use numpy::PyUntypedArray;
 use pyo3::exceptions::{PyIndexError, PyTypeError};
@@ -28,7 +28,7 @@ pub enum Pixels {
     Host(Held),
     Device(OnGpu),
     Lazy(Lazy),
-    File(ImageFile),
+    File(Box<dyn Source>),
     Mosaic(Fused),
 }
 
@@ -89,7 +89,7 @@ impl Image {
             Pixels::Host(held) => &*held.view,
             Pixels::Device(image) => image,
             Pixels::Lazy(image) => image,
-            Pixels::File(file) => file,
+            Pixels::File(file) => &**file,
             Pixels::Mosaic(fused) => fused.borrow_dependent(),
         }
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::thread;
 use std::time::Duration;
 
 use imagekit::cluster::Worker;
@@ -122,7 +123,7 @@ impl Job {
         };
         let (mut outcome, mut stopped) = (None, Ok(()));
         let (result, reason, executor) = (&mut outcome, &mut stopped, &*executor);
-        py.detach(move || {
+        let supervise = move || {
             pool.in_place_scope(|scope| {
                 scope.spawn(move |_| {
                     *result = Some(catch_unwind(AssertUnwindSafe(|| work(kept))));
@@ -142,6 +143,11 @@ impl Job {
                     }
                 }
             });
+        };
+        py.detach(|| match rayon::current_thread_index() {
+            None => supervise(),
+            // A job that reads a Dask array may call here. While its thread waited, it would take up more of that job's reads.
+            Some(_) => thread::scope(|scope| _ = scope.spawn(supervise)),
         });
         let outcome = stopped.and_then(|()| outcome.expect("the job has ended").map_err(panicked));
         // After a failure, its plans may still hold the caller's memory.

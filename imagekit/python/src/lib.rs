@@ -66,6 +66,7 @@ mod native {
         }
         let sites = module.py().import("sys")?.getattr("path")?.try_iter()?;
         cuda_driver::sys::search_site_packages(sites.flatten().flat_map(|site| site.extract::<PathBuf>()));
+        module.add("SOURCES", env!("IMAGEKIT_SOURCES"))?;
         module.add("VERSION", env!("CARGO_PKG_VERSION"))
     }
 }

@@ -64,8 +64,8 @@ impl<'py> Call<'py> {
 
     /// A runner that an earlier call has left, and that suits.
     pub fn take(&self, suits: impl Fn(&Runner) -> bool) -> Option<Runner> {
-        // Those with other settings are out of date.
-        std::iter::from_fn(|| lock(&CALLS).idle.pop()).find(suits)
+        let idle = &mut lock(&CALLS).idle;
+        idle.iter().rposition(suits).map(|at| idle.remove(at))
     }
 
     pub fn leave(&self, runner: Runner) {

@@ -1,9 +1,7 @@
 //! Resampling, and the matrices and fields that it takes.
 
 use imagekit::ndarray::{Array3, Array4, Ix3, Ix4};
-use imagekit::{
-    Deformer, Field, Interpolation, Metadata, Resampled, Resampler, Result, Source, Transform, Xyz,
-};
+use imagekit::{Deformer, Field, Interpolation, Metadata, Resampled, Resampler, Result, Transform, Xyz};
 use numpy::{IntoPyArray, PyArray3, PyArray4};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -85,9 +83,8 @@ pub fn resample_frames(
     out: Target<'_>,
 ) -> PyResult<()> {
     let interpolation = Interpolation::named(order).map_err(exception)?;
-    let fill = image.metadata().calibration.stored(cval);
     let deformer = |(transform, field): (Transform, Option<Field>)| {
-        let moved = Resampler::undoing(transform).interpolation(interpolation).fill(fill);
+        let moved = Resampler::undoing(transform).interpolation(interpolation).fill(cval);
         field.map_or(Deformer::from(moved), |field| moved.field(field)).line_offset(moves.line_offset)
     };
     let deformers = Vec::from_iter(moves.each()?.into_iter().map(deformer));

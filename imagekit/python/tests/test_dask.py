@@ -2,7 +2,10 @@
 
 import os
 import signal
+import tempfile
+import threading
 
+import dask
 import dask.array as da
 import distributed
 import numpy as np
@@ -184,6 +187,31 @@ def test_workers_write_a_dask_array(client):
     for name, array in (("found", da.from_array(movie, (2, 1, 200, 200))), ("expected", movie)):
         imagekit.imwrite(f"{name}.ome.zarr", array, axes="TCYX", channel_names=["a", "b"], zarr_version="0.5")
     assert_same_store("found.ome.zarr", "expected.ome.zarr")
+
+
+def test_tasks_share_a_chunk(client):
+    def counted(chunk, folder):
+        tempfile.mkdtemp(dir=folder)
+        return chunk
+
+    os.mkdir("calls")
+    channels = da.ones((5, 8, 8)).map_blocks(counted, os.path.abspath("calls"), meta=np.ones((0, 0, 0)))
+    imagekit.imwrite("out.ome.zarr", channels + 1, axes="CYX")
+    assert len(os.listdir("calls")) == 1 and (imagekit.imread("out.ome.zarr") == 2).all()
+
+
+def test_an_array_that_cannot_be_pickled_is_read_here(client, drifting):
+    movie = Fatal(drifting(8)[0], None)
+    movie.handle = threading.Lock()
+    assert_same_drift(imagekit.drift(movie, client=client), imagekit.drift(movie.array))
+
+
+def test_a_job_may_call_another_on_its_own_thread(drifting):
+    movie, _ = drifting(40)
+    imagekit.imwrite("movie.tif", movie.astype(np.int32), axes="TYX")
+    with dask.config.set(scheduler="synchronous"):
+        found = imagekit.drift(imagekit.open("movie.tif").to_dask((1, 64, 64)))
+    assert_same_drift(found, imagekit.drift(movie.astype(np.int32)))
 
 
 def test_a_tasks_exception_comes_through_and_nothing_is_left(client):

@@ -103,6 +103,16 @@ def test_a_result_is_written_like_its_original(movie):
     )
 
 
+def test_imagejs_signed_images_are_signed():
+    values = np.int16([[-32768, -5, 0, 32767]])
+    line = {"cf": 0, "c0": -32768.0, "c1": 1.0, "vunit": "Gray Value"}
+    tifffile.imwrite("signed.tif", np.uint16(values.astype(int) + 32768), imagej=True, metadata=line)
+    file = imagekit.open("signed.tif")
+    np.testing.assert_array_equal(file[:], values, strict=True)
+    imagekit.imwrite("moved.tif", imagekit.shift(file.to_dask(), (0, 1)), like=file)
+    np.testing.assert_array_equal(imagekit.imread("moved.tif"), np.int16([[0, -32768, -5, 0]]), strict=True)
+
+
 def test_what_a_format_cannot_hold_is_a_warning():
     with pytest.warns(imagekit.ImagekitWarning, match="names"):
         imagekit.imwrite("out.png", np.zeros((4, 4), np.uint8), channel_names=["DAPI"])

@@ -93,6 +93,12 @@ def test_the_output_may_be_the_input():
     np.testing.assert_array_equal(stack, ndimage.maximum_filter(STACK[::-1], 3))
 
 
+def test_an_output_may_overlap_itself():
+    row = np.zeros(30, np.int64)
+    filters.maximum(STACK[0], 0, out=np.lib.stride_tricks.as_strided(row, (20, 30), (0, 8)))
+    np.testing.assert_array_equal(row, STACK[0, -1])
+
+
 def test_channels_and_times_are_filtered_apart():
     image = np.random.default_rng(0).random((7, 2, 8, 3, 5))
     expected = ndimage.maximum_filter(image, (3, 1, 3, 1, 3))

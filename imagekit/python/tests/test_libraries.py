@@ -92,6 +92,13 @@ def test_any_strides_stay_on_the_device(library):
     )
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.int16, np.float64])
+def test_a_batch_with_one_channel(library, dtype):
+    batch = (STACK[:, None] * 200).astype(dtype)
+    found = library.download(dilated(library.upload(batch), axes="TCYX"))
+    np.testing.assert_array_equal(found, ndimage.maximum_filter(batch, (1, 1, 3, 3)), strict=True)
+
+
 def test_movies_stay_on_the_device(library, drifting):
     movie, track = drifting(12)
     array = library.upload(movie.astype(np.float32))

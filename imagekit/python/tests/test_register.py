@@ -79,6 +79,13 @@ def test_batches_print_and_pickle(drifting):
         imagekit.register_each(movie[:2], movie)
 
 
+def test_the_slices_of_a_file_with_no_time_are_registered_each(texture):
+    scene = texture((64, 80))
+    imagekit.imwrite("slices.tif", np.float32([scene[:, left : left + 64] for left in range(3)]))
+    file = imagekit.open("slices.tif")
+    np.testing.assert_allclose(imagekit.register_each(file[0], file).shift.x, [0, -1, -2], atol=0.05)
+
+
 def test_shift_is_scipys(texture):
     stack = texture((6, 20, 30))
     ours, theirs = (

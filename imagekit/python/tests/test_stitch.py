@@ -37,6 +37,13 @@ def test_a_grid_of_files_is_written_with_its_calibration(tiled):
         imagekit.imwrite("tile_0.tif", mosaic, overwrite=True)
 
 
+def test_a_mosaic_that_is_given_a_spacing_keeps_its_pyramid():
+    mosaic = imagekit.stitch([np.ones((600, 600), np.uint8)] * 2, [(0, 0), (0, 500)], register=False)
+    imagekit.imwrite("mosaic.ome.tif", mosaic, spacing=0.5)
+    with tifffile.TiffFile("mosaic.ome.tif") as file:
+        assert len(file.series[0].levels) == 4 and 'PhysicalSizeX="0.5"' in file.ome_metadata
+
+
 def test_a_tile_that_matches_nothing_is_named(tiled, texture):
     _, tiles, _, staged = tiled(3, 3)
     tiles[4] = texture((96, 96), seed=5).astype(np.uint16)

@@ -11,6 +11,8 @@ use crate::{Crop, Result, Shift, Source, Transform};
 
 /// So many frames from all over a stretch, and so many of those that correlate least, tell whether to look at every one.
 const PROBES: [usize; 2] = [3, 2];
+/// At most so many are cut into blocks, which takes far longer than finding their shifts.
+const EXAMINED: usize = 32;
 
 /// Marks the frames whose corners, or other parts, are left pixels from those of the `reference`, or of the first trusted frame of their
 /// stretch. They keep their place.
@@ -49,10 +51,25 @@ pub(super) fn doubt(
                 .are_off(session, movie, t, frames[t].transform(size) * back)?
                 .then_some(Doubt::Deformed))
         };
-        let doubts = compare(frames, &times, |run| run.map(&mut deformed).collect())?;
-        times.iter().zip(doubts).for_each(|(&t, doubt)| mark(&mut frames[t], doubt));
+        // Deformation lowers the correlation, so the frames between two in that order lie as those do.
+        times.sort_by(|&a, &b| frames[a].correlation.abs().total_cmp(&frames[b].correlation.abs()));
+        let ranks = examined(times.len());
+        let mut some = Vec::from_iter(ranks.iter().map(|&rank| times[rank]));
+        some.sort_unstable();
+        let doubts = compare(frames, &some, |run| run.map(&mut deformed).collect())?;
+        some.iter().zip(doubts).for_each(|(&t, doubt)| mark(&mut frames[t], doubt));
+        for ends in ranks.windows(2) {
+            let doubt = frames[times[ends[0]]].doubt.or(frames[times[ends[1]]].doubt);
+            times[ends[0] + 1..ends[1]].iter().for_each(|&t| mark(&mut frames[t], doubt));
+        }
     }
     Ok(())
+}
+
+/// The ranks, among so many frames, of those that are looked at block by block: all of the first, and then ever fewer, up to the last.
+fn examined(count: usize) -> Vec<usize> {
+    let rank = |n: usize| ((count as f64).powf(n as f64 / (EXAMINED - 1) as f64).round() as usize - 1).max(n);
+    (0..count.min(EXAMINED)).map(rank).collect()
 }
 
 fn mark(frame: &mut Frame, doubt: Option<Doubt>) {
@@ -97,4 +114,19 @@ fn compare(
         doubts.extend(doubts_of(run[0]..run[0] + run.len())?);
     }
     Ok(doubts)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{EXAMINED, examined};
+
+    #[test]
+    fn few_frames_are_all_examined_and_many_from_the_worst_to_the_best() {
+        (0..=EXAMINED).for_each(|count| assert_eq!(examined(count), Vec::from_iter(0..count)));
+        for count in [33, 40, 1000, 1 << 24] {
+            let ranks = examined(count);
+            assert_eq!((ranks.len(), ranks[0], ranks[EXAMINED - 1]), (EXAMINED, 0, count - 1));
+            assert!(ranks.windows(2).all(|two| two[0] < two[1] && two[1] <= 2 * two[0] + 2), "{ranks:?}");
+        }
+    }
 }

@@ -6,7 +6,7 @@ use super::{Layer, Mosaic};
 use crate::io::Fact;
 use crate::io::{Format, ImageWriter, PyramidWriter, WriteOptions, ZarrWriter};
 use crate::tasks::zarr::write_zarr;
-use crate::{Cuboid, Result, Source, Warning, copy};
+use crate::{Cuboid, Metadata, Result, Source, Warning, copy};
 
 impl Mosaic<'_> {
     /// Fails as [`write`](Self::write) would at its start, and leaves no file. To fail before long work, call it
@@ -18,10 +18,13 @@ impl Mosaic<'_> {
     /// If the name has no known extension, the format cannot hold this mosaic, the file exists and may not be
     /// replaced, or the disk has no room.
     pub fn check_output(&self, path: impl AsRef<Path>, options: WriteOptions) -> Result<Vec<Warning>> {
-        let path = path.as_ref();
-        let of_format = match self.create_pyramid(path, options)? {
+        self.check_as(path.as_ref(), &self.metadata(), options)
+    }
+
+    fn check_as(&self, path: &Path, metadata: &Metadata, options: WriteOptions) -> Result<Vec<Warning>> {
+        let of_format = match self.create_pyramid(path, metadata, options)? {
             Some(writer) => writer.warnings(),
-            None => ImageWriter::create(path, &self.metadata(), options)?.warnings(),
+            None => ImageWriter::create(path, metadata, options)?.warnings(),
         };
         Ok(of_format.into_iter().chain(self.left_with_the_tiles()).collect())
     }
@@ -45,16 +48,40 @@ impl Mosaic<'_> {
         options: WriteOptions,
         progress: impl FnMut(f64) + Send,
     ) -> Result<()> {
-        if Format::from_name(path.as_ref()) == Some(Format::OmeZarr) {
-            let writer =
-                ZarrWriter::create(path.as_ref(), &self.metadata(), options)?.covering(self.covered());
+        self.write_as(path.as_ref(), &self.metadata(), options, progress)
+    }
+
+    /// [Checks](Self::check_output) and [writes](Self::write) it, with other metadata of its shape and type.
+    ///
+    /// # Errors
+    /// As those.
+    #[doc(hidden)]
+    pub fn write_described(
+        &self,
+        path: &Path,
+        metadata: &Metadata,
+        options: WriteOptions,
+    ) -> Result<Vec<Warning>> {
+        let warnings = self.check_as(path, metadata, options)?;
+        self.write_as(path, metadata, options, |_| ()).map(|()| warnings)
+    }
+
+    fn write_as(
+        &self,
+        path: &Path,
+        metadata: &Metadata,
+        options: WriteOptions,
+        progress: impl FnMut(f64) + Send,
+    ) -> Result<()> {
+        if Format::from_name(path) == Some(Format::OmeZarr) {
+            let writer = ZarrWriter::create(path, metadata, options)?.covering(self.covered());
             return write_zarr(self, writer, progress);
         }
-        if let Some(mut writer) = self.create_pyramid(path.as_ref(), options)? {
+        if let Some(mut writer) = self.create_pyramid(path, metadata, options)? {
             copy(self, &mut writer, progress)?;
             return Ok(writer.finish()?);
         }
-        let mut writer = ImageWriter::create(path, &self.metadata(), options)?;
+        let mut writer = ImageWriter::create(path, metadata, options)?;
         copy(self, &mut writer, progress)?;
         Ok(writer.finish()?)
     }
@@ -83,9 +110,13 @@ impl Mosaic<'_> {
         layers().flat_map(Layer::covers).chain(filled)
     }
 
-    fn create_pyramid(&self, path: &Path, options: WriteOptions) -> Result<Option<PyramidWriter>> {
-        let (metadata, covered) = (self.metadata(), self.covered());
+    fn create_pyramid(
+        &self,
+        path: &Path,
+        metadata: &Metadata,
+        options: WriteOptions,
+    ) -> Result<Option<PyramidWriter>> {
         let suits = PyramidWriter::suits(path, metadata.sample_type, options);
-        Ok(suits.then(|| PyramidWriter::create(path, &metadata, options, covered)).transpose()?)
+        Ok(suits.then(|| PyramidWriter::create(path, metadata, options, self.covered())).transpose()?)
     }
 }
