@@ -16,13 +16,13 @@ def synchronize() -> None:
     cupy.cuda.Device().synchronize()
 
 
-def median(work: Work, budget_seconds: float) -> float:
+def median(work: Work, budget_seconds: float, wait: Work = synchronize) -> float:
     """The median wall-clock time of `work` and the GPU, after one run to warm up."""
 
     def once() -> float:
         start = time.perf_counter()
         work()
-        synchronize()
+        wait()
         return time.perf_counter() - start
 
     once()

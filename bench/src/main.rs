@@ -14,6 +14,7 @@ mod motion;
 mod pairs;
 mod peers;
 mod process;
+mod python;
 mod reading;
 mod registration;
 mod replay;
@@ -69,6 +70,10 @@ struct Cli {
     #[arg(long, conflicts_with_all = ["suites", "imagej", "stitchers", "write_scan", "accuracy", "reading"])]
     rounds: bool,
 
+    /// Instead, time the same calls from Rust and from the Python package, which --python must have, on the GPU if there is one
+    #[arg(long, conflicts_with_all = ["suites", "no_peers", "imagej", "stitchers", "write_scan", "accuracy", "reading", "rounds"])]
+    package: bool,
+
     /// Run only these of the accuracy suite's jobs
     #[arg(long, requires = "accuracy", value_delimiter = ',')]
     only: Vec<accuracy::Job>,
@@ -113,6 +118,9 @@ fn main() -> anyhow::Result<()> {
     if let Some(half) = cli.accuracy {
         return accuracy::run(&imagekit::Engine::auto(), half, &cli.only, python, cli.list);
     }
+    if cli.package {
+        return python::run(&imagekit::Engine::auto(), &cli.python);
+    }
     if cli.rounds {
         return stitch::rounds::run(python, cli.grid.unwrap_or(stitch::SMALL));
     }
@@ -124,11 +132,11 @@ fn main() -> anyhow::Result<()> {
         return stitch::write_scan(folder, grid).map(drop);
     }
     let files = || files::run(python, cli.grid.unwrap_or(files::SIZE_IN_VIEWS));
-    // It alone needs no GPU.
-    if let [Suite::Files] = cli.suites[..] {
-        return files();
-    }
-    let gpu = Context::new(0)?;
+    let gpu = match (&cli.suites[..], Context::new(0)) {
+        ([Suite::Files], _) => return files(),
+        ([Suite::Models], Err(_)) => return models::run(None, python),
+        (_, gpu) => gpu?,
+    };
     let version = driver_version()?;
     println!("{}, CUDA {version}, cuFFT {}", gpu.device().name()?, imagekit::cufft::version()?);
     for suite in if cli.suites.is_empty() { Suite::value_variants() } else { &cli.suites } {
@@ -138,7 +146,7 @@ fn main() -> anyhow::Result<()> {
             Suite::Filters => filters::run(&gpu, python)?,
             Suite::Launch => launch::run(&gpu).and_then(|()| replay::run(&gpu))?,
             Suite::Medians => medians::run(&gpu)?,
-            Suite::Models => models::run(&gpu, python)?,
+            Suite::Models => models::run(Some(&gpu), python)?,
             Suite::Motion => motion::run(&imagekit::Engine::in_context(&gpu)?, python, cli.frames.into())?,
             Suite::Registration => registration::run(&gpu, python)?,
             Suite::Resampling => resampling::run(&gpu, python)?,

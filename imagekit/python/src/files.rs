@@ -7,7 +7,7 @@ use imagekit::io::{
     Compression, Format, ImageFile, ImageWriter, ReadOptions, TiffLayout, WriteOptions, ZarrVersion,
     ZarrWriter,
 };
-use imagekit::{Converted, Metadata, Result, SampleType, Source, cluster, copy};
+use imagekit::{Metadata, Result, Source, cluster, copy};
 use pyo3::prelude::*;
 
 use crate::choices::Choice;
@@ -52,12 +52,7 @@ pub fn open_file(
     let file = job.run(py, |_| Ok(ImageFile::open_with(&path, reading.options()?)?))?;
     let warnings = Vec::from_iter(file.warnings().iter().map(|warning| warning.about(path.display())));
     let (count, inputs) = (file.series_count(), vec![file.path().into(), path]);
-    // ImageJ stores signed samples as unsigned ones, with an offset.
-    let is_signed =
-        file.sample_type() == SampleType::U16 && file.calibration().value_line() == [i16::MIN.into(), 1.0];
-    let file: Box<dyn Source> =
-        if is_signed { Box::new(Converted::new(file, SampleType::I16).calibrated()) } else { Box::new(file) };
-    Ok((Image::new(Pixels::File(file), regions, inputs), count, worded(&warnings)))
+    Ok((Image::new(Pixels::File(Box::new(file)), regions, inputs), count, worded(&warnings)))
 }
 
 #[derive(FromPyObject)]
@@ -143,7 +138,9 @@ pub fn write(
             .check()
             .map_err(|error| invalid(error.to_string()))?;
         let (options, metadata) = (writing.options()?, writing.metadata(image, like));
-        if let Pixels::Mosaic(fused) = &*image.pixels {
+        if let Pixels::Mosaic(fused) = &*image.pixels
+            && !image.is_offset
+        {
             return Ok(about(fused.borrow_dependent().write_described(&path, &metadata, options)?, &path));
         }
         let mut writer = ImageWriter::create(&path, &metadata, options)?;

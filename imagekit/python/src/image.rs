@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use imagekit::io::ColorModel;
-use imagekit::{Crop, Metadata, Region, Result, SampleType, Shape, Sink, Source, cluster, copy};
+use imagekit::{Converted, Crop, Metadata, Region, Result, SampleType, Shape, Sink, Source, cluster, copy};
 use numpy::PyUntypedArray;
 use pyo3::exceptions::{PyIndexError, PyTypeError};
 use pyo3::prelude::*;
@@ -43,6 +43,8 @@ pub struct Image {
     pub inputs: Arc<[PathBuf]>,
     /// Whether an array's channels are red, green and blue.
     is_rgb: bool,
+    /// Whether signed samples are stored as ImageJ does: unsigned, and 32768 higher. They are read as `i16`.
+    pub is_offset: bool,
 }
 
 /// Python's view of some [`Metadata`].
@@ -77,7 +79,13 @@ impl Description {
 
 impl Image {
     pub fn new(pixels: Pixels, handle: Option<Py<PyAny>>, inputs: Vec<PathBuf>) -> Self {
-        Self { pixels: pixels.into(), handle: handle.map(Arc::new), inputs: inputs.into(), is_rgb: false }
+        let (pixels, handle, inputs) = (pixels.into(), handle.map(Arc::new), inputs.into());
+        let image = Self { pixels, handle, inputs, is_rgb: false, is_offset: false };
+        let Metadata { sample_type, calibration, .. } = image.metadata();
+        Self {
+            is_offset: sample_type == SampleType::U16 && calibration.value_line() == [i16::MIN.into(), 1.0],
+            ..image
+        }
     }
 
     pub fn source(&self) -> &dyn Source {
@@ -150,15 +158,24 @@ impl Source for Image {
     }
 
     fn sample_type(&self) -> SampleType {
-        self.inner().sample_type()
+        if self.is_offset { SampleType::I16 } else { self.inner().sample_type() }
     }
 
     fn read(&self, region: &Region, out: &mut [u8]) -> Result<()> {
-        self.inner().read(region, out)
+        self.inner().read(region, out)?;
+        if self.is_offset {
+            for sample in out.as_chunks_mut().0 {
+                *sample = u16::from_ne_bytes(*sample).wrapping_add_signed(i16::MIN).to_ne_bytes();
+            }
+        }
+        Ok(())
     }
 
     fn metadata(&self) -> Metadata {
-        let metadata = self.inner().metadata();
+        let metadata = match self.is_offset {
+            true => Converted::new(self.inner(), SampleType::I16).calibrated().metadata(),
+            false => self.inner().metadata(),
+        };
         let color = match metadata.shape.c {
             2 if self.is_rgb => ColorModel::GrayAlpha,
             3 if self.is_rgb => ColorModel::Rgb,
@@ -173,12 +190,13 @@ impl Source for Image {
     }
 
     fn packed(&self, region: &Region) -> Option<&[u8]> {
-        self.inner().packed(region)
+        self.inner().packed(region).filter(|_| !self.is_offset)
     }
 
     fn provide(&self, region: &Region, request: &mut dyn Any) -> Result<()> {
         match &self.handle {
             Some(handle) => cluster::offer(region, request, handle),
+            None if self.is_offset => Ok(()),
             None => self.inner().provide(region, request),
         }
     }

@@ -1,5 +1,8 @@
 import os
 import pickle
+import shutil
+import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -111,6 +114,15 @@ def test_imagejs_signed_images_are_signed():
     np.testing.assert_array_equal(file[:], values, strict=True)
     imagekit.imwrite("moved.tif", imagekit.shift(file.to_dask(), (0, 1)), like=file)
     np.testing.assert_array_equal(imagekit.imread("moved.tif"), np.int16([[0, -32768, -5, 0]]), strict=True)
+
+    Path("tiles.csv").write_text("file,x,y\nsigned.tif,0,0\nmoved_too.tif,6,0\n")
+    shutil.copy("signed.tif", "moved_too.tif")
+    with warnings.catch_warnings(action="ignore", category=imagekit.ImagekitWarning):
+        mosaic = imagekit.stitch("tiles.csv")
+    expected = np.hstack([values, np.int16([[0, 0]]), values])
+    np.testing.assert_array_equal(mosaic[:], expected, strict=True)
+    imagekit.imwrite("mosaic.ome.tif", mosaic)
+    np.testing.assert_array_equal(tifffile.imread("mosaic.ome.tif"), expected, strict=True)
 
 
 def test_what_a_format_cannot_hold_is_a_warning():
