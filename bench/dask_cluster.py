@@ -107,7 +107,7 @@ def of_scan(folder: Path) -> None:
 
 
 def scan() -> None:
-    for count in (50, 158):
+    for count in (158, 500):
         with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, get_context("spawn")) as fresh:
             write_tiles(Path(folder), count, 64, 40)
             print(f"{count**2} tiles", flush=True)
