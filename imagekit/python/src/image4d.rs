@@ -141,7 +141,7 @@ impl Image4d {
     ) -> PyResult<Bound<'py, PyArray2<f64>>> {
         let found = job.run(py, |kept| {
             let stream = &stream(kept)?;
-                with_sample_type!(crops.sample_type(), P => typed!(self, images => images.best_layers(stream, Batch::<P>::new(crops))))
+            with_sample_type!(crops.sample_type(), P => typed!(self, images => images.best_layers(stream, Batch::<P>::new(crops))))
         })?;
         let rows = found.iter().map(|best| best.map_or([f64::NAN; 2], |best| [best.layer, best.score]));
         Ok(imagekit::ndarray::Array2::from(Vec::from_iter(rows)).into_pyarray(py))

@@ -2,10 +2,13 @@
 
 use std::ops::Range;
 
+use imagekit_core::engine::{Backend, Resampling};
 use imagekit_core::executor::until_cancelled;
+use imagekit_cpu::Cpu;
 use ndarray::{Array2, ArrayViewMut2, Axis, Zip};
 
 use super::Plane;
+use crate::{Interpolation, Result, Transform, View, ViewMut};
 
 /// The rows between two looks at whether the job is cancelled.
 const BAND: usize = 64;
@@ -46,6 +49,13 @@ pub(crate) fn squared(plane: &Plane) -> Plane {
 
 pub(crate) fn difference(a: &Plane, b: &Plane) -> Plane {
     combined(a, b, |a, b| a - b)
+}
+
+/// The plane's values where a `transform` takes each pixel, and NaN where that is outside.
+pub(crate) fn resampled(plane: &Plane, transform: Transform) -> Result<Plane> {
+    let how = Resampling { transform, interpolation: Interpolation::Cubic, fill: f64::NAN };
+    let mut out = Plane::zeros(plane.dim());
+    Cpu.resample(&View::new(plane), &how, &mut ViewMut::new(&mut out)).map(|()| out)
 }
 
 /// Replaces each pixel by `f` of it and of its like in another array.

@@ -5,15 +5,15 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
 
-use imagekit_core::engine::{Backend, OverlapSums, Resampling};
-use imagekit_cpu::Cpu;
+use imagekit_core::engine::OverlapSums;
 use ndarray::{Array3, ArrayView2, Axis, Zip};
 
-use super::piecewise::moments;
+use super::piecewise::fill_with_mean;
 use super::session::Session;
+use crate::camera::planes::resampled;
 use crate::camera::{Plane, part, sample};
 use crate::register::{Doubt, Method, Model, Registration};
-use crate::{Interpolation, Result, Shift, Source, Transform, View, ViewMut};
+use crate::{Result, Shift, Source, Transform, View};
 
 /// The sides of the blocks. The larger serve where most of the smaller are too noisy to match.
 const SIDES: [usize; 2] = [32, 64];
@@ -61,9 +61,7 @@ impl Blocks {
     ) -> Result<bool> {
         let [x, y, _] = map.rows().map(|[x, y, z, shift]| [x, y, 0.0, shift + z * self.z]);
         let map = Transform::from_rows([x, y, [0.0, 0.0, 1.0, 0.0]]);
-        let how = Resampling { transform: map, interpolation: Interpolation::Cubic, fill: f64::NAN };
-        let mut laid = Plane::zeros(self.reference.dim());
-        Cpu.resample(&View::new(&sample::plane(movie, t..t + 1, 0)?), &how, &mut ViewMut::new(&mut laid))?;
+        let laid = resampled(&sample::plane(movie, t..t + 1, 0)?, map)?;
         for side in SIDES {
             let blocks = self.register(session, &laid, side)?;
             let has_moved = |block: &Block| {
@@ -105,10 +103,7 @@ impl Blocks {
             let mut blocks = Array3::zeros((places.len(), side, side));
             for (mut block, &place) in blocks.axis_iter_mut(Axis(0)).zip(&places) {
                 block.assign(&cut(image, place));
-                if block.iter().any(|pixel| !pixel.is_finite()) {
-                    let [mean, _] = moments(block.as_slice().expect("in standard layout"), |&pixel| pixel);
-                    block.mapv_inplace(|pixel| if pixel.is_finite() { pixel } else { mean });
-                }
+                fill_with_mean(block.as_slice_mut().expect("in standard layout"));
             }
             blocks
         });

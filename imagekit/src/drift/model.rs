@@ -4,19 +4,17 @@
 //! squares; given those, d follows by registration.
 
 use glam::DVec2;
-use imagekit_core::engine::{Backend, Resampling};
 use imagekit_core::executor::until_cancelled;
-use imagekit_cpu::Cpu;
 use ndarray::Axis;
 use rayon::prelude::*;
 
 use super::chain;
 use super::session::Session;
 use super::track::{bounds, is_within};
-use crate::camera::planes::{combined, copied, difference, mean_of, pixels};
+use crate::camera::planes::{combined, copied, difference, mean_of, pixels, resampled};
 use crate::camera::sample::has_content;
 use crate::camera::{Halves, LEAST_PLANES, Plane, filled, local_mean, smoothed};
-use crate::{Frames, Interpolation, Result, SampleType, Shift, Source, View, ViewMut};
+use crate::{Frames, Result, SampleType, Shift, Source, View};
 
 /// A specimen that moves less than this, in pixels, hides any pattern, and is little misled by it.
 pub(super) const STILL: f64 = 0.7;
@@ -182,9 +180,7 @@ fn follow(
 
 /// A plane, moved. It is NaN where that does not reach.
 fn moved(plane: &Plane, by: Shift) -> Result<Plane> {
-    let how = Resampling { transform: (-by).into(), interpolation: Interpolation::Cubic, fill: f64::NAN };
-    let mut out = Plane::zeros(plane.dim());
-    Cpu.resample(&View::new(plane), &how, &mut ViewMut::new(&mut out)).map(|()| out)
+    resampled(plane, (-by).into())
 }
 
 /// The specimen that the frames show beside a pattern.

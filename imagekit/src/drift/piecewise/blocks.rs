@@ -21,6 +21,14 @@ const REACH: f64 = 1.0 / 3.0;
 const ROUGHNESS: f32 = 0.5;
 const AMPLITUDE: f32 = 4.0;
 
+/// Gives the pixels of a block that are not finite the mean of the others.
+pub(in crate::drift) fn fill_with_mean(block: &mut [f32]) {
+    if block.iter().any(|pixel| !pixel.is_finite()) {
+        let [mean, _] = moments(block, |&pixel| pixel);
+        block.iter_mut().filter(|pixel| !pixel.is_finite()).for_each(|pixel| *pixel = mean);
+    }
+}
+
 /// The fit of a frame, with the coefficients that its blocks give.
 pub(super) fn start(
     session: &mut Session<'_>,
@@ -58,10 +66,7 @@ pub(super) fn start(
                     let start = ((front + row / size[1]) * height + top + row % size[1]) * width + left;
                     out.iter_mut().zip(start..).for_each(|(out, at)| *out = pixel(at));
                 }
-                if block.iter().any(|pixel| !pixel.is_finite()) {
-                    let [mean, _] = moments(block, |&pixel| pixel);
-                    block.iter_mut().filter(|pixel| !pixel.is_finite()).for_each(|pixel| *pixel = mean);
-                }
+                fill_with_mean(block);
             }
             Result::<_>::Ok(blocks)
         };

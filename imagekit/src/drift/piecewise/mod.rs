@@ -23,6 +23,7 @@ use std::ops::{ControlFlow, Range};
 use imagekit_cpu::matrix::dot;
 use ndarray::Array3;
 
+pub(super) use self::blocks::fill_with_mean;
 use self::canvas::Canvas;
 use self::confirm::Witnesses;
 use self::fit::{Fit, Stage, overlay};
@@ -35,7 +36,7 @@ pub(super) use self::template::moments;
 use super::Frame;
 use super::session::{Holder, Session};
 use super::spread::{sample_of, stretches};
-use super::track::{is_within, widened};
+use super::track::{bounds, is_within};
 use crate::register::{Doubt, Status};
 use crate::{Crop, Field, Result, Shift, Source, View};
 
@@ -84,8 +85,7 @@ pub(super) fn track(
     // The last template, and its shift.
     let mut before = None::<(Array3<f32>, Shift)>;
     for stretch in stretches(frames, movie.size()) {
-        let shifts = frames[stretch.clone()].iter().map(Frame::shift);
-        let [least, most] = shifts.fold([frames[stretch.start].shift; 2], widened);
+        let [least, most] = bounds(frames[stretch.clone()].iter().map(Frame::shift));
         let earlier = before.as_ref().map(|(pixels, shift)| (View::new(pixels), *shift));
         let anchor = anchor.filter(|&(_, shift)| is_within(shift - (least + most) * 0.5, 0.5, movie.size()));
         let binds = anchor.is_some();

@@ -68,9 +68,14 @@ pub(super) fn mask(
     open: &[usize],
     first: &[FirstPass],
 ) -> Result<Option<Mended>> {
-    let pixels =
-        invalid::inspect(correlator, pairs, open, |pair| &first[pair].surface, |_, after| after > 0)?;
-    faded(correlator, pairs, pixels)
+    let sizes = [pairs.geometry.reference, pairs.geometry.moving];
+    let inspect = |(pair, may_have_overlay, mut images): invalid::Suspect| {
+        blank_invalid(&mut images, sizes, may_have_overlay);
+        let has_gaps = invalid::gaps(&images, sizes).next().is_some();
+        has_gaps.then_some((pair, images))
+    };
+    let suspects = invalid::suspects(correlator, pairs, open, |pair| &first[pair].surface)?;
+    faded(correlator, pairs, suspects.into_par_iter().filter_map(inspect).collect())
 }
 
 /// Those of some pairs of planes that have [`fixtures`], without them. Each pair comes with the sign of its contrast.

@@ -18,8 +18,14 @@ pub(in crate::register) fn blanked(
 ) -> Result<Option<Mended>> {
     let first =
         if is_one_camera(pairs) { first_pass::surfaces(correlator, pairs, None)? } else { Vec::new() };
-    let found = inspect(correlator, pairs, picked, |pair| &first[pair], |before, after| after > before)?;
-    let (picked, pixels) = found.into_iter().unzip();
+    let sizes = [pairs.geometry.reference, pairs.geometry.moving];
+    let inspect = |(pair, may_have_overlay, mut images): Suspect| {
+        let before = gaps(&images, sizes).count();
+        blank_invalid(&mut images, sizes, may_have_overlay);
+        (gaps(&images, sizes).count() > before).then_some((pair, images))
+    };
+    let suspects = suspects(correlator, pairs, picked, |pair| &first[pair])?;
+    let (picked, pixels) = suspects.into_par_iter().filter_map(inspect).unzip();
     Mended::new(correlator, pairs, picked, pixels, None)
 }
 
@@ -27,15 +33,16 @@ fn is_one_camera(pairs: &Pairs<'_>) -> bool {
     pairs.parameters.camera == Camera::AtZero && pairs.geometry.reference == pairs.geometry.moving
 }
 
-/// Blanks those of the `picked` pairs that may have invalid pixels, and returns each that `is_wanted` by how many pixels are not finite
-/// before and after. The first pass's `surface` is asked for only where both images are of one camera.
-pub(super) fn inspect<'a>(
+/// A pair's number, whether it may have an overlay, and its pixels.
+pub(super) type Suspect = (usize, bool, [Vec<f32>; 2]);
+
+/// Those of the `picked` pairs that may have invalid pixels. The first pass's `surface` is asked for only where both images are of one camera.
+pub(super) fn suspects<'a>(
     correlator: &mut dyn Correlator,
     pairs: &Pairs<'_>,
     picked: &[usize],
     surface: impl Fn(usize) -> &'a Surface,
-    is_wanted: fn(usize, usize) -> bool,
-) -> Result<Vec<(usize, [Vec<f32>; 2])>> {
+) -> Result<Vec<Suspect>> {
     let sizes = [pairs.geometry.reference, pairs.geometry.moving];
     let looks = [
         Looks::of(correlator, pairs.reference, sizes[0], picked)?,
@@ -49,16 +56,13 @@ pub(super) fn inspect<'a>(
             pixels.push((pair, may_have_overlay, download(correlator, pairs, pair)?));
         }
     }
-    let gaps = |images: &[Vec<f32>; 2]| {
-        let rows = until_cancelled(images.iter().zip(sizes).flat_map(|(image, size)| image.chunks(size[0])));
-        rows.map(|row| row.iter().filter(|pixel| !pixel.is_finite()).count()).sum::<usize>()
-    };
-    let of_pair = |(pair, may_have_overlay, mut images): (usize, bool, [Vec<f32>; 2])| {
-        let before = gaps(&images);
-        blank_invalid(&mut images, sizes, may_have_overlay);
-        is_wanted(before, gaps(&images)).then_some((pair, images))
-    };
-    Ok(pixels.into_par_iter().filter_map(of_pair).collect())
+    Ok(pixels)
+}
+
+/// The pixels of a pair that are not finite.
+pub(super) fn gaps(images: &[Vec<f32>; 2], sizes: [Size; 2]) -> impl Iterator<Item = &f32> {
+    let rows = until_cancelled(images.iter().zip(sizes).flat_map(|(image, size)| image.chunks(size[0])));
+    rows.flatten().filter(|pixel| !pixel.is_finite())
 }
 
 /// Makes a pair's padding NaN, and perhaps its overlays.
