@@ -20,7 +20,11 @@ import imagekit
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
-    with distributed.LocalCluster(**options, local_directory=tmp_path_factory.mktemp("dask")) as cluster:
+    # Dask closes a worker that is away this long after it was lost, as one is that a later test has just killed again.
+    with (
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
+        distributed.LocalCluster(**options, local_directory=tmp_path_factory.mktemp("dask")) as cluster,
+    ):
         yield cluster
 
 
