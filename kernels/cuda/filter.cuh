@@ -1,4 +1,4 @@
-// What the 3D filters chunk.
+// What the 3D filters share.
 #pragma once
 #include "images.cuh"
 
@@ -11,12 +11,14 @@ constexpr u32 ALL_LANES = 0xffffffff;
 struct Block {
     Size size;
     u32 first_row, rows, first_plane, planes;
+    // How many tiles earlier launches have done.
+    u32 first_tile;
 
     __device__ u32 out_index(u32 x, u32 row, u32 plane) const { return (plane * rows + row) * size.x + x; }
-};
 
-// Which of `tiles` along x, y and z this block of threads has. x runs fastest, so that neighbours meet in the cache.
-__device__ inline Size tile_among(Size tiles) { return tiles.position(blockIdx.x); }
+    // Which of `tiles` along x, y and z this block of threads has. x runs fastest, so that neighbours meet in the cache.
+    __device__ Size tile_among(Size tiles) const { return tiles.position(first_tile + blockIdx.x); }
+};
 
 __device__ inline f32 not_a_number() { return __int_as_float(0x7fffffff); }
 

@@ -89,7 +89,7 @@ __device__ void blur_z(Across* __restrict__ out, const P* __restrict__ in, Block
                        const Weights& weights) {
     // Tiles along z run fastest, so that those that read the same voxels meet in the cache.
     const Size size = block.size;
-    const u32 tile = blockIdx.x / tiles, plane = (blockIdx.x - tile * tiles) * SPAN;
+    const u32 number = block.first_tile + blockIdx.x, tile = number / tiles, plane = (number - tile * tiles) * SPAN;
     const u32 groups = pitch / LINES, group = tile * blockDim.x + threadIdx.x, row = group / groups;
     if (row >= block.rows) return;
     const u32 x = (group - row * groups) * LINES, column = size.index(x, block.first_row + row, 0);
@@ -112,7 +112,7 @@ __device__ void blur_y_and_x(P* __restrict__ out, const Across* __restrict__ in,
     extern __shared__ Across bands[];
     const u32 band_len = blockDim.x * LINES / SPAN * (SPAN + 1);
     const auto slot = [](u32 column) { return column + column / SPAN; };
-    const Size size = block.size, tile = tile_among(tiles);
+    const Size size = block.size, tile = block.tile_among(tiles);
     const u32 first_x = tile.x * tile_width, first_row = tile.y * SPAN, groups = pitch / LINES;
     const u32 origin = (first_x - min(first_x, along_x.reach)) / LINES * LINES;
     const u32 end = min(first_x + tile_width + along_x.reach, size.x);

@@ -65,7 +65,7 @@ template <u32 HELD, typename Visit> __device__ void for_each_quad(const Quad* wo
 template <u32 HELD>
 __device__ void median_by_bits(void* out, u32 voxel_bytes, const u32* __restrict__ slices,
                                const Step* __restrict__ steps, const u32* __restrict__ masks, u32 held, u32 staged,
-                               Block block, Bricks bricks, Tiles tiles, u32 first_tile) {
+                               Block block, Bricks bricks, Tiles tiles) {
     extern __shared__ Quad rows[];
     __shared__ u32 totals[2][32], set, clear;
     if (threadIdx.y == 0) totals[0][threadIdx.x] = totals[1][threadIdx.x] = set = clear = 0;
@@ -83,7 +83,7 @@ __device__ void median_by_bits(void* out, u32 voxel_bytes, const u32* __restrict
 
     // An odd step keeps the rows of a warp in different banks.
     Quad* const row = rows + threadIdx.y * (staged * (HELD / 4) | 1);
-    const Size among = tiles.counts.position(first_tile + blockIdx.x), counts = bricks.counts;
+    const Size among = block.tile_among(tiles.counts), counts = bricks.counts;
     const Size tile = {tiles.first.x + among.x, tiles.first.y + among.y, tiles.first.z + among.z};
     // Calls `stage` with where each of this thread's words goes, and its brick. In place of a brick that is beyond the
     // image, and so holds no candidate, comes the nearest one.
@@ -177,7 +177,7 @@ __device__ void median_by_bits(void* out, u32 voxel_bytes, const u32* __restrict
 #define MEDIAN_BY_BITS(HELD, MAX_THREADS, BLOCKS)                                                                    \
     extern "C" __global__ __launch_bounds__(MAX_THREADS, BLOCKS) void median_bits_##HELD(                            \
         void* out, u32 voxel_bytes, const u32* slices, const Step* steps, const u32* masks, u32 held, u32 staged,     \
-        Block block, Bricks bricks, Tiles tiles, u32 first_tile, const Level* level, f32 rough) {                     \
+        Block block, Bricks bricks, Tiles tiles, const Level* level, f32 rough) {                                     \
         if (is_smoother(level, rough)) return;                                                                        \
-        median_by_bits<HELD>(out, voxel_bytes, slices, steps, masks, held, staged, block, bricks, tiles, first_tile); \
+        median_by_bits<HELD>(out, voxel_bytes, slices, steps, masks, held, staged, block, bricks, tiles);             \
     }

@@ -128,9 +128,9 @@ template <typename P> struct Neighbours {
 // A tile is 32 voxels by `height` rows.
 template <typename P>
 __device__ void median_by_histogram(P* __restrict__ out, const P* in, const Line* lines, Shape shape, Block block,
-                                    Size tiles, u32 first_tile, u32 height) {
+                                    Size tiles, u32 height) {
     __shared__ Histograms histograms;
-    const Size size = block.size, tile = tiles.position(first_tile + blockIdx.x);
+    const Size size = block.size, tile = block.tile_among(tiles);
     const u32 lane = threadIdx.x, x = tile.x * 32 + lane, first_row = tile.y * height;
     // A lane past the image repeats the last voxel.
     Neighbours<P> neighbours = {in, lines, shape, size, {min(x, size.x - 1), 0, block.first_plane + tile.z}};
@@ -183,9 +183,9 @@ __device__ void median_by_histogram(P* __restrict__ out, const P* in, const Line
 
 #define MEDIAN_BY_HISTOGRAM(P)                                                                                \
     KERNEL median_by_histogram_##P(P* out, const P* in, const Line* lines, Shape shape, Block block,          \
-                                   Size tiles, u32 first_tile, u32 height, const Level* level, f32 rough) {   \
+                                   Size tiles, u32 height, const Level* level, f32 rough) {                   \
         if (level && !is_smoother(level, rough)) return;                                                      \
-        median_by_histogram(out, in, lines, shape, block, tiles, first_tile, height);                         \
+        median_by_histogram(out, in, lines, shape, block, tiles, height);                                     \
     }
 MEDIAN_BY_HISTOGRAM(u8)
 MEDIAN_BY_HISTOGRAM(u16)

@@ -36,14 +36,14 @@ struct Tile {
     Size first, corner;
 
     __device__ Tile(Block block, Tiling tiling) : block(block), tiling(tiling) {
-        const Size reach = tiling.reach, at = tile_among(tiling.tiles);
+        const Size reach = tiling.reach, at = block.tile_among(tiling.tiles);
         sides = {blockDim.x + 2 * reach.x, blockDim.y + 2 * reach.y, tiling.depth + 2 * reach.z};
         first = {at.x * blockDim.x, at.y * blockDim.y, at.z * KEYS * tiling.depth};
         corner = {first.x - reach.x, block.first_row + first.y - reach.y, block.first_plane + first.z - reach.z};
     }
 
-    // Calls `keep` with the index of each word that is this thread's to load, its keys, and a mask of those that
-    // are beyond the image, which are 0.
+    // Calls `keep` with the index of each word that is this thread's to load, its keys, a mask of those that are
+    // beyond the image, which are 0, and whether the sum of its coordinates in the tile is odd.
     template <typename Keep> __device__ void load(const void* in, Keep keep) const {
         const Size size = block.size;
         const u32 area = sides.x * sides.y, plane = size.x * size.y;
@@ -62,7 +62,7 @@ struct Tile {
                         if (z < planes) keys += key_of(__ldg(from)) << key * KEY_BITS;
                         else outside |= KEY_MASK << key * KEY_BITS;
                     }
-                    keep(layer * area + cell, keys, outside);
+                    keep(layer * area + cell, keys, outside, (x - corner.x + row + layer) % 2);
                 }
             }
         });

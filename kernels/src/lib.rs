@@ -31,7 +31,9 @@ pub use atlas::{Extent4d, IMAGE4D_HEADER, Image4dSurface, Image4dTexture};
 pub use cuda_driver;
 pub use element::{Pixel, Real};
 pub use filter::{FilterPlan, Voxel};
-pub use filter_spec::{Block, Filter, Gaussian, MAX_RADIUS, MAX_SIGMA, Neighbourhood, Statistic};
+pub use filter_spec::{
+    Block, Filter, Gaussian, MAX_PLANAR_RADIUS, MAX_RADIUS, MAX_SIGMA, Neighbourhood, Statistic,
+};
 pub use images::Images;
 pub use kernels::Kernels;
 pub use size::{MAX_PIXELS, Size};

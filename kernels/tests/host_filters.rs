@@ -7,16 +7,17 @@ mod filters {
 
 use cuda_sim::{Card, Model};
 use kernels::cuda_driver::{Context, DeviceAttribute};
-use kernels::{Block, Kernels, Statistic};
+use kernels::{Block, Filter, Gaussian, Kernels, Statistic};
 
 use crate::filters::check::{Rig, STATISTICS, ellipsoid};
 
-/// How many launches `test` makes on a card whose clock runs at `kilohertz`.
+/// How many launches `test` makes on a card whose one multiprocessor runs at `kilohertz`.
 fn launches(model: Model, kilohertz: i32, test: impl Fn(&Rig<'_>)) -> usize {
     cuda_sim::simulate();
     let card = Card::add();
     card.set_model(model);
     card.set_attribute(DeviceAttribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE, kilohertz);
+    card.set_attribute(DeviceAttribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 1);
     let gpu = Context::new(card.ordinal()).unwrap();
     test(&Rig { stream: gpu.stream().unwrap(), kernels: &Kernels::new(&gpu), skew: 0 });
     assert_eq!(card.findings(), []);
@@ -34,19 +35,24 @@ fn turing_gives_the_same_values() {
 }
 
 #[test]
-fn a_slow_card_with_a_watchdog_gets_the_same_values_from_shorter_launches() {
-    let inner = |width| Block { size: [width, 9, 10], rows: 1..8, planes: 2..9 };
-    for (statistic, radius, block, kilohertz) in [
-        // Whole planes at a time, then rows of aligned and of padded planes.
-        (Statistic::Minimum, 2.0, inner(32), 12),
-        (Statistic::Mean, 2.0, inner(32), 2),
-        (Statistic::Variance, 2.0, inner(35), 70),
-        // By bits, and by histograms.
-        (Statistic::Median, 3.5, Block { planes: 4..6, ..inner(35) }, 100),
-        (Statistic::Median, 4.0, Block::whole([700, 1, 1]), 1),
+fn a_slow_card_gets_the_same_values_from_shorter_launches() {
+    let inner = |width| Block { size: [width, 19, 10], rows: 1..18, planes: 2..9 };
+    let blur = |sigma| Filter::Gaussian(Gaussian::new([sigma; 3]).unwrap());
+    for (filter, block) in [
+        // Aligned and padded rows.
+        (ellipsoid(Statistic::Minimum, [2.0; 3]), inner(32)),
+        (ellipsoid(Statistic::Variance, [2.0; 3]), inner(35)),
+        // By a network, a cube's shared networks, bits and histograms.
+        (ellipsoid(Statistic::Median, [1.0; 3]), inner(35)),
+        (ellipsoid(Statistic::Median, [2.0; 3]), inner(35)),
+        (ellipsoid(Statistic::Median, [3.5; 3]), Block { rows: 1..8, planes: 4..6, ..inner(35) }),
+        (ellipsoid(Statistic::Median, [4.0; 3]), Block::whole([700, 1, 1])),
+        // In one pass and in two.
+        (blur(1.0), inner(70)),
+        (blur(3.0), inner(70)),
     ] {
-        let test = |rig: &Rig<'_>| rig.check_random(&ellipsoid(statistic, [radius; 3]), &block, 1);
-        let [free, watched] = [Model::Hopper, Model::Ada].map(|model| launches(model, kilohertz, test));
-        assert!(watched >= 2 * free, "{statistic:?} of radius {radius}: {free} and {watched} launches");
+        let test = |rig: &Rig<'_>| rig.check_random(&filter, &block, 1);
+        let [fast, slow] = [1_000_000, 1].map(|kilohertz| launches(Model::Ada, kilohertz, test));
+        assert!(slow >= 2 * fast, "{filter:?}: {fast} and {slow} launches");
     }
 }

@@ -6,8 +6,9 @@ use cuda_driver::{DeviceBuffer, Grid, Result, Stream};
 
 use super::bricks::{Bricks, Offsets};
 use super::large_median::Gate;
-use super::part::{Part, RawBlock, narrow};
-use super::{Scratch, Voxel, watchdog};
+use super::part::{Part, narrow};
+use super::watchdog::Budget;
+use super::{Scratch, Voxel};
 use crate::kernels::{Source, WARPS, source};
 use crate::{Block, Kernels, Neighbourhood, Size};
 
@@ -26,10 +27,8 @@ const MAX_STAGED: usize = 16;
 const BATCH_BYTES: usize = 64 << 20;
 const MIN_PLANES: usize = 16;
 
-/// About how many bricks the tiles of one launch look at. A tuning choice.
-const VISITS: usize = 1 << 28;
-/// How many a multiprocessor looks at in a cycle, at worst.
-const VISITS_PER_CYCLE: f64 = 0.005;
+/// The cycles that a multiprocessor takes for each brick that a tile looks at, at worst.
+const BRICK_CYCLES: f64 = 200.0;
 
 pub(super) struct Bits {
     kernel: &'static (usize, Source),
@@ -41,8 +40,6 @@ pub(super) struct Bits {
     held: usize,
     /// How far the neighbourhood reaches along z.
     reach: usize,
-    /// How many tiles one launch has.
-    at_once: usize,
 }
 
 impl Bits {
@@ -61,8 +58,7 @@ impl Bits {
         steps.resize(rows * held, [0; 4]);
         masks.resize(rows * held, [0; 32]);
         let (steps, masks) = (stream.to_device(&steps)?, stream.to_device(&masks)?);
-        let at_once = (VISITS.min(watchdog::budget(stream, VISITS_PER_CYCLE)?) / steps.len()).max(1);
-        Ok(Self { kernel, bricks, steps, masks, rows, held, reach: around.reach()[2], at_once })
+        Ok(Self { kernel, bricks, steps, masks, rows, held, reach: around.reach()[2] })
     }
 
     /// Whether an image of this size fills a fair part of its bricks.
@@ -91,6 +87,7 @@ impl Bits {
         &self,
         kernels: &Kernels,
         stream: &Stream,
+        budget: Budget,
         part: Part<'_, P, Out>,
         scratch: &mut Scratch,
         Gate { level, rough }: Gate<'_>,
@@ -117,10 +114,10 @@ impl Bits {
             let tile_of = |axis: usize, at: usize| (at + shift[axis] as usize) >> powers[axis];
             let first: Size = from_fn(|axis| tile_of(axis, wanted[axis].start));
             let tiles: Size = from_fn(|axis| tile_of(axis, wanted[axis].end - 1) + 1 - first[axis]);
-            let (all, at_once) = (tiles.iter().product::<usize>(), self.at_once);
-            (0..all).step_by(at_once).try_for_each(|done| {
-                let grid = Grid::new([at_once.min(all - done), 32 / voxels], [voxels, self.rows])
-                    .with_shared_bytes(shared_bytes);
+            let cycles = self.steps.len() as f64 * BRICK_CYCLES;
+            budget.launches(&block, tiles.iter().product(), cycles).try_for_each(|(block, count)| {
+                let grid =
+                    Grid::new([count, 32 / voxels], [voxels, self.rows]).with_shared_bytes(shared_bytes);
                 let arguments = (
                     &mut out,
                     voxel_bytes,
@@ -129,10 +126,9 @@ impl Bits {
                     &self.masks,
                     self.held as u32,
                     staged as u32,
-                    RawBlock::new(&block),
+                    block,
                     bricks,
                     [shift, narrow(first), narrow(tiles)],
-                    done as u32,
                     level,
                     rough,
                 );

@@ -3,7 +3,8 @@
 use bytemuck::{Pod, Zeroable};
 use cuda_driver::{Grid, Result, Stream};
 
-use super::part::{Part, RawBlock, narrow, with_halo};
+use super::part::{Part, narrow, with_halo};
+use super::watchdog::Budget;
 use super::{Scratch, Voxel};
 use crate::kernels::{Source, THREADS, source};
 use crate::{Block, Gaussian, Kernels};
@@ -48,6 +49,12 @@ impl Blur {
         self.weights[axis].reach as usize
     }
 
+    /// The cycles that a multiprocessor takes for one thread's blur along an axis, at worst: one for each tap, and a
+    /// few to load and store.
+    fn cycles(&self, axis: usize) -> usize {
+        2 * self.reach(axis) + 32
+    }
+
     pub fn scratch_bytes(&self, block: &Block) -> usize {
         self.batch(block).1
     }
@@ -64,6 +71,7 @@ impl Blur {
         &self,
         kernels: &Kernels,
         stream: &Stream,
+        budget: Budget,
         part: Part<'_, P, Out>,
         scratch: &mut Scratch,
     ) -> Result<()> {
@@ -82,30 +90,31 @@ impl Blur {
         part.in_batches(planes, self.reach(2), |Part { block, input, mut out }| {
             let ([x, y, z], planes) = (self.weights, block.planes.len());
             let spans = planes.div_ceil(SPAN);
-            let grid = Grid::new(
-                [(pitch / LINES * rows.len()).div_ceil(THREADS_ALONG_Z) * spans],
-                [THREADS_ALONG_Z],
-            );
-            let block = RawBlock::new(&Block { rows: rows.clone(), ..block });
-            // SAFETY: the kernel clamps what it reads to the block, and reads in wide loads only if they are
-            // aligned. The scratch memory has room for these rows and planes.
-            unsafe {
-                stream.launch(&along_z, grid, (&mut between, &input, block, pitch as u32, spans as u32, z))
-            }?;
+            let tiles = (pitch / LINES * rows.len()).div_ceil(THREADS_ALONG_Z) * spans;
+            let cycles = (THREADS_ALONG_Z * self.cycles(2)) as f64;
+            for (block, count) in budget.launches(&Block { rows: rows.clone(), ..block }, tiles, cycles) {
+                let arguments = (&mut between, &input, block, pitch as u32, spans as u32, z);
+                // SAFETY: the kernel clamps what it reads to the block, and reads in wide loads only if they are
+                // aligned. The scratch memory has room for these rows and planes.
+                unsafe { stream.launch(&along_z, Grid::new([count], [THREADS_ALONG_Z]), arguments) }?;
+            }
 
-            let block = RawBlock::new(&Block {
+            let block = Block {
                 size: [width, rows.len(), planes],
                 rows: wanted.start - rows.start..wanted.end - rows.start,
                 planes: 0..planes,
-            });
+            };
             let tiles = [width.div_ceil(tile_width), wanted.len().div_ceil(SPAN), planes];
-            let grid = Grid::new([tiles.iter().product()], [threads])
-                .with_shared::<f32>(threads * LINES * (SPAN + 1));
-            let between = between.as_slice();
-            let arguments = (&mut out, &between, block, pitch as u32, narrow(tiles), tile_width as u32, y, x);
-            // SAFETY: a tile with its halo has a thread and shared memory for each column. The kernel clamps
-            // what it reads to what the first pass wrote, tests what it writes, and `Out` is `P`.
-            unsafe { stream.launch(&along_y_and_x, grid, arguments) }
+            let (between, cycles) =
+                (between.as_slice(), (threads * (self.cycles(0) + self.cycles(1))) as f64);
+            budget.launches(&block, tiles.iter().product(), cycles).try_for_each(|(block, count)| {
+                let grid = Grid::new([count], [threads]).with_shared::<f32>(threads * LINES * (SPAN + 1));
+                let arguments =
+                    (&mut out, &between, block, pitch as u32, narrow(tiles), tile_width as u32, y, x);
+                // SAFETY: a tile with its halo has a thread and shared memory for each column. The kernel clamps
+                // what it reads to what the first pass wrote, tests what it writes, and `Out` is `P`.
+                unsafe { stream.launch(&along_y_and_x, grid, arguments) }
+            })
         })
     }
 

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use bytemuck::{Pod, Zeroable};
 use cuda_driver::{DeviceBuffer, Grid, Result, Stream};
 
+use super::Voxel;
 use super::large_median::Gate;
-use super::part::{Part, RawBlock, narrow};
-use super::{Voxel, watchdog};
+use super::part::{Part, narrow};
+use super::watchdog::Budget;
 use crate::kernels::{Source, WARPS, source};
 use crate::{Kernels, Neighbourhood};
 
@@ -19,10 +20,14 @@ const MAX_ROWS: usize = 64;
 /// How many tiles for each multiprocessor keep it busy. A tuning choice.
 const BUSY: usize = 20;
 
-/// About how many neighbours one launch visits, unless that would leave multiprocessors idle. A tuning choice.
-const VISITS: usize = 1 << 35;
-/// How many a multiprocessor visits in a cycle, at worst.
-const VISITS_PER_CYCLE: f64 = 2.0;
+/// How many of them run at once.
+const RESIDENT: usize = 4;
+
+/// The cycles that a multiprocessor takes for a row of a tile, at worst: for each neighbour in a pass over them all,
+/// for each that enters or leaves as the histogram slides, and to find the middle.
+const PASS_CYCLES: f64 = 5.0;
+const SLIDE_CYCLES: f64 = 8.0;
+const MIDDLE_CYCLES: f64 = 500.0;
 
 /// `Line` in `cuda/median_histogram.cu`.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -39,10 +44,6 @@ pub(super) struct Histogram {
     /// How many of the lines are runs along x, and how many after them are columns along y.
     shape: [u32; 2],
     count: usize,
-    /// How many tiles keep the device busy.
-    busy: usize,
-    /// How many rows of tiles one launch may have, under a display's watchdog.
-    most_rows: usize,
 }
 
 impl Histogram {
@@ -57,34 +58,37 @@ impl Histogram {
         let runs = around.runs().iter().map(|run| ((run.dz, run.dy), run.half_width as i32));
         let line = |((dz, across), half)| Line { across, dz, half, padding: 0 };
         let lines: Vec<Line> = runs.chain(heights).map(line).collect();
-        let busy = BUSY * stream.context().device().limits()?.multiprocessors;
-        let most_rows = watchdog::budget(stream, VISITS_PER_CYCLE)? / (32 * around.count());
-        Ok(Self { lines: stream.to_device(&lines)?, shape, count: around.count(), busy, most_rows })
+        Ok(Self { lines: stream.to_device(&lines)?, shape, count: around.count() })
     }
 
     pub fn run<P: Voxel, Out: Voxel>(
         &self,
         kernels: &Kernels,
         stream: &Stream,
+        budget: Budget,
         Part { block, input, mut out }: Part<'_, P, Out>,
         Gate { level, rough }: Gate<'_>,
     ) -> Result<()> {
         let [width, height, planes] = block.output_size();
-        // Under a watchdog, a launch may shrink to about the tiles that run at once.
-        let wave = self.busy.div_ceil(5);
-        let most_rows = if size_of::<P>() == 4 { 1 } else { (self.most_rows / wave).clamp(1, MAX_ROWS) };
-        let rows = (width.div_ceil(32) * height * planes / self.busy).clamp(1, most_rows);
+        // A search makes a pass for each byte, and past one byte may make another for the upper middle.
+        let passes = size_of::<P>() + usize::from(size_of::<P>() > 1);
+        let search = passes as f64 * (self.count as f64 * PASS_CYCLES + MIDDLE_CYCLES);
+        let slide = 2.0 * f64::from(self.shape[1]) * SLIDE_CYCLES + MIDDLE_CYCLES;
+        // Bytes need no search after the first.
+        let cycles = |rows: usize| {
+            search + (rows - 1) as f64 * (slide + if size_of::<P>() == 1 { 0.0 } else { search })
+        };
+        let most_rows = if size_of::<P>() == 4 { 1 } else { MAX_ROWS };
+        let most_rows = most_rows.min(width.div_ceil(32) * height * planes / (BUSY * budget.multiprocessors));
+        let rows = (1..=most_rows).rfind(|&rows| budget.times(cycles(rows)) >= RESIDENT).unwrap_or(1);
         let tiles = [width.div_ceil(32), height.div_ceil(rows), planes];
-        let all: usize = tiles.iter().product();
-        let at_once = (VISITS / (32 * rows * self.count)).max(self.busy).min(wave.max(self.most_rows / rows));
         let function = kernels.function(&SOURCE, &["median_by_histogram", P::NAME])?;
-        (0..all).step_by(at_once).try_for_each(|first| {
-            let (lines, block, tiles) = (&self.lines, RawBlock::new(&block), narrow(tiles));
+        budget.launches(&block, tiles.iter().product(), cycles(rows)).try_for_each(|(block, count)| {
             let arguments =
-                (&mut out, &input, lines, self.shape, block, tiles, first as u32, rows as u32, level, rough);
+                (&mut out, &input, &self.lines, self.shape, block, narrow(tiles), rows as u32, level, rough);
             // SAFETY: the tiles are the block's, the kernel tests what it reads and writes against the block,
             // and `Out` is `P`.
-            unsafe { stream.launch(&function, Grid::new([at_once.min(all - first)], [32, WARPS]), arguments) }
+            unsafe { stream.launch(&function, Grid::new([count], [32, WARPS]), arguments) }
         })
     }
 }

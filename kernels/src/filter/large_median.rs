@@ -5,6 +5,7 @@ use cuda_driver::{DeviceBuffer, Result, Stream};
 use super::bits::Bits;
 use super::histogram::Histogram;
 use super::part::Part;
+use super::watchdog::Budget;
 use super::{Scratch, Voxel};
 use crate::{Block, Images, Kernels, Level, Neighbourhood};
 
@@ -49,18 +50,19 @@ impl LargeMedian {
         &self,
         kernels: &Kernels,
         stream: &Stream,
+        budget: Budget,
         mut part: Part<'_, P, Out>,
         scratch: &mut Scratch,
     ) -> Result<()> {
         match (&self.bits, self.bits_win::<P>(&part.block)) {
-            (Some(bits), [true, _]) => bits.run(kernels, stream, part, scratch, Gate::default()),
+            (Some(bits), [true, _]) => bits.run(kernels, stream, budget, part, scratch, Gate::default()),
             (Some(bits), [false, true]) => {
                 let level = kernels.levels(stream, &Images::new(part.input, part.block.size)?)?;
                 let gate = Gate { level: Some(&level), rough: ROUGH * (self.count as f32).sqrt() };
-                bits.run(kernels, stream, part.reborrow()?, scratch, gate)?;
-                self.histogram.run(kernels, stream, part, gate)
+                bits.run(kernels, stream, budget, part.reborrow()?, scratch, gate)?;
+                self.histogram.run(kernels, stream, budget, part, gate)
             }
-            _ => self.histogram.run(kernels, stream, part, Gate::default()),
+            _ => self.histogram.run(kernels, stream, budget, part, Gate::default()),
         }
     }
 }

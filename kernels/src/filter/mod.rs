@@ -2,7 +2,9 @@
 
 mod bits;
 mod bricks;
+mod cube;
 mod gaussian;
+mod gaussian_one_pass;
 mod histogram;
 mod large_median;
 mod network;
@@ -15,12 +17,15 @@ use std::fmt;
 
 use cuda_driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut, Error, Result, Stream};
 
+use self::cube::Cube;
 use self::gaussian::Blur;
+use self::gaussian_one_pass::OnePass;
 use self::large_median::LargeMedian;
 use self::network::Network;
 use self::part::Part;
 use self::runs::Runs;
-use crate::{Block, Filter, Kernels, Pixel, Statistic};
+use self::watchdog::Budget;
+use crate::{Block, Filter, Kernels, MAX_RADIUS, Pixel, Statistic};
 
 /// A type that the 3D filters take: `u8`, `u16` or `f32`.
 pub trait Voxel: Pixel {}
@@ -36,13 +41,16 @@ const PAIRED: (u32, u32) = (9, 0);
 pub struct FilterPlan<P> {
     method: Method<P>,
     output: &'static str,
+    budget: Budget,
     scratch: Scratch,
 }
 
 enum Method<P> {
     Runs(Runs<P>),
+    Cube(Cube),
     Network(Box<Network>),
     LargeMedian(Box<LargeMedian>),
+    OnePass(Box<OnePass>),
     Blur(Box<Blur>),
 }
 
@@ -54,7 +62,7 @@ impl<P: Voxel> FilterPlan<P> {
             Method::Runs(runs) => runs.scratch_bytes(block),
             Method::Blur(blur) => blur.scratch_bytes(block),
             Method::LargeMedian(median) => median.scratch_bytes::<P>(block),
-            Method::Network(_) => 0,
+            Method::Cube(_) | Method::Network(_) | Method::OnePass(_) => 0,
         }
     }
 }
@@ -69,15 +77,31 @@ impl Kernels {
     /// Prepares `filter` for voxels of type `P`, and waits for its tables to reach the device.
     ///
     /// # Errors
-    /// If the device is out of memory.
+    /// If a statistic other than the minimum or maximum reaches past [`MAX_RADIUS`], or the device is out of memory.
     pub fn plan_filter<P: Voxel>(&self, stream: &Stream, filter: &Filter) -> Result<FilterPlan<P>> {
-        let has_pairs = self.context().device().compute_capability()? >= PAIRED;
+        let device = self.context().device();
+        let has_pairs = device.compute_capability()? >= PAIRED;
+        let reach = filter.reach().into_iter().fold(0, usize::max);
         let method = match filter {
-            Filter::Gaussian(gaussian) => Method::Blur(Box::new(Blur::new(gaussian))),
+            Filter::Gaussian(gaussian) => match OnePass::new::<P>(gaussian) {
+                Some(blur) => Method::OnePass(Box::new(blur)),
+                None => Method::Blur(Box::new(Blur::new(gaussian))),
+            },
+            Filter::Statistic(Statistic::Mean | Statistic::Median | Statistic::Variance, _)
+                if reach > MAX_RADIUS as usize =>
+            {
+                return Err(Error::invalid_input(format_args!(
+                    "only a minimum or maximum may reach past {MAX_RADIUS} voxels, and this filter reaches {reach}"
+                )));
+            }
             Filter::Statistic(Statistic::Median, around) => {
-                match Network::new(around, has_pairs && size_of::<P>() < 4) {
-                    Some(network) => Method::Network(Box::new(network)),
-                    None => Method::LargeMedian(Box::new(LargeMedian::new::<P>(stream, around)?)),
+                let is_paired = has_pairs && size_of::<P>() < 4;
+                if let Some(cube) = Cube::new(around, is_paired) {
+                    Method::Cube(cube)
+                } else if let Some(network) = Network::new(around, is_paired) {
+                    Method::Network(Box::new(network))
+                } else {
+                    Method::LargeMedian(Box::new(LargeMedian::new::<P>(stream, around)?))
                 }
             }
             Filter::Statistic(statistic, around) => {
@@ -86,7 +110,7 @@ impl Kernels {
         };
         let output =
             if matches!(filter, Filter::Statistic(Statistic::Variance, _)) { "f32" } else { P::NAME };
-        Ok(FilterPlan { method, output, scratch: Scratch(None) })
+        Ok(FilterPlan { method, output, budget: Budget::new(&device)?, scratch: Scratch(None) })
     }
 
     /// Filters a block. `Out` is `f32` for the variance, and `P` for every other filter.
@@ -108,10 +132,12 @@ impl Kernels {
         }
         let Some(part) = Part::new(block, input.into(), out.into())? else { return Ok(()) };
         match &plan.method {
-            Method::Runs(runs) => runs.run(self, stream, part, &mut plan.scratch),
-            Method::Network(network) => network.run(self, stream, part),
-            Method::LargeMedian(median) => median.run(self, stream, part, &mut plan.scratch),
-            Method::Blur(blur) => blur.run(self, stream, part, &mut plan.scratch),
+            Method::Runs(runs) => runs.run(self, stream, plan.budget, part, &mut plan.scratch),
+            Method::Cube(cube) => cube.run(self, stream, plan.budget, part),
+            Method::Network(network) => network.run(self, stream, plan.budget, part),
+            Method::LargeMedian(median) => median.run(self, stream, plan.budget, part, &mut plan.scratch),
+            Method::OnePass(blur) => blur.run(self, stream, plan.budget, part),
+            Method::Blur(blur) => blur.run(self, stream, plan.budget, part, &mut plan.scratch),
         }
     }
 }

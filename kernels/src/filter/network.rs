@@ -6,6 +6,7 @@ use cuda_driver::{Result, Stream};
 use super::Voxel;
 use super::part::Part;
 use super::tile::Tile;
+use super::watchdog::Budget;
 use crate::kernels::{Source, source};
 use crate::{Kernels, Neighbourhood};
 
@@ -19,6 +20,9 @@ const NETWORKS: [(usize, [Source; 2]); 7] = [
     (81, [source!("median_of_81"), source!("median_of_81.sm90")]),
     (125, [source!("median_of_125"), source!("median_of_125.sm90")]),
 ];
+
+/// The cycles that a multiprocessor takes for each key that a network sorts, at worst.
+const KEY_CYCLES: f64 = 0.6;
 
 /// `Offsets` in `cuda/median_network.cuh`.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -40,7 +44,7 @@ impl Network {
     pub fn new(around: &Neighbourhood, is_paired: bool) -> Option<Self> {
         let (most, sources) = NETWORKS.iter().find(|(most, _)| around.count() <= *most)?;
         // Beside each word of keys is one that says which are beyond the image.
-        let tile = Tile::new(around.reach(), 8, is_paired)?;
+        let tile = Tile::new(around.reach(), 8, KEY_CYCLES * *most as f64, is_paired)?;
         let all = around.runs().iter().flat_map(|run| {
             let (middle, half) = (tile.offset(run), 4 * run.half_width);
             (middle - half..=middle + half).step_by(4)
@@ -54,9 +58,10 @@ impl Network {
         &self,
         kernels: &Kernels,
         stream: &Stream,
+        budget: Budget,
         part: Part<'_, P, Out>,
     ) -> Result<()> {
         // SAFETY: the tile and the offsets were made together, for this network.
-        unsafe { self.tile.launch(kernels, stream, (self.sources, &self.name), self.offsets, part) }
+        unsafe { self.tile.launch(kernels, stream, budget, (self.sources, &self.name), self.offsets, part) }
     }
 }

@@ -16,13 +16,19 @@ pub(super) struct RawBlock {
     size: [u32; 3],
     rows: [u32; 2],
     planes: [u32; 2],
+    first_tile: u32,
 }
 
 impl RawBlock {
     /// `block` is a [`Part`]'s, or smaller.
     pub fn new(block: &Block) -> Self {
         let span = |range: &Range<usize>| [range.start as u32, range.len() as u32];
-        Self { size: narrow(block.size), rows: span(&block.rows), planes: span(&block.planes) }
+        Self { size: narrow(block.size), rows: span(&block.rows), planes: span(&block.planes), first_tile: 0 }
+    }
+
+    /// For the launch that follows those of the first `tiles`.
+    pub fn after(self, tiles: usize) -> Self {
+        Self { first_tile: tiles as u32, ..self }
     }
 }
 
@@ -68,29 +74,6 @@ impl<'a, P: Pod, Out: Pod> Part<'a, P, Out> {
     /// The same part, for a shorter time.
     pub fn reborrow(&mut self) -> Result<Part<'_, P, Out>> {
         Ok(Part { block: self.block.clone(), input: self.input, out: self.out.slice_mut(..)? })
-    }
-
-    /// Calls `work` for pieces of the result of about `voxels` voxels, each with the whole input. A piece is some
-    /// planes, or some rows of one plane.
-    pub fn in_pieces(
-        mut self,
-        voxels: usize,
-        mut work: impl FnMut(Part<'_, P, Out>) -> Result<()>,
-    ) -> Result<()> {
-        let (Block { size, rows, planes }, mut done) = (self.block, 0);
-        let height = (voxels / size[0]).max(1);
-        let cut = |all: &Range<usize>, len: usize| {
-            let (len, end) = (len.clamp(1, all.len()), all.end);
-            all.clone().step_by(len).map(move |first| first..end.min(first + len))
-        };
-        cut(&planes, height / rows.len()).try_for_each(|planes| {
-            cut(&rows, height).try_for_each(|rows| {
-                let start = done;
-                done += size[0] * rows.len() * planes.len();
-                let block = Block { size, rows, planes: planes.clone() };
-                work(Part { block, input: self.input, out: self.out.slice_mut(start..done)? })
-            })
-        })
     }
 
     /// Calls `work` for every `planes` planes of the result, with only the input that is within `reach` of them.

@@ -5,8 +5,9 @@ use std::cmp::Reverse;
 use bytemuck::{Pod, Zeroable};
 use cuda_driver::{DeviceBuffer, DeviceSlice, Grid, Result, Stream};
 
-use super::part::{Part, RawBlock, narrow};
-use super::{Scratch, Voxel, watchdog};
+use super::part::{Part, narrow};
+use super::watchdog::Budget;
+use super::{Scratch, Voxel};
 use crate::kernels::{Source, THREADS, WARPS, source};
 use crate::{Block, Kernels, Neighbourhood, Run, Size, Statistic};
 
@@ -25,6 +26,11 @@ const PADDED_BYTES: usize = 64 << 20;
 
 /// How many runs of voxels a multiprocessor folds in a cycle, at worst.
 const RUNS_PER_CYCLE: f64 = 4.0;
+
+/// Past this many chunks of halo, a lane of a minimum or maximum takes `WIDE_LAPS` chunks, as in
+/// `cuda/filter_extremes.cu`.
+const WIDE_HALO: usize = 4;
+const WIDE_LAPS: usize = 4;
 
 /// `Step` in `cuda/filter_runs.cuh`.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -60,8 +66,10 @@ pub(super) struct Runs<P> {
     reach: Size,
     /// A voxel that changes no result.
     neutral: P,
-    /// How many voxels one launch may filter, under a display's watchdog.
-    at_once: usize,
+    /// The chunks that a lane takes.
+    laps: usize,
+    /// The cycles that a multiprocessor takes for a voxel, at worst.
+    cycles: f64,
 }
 
 impl<P: Voxel> Runs<P> {
@@ -78,13 +86,18 @@ impl<P: Voxel> Runs<P> {
         let extremes = if has_pairs { &PAIRED_EXTREMES } else { &EXTREMES };
         // All bits set make the greatest integer, or NaN.
         let (zeros, ones) = (P::zeroed(), bytemuck::pod_read_unaligned(&[0xff; 4][..size_of::<P>()]));
+        let is_wide = around.reach()[0] > WIDE_HALO * Self::CHUNK;
+        // The sum of so many integers may not fit in a word.
+        let (is_float, is_large) = (size_of::<P>() == 4, around.count() > 65535);
         let (kernel, neutral) = match statistic {
-            Statistic::Minimum => ((extremes, "minimum"), ones),
-            Statistic::Maximum => ((extremes, "maximum"), if size_of::<P>() == 4 { ones } else { zeros }),
-            Statistic::Mean if size_of::<P>() == 2 && around.count() > 65535 => {
-                ((&MEANS, "wide_mean"), zeros)
-            }
+            Statistic::Minimum => ((extremes, if is_wide { "wide_minimum" } else { "minimum" }), ones),
+            Statistic::Maximum => (
+                (extremes, if is_wide { "wide_maximum" } else { "maximum" }),
+                if is_float { ones } else { zeros },
+            ),
+            Statistic::Mean if is_large && size_of::<P>() == 2 => ((&MEANS, "large_mean"), zeros),
             Statistic::Mean => ((&MEANS, "mean"), zeros),
+            Statistic::Variance if is_large && !is_float => ((&VARIANCES, "large_variance"), zeros),
             Statistic::Variance => ((&VARIANCES, "variance"), zeros),
             Statistic::Median => unreachable!("a median is not a fold"),
         };
@@ -93,13 +106,20 @@ impl<P: Voxel> Runs<P> {
         runs.sort_by_key(|run| Reverse(run.half_width));
         let of_one_width = runs.chunk_by(|a, b| a.half_width == b.half_width);
         let steps: Vec<Step> = of_one_width.flat_map(|runs| runs.chunks(4)).map(Step::new).collect();
-        let uses_f64 =
-            statistic == Statistic::Variance || statistic == Statistic::Mean && size_of::<P>() == 4;
-        let slowdown = if uses_f64 { watchdog::f64_slowdown(stream)? } else { 1.0 };
-        // Narrowing by a voxel costs about two runs, and a result about sixteen.
-        let cost = 4 * steps.len() + 2 * around.reach()[0] + 16;
-        let at_once = watchdog::budget(stream, RUNS_PER_CYCLE / slowdown)? / cost;
-        Ok(Self { kernel, steps: stream.to_device(&steps)?, reach: around.reach(), neutral, at_once })
+        let laps = if is_wide && matches!(statistic, Statistic::Minimum | Statistic::Maximum) {
+            WIDE_LAPS
+        } else {
+            1
+        };
+        // Sums of floats that leave their range are made again, at other scales.
+        let scales = match statistic {
+            Statistic::Mean if is_float => 2,
+            Statistic::Variance if is_float => 3,
+            _ => 1,
+        };
+        // Narrowing by a voxel costs about four runs, and a result about sixteen.
+        let cycles = (scales * (4 * steps.len() + 4 * around.reach()[0] + 16)) as f64 / RUNS_PER_CYCLE;
+        Ok(Self { kernel, steps: stream.to_device(&steps)?, reach: around.reach(), neutral, laps, cycles })
     }
 
     pub fn scratch_bytes(&self, block: &Block) -> usize {
@@ -118,6 +138,7 @@ impl<P: Voxel> Runs<P> {
         &self,
         kernels: &Kernels,
         stream: &Stream,
+        budget: Budget,
         part: Part<'_, P, Out>,
         scratch: &mut Scratch,
     ) -> Result<()> {
@@ -125,7 +146,7 @@ impl<P: Voxel> Runs<P> {
         if width.is_multiple_of(Self::CHUNK) && part.input.as_raw().is_multiple_of(Self::CHUNK_BYTES as u64) {
             let rows = part.input;
             // SAFETY: the input's own rows are aligned, and whole chunks.
-            return part.in_pieces(self.at_once, |piece| unsafe { self.fold(kernels, stream, rows, piece) });
+            return unsafe { self.fold(kernels, stream, budget, rows, part) };
         }
         let (planes, bytes) = self.padded_batch(&part.block);
         let mut padded = scratch.get(stream, bytes)?.cast::<P>()?;
@@ -143,7 +164,7 @@ impl<P: Voxel> Runs<P> {
                     [all.div_ceil(THREADS), 1],
                     arguments,
                 )?;
-                part.in_pieces(self.at_once, |piece| self.fold(kernels, stream, rows.as_slice(), piece))
+                self.fold(kernels, stream, budget, rows.as_slice(), part)
             }
         })
     }
@@ -154,20 +175,29 @@ impl<P: Voxel> Runs<P> {
         &self,
         kernels: &Kernels,
         stream: &Stream,
+        budget: Budget,
         rows: DeviceSlice<'_, P>,
         Part { block, mut out, .. }: Part<'_, P, Out>,
     ) -> Result<()> {
         let [width, height, planes] = block.output_size();
         let (chunks, halo) = (width.div_ceil(Self::CHUNK), self.reach[0].div_ceil(Self::CHUNK));
         let warps = WARPS.min(height);
-        let tiles = [(chunks * height.div_ceil(warps)).div_ceil(32 - 2 * halo), 1, planes.div_ceil(DEPTH)];
+        let plane_cycles = (warps * 32 * self.laps * Self::CHUNK) as f64 * self.cycles;
+        // A launch has room for several tiles on each multiprocessor.
+        let depth = budget.times(8.0 * plane_cycles).min(DEPTH).min(planes);
+        let pieces = (chunks * height.div_ceil(warps)).div_ceil(32 * self.laps - 2 * halo);
+        let tiles = [pieces, 1, planes.div_ceil(depth)];
         let layout =
-            Layout { chunks: chunks as u32, halo: halo as u32, depth: DEPTH as u32, tiles: narrow(tiles) };
+            Layout { chunks: chunks as u32, halo: halo as u32, depth: depth as u32, tiles: narrow(tiles) };
         let shape = narrow([self.reach[0], self.reach[2], self.steps.len()]);
         let function = kernels.function(self.kernel.0, &[self.kernel.1, P::NAME])?;
-        let arguments = (&mut out, &rows, &self.steps, RawBlock::new(&block), shape, layout);
-        // SAFETY: the kernel reads only chunks of rows within the block, and writes only the rows and planes
-        // wanted, in the type that the plan has checked.
-        unsafe { stream.launch(&function, Grid::new([tiles[0] * tiles[2]], [32, warps]), arguments) }
+        budget.launches(&block, pieces * tiles[2], depth as f64 * plane_cycles).try_for_each(
+            |(block, count)| {
+                let arguments = (&mut out, &rows, &self.steps, block, shape, layout);
+                // SAFETY: the kernel reads only chunks of rows within the block, and writes only the rows and planes
+                // wanted, in the type that the plan has checked.
+                unsafe { stream.launch(&function, Grid::new([count], [32, warps]), arguments) }
+            },
+        )
     }
 }

@@ -4,7 +4,8 @@ use bytemuck::{Pod, Zeroable};
 use cuda_driver::{Grid, Result, Stream};
 
 use super::Voxel;
-use super::part::{Part, RawBlock, narrow};
+use super::part::{Part, narrow};
+use super::watchdog::Budget;
 use crate::kernels::Source;
 use crate::{Kernels, Run, Size};
 
@@ -27,19 +28,22 @@ struct Tiling {
 /// The shape of a tile, which is 32 voxels wide.
 #[derive(Clone, Copy)]
 pub(super) struct Tile {
-    rows: usize,
-    depth: usize,
-    reach: Size,
+    pub rows: usize,
+    pub depth: usize,
+    pub reach: Size,
     /// The shared memory that the kernel needs for each word of keys.
-    word_bytes: usize,
+    pub word_bytes: usize,
+    /// The cycles that a multiprocessor takes for a word of results, at worst.
+    pub word_cycles: f64,
     /// Whether two voxels share a word.
-    is_paired: bool,
+    pub is_paired: bool,
 }
 
 impl Tile {
     /// `None` if the halo is too large.
-    pub fn new(reach: Size, word_bytes: usize, is_paired: bool) -> Option<Self> {
-        let tiles = SHAPES.map(|[rows, depth]| Self { rows, depth, reach, word_bytes, is_paired });
+    pub fn new(reach: Size, word_bytes: usize, word_cycles: f64, is_paired: bool) -> Option<Self> {
+        let tiles =
+            SHAPES.map(|[rows, depth]| Self { rows, depth, reach, word_bytes, word_cycles, is_paired });
         tiles.into_iter().find(|tile| tile.shared_bytes() <= SHARED_BYTES)
     }
 
@@ -69,21 +73,26 @@ impl Tile {
         &self,
         kernels: &Kernels,
         stream: &Stream,
+        budget: Budget,
         (sources, name): (&[Source; 2], &str),
         table: impl Pod,
         Part { block, input, mut out }: Part<'_, P, Out>,
     ) -> Result<()> {
         let ([width, height, planes], keys) = (block.output_size(), 1 + usize::from(self.is_paired));
-        // Offsets do not depend on the depth.
-        let tile = Self { depth: self.depth.min(planes.div_ceil(keys)), ..*self };
+        // Tiles are as few as can be, and equal. Offsets do not depend on the depth.
+        let tile = Self { depth: planes.div_ceil(keys * planes.div_ceil(keys * self.depth)), ..*self };
         let tiles = [width.div_ceil(32), height.div_ceil(tile.rows), planes.div_ceil(keys * tile.depth)];
         let (depth, voxel_bytes) = (tile.depth as u32, size_of::<P>() as u32);
         let tiling = Tiling { reach: narrow(tile.reach), tiles: narrow(tiles), depth, voxel_bytes };
         let function = kernels.function(&sources[keys - 1], &["paired", name][2 - keys..])?;
-        let grid =
-            Grid::new([tiles.iter().product()], [32, tile.rows]).with_shared_bytes(tile.shared_bytes());
-        // SAFETY: the caller's promise. The kernel tests what it reads and writes against the block, and the
-        // plan has checked that `Out` is `P`.
-        unsafe { stream.launch(&function, grid, (&mut out, &input, RawBlock::new(&block), tiling, table)) }
+        // Loading a word takes about a cycle.
+        let cycles = (32 * tile.rows * tile.depth) as f64 * tile.word_cycles
+            + tile.sides().iter().product::<usize>() as f64;
+        budget.launches(&block, tiles.iter().product(), cycles).try_for_each(|(block, count)| {
+            let grid = Grid::new([count], [32, tile.rows]).with_shared_bytes(tile.shared_bytes());
+            // SAFETY: the caller's promise. The kernel tests what it reads and writes against the block, and the
+            // plan has checked that `Out` is `P`.
+            unsafe { stream.launch(&function, grid, (&mut out, &input, block, tiling, table)) }
+        })
     }
 }

@@ -1,24 +1,47 @@
-//! Keeping launches short on a card that drives a display. Windows resets it after two seconds of one launch.
+//! Keeping launches short. Windows resets a card that drives a display after two seconds of one launch.
+//!
+//! Every kernel whose work for a voxel depends on the filter is launched through [`Budget::launches`]. The other two,
+//! which pad rows and cut slices, take under 50 ms on an H100 for the largest block.
 
-use cuda_driver::{DeviceAttribute, Result, Stream};
+use cuda_driver::{Device, DeviceAttribute, Result};
 
-/// How long a launch is meant to take. This leaves room for multiprocessors that do less in a cycle than an H100's,
-/// on which the rates were measured.
-const MILLISECONDS: f64 = 100.0;
+use super::part::RawBlock;
+use crate::Block;
 
-/// How many items one launch may work on, if a multiprocessor does `per_cycle` of them in a clock cycle.
-/// Without a watchdog there is no bound.
-pub(super) fn budget(stream: &Stream, per_cycle: f64) -> Result<usize> {
-    let value = |attribute| stream.context().device().attribute(attribute).map(f64::from);
-    if value(DeviceAttribute::CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT)? == 0.0 {
-        return Ok(usize::MAX);
-    }
-    let cycles = MILLISECONDS * value(DeviceAttribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE)?;
-    Ok((per_cycle * cycles * value(DeviceAttribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?) as usize)
+/// How long a launch may take if a multiprocessor does as much in a cycle as an H100's, on which the costs were
+/// measured. One that does a twentieth of that is still in time.
+const MILLISECONDS: f64 = 80.0;
+
+/// What one launch may do. It holds on every card, whether or not that reports a watchdog.
+#[derive(Clone, Copy)]
+pub(super) struct Budget {
+    pub multiprocessors: usize,
+    /// The clock cycles of each.
+    cycles: f64,
 }
 
-/// How many times slower than an H100 the device is in `f64`, for the same speed in `f32`.
-pub(super) fn f64_slowdown(stream: &Stream) -> Result<f64> {
-    let attribute = DeviceAttribute::CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO;
-    Ok((f64::from(stream.context().device().attribute(attribute)?) / 2.0).max(1.0))
+impl Budget {
+    pub fn new(device: &Device) -> Result<Self> {
+        let kilohertz = device.attribute(DeviceAttribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE)?;
+        let multiprocessors = device.limits()?.multiprocessors;
+        Ok(Self { multiprocessors, cycles: MILLISECONDS * f64::from(kilohertz) })
+    }
+
+    /// How many times a multiprocessor may do what takes it `cycles`, and at least 1.
+    pub fn times(&self, cycles: f64) -> usize {
+        ((self.cycles / cycles) as usize).max(1)
+    }
+
+    /// The argument and the number of tiles of each launch that `block` takes, if it has this many `tiles`, and each
+    /// keeps a multiprocessor busy for at most `cycles`.
+    pub fn launches(
+        &self,
+        block: &Block,
+        tiles: usize,
+        cycles: f64,
+    ) -> impl Iterator<Item = (RawBlock, usize)> + use<> {
+        let (block, at_once) =
+            (RawBlock::new(block), self.times(cycles).saturating_mul(self.multiprocessors));
+        (0..tiles).step_by(at_once).map(move |first| (block.after(first), at_once.min(tiles - first)))
+    }
 }

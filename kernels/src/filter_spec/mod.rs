@@ -6,7 +6,7 @@ mod neighbourhood;
 
 pub use block::Block;
 pub use gaussian::{Gaussian, MAX_SIGMA};
-pub use neighbourhood::{MAX_RADIUS, Neighbourhood, Run};
+pub use neighbourhood::{MAX_PLANAR_RADIUS, MAX_RADIUS, Neighbourhood, Run};
 
 /// A filter. Its result for a voxel depends on the values within its reach alone, to the last bit, so a
 /// stack may be filtered in [`Block`]s.

@@ -5,6 +5,10 @@ use crate::Size;
 /// The largest radius of a [`Neighbourhood`], in voxels. A design limit.
 pub const MAX_RADIUS: f32 = 32.0;
 
+/// The largest radius along x and y of a [`Neighbourhood`] whose radius along z is below 1. Only the minimum and the
+/// maximum take one that reaches past [`MAX_RADIUS`]. A design limit.
+pub const MAX_PLANAR_RADIUS: f32 = 128.0;
+
 /// The offsets that a filter reads around each voxel. They include 0, and are symmetric along each axis.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Neighbourhood {
@@ -27,7 +31,7 @@ impl Neighbourhood {
     /// ImageJ's ellipsoid with these radii along x, y and z, in voxels.
     ///
     /// # Errors
-    /// If a radius is not from 0 to [`MAX_RADIUS`].
+    /// If a radius is not from 0 to [`MAX_RADIUS`], or in a plane to [`MAX_PLANAR_RADIUS`].
     pub fn ellipsoid(radii: [f32; 3]) -> Result<Self> {
         // As in ImageJ the square is rounded to f32, which decides offsets that lie on the surface.
         let [wx, wy, wz] = radii.map(|r| if r < 1.0 { 2.0 } else { 1.0 / f64::from(r * r) });
@@ -39,14 +43,17 @@ impl Neighbourhood {
     /// The box of the offsets that are at most these radii along x, y and z, in voxels.
     ///
     /// # Errors
-    /// If a radius is not from 0 to [`MAX_RADIUS`].
+    /// If a radius is not from 0 to [`MAX_RADIUS`], or in a plane to [`MAX_PLANAR_RADIUS`].
     pub fn cuboid(radii: [f32; 3]) -> Result<Self> {
         Self::new(radii, |offset| offset.iter().zip(radii).all(|(along, r)| along.abs() as f32 <= r))
     }
 
     fn new(radii: [f32; 3], is_inside: impl Fn([i32; 3]) -> bool) -> Result<Self> {
-        if let Some(radius) = radii.iter().find(|radius| !(0.0..=MAX_RADIUS).contains(*radius)) {
-            let message = format_args!("a radius must be from 0 to {MAX_RADIUS}, not {radius}");
+        let most = if radii[2] < 1.0 { MAX_PLANAR_RADIUS } else { MAX_RADIUS };
+        if let Some(radius) = radii.iter().find(|radius| !(0.0..=most).contains(*radius)) {
+            let message = format_args!(
+                "a radius must be from 0 to {MAX_RADIUS}, or in a plane to {MAX_PLANAR_RADIUS}, not {radius}"
+            );
             return Err(Error::invalid_input(message));
         }
         let [x, y, z] = radii.map(|radius| radius.ceil() as i32);

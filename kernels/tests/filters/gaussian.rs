@@ -45,3 +45,36 @@ fn nan_spreads_as_far_as_the_weights() {
     voxels[0] = f32::INFINITY;
     open().check(&blur([1.0, 0.5, 0.8]), &block, &voxels);
 }
+
+#[test]
+fn tiles_of_one_pass_meet() {
+    let block = Block { size: [131, 40, 45], rows: 3..39, planes: 1..43 };
+    for sigmas in [[1.0; 3], [2.0; 3], [2.5, 2.5, 1.0], [0.3, 2.0, 0.0]] {
+        open().check_random(&blur(sigmas), &block, 6);
+    }
+}
+
+#[test]
+fn one_pass_keeps_flat_images_and_the_reach_of_nan() {
+    let (rig, block) = (open(), Block::whole([23, 22, 19]));
+    for sigmas in [[1.0; 3], [2.0; 3], [2.5, 2.5, 1.0]] {
+        for value in [0, 1, 65535_u16] {
+            assert_eq!(rig.filtered(&blur(sigmas), &block, &[value; 9614]), [f64::from(value); 9614]);
+        }
+        let mut voxels = random::<f32>(block.size, 7);
+        voxels[(9 * 22 + 10) * 23 + 11] = f32::NAN;
+        rig.check(&blur(sigmas), &block, &voxels);
+    }
+}
+
+#[test]
+fn slabs_of_one_pass_give_the_bits_of_the_whole() {
+    let (rig, filter, area) = (open(), blur([2.0; 3]), 20 * 18);
+    let voxels = random::<f32>([20, 18, 30], 8);
+    let whole = rig.filtered(&filter, &Block::whole([20, 18, 30]), &voxels);
+    for (read, planes) in [(0..13, 0..5), (2..22, 8..12), (17..30, 8..13)] {
+        let expected = &whole[(read.start + planes.start) * area..(read.start + planes.end) * area];
+        let block = Block { size: [20, 18, read.len()], rows: 0..18, planes };
+        assert_eq!(rig.filtered(&filter, &block, &voxels[read.start * area..read.end * area]), expected);
+    }
+}

@@ -98,3 +98,17 @@ fn the_middle_two_may_lie_far_apart() {
         assert_eq!(rig.filtered(&filter, &block, &[[-8.0_f32; 4], [1.0; 4]].concat()), [-3.5; 8]);
     }
 }
+
+/// Every way of lying near the image's faces, for every choice of tips, and then tiles that meet.
+#[test]
+fn a_cube_with_any_tips() {
+    let tipped = (1..8).map(|tips| [0, 1, 2].map(|axis| if tips >> axis & 1 == 1 { 2.0 } else { 1.9 }));
+    for (number, radii) in tipped.chain([[1.9; 3]]).enumerate() {
+        let filter = ellipsoid(Statistic::Median, radii);
+        for size in (0..27).map(|at| [at % 3, at / 3 % 3, at / 9].map(|choice| [1, 2, 5][choice])) {
+            open().check_random(&filter, &Block::whole(size), number as u64);
+        }
+    }
+    let block = Block { size: [100, 19, 40], rows: 1..19, planes: 1..38 };
+    open().check_random(&ellipsoid(Statistic::Median, [2.0; 3]), &block, 8);
+}
