@@ -31,6 +31,8 @@ impl fmt::Display for Token<'_> {
 pub(crate) struct Lexer<'a> {
     text: &'a str,
     position: usize,
+    /// Where the token read last begins.
+    pub start: usize,
     /// The line of the token read last.
     pub line: u32,
 }
@@ -41,7 +43,7 @@ fn continues_word(byte: u8) -> bool {
 
 impl<'a> Lexer<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { text, position: 0, line: 1 }
+        Self { text, position: 0, start: 0, line: 1 }
     }
 
     /// The byte `ahead` of the position; NUL past the end.
@@ -58,6 +60,7 @@ impl<'a> Lexer<'a> {
     pub fn next(&mut self) -> Result<Token<'a>, Error> {
         self.skip_blanks()?;
         let start = self.position;
+        self.start = start;
         Ok(match (self.byte(0), self.byte(1)) {
             (0, _) => Token::End,
             (b'"', _) => Token::Text(self.string()?),

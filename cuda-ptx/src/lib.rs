@@ -3,6 +3,7 @@
 
 pub mod ast;
 mod error;
+mod excerpt;
 mod flow;
 mod lexer;
 mod param;
@@ -12,6 +13,7 @@ mod uses;
 
 pub use ast::{Header, Module, Type, Version};
 pub use error::{Error, Result};
+pub use excerpt::excerpt;
 pub use param::Param;
 pub use signature::Signature;
 pub use uses::{ImageAccess, KernelUse, ParamUse, uses};

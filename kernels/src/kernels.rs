@@ -1,9 +1,8 @@
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::fmt;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use cuda_driver::{Context, Error, Function, Grid, KernelArgs, Module, Result, Stream};
+use cuda_driver::{Context, Error, Function, Grid, KernelArgs, Result, Stream};
 
 /// The threads of every block, as in `cuda/images.cuh`.
 pub(crate) const THREADS: usize = 256;
@@ -26,18 +25,13 @@ macro_rules! source {
 }
 pub(crate) use source;
 
-/// The kernels of one context. Each group is loaded when it is first used, so keep this object.
+/// The kernels of one context. Each is loaded when it is first used, so keep this object.
 ///
 /// Methods queue their work on the stream that they are given. Those that return host values wait for it.
 pub struct Kernels {
     context: Context,
-    loaded: Mutex<Loaded>,
-}
-
-#[derive(Default)]
-struct Loaded {
-    modules: HashMap<&'static str, Module>,
-    functions: HashMap<String, Function>,
+    /// By name. Each has a lock of its own, so that compiling one holds up only those who need it.
+    loaded: Mutex<HashMap<String, Arc<Mutex<Option<Function>>>>>,
 }
 
 impl Kernels {
@@ -53,17 +47,19 @@ impl Kernels {
 
     /// The kernel whose name is the words joined by underscores. Names are unique in the crate.
     pub(crate) fn function(&self, source: &Source, words: &[&str]) -> Result<Function> {
-        let Loaded { modules, functions } = &mut *self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
-        let slot = match functions.entry(words.join("_")) {
-            Entry::Occupied(found) => return Ok(found.get().clone()),
-            Entry::Vacant(slot) => slot,
-        };
-        let module = match modules.entry(source.name) {
-            Entry::Occupied(found) => found.into_mut(),
-            Entry::Vacant(slot) => slot.insert(self.context.load_ptx(source.ptx)?),
-        };
-        let function = module.function(slot.key())?;
-        Ok(slot.insert(function).clone())
+        let slot = Arc::clone(lock(&self.loaded).entry(words.join("_")).or_default());
+        let mut slot = lock(&slot);
+        match &*slot {
+            Some(function) => Ok(function.clone()),
+            None => Ok(slot.insert(self.load(source, &words.join("_"))?).clone()),
+        }
+    }
+
+    /// The driver compiles all of the PTX that it is given, and a file has many kernels of which a job needs few.
+    fn load(&self, source: &Source, name: &str) -> Result<Function> {
+        // What cannot be cut out is left to the driver, whose error says more.
+        let excerpt = cuda_ptx::excerpt(source.ptx, name).ok().flatten();
+        self.context.load_ptx(excerpt.as_deref().unwrap_or(source.ptx))?.function(name)
     }
 
     /// Launches `parts` blocks for each of `items` items, or nothing if there is none.
@@ -85,6 +81,10 @@ impl Kernels {
         // SAFETY: the caller's promise.
         unsafe { stream.launch(&self.function(source, name)?, grid, arguments) }
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// How many blocks `parts` for each of `items` make, if one launch can have them.

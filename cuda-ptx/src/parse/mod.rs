@@ -40,6 +40,11 @@ impl<'a> Parser<'a> {
         self.lexer.line
     }
 
+    /// Where the current token begins.
+    pub fn position(&self) -> usize {
+        self.lexer.start
+    }
+
     fn advance(&mut self) -> Result<()> {
         self.token = self.lexer.next()?;
         Ok(())

@@ -2,6 +2,7 @@
 
 use super::{Detail, Parser, Result};
 use crate::ast::{Alias, Directive, Function, Header, Linkage, Module, SourceFile, Variable, Version};
+use crate::excerpt::Item;
 use crate::lexer::Token;
 
 fn version(token: Token<'_>) -> Option<Version> {
@@ -38,6 +39,23 @@ impl<'a> Parser<'a> {
             self.item(&mut module)?;
         }
         Ok(module)
+    }
+
+    /// The items that follow the header, each with the bytes from its start to the next one's.
+    pub fn items(&mut self, header: Header) -> Result<Vec<Item<'a>>> {
+        let mut module =
+            Module { header, variables: vec![], functions: vec![], aliases: vec![], files: vec![] };
+        let mut items = Vec::new();
+        while self.token != Token::End {
+            let (start, is_debug) = (self.position(), self.token == Token::Dotted("section"));
+            self.item(&mut module)?;
+            let is_kernel = module.functions.iter().any(|function| function.is_kernel);
+            let names = (module.variables.drain(..).map(|variable| variable.name))
+                .chain(module.functions.drain(..).map(|function| function.name))
+                .chain(module.aliases.drain(..).map(|alias| alias.name));
+            items.push(Item { bytes: start..self.position(), names: names.collect(), is_kernel, is_debug });
+        }
+        Ok(items)
     }
 
     fn item(&mut self, module: &mut Module<'a>) -> Result<()> {

@@ -1,6 +1,7 @@
 //! The parser on compilers' output, on single constructs, and on damaged text.
 
 mod compiled;
+mod excerpts;
 mod large;
 mod mangled;
 mod precision;
