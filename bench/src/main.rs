@@ -14,6 +14,7 @@ mod motion;
 mod pairs;
 mod peers;
 mod process;
+mod processes;
 mod python;
 mod reading;
 mod registration;
@@ -100,6 +101,7 @@ enum Suite {
     Medians,
     Models,
     Motion,
+    Processes,
     Registration,
     Resampling,
     Stitch,
@@ -132,6 +134,10 @@ fn main() -> anyhow::Result<()> {
         return stitch::write_scan(folder, grid).map(drop);
     }
     let files = || files::run(python, cli.grid.unwrap_or(files::SIZE_IN_VIEWS));
+    if let [Suite::Processes] = cli.suites[..] {
+        // A context of ours would keep the card awake for the commands.
+        return processes::run();
+    }
     let gpu = match (&cli.suites[..], Context::new(0)) {
         ([Suite::Files], _) => return files(),
         ([Suite::Models], Err(_)) => return models::run(None, python),
@@ -148,6 +154,7 @@ fn main() -> anyhow::Result<()> {
             Suite::Medians => medians::run(&gpu)?,
             Suite::Models => models::run(Some(&gpu), python)?,
             Suite::Motion => motion::run(&imagekit::Engine::in_context(&gpu)?, python, cli.frames.into())?,
+            Suite::Processes => processes::run()?,
             Suite::Registration => registration::run(&gpu, python)?,
             Suite::Resampling => resampling::run(&gpu, python)?,
             Suite::Stitch => stitch::run(&gpu, grid)?,

@@ -18,6 +18,8 @@ pub struct Cost {
     pub ram_bytes: usize,
     /// The most that the device's free memory fell by, if it was watched.
     pub device_bytes: usize,
+    /// Its standard error.
+    pub messages: String,
 }
 
 /// The `imagekit` beside this program, or `IMAGEKIT_BIN`.
@@ -45,8 +47,9 @@ pub fn run(mut command: Command, watched: Option<&Context>) -> anyhow::Result<Co
         }
     };
     let output = output?;
-    ensure!(output.status.success(), "imagekit failed: {}", String::from_utf8_lossy(&output.stderr));
-    Ok(Cost { seconds: elapsed.as_secs_f64(), ..cost })
+    let messages = String::from_utf8_lossy(&output.stderr).into_owned();
+    ensure!(output.status.success(), "imagekit failed: {messages}");
+    Ok(Cost { seconds: elapsed.as_secs_f64(), messages, ..cost })
 }
 
 /// The size of a file, or of all files under a folder.

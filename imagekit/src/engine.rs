@@ -9,6 +9,8 @@ use imagekit_cpu::Cpu;
 use imagekit_gpu::cuda_driver::{Context, Device, Stream};
 use imagekit_gpu::{Gpu, cufft};
 
+use crate::Workload;
+
 /// A GPU or the CPU. Both give the same results, but for rounding. Clones are cheap, and share the loaded kernels.
 ///
 /// A GPU registers every sample type. It filters `u8`, `u16`, `i16` and `f32`, resamples those but `i16`, and leaves the
@@ -32,6 +34,8 @@ enum Choice {
 
 impl Engine {
     /// The first GPU that can load the kernels, or else the CPU. Without cuFFT the GPU filters, and the CPU registers.
+    ///
+    /// It starts the GPU at once, which takes a good part of a second. [`quickest`](Self::quickest) spares a small job that.
     pub fn auto() -> Self {
         let open = |ordinal| Gpu::open(ordinal).and_then(|gpu| gpu.check_loading().map(|()| gpu));
         let others =
@@ -40,6 +44,26 @@ impl Engine {
             Ok(gpu) => Choice::Gpu { gpu: Arc::new(gpu), is_auto: true },
             Err(first) => Choice::Cpu { why_not_gpu: Some(Arc::new(first)) },
         })
+    }
+
+    /// The usable engine that will finish this work first, counting the time that a GPU takes to start.
+    ///
+    /// For little work that is the CPU, and the driver is not loaded. Otherwise it is what [`auto`](Self::auto) takes.
+    ///
+    /// ```
+    /// use imagekit::filter::Filter;
+    /// use imagekit::{Buffer, Engine, SampleType, Shape, Workload, Xyz};
+    ///
+    /// let stack = Buffer::zeros(Shape { z: 8, y: 64, x: 64, ..Shape::ONE }, SampleType::U16)?;
+    /// let engine = Engine::quickest(Workload::filtering(&stack, Filter::median(Xyz::all(1.0))));
+    /// assert_eq!(engine.to_string(), "the CPU");
+    /// # Ok::<(), imagekit::Error>(())
+    /// ```
+    pub fn quickest(work: Workload) -> Self {
+        match work.is_worth_a_gpu().then(Self::auto) {
+            Some(engine) if work.needs_fft() => engine.with_fft().unwrap_or(engine),
+            engine => engine.unwrap_or_else(Self::cpu),
+        }
     }
 
     /// The CPU, with the threads of the current [`Executor`](crate::Executor) or rayon pool.
@@ -96,7 +120,7 @@ impl Engine {
         }
     }
 
-    /// Why [`auto`](Self::auto) took the CPU, if it did.
+    /// Why [`auto`](Self::auto) or [`quickest`](Self::quickest) found no usable GPU, if it looked for one.
     pub fn why_not_gpu(&self) -> Option<&Error> {
         match &self.0 {
             Choice::Cpu { why_not_gpu } => why_not_gpu.as_deref(),

@@ -18,6 +18,7 @@ mod resample;
 mod resident;
 pub mod stitch;
 mod tasks;
+mod workload;
 
 pub use engine::Engine;
 pub use imagekit_core::engine::Interpolation;
@@ -34,3 +35,4 @@ pub use imagekit_io as io;
 pub use mask::Mask;
 pub use resample::{Deformer, Resampled, Resampler, Translation};
 pub use resident::Resident;
+pub use workload::Workload;

@@ -17,7 +17,7 @@ pub use self::scan::Grid;
 use self::scan::Scan;
 pub use self::scene::{Camera, SIZE, scramble, spline};
 use crate::table::Table;
-use crate::{peers, timing};
+use crate::{peers, processes, timing};
 
 /// As large as the scan that MIST's authors time.
 pub const LARGE: Grid = Grid { columns: 42, rows: 59 };
@@ -44,6 +44,7 @@ pub fn run(gpu: &Context, grid: Grid) -> anyhow::Result<()> {
     let scans = [whole.corner(Grid { columns, rows }), whole];
     let mut table =
         Table::new("`imagekit stitch`, tiles of 1392×1040 u16", scans.iter().map(|scan| scan.grid));
+    let mut engines = processes::engines_table();
     for (column, scan) in scans.iter().enumerate() {
         scan.write_layout(folder.path())?;
         let placed = stitch.place(Some(gpu))?;
@@ -59,6 +60,11 @@ pub fn run(gpu: &Context, grid: Grid) -> anyhow::Result<()> {
         table.set("of these, named in a warning", column, misplaced().filter(|(_, is)| **is).count() as f64);
         table.set("tiles named in all", column, doubted.iter().filter(|is| **is).count() as f64);
 
+        let row = format!("`stitch`, {} tiles of 1392×1040", scan.grid);
+        processes::compare_engines(&mut engines, &row, |device| {
+            Stitch::new(device, folder.path())?.place(None)
+        })?;
+
         let (fused, bytes) = stitch.fuse("mosaic.ome.tif")?;
         table.set("with `-o`, s", column, fused.seconds);
         table.set("with `-o`, s more", column, fused.seconds - seconds);
@@ -71,7 +77,7 @@ pub fn run(gpu: &Context, grid: Grid) -> anyhow::Result<()> {
         table.set("to OME-Zarr, peak RAM, MB", column, zarr.ram_bytes as f64 / 1e6);
         table.set("to OME-Zarr, its files, MB", column, bytes as f64 / 1e6);
     }
-    println!("{table}");
+    println!("{table}\n{engines}");
     Ok(())
 }
 

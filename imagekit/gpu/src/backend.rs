@@ -67,6 +67,16 @@ impl Gpu {
         Ok(self.kernels.check_loading()?)
     }
 
+    /// Whether GPUs filter samples of this type.
+    pub fn can_filter(sample_type: SampleType) -> bool {
+        sample_type == SampleType::I16 || Self::can_resample(sample_type)
+    }
+
+    /// Whether GPUs resample samples of this type.
+    pub fn can_resample(sample_type: SampleType) -> bool {
+        matches!(sample_type, SampleType::U8 | SampleType::U16 | SampleType::F32)
+    }
+
     /// The context that it works in.
     pub fn context(&self) -> &Context {
         self.kernels.context()
@@ -125,11 +135,11 @@ impl Backend for Gpu {
     }
 
     fn filters(&self, sample_type: SampleType) -> bool {
-        sample_type == SampleType::I16 || self.resamples(sample_type)
+        Self::can_filter(sample_type)
     }
 
     fn resamples(&self, sample_type: SampleType) -> bool {
-        matches!(sample_type, SampleType::U8 | SampleType::U16 | SampleType::F32)
+        Self::can_resample(sample_type)
     }
 
     fn batching(&self) -> Batching {

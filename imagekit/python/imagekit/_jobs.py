@@ -67,7 +67,8 @@ def configure(
     ----------
     device
         ``"auto"``, ``"cpu"``, ``"gpu"`` or ``"gpu:N"``: where arrays on the host are computed on, unless a call
-        has a ``device`` of its own. ``"auto"`` takes a GPU if one is usable, and ``"gpu"`` never falls back.
+        has a ``device`` of its own. ``"auto"`` takes the CPU until the calls so far would have paid for starting
+        a GPU, and from then on a GPU if one is usable. ``"gpu"`` never falls back.
     threads
         How many threads a job keeps busy. ``None`` is one for each core, or one in a Dask task.
     memory_limit
@@ -104,7 +105,7 @@ def configure(
 
 
 def describe_device(device: str | None = None) -> str:
-    """Says what arrays on the host are registered on, and why that is no GPU.
+    """Says what arrays on the host are registered on, and why that is no GPU. It starts the GPU, if there is one.
 
     >>> imagekit.describe_device("cpu")
     'the CPU'

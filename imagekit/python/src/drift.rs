@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use imagekit::drift::{self, Against, Correction, Drift, Edges, Frame, Model, Options, Tracker};
 use imagekit::io::{OutputFile, WriteOptions};
 use imagekit::register::{Method, Precision, Status};
-use imagekit::{Error, Result, Xyz};
+use imagekit::{Error, Result, Workload, Xyz};
 use numpy::PyArray4;
 use pyo3::prelude::*;
 
@@ -117,7 +117,8 @@ pub fn track<'py>(
 ) -> PyResult<Track<'py>> {
     let (options, channel) = (settings.options().map_err(exception)?, settings.channel);
     let drift = job.run(py, |kept| {
-        let mut tracker = Tracker::new(&kept.engine()?, options)?;
+        let engine = kept.for_work(|| Workload::tracking(movie, &options)).engine()?;
+        let mut tracker = Tracker::new(&engine, options)?;
         match reference {
             Some(reference) => tracker.track_file_against(reference, movie, channel, |_| ()),
             None => tracker.track_file(movie, channel, |_| ()),

@@ -1,7 +1,7 @@
 //! The 3D filters.
 
 use imagekit::filter::{Filter, Kind, Neighbourhood};
-use imagekit::{Result, Xyz};
+use imagekit::{Result, Workload, Xyz};
 use pyo3::prelude::*;
 
 use crate::choices::Choice;
@@ -29,5 +29,12 @@ pub fn filter_reach(spec: Spec) -> PyResult<[usize; 3]> {
 
 #[pyfunction]
 pub fn apply_filter(py: Python<'_>, job: Job, spec: Spec, image: &Image, out: Target<'_>) -> PyResult<()> {
-    out.fill(py, &job, |kept, sink| kept.filterer(spec.filter()?)?.apply_to_file(image, sink, |_| ()))
+    out.fill(py, &job, |kept, sink| {
+        let filter = spec.filter()?;
+        kept.for_work(|| Workload::filtering(image, filter)).filterer(filter)?.apply_to_file(
+            image,
+            sink,
+            |_| (),
+        )
+    })
 }

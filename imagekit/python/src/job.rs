@@ -13,7 +13,7 @@ use imagekit::cluster::Worker;
 use imagekit::command::Device;
 use imagekit::filter::{self, Filter, Filterer};
 use imagekit::register::{self, Registrar};
-use imagekit::{Engine, Executor, Result};
+use imagekit::{Engine, Executor, Result, Workload};
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use rayon::ThreadPool;
@@ -61,6 +61,14 @@ pub struct Kept {
 }
 
 impl Kept {
+    /// Settles what `auto` means for this job. Without it, that is a GPU if one is usable.
+    pub fn for_work(&mut self, work: impl FnOnce() -> Workload) -> &mut Self {
+        if self.device == Device::Auto && process::stays_on_cpu(work()) {
+            self.device = Device::Cpu;
+        }
+        self
+    }
+
     pub fn engine(&self) -> Result<Engine> {
         process::engine(self.device)
     }

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use imagekit::command::Device;
-use imagekit::{Engine, Result};
+use imagekit::{Engine, Result, Workload};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
@@ -15,8 +15,12 @@ use crate::job::{Job, Runner};
 static CALLS: Mutex<Calls> =
     Mutex::new(Calls { process: 0, under_way: 0, is_broken: false, idle: Vec::new() });
 /// It is locked only during a call, or with none under way.
-static ENGINES: Mutex<Engines> =
-    Mutex::new(Engines { started: Vec::new(), used_driver: false, lost_driver: false });
+static ENGINES: Mutex<Engines> = Mutex::new(Engines {
+    started: Vec::new(),
+    on_cpu: Workload::NONE,
+    used_driver: false,
+    lost_driver: false,
+});
 
 struct Calls {
     process: u32,
@@ -28,6 +32,8 @@ struct Calls {
 
 struct Engines {
     started: Vec<(Device, Engine)>,
+    /// All that `auto` was asked for while no GPU was awake.
+    on_cpu: Workload,
     used_driver: bool,
     /// CUDA does not work in the child of a process that has started it.
     lost_driver: bool,
@@ -77,6 +83,16 @@ impl Drop for Call<'_> {
     fn drop(&mut self) {
         lock(&CALLS).under_way -= 1;
     }
+}
+
+/// Whether `auto` leaves this work to the CPU. It is for use during a [`Call`].
+///
+/// Nobody knows how many calls will follow. So a GPU is started once it would have paid for the calls so far, which costs at
+/// most one start more than the better choice would have.
+pub fn stays_on_cpu(work: Workload) -> bool {
+    let mut engines = lock(&ENGINES);
+    engines.on_cpu = engines.on_cpu + work;
+    engines.started.is_empty() && !engines.on_cpu.is_worth_a_gpu()
 }
 
 /// The engine for a device, which is started at its first use. It is for use during a [`Call`].

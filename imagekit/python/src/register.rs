@@ -2,7 +2,7 @@
 
 use imagekit::ndarray::Array2;
 use imagekit::register::{Doubt, Method, Model, Options, Precision, Registration, Status};
-use imagekit::{Mask, Result, Shift, Transform, Xyz};
+use imagekit::{Mask, Result, Shift, Transform, Workload, Xyz};
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray3, PyReadonlyArray3};
 use pyo3::prelude::*;
 
@@ -95,7 +95,10 @@ pub fn register_frames<'py>(
     settings: Settings<'_>,
 ) -> PyResult<Matches<'py>> {
     let options = settings.options().map_err(exception)?;
-    let found = job.run(py, |kept| kept.registrar(options)?.sources(references, moving))?;
+    let found = job.run(py, |kept| {
+        let kept = kept.for_work(|| Workload::registration(references, moving, &options));
+        kept.registrar(options)?.sources(references, moving)
+    })?;
     let unknown = Shift::all(f64::NAN);
     let of = |found: &Registration| Match {
         transform: found.best_transform().unwrap_or(unknown.into()),

@@ -1,7 +1,9 @@
 //! Resampling, and the matrices and fields that it takes.
 
 use imagekit::ndarray::{Array3, Array4, Ix3, Ix4};
-use imagekit::{Deformer, Field, Interpolation, Metadata, Resampled, Resampler, Result, Transform, Xyz};
+use imagekit::{
+    Deformer, Field, Interpolation, Metadata, Resampled, Resampler, Result, Transform, Workload, Xyz,
+};
 use numpy::{IntoPyArray, PyArray3, PyArray4};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -90,6 +92,7 @@ pub fn resample_frames(
     let deformers = Vec::from_iter(moves.each()?.into_iter().map(deformer));
     out.fill(py, &job, |kept, sink| {
         let metadata = Metadata::new(sink.shape(), sink.sample_type());
-        Resampled::new(&kept.engine()?, image, deformers, metadata)?.write_to(sink)
+        let engine = kept.for_work(|| Workload::resampling(sink.shape(), sink.sample_type())).engine()?;
+        Resampled::new(&engine, image, deformers, metadata)?.write_to(sink)
     })
 }

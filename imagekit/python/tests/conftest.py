@@ -16,7 +16,7 @@ import imagekit
 def surroundings(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     # The simulator is too slow for all but the tests that ask for a GPU.
-    imagekit.configure(device="cpu" if os.environ.get("CUDA_TARGET") == "sim" else "auto")
+    imagekit.configure(device={"sim": "cpu", "gpu": "gpu"}.get(os.environ.get("CUDA_TARGET", ""), "auto"))
     yield
     imagekit.configure(threads=None, memory_limit=None, progress=None)
 

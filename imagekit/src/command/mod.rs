@@ -32,7 +32,7 @@ use crate::Executor;
     after_help = "Exit status: 0 done, 1 failed, 2 wrong usage, 3 no trustworthy result, 130 interrupted."
 )]
 struct Cli {
-    /// Where to compute. `auto` takes the GPU if one is usable; `gpu` never falls back
+    /// Where to compute. `auto` takes the usable engine that will finish first; `gpu` never falls back
     #[arg(long, global = true, default_value = "auto", value_name = "auto|cpu|gpu|gpu:N")]
     device: Device,
 

@@ -41,10 +41,10 @@ pub enum Model {
 #[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
 pub struct Options {
-    pub(super) against: Against,
-    pub(super) pairs: register::Options,
+    pub(crate) against: Against,
+    pub(crate) pairs: register::Options,
     pub(super) mask: Option<Mask>,
-    pub(super) model: Model,
+    pub(crate) model: Model,
     pub(super) spacing: Option<f64>,
     pub(super) line_offset: f64,
 }

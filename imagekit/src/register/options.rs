@@ -34,7 +34,7 @@ pub struct Options {
     pub(crate) model: Model,
     pub(crate) voxel_size: Option<Xyz<f64>>,
     pub(crate) max_turn: Option<f64>,
-    pub(super) precision: Precision,
+    pub(crate) precision: Precision,
     pub(crate) max_shift: Option<f64>,
     pub(crate) memory_limit: Option<usize>,
     /// Of the reference and of the moving image.

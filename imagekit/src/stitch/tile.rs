@@ -9,7 +9,7 @@ use imagekit_core::Size;
 pub struct Tile {
     pub(super) name: String,
     pub(super) position: Position,
-    pub(super) size: Size,
+    pub(crate) size: Size,
 }
 
 impl Tile {

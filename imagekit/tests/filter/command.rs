@@ -53,9 +53,9 @@ fn every_filter_runs_on_the_cpu_and_on_what_auto_takes() {
 #[ignore = "needs a card"]
 fn the_gpu_filters_with_the_driver_alone() {
     let (folder, input) = folder_with_input();
-    let mut command = IMAGEKIT.command(folder.path(), "filter median in.tif out.tif --radius 2");
+    let mut command = IMAGEKIT.command(folder.path(), "--device gpu filter median in.tif out.tif --radius 2");
     command.env("CUFFT_LIBRARY", "nowhere").env("NVRTC_LIBRARY", "nowhere");
-    assert_ends(command.output().unwrap(), 0, "using GPU");
+    assert_ends(command.output().unwrap(), 0, "");
     assert_file_filtered(Case::new(Kind::Median, [2.0; 3]), &input, &folder.path().join("out.tif"));
 }
 

@@ -6,6 +6,7 @@ mod executor;
 mod foreign;
 mod transforms;
 mod types;
+mod workload;
 
 use imagekit::Engine;
 

@@ -6,7 +6,7 @@ use imagekit::Shift;
 use imagekit::io::{
     ImageFile, ImageWriter, Metadata, PlaneIndex, Sample, SampleType, Shape, WriteOptions, write_image,
 };
-use imagekit::ndarray::{Array2, ArrayView, Axis, Dimension, s, stack};
+use imagekit::ndarray::{Array2, Array3, ArrayView, Axis, Dimension, s, stack};
 use serde_json::Value;
 use test_support::command::{Folder, Imagekit, texts};
 use test_support::scene::{Scene, pair};
@@ -154,6 +154,12 @@ fn bad_input_gets_one_line_with_the_file_and_the_cause() {
     folder.run("register two.tif two.tif --max-shift -1", 2);
 }
 
+/// A job that is worth a GPU, and yet ends soon, since its planes are blank.
+fn large_job(folder: &Folder) -> &'static str {
+    save(folder, "blank.tif", Array3::<u8>::zeros((200, 512, 512)).view());
+    "--threads 1 register blank.tif blank.tif --each-plane --precision f64 --model rigid"
+}
+
 #[test]
 fn without_a_driver_auto_takes_the_cpu_and_gpu_fails() {
     let folder = IMAGEKIT.folder();
@@ -162,6 +168,8 @@ fn without_a_driver_auto_takes_the_cpu_and_gpu_fails() {
         texts(folder.command(line).env("CUDA_DRIVER_LIBRARY", "nowhere").output().unwrap(), status)
     };
     let (_, note) = run("register a.tif a.tif", 0);
+    assert_eq!(note, "using the CPU, since this job would gain nothing from a GPU\n");
+    let (_, note) = run(large_job(&folder), 3);
     assert_eq!(note, "using the CPU; `imagekit devices` says why no GPU is used\n");
     let (stdout, error) = run("--device gpu register a.tif a.tif", 1);
     assert!(
@@ -183,7 +191,7 @@ fn without_cufft_auto_takes_the_cpu_and_gpu_fails() {
     let run = |line, status| {
         texts(folder.command(line).env("CUFFT_LIBRARY", "nowhere").output().unwrap(), status).1
     };
-    let note = run("register a.tif a.tif", 0);
+    let note = run(large_job(&folder), 3);
     assert!(note.starts_with("using the CPU") && note.contains("cuFFT"), "{note}");
     let error = run("--device gpu register a.tif a.tif", 1);
     assert!(error.lines().count() == 1 && error.contains("CUFFT_LIBRARY"), "{error}");

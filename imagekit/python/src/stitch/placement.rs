@@ -1,7 +1,7 @@
 //! Placing the tiles of a scan, and aligning later rounds.
 
 use imagekit::stitch::{self, Alignment, FirstRound, Link, PlaceOptions, Placement};
-use imagekit::{Result, Shift};
+use imagekit::{Result, Shift, Workload};
 use numpy::{PyArray1, PyArray2, PyArray3};
 use pyo3::prelude::*;
 
@@ -99,7 +99,10 @@ pub fn place<'py>(
         channels.get(round).copied().flatten().into_iter().fold(common.clone(), PlaceOptions::channel)
     };
     let (placement, alignments) = job.run(py, |kept| {
-        let (engine, later) = (&kept.engine()?, Vec::from_iter(later.iter().map(|round| &*round.get().scan)));
+        let later = Vec::from_iter(later.iter().map(|round| &*round.get().scan));
+        let work =
+            || Workload::placing(&first.scan) + later.iter().map(|round| Workload::aligning(round)).sum();
+        let engine = &kept.for_work(work).engine()?;
         later.iter().try_for_each(|round| first.scan.check_round(round))?;
         let placement = stitch::place(engine, &first.scan, options(0), |_| ())?;
         if later.is_empty() {

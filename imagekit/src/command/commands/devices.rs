@@ -22,9 +22,10 @@ pub fn run() -> anyhow::Result<Outcome> {
     row("cuFFT", or_why_not(fft_library()))?;
     row("cpu", format_args!("{} threads", rayon::current_num_threads()))?;
     let engine = Engine::auto();
+    let small = if engine.context().is_some() { " for large jobs, and the CPU for small ones" } else { "" };
     match engine.with_fft()? {
-        other if other.context() == engine.context() => row("auto", format_args!("takes {engine}")),
-        other => row("auto", format_args!("takes {engine} to filter, and {other} for the rest")),
+        other if other.context() == engine.context() => row("auto", format_args!("takes {engine}{small}")),
+        other => row("auto", format_args!("takes {engine} to filter large images, and {other} for the rest")),
     }?;
     Ok(Outcome::Done)
 }

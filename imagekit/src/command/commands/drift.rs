@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use crate::drift::{Correction, Drift, Edges, Frame, Model, report};
 use crate::io::{ColorModel, ImageFile, ImageWriter, OutputFile};
 use crate::register::{Doubt, Status};
-use crate::{Resident, Shift, Source};
+use crate::{Resident, Shift, Source, Workload};
 use anyhow::{Context, ensure};
 
 use self::tracking::TrackingArgs;
@@ -75,7 +75,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
-    let (engine, (movie, table)) = device.start_during(|| prepare(args))?;
+    let (engine, (movie, table)) = device.start_during(|| prepare(args), |(movie, _)| work(args, movie))?;
     let (matching, name) = (&args.matching, || args.stack.display().to_string());
     // Frames that are both tracked and corrected go to a GPU once, if they fit.
     let resident = (args.output.is_some() && args.apply.is_none())
@@ -123,6 +123,12 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     let trusted = drift.frames().iter().filter(matches).count();
     let holds = args.apply.is_some() || trusted > usize::from(args.tracking.reference().is_none());
     Ok(if holds { Outcome::Done } else { Outcome::Untrustworthy })
+}
+
+fn work(args: &Args, movie: &ImageFile) -> Workload {
+    let tracking = args.apply.is_none().then(|| Workload::tracking(movie, &tracking::options(args)));
+    let correcting = args.output.as_ref().map(|_| Workload::resampling(movie.shape(), movie.sample_type()));
+    tracking.into_iter().chain(correcting).sum()
 }
 
 fn read_table(path: &Path, movie: &ImageFile) -> anyhow::Result<Drift> {

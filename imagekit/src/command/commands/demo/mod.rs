@@ -12,7 +12,7 @@ use crate::stitch::{
     FuseOptions, Grid, Layout, Mosaic, PlaceOptions, Placement, Position, PositionsFormat, PositionsWriter,
     Scan, place, report,
 };
-use crate::{Interpolation, Xy};
+use crate::{Interpolation, Workload, Xy};
 use anyhow::Context;
 use fastrand::Rng;
 use rayon::prelude::*;
@@ -49,7 +49,8 @@ pub struct Args {
 pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     let folder = args.out.clone().unwrap_or_else(unused_folder);
     let writing = args.writing.options();
-    let (engine, (scan, truth)) = device.start_during(|| make_scan(&folder, &args.writing))?;
+    let (engine, (scan, truth)) =
+        device.start_during(|| make_scan(&folder, &args.writing), |(scan, _)| Workload::placing(scan))?;
 
     let start = Instant::now();
     let placement = place(&engine, &scan, PlaceOptions::new(), |_| {})?;

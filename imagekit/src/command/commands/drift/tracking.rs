@@ -90,17 +90,21 @@ impl TrackingArgs {
     }
 }
 
+/// Those that need no file.
+pub fn options(Args { matching, tracking, .. }: &Args) -> Options {
+    let options = Options::new().model(tracking.model).against(tracking.against());
+    let options =
+        options.method(matching.method).precision(matching.precision).max_shift(matching.max_shift());
+    tracking.spacing.into_iter().fold(options, Options::spacing)
+}
+
 pub fn track(args: &Args, engine: &Engine, movie: &dyn Source) -> anyhow::Result<Drift> {
     let (Args { matching, tracking, .. }, shape) = (args, movie.shape());
     let about = |error| wording::about(args.stack.display(), error);
     let size = [shape.x, shape.y, if shape.t == 1 { 1 } else { shape.z }];
     let mask = matching.mask.as_deref().map(|path| read_mask(path, [size.into()])).transpose()?;
     let reference = tracking.reference().map(|path| open_reference(path, size)).transpose()?;
-    let options = Options::new().model(tracking.model).against(tracking.against());
-    let options =
-        options.method(matching.method).precision(matching.precision).max_shift(matching.max_shift());
-    let options =
-        tracking.spacing.into_iter().fold(mask.into_iter().fold(options, Options::mask), Options::spacing);
+    let options = mask.into_iter().fold(options(args), Options::mask);
     let mut tracker =
         Tracker::new(engine, options.line_offset(offset_to_correct(args, movie).map_err(about)?))?;
     let progress = console::fraction_bar("tracking").1;

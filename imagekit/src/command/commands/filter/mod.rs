@@ -107,15 +107,18 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     let opened = (args.unit == Unit::Um).then(|| args.reading.open(&args.input)).transpose()?;
     let filter = opened.as_ref().map_or(Ok(filter), |image| sizes::in_voxels(filter, image))?;
     sizes::check_limit(filter)?;
-    let (engine, (image, mut writer)) = device.start_without_fft_during(|| {
-        let image = opened.map_or_else(|| args.reading.open(&args.input), Ok)?;
-        Guard::default().rewrites(&image, Some(&args.output)).check()?;
-        let writer = args.writing.create(&args.output, &filter.output_metadata(&image)?)?;
-        guard::warn_if_inside(&args.output, &args.input);
-        sizes::warn_of_idle_axes(asked, filter, &image);
-        sizes::warn_of_assumed_depth(filter, &image);
-        Ok((image, writer))
-    })?;
+    let (engine, (image, mut writer)) = device.start_without_fft_during(
+        || {
+            let image = opened.map_or_else(|| args.reading.open(&args.input), Ok)?;
+            Guard::default().rewrites(&image, Some(&args.output)).check()?;
+            let writer = args.writing.create(&args.output, &filter.output_metadata(&image)?)?;
+            guard::warn_if_inside(&args.output, &args.input);
+            sizes::warn_of_idle_axes(asked, filter, &image);
+            sizes::warn_of_assumed_depth(filter, &image);
+            Ok((image, writer))
+        },
+        |(image, _)| crate::Workload::filtering(image, filter),
+    )?;
     if engine.for_filtering(image.sample_type()).context() != engine.context() {
         console::note(format_args!("{} is filtered on the CPU", image.sample_type()));
     }

@@ -7,7 +7,7 @@ mod voxels;
 
 use crate::io::{ImageFile, ImageWriter, Metadata, PlaneTable, Shape};
 use crate::register::{Model, Registrar, Registration};
-use crate::{Crop, Engine, Resampled, Resampler, Shift, Transform, Xyz, copy};
+use crate::{Crop, Engine, Resampled, Resampler, Shift, Transform, Workload, Xyz, copy};
 use anyhow::ensure;
 use imagekit_core::{chunks, volume};
 
@@ -62,7 +62,9 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
         guard::warn_if_inside(output, &args.moving);
     }
     let voxel = voxels::common(&files, args, is_3d);
-    let (engine, found) = find(args, [reference, moving], voxel, device)?;
+    let aligning =
+        args.output.as_ref().map_or(Workload::NONE, |_| Workload::resampling(shape, files[1].sample_type()));
+    let (engine, found) = find(args, [reference, moving], voxel, device, aligning)?;
     report::print(&found, args, is_3d, voxel)?;
 
     let doubtful = found.iter().filter(|registration| args.applied(registration).is_none()).count();
@@ -151,15 +153,19 @@ fn check_pairing(reference: &Selection<'_>, moving: &Selection<'_>, args: &Args)
     Ok(())
 }
 
+/// The engine is chosen for the `later` work too.
 fn find(
     args: &Args,
     [reference, moving]: [&Selection<'_>; 2],
     voxel: Xyz<f64>,
     device: Device,
+    later: Workload,
 ) -> anyhow::Result<(Engine, Vec<Registration>)> {
     let [reference, moving] = [reference, moving].map(|side| side.frames(args.each_plane));
-    let (engine, options) =
-        device.start_during(|| args.options([&reference, &moving].map(|side| side.size().into()), voxel))?;
+    let (engine, options) = device.start_during(
+        || args.options([&reference, &moving].map(|side| side.size().into()), voxel),
+        |options| Workload::registration(&*reference, &*moving, options) + later,
+    )?;
     let mut registrar = Registrar::new(&engine, options)?;
     let progress = console::progress("registering", moving.frame_count() as u64);
     let mut found = Vec::new();

@@ -13,7 +13,7 @@ use crate::io::OutputFile;
 use crate::stitch::{
     Alignment, FuseOptions, Layout, Link, Mosaic, Placement, PositionsWriter, Scan, place, report_rounds,
 };
-use crate::{Engine, Warning};
+use crate::{Engine, Warning, Workload};
 use anyhow::Context;
 
 pub use self::args::Args;
@@ -36,7 +36,9 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     let (engine, jobs) = if args.no_register {
         (None, Job::all(args)?)
     } else {
-        device.start_during(|| Job::all(args)).map(|(engine, jobs)| (Some(engine), jobs))?
+        device
+            .start_during(|| Job::all(args), |jobs| jobs.iter().map(Job::work).sum())
+            .map(|(engine, jobs)| (Some(engine), jobs))?
     };
     let (mut scenes, mut has_failed, mut has_matched) = (Vec::new(), false, false);
     let mut is_aligned = vec![false; args.rounds.layouts.len()];
@@ -105,6 +107,10 @@ impl Job {
     /// The first round, and each later one.
     fn scans(&self) -> impl Iterator<Item = &Scan<'static>> {
         [&self.scan].into_iter().chain(self.later.iter().map(|round| &round.scan))
+    }
+
+    fn work(&self) -> Workload {
+        Workload::placing(&self.scan) + self.later.iter().map(|round| Workload::aligning(&round.scan)).sum()
     }
 
     /// Which of the mosaic's channels each of those gives.
