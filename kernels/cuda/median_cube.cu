@@ -30,13 +30,8 @@ __device__ void order(u32& a, u32& b) {
 
 __device__ void order(u32& a, u32& b, u32& c) {
     const u32 least = lesser(lesser(a, b), c), most = greater(greater(a, b), c);
-#ifdef XOR
-    b = a ^ b ^ c ^ least ^ most, a = least, c = most;
-#elif defined(PLAIN)
-    order(a, b), order(b, c), order(a, b);
-#else
+    // The sum may carry from one key into the other, and the differences take that back.
     b = a + b + c - least - most, a = least, c = most;
-#endif
 }
 
 // Batcher's odd-even merge: Knuth, The Art of Computer Programming, 5.3.4. The compiler drops what is not used.
@@ -113,11 +108,12 @@ __device__ u32 balance(u32 (&tips)[6], const Tile& tile, Size at, Size reach, bo
     return excess >> 3 & ONES;
 }
 
-// `reach` is 2 along the axes that have tips, and else 1.
-KERNEL TILED(median_of_cube)(void* out, const void* in, Block block, Tiling tiling, Size reach) {
+// `reach` is 2 along the axes that have tips, and else 1. With four blocks to a multiprocessor, some sort while others load.
+extern "C" __global__ __launch_bounds__(THREADS, 4) void TILED(median_of_cube)(void* out, const void* in, Block block,
+                                                                               Tiling tiling, Size reach) {
     extern __shared__ u32 words[];
     const Tile tile(block, tiling);
-    tile.load(in, [&](u32 index, u32 keys, u32 outside, bool is_odd) { words[index] = is_odd ? keys | outside : keys; });
+    tile.load<10>(in, [&](u32 index, u32 keys, u32 outside, bool is_odd) { words[index] = is_odd ? keys | outside : keys; });
     __syncthreads();
 
     const u32 layers = tile.layers();

@@ -43,8 +43,9 @@ struct Tile {
     }
 
     // Calls `keep` with the index of each word that is this thread's to load, its keys, a mask of those that are
-    // beyond the image, which are 0, and whether the sum of its coordinates in the tile is odd.
-    template <typename Keep> __device__ void load(const void* in, Keep keep) const {
+    // beyond the image, which are 0, and whether the sum of its coordinates in the tile is odd. The loads of
+    // AT_ONCE words are in flight together.
+    template <int AT_ONCE, typename Keep> __device__ void load(const void* in, Keep keep) const {
         const Size size = block.size;
         const u32 area = sides.x * sides.y, plane = size.x * size.y;
         with_voxel_type<KEYS == 1>(tiling.voxel_bytes, [&](auto voxel) {
@@ -52,7 +53,7 @@ struct Tile {
             for (u32 cell = threadIdx.y * blockDim.x + threadIdx.x; cell < area; cell += blockDim.x * blockDim.y) {
                 const u32 row = cell / sides.x, x = corner.x + cell - row * sides.x, y = corner.y + row;
                 const u32 planes = x < size.x && y < size.y ? size.z : 0, column = y * size.x + x;
-#pragma unroll 4
+#pragma unroll AT_ONCE
                 for (u32 layer = 0; layer < sides.z; layer++) {
                     u32 keys = 0, outside = 0;
 #pragma unroll

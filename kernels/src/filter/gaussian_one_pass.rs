@@ -79,11 +79,14 @@ impl OnePass {
         let depths = (planes.div_ceil(MAX_DEPTH)..=planes).take(wave).map(|layers| planes.div_ceil(layers));
         let depth = depths.min_by_key(|&depth| time(depth)).expect("a part has planes");
         let tiles = [across, down, planes.div_ceil(depth)];
-        let function = kernels.function(&SOURCES[size_of::<P>() / 2], &[self.name, P::NAME])?;
+        let is_aligned = width.is_multiple_of(2) && input.as_raw().is_multiple_of(2 * size_of::<P>() as u64);
+        let name = &["unaligned", self.name, P::NAME][usize::from(is_aligned)..];
+        let function = kernels.function(&SOURCES[size_of::<P>() / 2], name)?;
         let cycles = (depth + extra) as f64 * PLANE_CYCLES;
         budget.launches(&block, tiles.iter().product(), cycles).try_for_each(|(block, count)| {
             let arguments = (&mut out, &input, block, narrow(tiles), depth as u32, self.taps);
-            // SAFETY: the kernel clamps what it reads to the block and tests what it writes, and `Out` is `P`.
+            // SAFETY: the kernel clamps what it reads to the block, reads pairs only if they are aligned, and tests
+            // what it writes. `Out` is `P`.
             unsafe { stream.launch(&function, Grid::new([count], [THREADS]), arguments) }
         })
     }

@@ -29,7 +29,7 @@ const RUNS_PER_CYCLE: f64 = 4.0;
 
 /// Past this many chunks of halo, a lane of a minimum or maximum takes `WIDE_LAPS` chunks, as in
 /// `cuda/filter_extremes.cu`.
-const WIDE_HALO: usize = 4;
+const WIDE_HALO: usize = 6;
 const WIDE_LAPS: usize = 4;
 
 /// `Step` in `cuda/filter_runs.cuh`.

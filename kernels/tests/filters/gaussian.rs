@@ -48,9 +48,14 @@ fn nan_spreads_as_far_as_the_weights() {
 
 #[test]
 fn tiles_of_one_pass_meet() {
-    let block = Block { size: [131, 40, 45], rows: 3..39, planes: 1..43 };
     for sigmas in [[1.0; 3], [2.0; 3], [2.5, 2.5, 1.0], [0.3, 2.0, 0.0]] {
-        open().check_random(&blur(sigmas), &block, 6);
+        for width in [130, 67] {
+            open().check_random(
+                &blur(sigmas),
+                &Block { size: [width, 40, 45], rows: 3..39, planes: 1..43 },
+                6,
+            );
+        }
     }
 }
 

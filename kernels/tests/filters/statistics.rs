@@ -84,7 +84,7 @@ fn extremes_reach_far_in_a_plane() {
     let (far, disc, square) = (MAX_PLANAR_RADIUS, Neighbourhood::ellipsoid, Neighbourhood::cuboid);
     for (around, block) in [
         (disc([far, 2.5, 0.0]), Block::whole([1100, 10, 2])),
-        (square([33.0, 1.0, 0.5]), Block::whole([45, 30, 2])),
+        (square([49.0, 1.0, 0.5]), Block::whole([75, 30, 2])),
         (disc([1.0, far, 0.0]), Block::whole([9, 300, 1])),
         (disc([far, far, 0.0]), Block { size: [150, 140, 1], rows: 5..7, planes: 0..1 }),
     ] {
