@@ -50,10 +50,18 @@ template <typename V> __device__ bool is_aligned(const void* address) { return (
 
 __device__ inline f32 infinity() { return __int_as_float(0x7f800000); }
 template <typename T> __device__ bool is_finite(T value) { return fabs(value) < T(infinity()); }
+template <typename T> __device__ T finite_or_nan(T value) { return fma(value, T(0), value); }
+
+// A pixel's value. Converting an integer takes four times as long as this.
+template <typename T, typename P> __device__ T to_real(P pixel) {
+    return sizeof(P) <= 2 && sizeof(T) == 4 ? T(__int_as_float(0x4b000000 | u32(pixel)) - 8388608.0f) : T(pixel);
+}
 
 // Reads pixels with mean 0 and variance 1, and 0 in place of those that are not finite.
 template <typename T> struct Standardiser {
     T mean, scale;
+
+    __device__ Standardiser(T mean, T scale) : mean(mean), scale(scale) {}
 
     // With no `levels`, pixels keep their values.
     __device__ Standardiser(const Level* levels, u32 image)

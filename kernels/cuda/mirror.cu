@@ -1,42 +1,62 @@
 // Converts images to floating point, and pads them to the FFT shape with their mirror images.
 #include "window.cuh"
 
-// The pixels that make up one position on an axis of the output. Past the image's end, its mirror
-// image fades into that of its start, so that the output repeats without an edge.
-template <typename T> struct Taps {
-    u32 count, near, far;
-    T fade;
+// A thread writes a column of this many rows, as in `src/mirror.rs`, and loads `BATCH` of them at once.
+constexpr u32 ROWS = 16, BATCH = 8;
 
-    __device__ Taps(u32 at, u32 side, u32 shape) : count(1), near(at), far(at), fade(0) {
-        if (at < side) return;
-        const u32 past_end = at - side;
-        count = 2, near = side - 1 - min(past_end, side - 1), far = min(shape - 1 - at, side - 1);
-        fade = smoothstep((T(past_end) + T(0.5)) / T(shape - side));
+// One axis of the output. Past the image's end, its mirror image (tap 0) fades into that of its start (tap 1), so that the
+// output repeats without an edge.
+template <typename T> struct Axis {
+    u32 side, shape;
+    T per_pixel;
+
+    __device__ Axis(u32 side, u32 shape) : side(side), shape(shape), per_pixel(T(1) / T(max(shape - side, 1u))) {}
+
+    __device__ u32 pixel(u32 at, u32 tap) const {
+        return tap ? min(shape - 1 - at, side - 1) : at < side ? at : side - 1 - min(at - side, side - 1);
     }
 
-    template <typename Read> __device__ T blend(Read read) const {
-        T sum = 0;
-#pragma unroll 1
-        for (u32 tap = 0; tap < count; tap++) sum += (tap ? fade : 1 - fade) * read(tap ? far : near);
-        return sum;
+    __device__ T weight(u32 at, u32 tap) const {
+        const T fade = smoothstep(max((T(int(at - side)) + T(0.5)) * per_pixel, T(0)));
+        return tap ? fade : 1 - fade;
     }
 };
 
 template <typename P, typename T>
-__device__ void mirror(T* out, const P* __restrict__ pixels, const Level* levels, const u32* picks, Size size,
+__device__ void mirror(T* __restrict__ out, const P* __restrict__ pixels, const Level* levels, const u32* picks, Size size,
                        Size shape, u32 parts) {
     const BlockChunk chunk(parts);
-    const u32 index = chunk.part * THREADS + threadIdx.x;
-    if (index >= shape.volume()) return;
+    const Size tiles = {shape.x, (shape.y + ROWS - 1) / ROWS, shape.z};
+    const u32 tile = chunk.part * THREADS + threadIdx.x;
+    if (tile >= tiles.volume()) return;
     const u32 image = picks[chunk.item];
     const Standardiser<T> standardise(levels, image);
-    pixels += (u64)image * size.volume();
+    pixels += (u64)image * size.volume(), out += (u64)chunk.item * shape.volume();
 
-    const Size at = shape.position(index);
-    const Taps<T> xs(at.x, size.x, shape.x), ys(at.y, size.y, shape.y), zs(at.z, size.z, shape.z);
-    out[(u64)chunk.item * shape.volume() + index] = zs.blend([&](u32 z) {
-        return ys.blend([&](u32 y) { return xs.blend([&](u32 x) { return standardise(pixels[size.index(x, y, z)]); }); });
-    });
+    const Size at = tiles.position(tile);
+    const Axis<T> xs(size.x, shape.x), ys(size.y, shape.y), zs(size.z, shape.z);
+    constexpr u32 LEN = sizeof(T) == 4 ? BATCH : BATCH / 2;
+#pragma unroll 1
+    for (u32 top = at.y * ROWS; top < min((at.y + 1) * ROWS, shape.y); top += LEN) {
+        T sums[LEN] = {};
+        // A bit for each axis that has a second tap. The loop goes through its subsets.
+        const u32 doubled = u32(at.x >= size.x) | u32(top + LEN > size.y) << 1 | u32(at.z >= size.z) << 2;
+        u32 taps = 0;
+#pragma unroll 1
+        do {
+            const P* column = pixels + size.index(xs.pixel(at.x, taps & 1), 0, zs.pixel(at.z, taps & 4));
+            const T across = xs.weight(at.x, taps & 1) * zs.weight(at.z, taps & 4);
+#pragma unroll
+            for (u32 row = 0; row < LEN; row++) {
+                sums[row] += across * ys.weight(top + row, taps & 2) * standardise(column[ys.pixel(top + row, taps & 2) * size.x]);
+            }
+            taps = (taps - doubled) & doubled;
+        } while (taps != 0);
+#pragma unroll
+        for (u32 row = 0; row < LEN; row++) {
+            if (top + row < shape.y) out[shape.index(at.x, top + row, at.z)] = sums[row];
+        }
+    }
 }
 
 #define MIRROR(P, T)                                                                                          \

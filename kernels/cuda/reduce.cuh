@@ -23,18 +23,32 @@ template <typename T> __device__ T warp_min(T value) {
     return warp_reduce(value, [](T a, T b) { return min(a, b); });
 }
 
+// Gives each of the first N lanes the warp's total of that term. At each step a lane hands half of its terms to another,
+// so this takes about N shuffles, not 5 N.
+template <int STEP = 1, typename T, int N> __device__ T warp_sums(const T (&terms)[N]) {
+    if constexpr (STEP == 32) {
+        return terms[0];
+    } else {
+        T kept[(N + 1) / 2];
+#pragma unroll
+        for (int k = 0; k < N; k += 2) {
+            const T even = terms[k], odd = terms[k + 1 < N ? k + 1 : k];
+            kept[k / 2] = (lane() & STEP ? odd : even) + __shfl_xor_sync(ALL_LANES, lane() & STEP ? even : odd, STEP);
+        }
+        return warp_sums<2 * STEP>(kept);
+    }
+}
+
 // Writes the block's total of each of N terms to `out`. Every thread of the block must call it.
 template <typename T, int N> __device__ void block_sums(const T (&terms)[N], f64* out) {
-    __shared__ T of_warp[WARPS][N];
-#pragma unroll
-    for (int term = 0; term < N; term++) {
-        const T sum = warp_sum(terms[term]);
-        if (lane() == 0) of_warp[warp()][term] = sum;
-    }
+    static_assert(N <= 8 && WARPS == 8, "a lane takes one term of two warps");
+    __shared__ T of_warp[WARPS][8];
+    const T own = warp_sums(terms);
+    if (lane() < 8) of_warp[warp()][lane()] = own;
     __syncthreads();
-    if (threadIdx.x < N) {
-        f64 sum = 0;
-        for (u32 from = 0; from < WARPS; from++) sum += of_warp[from][threadIdx.x];
-        out[threadIdx.x] = sum;
-    }
+    if (warp() != 0) return;
+    f64 sum = f64(of_warp[lane() / 8][lane() % 8]) + f64(of_warp[4 + lane() / 8][lane() % 8]);
+    sum += __shfl_xor_sync(ALL_LANES, sum, 8);
+    sum += __shfl_xor_sync(ALL_LANES, sum, 16);
+    if (lane() < N) out[lane()] = sum;
 }

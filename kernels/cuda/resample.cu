@@ -46,11 +46,6 @@ struct Matrix {
     }
 };
 
-// A conversion takes four times as long as this.
-template <typename P> __device__ f32 to_real(P pixel) {
-    return sizeof(P) <= 2 ? __int_as_float(0x4b000000 | u32(pixel)) - 8388608.0f : f32(pixel);
-}
-
 template <typename P> __device__ P to_pixel(f32 value) {
     return sizeof(P) <= 2 ? P(min(max(value + 0.5f, 0.0f), sizeof(P) == 1 ? 255.0f : 65535.0f)) : P(value);
 }
@@ -91,7 +86,7 @@ __device__ f32 inner(const P* __restrict__ first, Size size, const u32 (&fractio
     const auto in_slice = [&](u32 z) {
         return ys.blend([&](u32 y) {
             const P* line = first + (z * size.x * size.y + y * size.x);
-            return xs.blend([&](u32 x) { return to_real(line[x]); });
+            return xs.blend([&](u32 x) { return to_real<f32>(line[x]); });
         });
     };
     return AXES == 2 ? in_slice(0) : zs.blend(in_slice);

@@ -65,14 +65,20 @@ __device__ void filter(Complex<T>* __restrict__ spectra, const T* tables, const 
     const Size bins = half_spectrum(shape);
     spectra += (u64)chunk.item * bins.volume();
     Gains<T> gains(tables, shape);
+    const u32 first = chunk.part * THREADS * PER_THREAD + threadIdx.x;
+    Complex<T> loaded[PER_THREAD] = {};
 #pragma unroll
     for (u32 i = 0; i < PER_THREAD; i++) {
-        const u32 index = (chunk.part * PER_THREAD + i) * THREADS + threadIdx.x;
+        if (first + i * THREADS < bins.volume()) loaded[i] = (spectra + first)[i * THREADS];
+    }
+#pragma unroll
+    for (u32 i = 0; i < PER_THREAD; i++) {
+        const u32 index = first + i * THREADS;
         if (index >= bins.volume()) break;
         const Size bin = bins.position(index);
         const bool is_on_axis = (bin.x != 0) + (bin.y != 0) + (bin.z != 0) <= 1;
         gains.table = (axis_tables && is_on_axis ? axis_tables : tables) + (u64)chunk.item * RINGS;
-        spectra[index] = spectra[index] * gains.at(bin);
+        spectra[index] = loaded[i] * gains.at(bin);
     }
 }
 

@@ -9,11 +9,14 @@ struct Span {
     u32 first, len;
     f32 start, end, steepness;
 
-    template <typename T> __device__ T weight(u32 from_first) const {
-        const T centre = T(from_first) + T(0.5);
+    // How far up a slope the pixel is, from 0 to 1.
+    template <typename T> __device__ T rise(T from_first) const {
+        const T centre = from_first + T(0.5);
         const T inside = min(centre - T(start), T(end) - centre);
-        return smoothstep(min(max(inside * T(steepness), T(0)), T(1)));
+        return min(max(inside * T(steepness), T(0)), T(1));
     }
+
+    template <typename T> __device__ T weight(u32 from_first) const { return smoothstep(rise(T(from_first))); }
 
     __device__ bool covers(u32 pixel) const { return pixel - first < len; }
 };

@@ -3,7 +3,7 @@
 use cuda_driver::{DeviceBuffer, DeviceSliceMut, Result, Stream};
 
 use crate::Kernels;
-use crate::kernels::{Source, WARPS, source};
+use crate::kernels::{Source, THREADS, source};
 
 const SOURCE: Source = source!("fold");
 
@@ -42,8 +42,11 @@ impl Kernels {
         totals: DeviceSliceMut<'_, f64>,
     ) -> Result<()> {
         let count = totals.len();
-        let arguments = (totals, partial, count as u64, (partial.len() / count.max(1)) as u32, terms as u32);
+        let parts = partial.len() / count.max(1);
+        // Lanes that share a total. With few terms it is a warp, so parts of zeros at the end do not change the order.
+        let group = if terms < 32 { 32 } else { parts.div_ceil(8).next_power_of_two().min(32) };
+        let arguments = (totals, partial, count as u64, parts as u32, terms as u32, group.ilog2());
         // SAFETY: the kernel writes all `count` totals, each from the parts of its own item.
-        unsafe { self.launch(stream, (&SOURCE, &["fold"]), [count.div_ceil(WARPS), 1], arguments) }
+        unsafe { self.launch(stream, (&SOURCE, &["fold"]), [(count * group).div_ceil(THREADS), 1], arguments) }
     }
 }

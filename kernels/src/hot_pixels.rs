@@ -11,7 +11,7 @@ use crate::{Images, Kernels, Pixel};
 const SOURCE: Source = source!("hot_pixels");
 
 /// Pixels in a block's chunk, as in `cuda/hot_pixels.cu`.
-const CHUNK: usize = THREADS * 8;
+const CHUNK: usize = THREADS * 16;
 
 /// By how much a hot pixel exceeds the brightest of its eight neighbours in the plane.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
@@ -79,7 +79,8 @@ impl Kernels {
         rule: HotPixelRule,
         [out_a, out_b]: [Option<&mut DeviceSliceMut<'_, P>>; 2],
     ) -> Result<DeviceBuffer<u32>> {
-        let (a_step, parts) = (checked_step(pairs, rule)?, b.sides.volume().div_ceil(CHUNK));
+        // Chunks start at multiples of 16 bytes, and so up to 15 pixels early.
+        let (a_step, parts) = (checked_step(pairs, rule)?, (b.sides.volume() + 15).div_ceil(CHUNK));
         let mut found = stream.zeros(1)?;
         let arguments = (
             &mut found,

@@ -8,6 +8,9 @@ use crate::{Images, Kernels, Pixel, Real, Size};
 
 const SOURCE: Source = source!("mirror");
 
+/// A thread writes a column of this many rows, as in `cuda/mirror.cu`.
+const ROWS: usize = 16;
+
 #[doc(hidden)]
 impl Kernels {
     /// Writes each picked image at the origin, and pads it to the FFT shape with the mirror images of its two ends,
@@ -27,7 +30,8 @@ impl Kernels {
         shape.check_len(out.len(), picks.len(), "the padded images")?;
         images.check_disjoint(&out)?;
         let picks = picks.iter().map(|&image| images.pick(image)).collect::<Result<Vec<_>>>()?;
-        let (table, parts) = (stream.to_device(&picks)?, shape.volume().div_ceil(THREADS));
+        let [width, height, depth] = shape.size();
+        let (table, parts) = (stream.to_device(&picks)?, (width * height.div_ceil(ROWS) * depth).div_ceil(THREADS));
         let arguments =
             (&mut out, &images.pixels, images.levels.as_ref(), &table, images.sides, shape, parts as u32);
         // SAFETY: each pick is an image of the batch and has its output; the kernel clamps what it reads.

@@ -11,8 +11,11 @@ use crate::{Kernels, RINGS_PER_CYCLE, Real, Size, ring_count, spectra};
 const SOURCE: Source = source!("rings");
 
 const TERMS: usize = size_of::<RingSums>() / size_of::<f64>();
-/// How many rows a lane visits. A tuning choice.
-const ROWS_PER_LANE: usize = 32;
+/// A band has the rows of at least this many pixels, and more if the image then still has `BANDS`. Tuning choices.
+const MIN_BAND: usize = 1 << 14;
+const BANDS: usize = 64;
+/// It has at most these, or one row, which keeps sums in single precision and a warp's work short.
+const MAX_BAND: usize = 1 << 17;
 
 /// Sums over the bins of one ring of two full spectra `A` and `B`, the constant term left out.
 ///
@@ -63,20 +66,20 @@ impl Kernels {
         let turns = |shift: &[f64; 3]| [0, 1, 2].map(|axis| turn(shift[axis] / shape[axis] as f64));
         let turns = stream.to_device(&shifts.iter().map(turns).collect::<Vec<_>>())?;
 
-        // About as many lanes share a row as a ring is wide.
-        let group = (shape[0] / RINGS_PER_CYCLE).next_power_of_two().min(32);
-        let band_rows = ROWS_PER_LANE * 32 / group;
+        // A warp takes 32 rows at a time.
+        let band_rows = (sides.volume() / BANDS).clamp(MIN_BAND, MAX_BAND).div_ceil(shape[0]);
+        let band_rows = band_rows.next_multiple_of(32).min(MAX_BAND.div_ceil(shape[0])).min(1024);
         let (rings, bands) = (ring_count(shape), (shape[1] * shape[2]).div_ceil(band_rows));
         let parts = (rings * bands).div_ceil(WARPS);
-        let [rings_32, bands_32, band_rows, group, parts_32] =
-            [rings, bands, band_rows, group, parts].map(|n| n as u32);
+        let [rings_32, bands_32, band_rows, parts_32] = [rings, bands, band_rows, parts].map(|n| n as u32);
+        let name = ["ring_sums", if shape[2] == 1 { "planes" } else { "stacks" }, T::NAME];
         // SAFETY: each pair has its spectra and its turns. A warp writes the terms of each ring of
         // each band, and reads within the rows and columns of the spectra.
         let partial = unsafe {
             let mut partial = stream.uninit::<f64>(TERMS * blocks(count, rings * bands)?)?;
             let arguments =
-                (&mut partial, &a, a_step, &b, &turns, sides, rings_32, bands_32, band_rows, group, parts_32);
-            self.launch(stream, (&SOURCE, &["ring_sums", T::NAME]), [count, parts], arguments)?;
+                (&mut partial, &a, a_step, &b, &turns, sides, rings_32, bands_32, band_rows, parts_32);
+            self.launch(stream, (&SOURCE, &name), [count, parts], arguments)?;
             partial
         };
         stream.to_vec(&self.fold(stream, partial, bands, rings * TERMS)?.cast::<RingSums>()?)
