@@ -84,6 +84,12 @@ impl Card {
         self.with(|device| device.calls.get(name).copied().unwrap_or(0))
     }
 
+    /// How many PTX instructions that compute with, compare or convert `f64` its kernels have run, once for each warp.
+    /// Most cards run them at 1/64 of the rate of `f32`.
+    pub fn f64_instructions(self) -> u64 {
+        self.with(|device| device.f64_instructions)
+    }
+
     /// The bugs found so far, oldest first. Work that nothing has waited for has not run yet.
     pub fn findings(self) -> Vec<Finding> {
         self.with(|device| device.findings.clone())

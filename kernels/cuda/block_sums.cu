@@ -5,13 +5,15 @@
 constexpr u32 TERMS = 30;
 // Stacks of fewer slices repeat their first and last.
 constexpr u32 THIN = 8;
+// Blocks that land further from the origin count from here.
+constexpr int FAR = 1000000000;
 
 // As `Row` in `src/block_sums.rs`.
 struct Placement {
     f64 rows[3][4];
     u64 first_part;
     u32 images[2], origin[3], size[3], blocks[3], parts;
-    f32 gain, padding;
+    f32 gain, rounded[3][3];
 };
 
 // Four pixels' weights along one axis, and their derivatives.
@@ -61,8 +63,8 @@ __device__ Point evaluate(const f32* __restrict__ image, Size size, const int (&
 
 template <int AXES>
 __device__ void sum_blocks(f32* out, const f32* __restrict__ a, const f32* __restrict__ b,
-                           const Placement* __restrict__ placements, Size size_a, Size size_b, u32 parts) {
-    const BlockChunk share(parts);
+                           const Placement* __restrict__ placements, Size size_a, Size size_b, u32 parts, u32 first_block) {
+    const BlockChunk share(parts, first_block);
     const Placement& placement = placements[share.item];
     const Size blocks{placement.blocks[0], placement.blocks[1], placement.blocks[2]};
     const u32 number = share.part * WARPS + warp(), part = number % placement.parts;
@@ -78,18 +80,22 @@ __device__ void sum_blocks(f32* out, const f32* __restrict__ a, const f32* __res
         const auto edge = [&](u64 place) { return u32(place * placement.size[axis] / placement.blocks[axis]); };
         start[axis] = placement.origin[axis] + edge(place[axis]), len[axis] = edge(place[axis] + 1) - edge(place[axis]);
     }
-    // Positions count from a pixel near the block, so that single precision holds them.
+    // Positions count from a pixel near the block, so that single precision holds them. Lanes 0 to 2 each find it for
+    // an axis.
+    const f64* row = placement.rows[min(lane(), 2u)];
+    const f64 corner = row[0] * start[0] + row[1] * start[1] + row[2] * start[2] + row[3];
+    const int whole = min(max(__double2int_rd(corner), -FAR), FAR);
+    const f32 rest = corner - whole;
     int origin[3];
     f32 matrix[3][4], least[3], end[3];
 #pragma unroll
     for (int axis = 0; axis < AXES; axis++) {
-        const f64* row = placement.rows[axis];
-        const f64 corner = row[0] * start[0] + row[1] * start[1] + row[2] * start[2] + row[3];
-        const f64 whole = min(max(floor(corner), -1e9), 1e9);
         const bool is_thin = axis == 2 && size_b.z < THIN;
-        origin[axis] = int(whole);
-        matrix[axis][0] = row[0], matrix[axis][1] = row[1], matrix[axis][2] = row[2], matrix[axis][3] = corner - whole;
-        least[axis] = (is_thin ? -0.5 : 1.0) - whole, end[axis] = sides_b[axis] - (is_thin ? 0.5 : 2.0) - whole;
+        origin[axis] = __shfl_sync(ALL_LANES, whole, axis), matrix[axis][3] = __shfl_sync(ALL_LANES, rest, axis);
+#pragma unroll
+        for (int column = 0; column < 3; column++) matrix[axis][column] = placement.rounded[axis][column];
+        least[axis] = (is_thin ? -0.5f : 1.0f) - origin[axis];
+        end[axis] = f32((long long)sides_b[axis] - origin[axis]) - (is_thin ? 0.5f : 2.0f);
     }
 
     const Size extent{len[0], len[1], len[2]};
@@ -141,19 +147,14 @@ __device__ void sum_blocks(f32* out, const f32* __restrict__ a, const f32* __res
             }
         }
     }
-    f32 own = 0;
-#pragma unroll
-    for (u32 term = 0; term < TERMS; term++) {
-        const f32 sum = warp_sum(terms[term]);
-        if (term == lane()) own = sum;
-    }
+    const f32 own = warp_sums(terms);
     if (lane() < TERMS) out[(placement.first_part + number) * TERMS + lane()] = own;
 }
 
 #define BLOCK_SUMS(NAME, AXES)                                                                                       \
     KERNEL block_sums_##NAME(f32* out, const f32* a, const f32* b, const Placement* placements, Size size_a,         \
-                             Size size_b, u32 parts) {                                                               \
-        sum_blocks<AXES>(out, a, b, placements, size_a, size_b, parts);                                              \
+                             Size size_b, u32 parts, u32 first_block) {                                              \
+        sum_blocks<AXES>(out, a, b, placements, size_a, size_b, parts, first_block);                                 \
     }
 BLOCK_SUMS(planes, 2)
 BLOCK_SUMS(stacks, 3)

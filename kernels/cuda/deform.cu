@@ -126,8 +126,8 @@ struct Move {
 
 template <typename P>
 __device__ void deform(P* out, const P* __restrict__ frames, const Move* __restrict__ moves, const Knot* __restrict__ knots,
-                       Size size, Size out_size, u32 parts) {
-    const BlockChunk share(parts);
+                       Size size, Size out_size, u32 parts, u32 first_block) {
+    const BlockChunk share(parts, first_block);
     const u32 index = share.part * THREADS + threadIdx.x;
     if (index >= out_size.volume()) return;
     const Move& move = moves[share.item];
@@ -139,16 +139,16 @@ __device__ void deform(P* out, const P* __restrict__ frames, const Move* __restr
         sizeof(P) <= 2 ? P(min(max(value + 0.5f, 0.0f), sizeof(P) == 1 ? 255.0f : 65535.0f)) : P(value);
 }
 
-// Each thread has one pixel of the sum, and goes through all frames.
+// Each thread has one pixel of the sum, and adds the frames from `first` to `end` to those before them.
 template <typename P>
 __device__ void add_frames(Vector<f32, 2>* sums, const P* __restrict__ frames, const Move* __restrict__ moves,
-                           const Knot* __restrict__ knots, Size size, Size out_size, u32 count) {
-    const u32 index = blockIdx.x * THREADS + threadIdx.x;
+                           const Knot* __restrict__ knots, Size size, Size out_size, u32 first, u32 end, u32 first_block) {
+    const u32 index = (first_block + blockIdx.x) * THREADS + threadIdx.x;
     if (index >= out_size.volume()) return;
     const Size at = out_size.position(index);
-    f32 sum = 0, total = 0;
+    f32 sum = first ? sums[index].at[0] : 0, total = first ? sums[index].at[1] : 0;
 #pragma unroll 1
-    for (u32 t = 0; t < count; t++) {
+    for (u32 t = first; t < end; t++) {
         const f32 value = moves[t].laid(frames + (u64)t * size.volume(), size, knots, at);
         if (is_finite(value)) sum += value, total += 1;
     }
@@ -165,8 +165,8 @@ struct PatchGrid {
 // Each warp has one patch.
 template <typename P>
 __device__ void patch_sums(f32* out, const P* __restrict__ frames, const Move* __restrict__ moves, const Knot* __restrict__ knots,
-                           const f32* __restrict__ templ, const PatchGrid& grid, Size size, u32 parts) {
-    const BlockChunk share(parts);
+                           const f32* __restrict__ templ, const PatchGrid& grid, Size size, u32 parts, u32 first_block) {
+    const BlockChunk share(parts, first_block);
     const u32 patch = share.part * WARPS + warp();
     if (patch >= grid.counts.volume()) return;
     const Move& move = moves[share.item];
@@ -203,17 +203,18 @@ __device__ void patch_sums(f32* out, const P* __restrict__ frames, const Move* _
     }
 }
 
-#define DEFORM(P)                                                                                                          \
-    KERNEL deform_##P(P* out, const P* frames, const Move* moves, const Knot* knots, Size size, Size out_size, u32 parts) { \
-        deform(out, frames, moves, knots, size, out_size, parts);                                                          \
-    }                                                                                                                      \
-    KERNEL add_frames_##P(Vector<f32, 2>* sums, const P* frames, const Move* moves, const Knot* knots, Size size,          \
-                          Size out_size, u32 count) {                                                                      \
-        add_frames(sums, frames, moves, knots, size, out_size, count);                                                     \
-    }                                                                                                                      \
-    KERNEL patch_sums_##P(f32* out, const P* frames, const Move* moves, const Knot* knots, const f32* templ,               \
-                          PatchGrid grid, Size size, u32 parts) {                                                          \
-        patch_sums(out, frames, moves, knots, templ, grid, size, parts);                                                   \
+#define DEFORM(P)                                                                                                  \
+    KERNEL deform_##P(P* out, const P* frames, const Move* moves, const Knot* knots, Size size, Size out_size,     \
+                      u32 parts, u32 first_block) {                                                                \
+        deform(out, frames, moves, knots, size, out_size, parts, first_block);                                     \
+    }                                                                                                              \
+    KERNEL add_frames_##P(Vector<f32, 2>* sums, const P* frames, const Move* moves, const Knot* knots, Size size,  \
+                          Size out_size, u32 first, u32 end, u32 first_block) {                                    \
+        add_frames(sums, frames, moves, knots, size, out_size, first, end, first_block);                           \
+    }                                                                                                              \
+    KERNEL patch_sums_##P(f32* out, const P* frames, const Move* moves, const Knot* knots, const f32* templ,       \
+                          PatchGrid grid, Size size, u32 parts, u32 first_block) {                                 \
+        patch_sums(out, frames, moves, knots, templ, grid, size, parts, first_block);                              \
     }
 DEFORM(u8)
 DEFORM(u16)

@@ -35,7 +35,9 @@ struct Size {
 struct BlockChunk {
     u32 item, part;
 
-    __device__ explicit BlockChunk(u32 parts) : item(blockIdx.x / parts), part(blockIdx.x - item * parts) {}
+    // Work that is cut into several launches tells each its `first_block`.
+    __device__ explicit BlockChunk(u32 parts, u32 first_block = 0)
+        : item((first_block + blockIdx.x) / parts), part(first_block + blockIdx.x - item * parts) {}
 };
 
 struct Level {

@@ -21,7 +21,7 @@ struct Moments {
         count += other.count, sum += other.sum, squares += other.squares, steps += other.steps;
     }
 
-    // Leaves the total of the first `lanes` in lane 0. The others must be empty.
+    // Leaves the total of the first `lanes` in lane 0. The others are empty, or repeat those.
     __device__ void merge_lanes(u32 lanes) {
         move_to(__shfl_sync(ALL_LANES, pivot, __ffs(__ballot_sync(ALL_LANES, count != 0)) - 1));
 #pragma unroll 1
@@ -99,7 +99,7 @@ template <typename P> struct Sums {
     }
 
     __device__ Moments moments() const {
-        const u32 pivot = sum / count, rest = sum - pivot * count;
+        const u32 pivot = sum / max(count, 1u), rest = sum - pivot * count;
         return {f64(pivot), f64(rest), f64(squares - (u64)pivot * (sum + rest)), f64(steps), count};
     }
 
@@ -147,7 +147,7 @@ template <> struct Sums<f32> {
         }
         least = warp_min(least), most = warp_max(most);
         // Differences are exact within a factor of two. Pixels that are further apart need no pivot.
-        const f32 pivot = most - least <= fminf(fabsf(least), fabsf(most)) ? least : 0;
+        const f32 pivot = least <= most && most - least <= fminf(fabsf(least), fabsf(most)) ? least : 0;
         const Scale scale = Scale::of(fmaxf(fabsf(least - pivot), fabsf(most - pivot)));
 
         u32 count = 0;
@@ -206,16 +206,15 @@ __device__ void moments(Moments* out, P* copy, const P* pixels, u32 len, u32 per
     const u32 start = warp() * Tile<P>::LEN;
     const u64 first = (u64)chunk.item * len + chunk.part * per_part + start;
     len = min(len - chunk.part * per_part, per_part);
-    if (start < len) {
-        const Sums<P> sums = Sums<P>::of({pixels + first, copy ? copy + first : nullptr, min(len - start, Tile<P>::LEN)});
-        if (lane() == 0) of_warps[warp()] = sums;
-    }
+    Sums<P> sums{};
+    if (start < len) sums = Sums<P>::of({pixels + first, copy ? copy + first : nullptr, min(len - start, Tile<P>::LEN)});
+    if (lane() == 0) of_warps[warp()] = sums;
     __syncthreads();
-    if (warp() != 0) return;
-    Moments total{};
-    if (lane() * Tile<P>::LEN < len && of_warps[lane()].count != 0) total = of_warps[lane()].moments();
-    total.merge_lanes(WARPS);
-    if (lane() == 0) out[blockIdx.x] = total;
+    if (warp() == 0) {
+        Moments total = of_warps[lane() % WARPS].moments();
+        total.merge_lanes(WARPS);
+        if (lane() == 0) out[blockIdx.x] = total;
+    }
 }
 
 #define MOMENTS(P)                                                                                 \

@@ -1,11 +1,14 @@
 // Resamples images under an affine transform.
 //
 // A thread makes a column of pixels. It steps through their positions in fixed point, and where all of a pixel's taps lie
-// in the image it tests none of them. Other pixels take the exact path.
+// in the image it tests none of them. Other pixels take the exact path, where double precision settles the few positions that
+// rounding could move across a pixel's centre or edge.
 #include "images.cuh"
 
 // A block of threads makes 32 columns of `WARPS · RUN` rows.
 constexpr u32 RUN = 8;
+// Half a pixel in fixed point.
+constexpr u32 HALF = 1u << 31;
 
 // The weights of four pixels at the fraction `t` past the second, with `u = 1 - t`: a Catmull-Rom spline.
 __device__ inline void cubic(f32 t, f32 u, f32 (&weights)[4]) {
@@ -13,18 +16,57 @@ __device__ inline void cubic(f32 t, f32 u, f32 (&weights)[4]) {
     weights[3] = -0.5f * u * t * t, weights[2] = t * (1 + u - 1.5f * u * u);
 }
 
-// The pixels along one axis that make the value at a position, with their weights.
-struct Taps {
-    long long first;
-    f32 weights[4];
+// A conversion that stays in its branch. The compiler would move a plain one, and what follows from it, ahead of the loop.
+__device__ inline f64 widened(u32 value) {
+    f64 wide;
+    asm volatile("cvt.rn.f64.u32 %0, %1;" : "=d"(wide) : "r"(value));
+    return wide;
+}
 
-    // `order` is 0 for the nearest pixel, 1 for a straight line and 3 for a Catmull-Rom spline.
-    __device__ Taps(f64 position, u32 order) {
-        const f64 whole = floor(order == 0 ? position + 0.5 : position);
-        const f32 t = f32(position - whole), u = f32(1 - (position - whole));
-        first = (long long)whole - 1;
-        weights[0] = weights[3] = 0, weights[1] = order == 1 ? u : 1, weights[2] = order == 1 ? t : 0;
-        if (order == 3) cubic(t, u, weights);
+// A row of the matrix: `Row` in `src/resample.rs`. Fixed point counts in 2^-32 of a pixel.
+struct Row {
+    f64 entries[4];
+    long long fixed[4], step;
+    // The next 32 bits of each factor.
+    u32 finer[3];
+    // A position in fixed point is less than this far from the one in double precision, or equals it.
+    u32 doubt;
+
+    __device__ f64 apply(Size at) const {
+        return entries[0] * widened(at.x) + entries[1] * widened(at.y) + entries[2] * widened(at.z) + entries[3];
+    }
+
+    __device__ long long apply_fixed(Size at, bool is_whole) const {
+        const u64 rest = (u64)finer[0] * at.x + (u64)finer[1] * at.y + (u64)finer[2] * at.z + HALF;
+        return (u64)fixed[0] * at.x + (u64)fixed[1] * at.y + (u64)fixed[2] * at.z + fixed[3] + (is_whole ? 0 : rest >> 32);
+    }
+
+    // Whether rounding may decide on which side of a pixel's centre or edge the position lies.
+    __device__ bool is_in_doubt(long long position) const { return (u32(position) + doubt) % HALF < 2 * doubt; }
+};
+
+struct Matrix {
+    Row rows[3];
+};
+
+// The pixels along one axis that make the value at a position, with their weights. `ORDER` is 0 for the nearest pixel, 1
+// for a straight line and 3 for a Catmull-Rom spline.
+template <u32 ORDER> struct Taps {
+    bool is_inside;
+    int whole;
+    f32 weights[4] = {0, 1, 0, 0};
+
+    __device__ Taps(const Row& row, Size at, u32 side) {
+        const long long position = row.apply_fixed(at, false);
+        f32 t = u32(position) * 0x1p-32f, u = t == 0 ? 1 : -u32(position) * 0x1p-32f;
+        is_inside = u32((position + HALF) >> 32) < side, whole = (position + (ORDER == 0 ? HALF : 0)) >> 32;
+        if (row.is_in_doubt(position)) {
+            const f64 along = row.apply(at), below = floor(ORDER == 0 ? along + 0.5 : along);
+            is_inside = along + 0.5 >= 0 && along + 0.5 < widened(side), whole = below;
+            t = along - below, u = 1 - (along - below);
+        }
+        if (ORDER == 1) weights[1] = u, weights[2] = t;
+        if (ORDER == 3) cubic(t, u, weights);
     }
 
     // A weight of 0 reads nothing, so a whole position copies its pixel exactly, and NaN does not spread.
@@ -32,17 +74,9 @@ struct Taps {
         f32 sum = 0;
 #pragma unroll
         for (int tap = 0; tap < 4; tap++) {
-            if (weights[tap] != 0) sum += weights[tap] * read(u32(min(max(first + tap, 0ll), side - 1ll)));
+            if (weights[tap] != 0) sum += weights[tap] * read(min(tap < 2 ? max(whole + tap - 1, 0) : u32(whole) + tap - 1, side - 1));
         }
         return sum;
-    }
-};
-
-struct Matrix {
-    f64 rows[3][4];
-
-    __device__ f64 apply(int row, Size at) const {
-        return rows[row][0] * at.x + rows[row][1] * at.y + rows[row][2] * at.z + rows[row][3];
     }
 };
 
@@ -50,12 +84,11 @@ template <typename P> __device__ P to_pixel(f32 value) {
     return sizeof(P) <= 2 ? P(min(max(value + 0.5f, 0.0f), sizeof(P) == 1 ? 255.0f : 65535.0f)) : P(value);
 }
 
-template <typename P, u32 ORDER>
+template <typename P, u32 ORDER, int AXES>
 __device__ P exactly(const P* __restrict__ pixels, const Matrix& matrix, P fill, Size size, Size at) {
-    const f64 x = matrix.apply(0, at), y = matrix.apply(1, at), z = matrix.apply(2, at);
-    const auto is_inside = [](f64 along, u32 side) { return along + 0.5 >= 0 && along + 0.5 < side; };
-    if (!(is_inside(x, size.x) && is_inside(y, size.y) && is_inside(z, size.z))) return fill;
-    const Taps xs(x, ORDER), ys(y, ORDER), zs(z, ORDER);
+    const Taps<ORDER> xs(matrix.rows[0], at, size.x), ys(matrix.rows[1], at, size.y);
+    const Taps<AXES == 3 ? ORDER : 0> zs(matrix.rows[2], at, size.z);
+    if (!(xs.is_inside && ys.is_inside && zs.is_inside)) return fill;
     return to_pixel<P>(zs.blend(size.z, [&](u32 z) {
         return ys.blend(size.y, [&](u32 y) {
             return xs.blend(size.x, [&](u32 x) { return f32(pixels[size.index(x, y, z)]); });
@@ -96,12 +129,11 @@ __device__ f32 inner(const P* __restrict__ first, Size size, const u32 (&fractio
 template <typename P, u32 ORDER, int AXES>
 __device__ void column(P* out, const P* __restrict__ pixels, const Matrix& matrix, bool is_quick, P fill, Size size,
                        Size out_size, Size at) {
-    constexpr f64 ONE = 4294967296.0;
     const u32 sides[3] = {size.x, size.y, size.z}, rows = min(RUN, out_size.y - at.y);
     long long position[3], step[3];
 #pragma unroll
     for (int axis = 0; axis < 3; axis++) {
-        position[axis] = __double2ll_rn(matrix.apply(axis, at) * ONE), step[axis] = __double2ll_rn(matrix.rows[axis][1] * ONE);
+        position[axis] = matrix.rows[axis].apply_fixed(at, axis >= AXES), step[axis] = matrix.rows[axis].step;
     }
     // A column of integers whose two ends have all their taps in the image needs no other test.
     bool is_whole = ORDER == 1 && sizeof(P) <= 2 && is_quick && rows == RUN;
@@ -121,8 +153,23 @@ __device__ void column(P* out, const P* __restrict__ pixels, const Matrix& matri
         return;
     }
     // A bit for each row that takes the exact path.
-    u32 others = ORDER == 0 || !is_quick ? (1 << rows) - 1 : 0;
-    if (others == 0) {
+    u32 others = is_quick ? 0 : (1 << rows) - 1;
+    if (is_quick && ORDER == 0) {
+#pragma unroll 4
+        for (u32 row = 0; row < RUN; row++) {
+            u32 nearest[3];
+            bool is_inside = true, is_in_doubt = false;
+#pragma unroll
+            for (int axis = 0; axis < 3; axis++) {
+                const u32 doubt = matrix.rows[axis].doubt;
+                nearest[axis] = u32((position[axis] + HALF) >> 32), is_inside &= nearest[axis] < sides[axis];
+                is_in_doubt |= u32(position[axis]) + HALF + doubt < 2 * doubt;
+                position[axis] += step[axis];
+            }
+            const P pixel = pixels[is_inside ? size.index(nearest[0], nearest[1], nearest[2]) : 0];
+            if (row < rows) out[row * out_size.x] = is_inside ? pixel : fill, others |= u32(is_in_doubt) << row;
+        }
+    } else if (is_quick) {
 #pragma unroll(ORDER == 1 ? 4 : 1)
         for (u32 row = 0; row < RUN; row++) {
             u32 first[3], fraction[3];
@@ -149,15 +196,15 @@ __device__ void column(P* out, const P* __restrict__ pixels, const Matrix& matri
 #pragma unroll 1
     for (; others != 0; others &= others - 1) {
         const u32 row = __ffs(others) - 1;
-        out[row * out_size.x] = exactly<P, ORDER>(pixels, matrix, fill, size, {at.x, at.y + row, at.z});
+        out[row * out_size.x] = exactly<P, ORDER, AXES>(pixels, matrix, fill, size, {at.x, at.y + row, at.z});
     }
 }
 
 // `is_quick` tells that all positions are within 2^30 pixels, and that the image has `ORDER + 1` pixels along each of the axes.
 template <typename P, u32 ORDER, int AXES>
 __device__ void resample(P* out, const P* __restrict__ pixels, const Matrix& matrix, u32 is_quick, P fill, Size size,
-                         Size out_size, Size tiles) {
-    const BlockChunk share(tiles.volume());
+                         Size out_size, Size tiles, u32 first_block) {
+    const BlockChunk share(tiles.volume(), first_block);
     const Size tile = tiles.position(share.part);
     const Size at{tile.x * 32 + threadIdx.x % 32, (tile.y * WARPS + threadIdx.x / 32) * RUN, tile.z};
     if (at.x >= out_size.x || at.y >= out_size.y) return;
@@ -167,8 +214,8 @@ __device__ void resample(P* out, const P* __restrict__ pixels, const Matrix& mat
 
 #define RESAMPLE(P, NAME, ORDER, AXES)                                                                          \
     KERNEL resample_##NAME##_##P(P* out, const P* pixels, Matrix matrix, u32 is_quick, P fill, Size size,        \
-                                 Size out_size, Size tiles) {                                                   \
-        resample<P, ORDER, AXES>(out, pixels, matrix, is_quick, fill, size, out_size, tiles);                    \
+                                 Size out_size, Size tiles, u32 first_block) {                                  \
+        resample<P, ORDER, AXES>(out, pixels, matrix, is_quick, fill, size, out_size, tiles, first_block);       \
     }
 #define RESAMPLE_ALL(P)                                                                                         \
     RESAMPLE(P, nearest, 0, 3) RESAMPLE(P, bilinear, 1, 2) RESAMPLE(P, trilinear, 1, 3)                         \

@@ -25,8 +25,8 @@ template <typename P, typename T> __device__ P to_pixel(T value) {
 
 template <typename P, typename T>
 __device__ void translate(P* out, const P* __restrict__ pixels, const Taps* __restrict__ taps, P fill, Size size,
-                          Size out_size, u32 parts) {
-    const BlockChunk share(parts);
+                          Size out_size, u32 parts, u32 first_block) {
+    const BlockChunk share(parts, first_block);
     const u32 index = share.part * THREADS + threadIdx.x;
     if (index >= out_size.volume()) return;
     pixels += (u64)share.item * size.volume(), taps += 3 * (u64)share.item;
@@ -44,8 +44,8 @@ __device__ void translate(P* out, const P* __restrict__ pixels, const Taps* __re
 
 #define TRANSLATE(P, T)                                                                                       \
     KERNEL translate_##P(P* out, const P* pixels, const Taps* taps, P fill, Size size, Size out_size,         \
-                         u32 parts) {                                                                         \
-        translate<P, T>(out, pixels, taps, fill, size, out_size, parts);                                      \
+                         u32 parts, u32 first_block) {                                                        \
+        translate<P, T>(out, pixels, taps, fill, size, out_size, parts, first_block);                         \
     }
 TRANSLATE(u8, f32)
 TRANSLATE(u16, f32)

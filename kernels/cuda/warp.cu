@@ -43,14 +43,7 @@ template <u32 RADIUS_X, typename P> __device__ f32 mean(const Valid<P>& read, Si
 // As `Stencil::kind` in `src/warp.rs`.
 enum Kind : u32 { BINOMIAL, DETAIL, EDGES };
 
-template <typename P>
-__device__ void stencil(f32* out, const P* __restrict__ pixels, const Level* levels, const u32* picks, u32 kind,
-                        Size radius, Size step, Size size, Size out_size, u32 parts) {
-    const BlockChunk share(parts);
-    const u32 index = share.part * THREADS + threadIdx.x, image = picks[share.item];
-    if (index >= out_size.volume()) return;
-    const Valid<P> read{pixels + (u64)image * size.volume(), size, Standardiser<f32>(levels, image)};
-    const Size place = out_size.position(index), at{place.x * step.x, place.y * step.y, place.z * step.z};
+template <typename P> __device__ f32 filtered(const Valid<P>& read, u32 kind, Size radius, Size at) {
     f32 value;
     if (kind == EDGES) {
         const f32 along_x = read(at.x + 1, at.y, at.z) - read(at.x - 1, at.y, at.z);
@@ -63,19 +56,45 @@ __device__ void stencil(f32* out, const P* __restrict__ pixels, const Level* lev
         value = read(at.x, at.y, at.z) - value;
         value = value == value ? value : 0;
     }
-    out[(u64)share.item * out_size.volume() + index] = value;
+    return value;
 }
 
-#define STENCIL(P)                                                                                                  \
-    KERNEL stencil_##P(f32* out, const P* pixels, const Level* levels, const u32* picks, u32 kind, Size radius,     \
-                       Size step, Size size, Size out_size, u32 parts) {                                            \
-        stencil(out, pixels, levels, picks, kind, radius, step, size, out_size, parts);                             \
+// A thread makes `each` pixels, which share its conversion of the level from double precision.
+template <typename P>
+__device__ void stencil(f32* out, const P* __restrict__ pixels, const Level* levels, const u32* picks, u32 kind,
+                        Size radius, Size step, Size size, Size out_size, u32 each, u32 parts, u32 first_block) {
+    const BlockChunk share(parts, first_block);
+    const u32 first = share.part * each * THREADS, image = picks[share.item];
+    const Valid<P> read{pixels + (u64)image * size.volume(), size, Standardiser<f32>(levels, image)};
+    out += (u64)share.item * out_size.volume();
+#pragma unroll 1
+    for (u32 index = first + threadIdx.x; index < min(first + each * THREADS, out_size.volume()); index += THREADS) {
+        const Size place = out_size.position(index);
+        out[index] = filtered(read, kind, radius, {place.x * step.x, place.y * step.y, place.z * step.z});
+    }
+}
+
+#define STENCIL(P)                                                                                               \
+    KERNEL stencil_##P(f32* out, const P* pixels, const Level* levels, const u32* picks, u32 kind, Size radius,  \
+                       Size step, Size size, Size out_size, u32 each, u32 parts, u32 first_block) {              \
+        stencil(out, pixels, levels, picks, kind, radius, step, size, out_size, each, parts, first_block);       \
     }
 FOR_PIXELS(STENCIL)
 
+// A row of the matrix, as the nearest floats and what they leave.
+struct Row {
+    Vector<f32, 4> high, low;
+
+    __device__ f32 apply(Size at) const {
+        const f32 x = at.x, y = at.y, z = at.z, rest = low.at[0] * x + low.at[1] * y + low.at[2] * z + low.at[3];
+        return fmaf(high.at[1], y, high.at[3]) + fmaf(high.at[0], x, fmaf(high.at[2], z, rest));
+    }
+};
+
+// As in `src/warp.rs`.
 struct Warp {
-    f64 rows[3][4];
-    u64 image;
+    Row rows[3];
+    u64 image, padding;
 };
 
 // The pixels along one axis that make the value at a position.
@@ -84,8 +103,8 @@ struct Between {
     f32 fraction;
     bool is_inside;
 
-    __device__ Between(const f64 (&row)[4], Size at, u32 side) {
-        const f32 position = f32(row[1] * at.y + row[2] * at.z + row[3]) + f32(row[0]) * f32(at.x), last = side - 1;
+    __device__ Between(const Row& row, Size at, u32 side) {
+        const f32 position = row.apply(at), last = side - 1;
         const f32 within = min(max(position, 0.0f), last);
         is_inside = position >= -0.5f && position < last + 0.5f;
         first = min(u32(within), side - 1), fraction = within - f32(first);
@@ -99,8 +118,8 @@ struct Between {
 };
 
 KERNEL warp_linearly(f32* out, const f32* __restrict__ pixels, const Warp* __restrict__ warps, Size size, Size out_size,
-                     u32 parts) {
-    const BlockChunk share(parts);
+                     u32 parts, u32 first_block) {
+    const BlockChunk share(parts, first_block);
     const u32 index = share.part * THREADS + threadIdx.x;
     if (index >= out_size.volume()) return;
     const Warp& warp = warps[share.item];

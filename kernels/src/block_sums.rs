@@ -4,6 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use cuda_driver::{Error, Result, Stream};
 
 use crate::kernels::{Source, WARPS, source};
+use crate::launches::{Cost, launches};
 use crate::size::Sides;
 use crate::{Images, Kernels, Size};
 
@@ -45,7 +46,8 @@ struct Row {
     /// Of each block.
     parts: u32,
     gain: f32,
-    padding: f32,
+    /// `A` in single precision.
+    rounded: [[f32; 3]; 3],
 }
 
 impl Row {
@@ -88,7 +90,7 @@ impl Kernels {
                 blocks,
                 parts: (size.volume() / blocks.volume()).div_ceil(PART) as u32,
                 gain: gain as f32,
-                padding: 0.0,
+                rounded: rows.map(|[x, y, z, _]| [x, y, z].map(|entry| entry as f32)),
             };
             first_part += row.all_parts();
             table.push(row);
@@ -97,9 +99,13 @@ impl Kernels {
         let (on_device, mut out) =
             (stream.to_device(&table)?, stream.zeros::<f32>(first_part * BLOCK_TERMS)?);
         let (parts, name) = (most.div_ceil(WARPS), if a.size()[2] == 1 { "planes" } else { "stacks" });
-        let arguments = (&mut out, &a.pixels, &b.pixels, &on_device, a.sides, b.sides, parts as u32);
-        // SAFETY: each part has its output and each box lies in an image; the kernel tests every position that it reads.
-        unsafe { self.launch(stream, (&SOURCE, &["block_sums", name]), [table.len(), parts], arguments) }?;
+        let cost = Cost::plain(if a.size()[2] == 1 { 300 } else { 900 }) * (PART / 32);
+        for blocks in launches(stream, [table.len(), parts], cost)? {
+            let [parts, first] = [parts, blocks.start].map(|n| n as u32);
+            let arguments = (&mut out, &a.pixels, &b.pixels, &on_device, a.sides, b.sides, parts, first);
+            // SAFETY: each part has its output and each box lies in an image; the kernel tests every position that it reads.
+            unsafe { self.launch(stream, (&SOURCE, &["block_sums", name]), [blocks.len(), 1], arguments) }?;
+        }
         let found = stream.to_vec(&out)?;
         let (of_parts, mut sums) = (found.as_chunks::<BLOCK_TERMS>().0, Vec::with_capacity(first_part));
         for row in &table {

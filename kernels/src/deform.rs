@@ -4,10 +4,19 @@ use bytemuck::{Pod, Zeroable};
 use cuda_driver::{ByValue, DeviceBuffer, DeviceSlice, DeviceSliceMut, Error, Result, Stream};
 
 use crate::kernels::{Source, THREADS, WARPS, source};
+use crate::launches::{Cost, launches, pieces};
 use crate::size::{Sides, check_count};
 use crate::{Images, Kernels, Size, Voxel};
 
 const SOURCE: Source = source!("deform");
+
+/// A thread adds this many frames in one launch at most, since it does so one after another.
+const FRAMES_AT_ONCE: usize = 4096;
+
+/// The cost of one pixel from a frame of this size.
+fn sample_cost([.., depth]: Size) -> Cost {
+    Cost::plain(if depth == 1 { 600 } else { 2000 })
+}
 
 /// Where each output pixel `p` lies in one frame: at `p + rows · (p, 1) + field(p)`. This is `Move` in `cuda/deform.cu`.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -113,9 +122,13 @@ impl Kernels {
         frames.check_disjoint(&out)?;
         let ((moves, knots), parts) =
             (moves.upload(stream, frames.len())?, out_sides.volume().div_ceil(THREADS));
-        let arguments = (&mut out, &frames.pixels, &moves, &knots, frames.sides, out_sides, parts as u32);
-        // SAFETY: each frame has its move and its output, and the kernel clamps every tap to the frame or to its field's knots.
-        unsafe { self.launch(stream, (&SOURCE, &["deform", P::NAME]), [frames.len(), parts], arguments) }
+        for blocks in launches(stream, [frames.len(), parts], sample_cost(frames.size()))? {
+            let (pixels, first) = (&frames.pixels, blocks.start as u32);
+            let arguments = (&mut out, pixels, &moves, &knots, frames.sides, out_sides, parts as u32, first);
+            // SAFETY: each frame has its move and its output, and the kernel clamps every tap to the frame or to its field's knots.
+            unsafe { self.launch(stream, (&SOURCE, &["deform", P::NAME]), [blocks.len(), 1], arguments) }?;
+        }
+        Ok(())
     }
 
     /// For each pixel of an image of `size`: the sum of the moved frames that are finite there, and their number.
@@ -130,17 +143,21 @@ impl Kernels {
         size: Size,
     ) -> Result<Vec<[f32; 2]>> {
         let (sides, (moves, knots)) = (Sides::new(size)?, moves.upload(stream, frames.len())?);
-        // SAFETY: a thread writes each sum; it reads as `deform` does.
+        if frames.is_empty() {
+            return Ok(vec![[0.0; 2]; sides.volume()]);
+        }
+        let parts = sides.volume().div_ceil(THREADS);
+        // SAFETY: a thread writes each sum for the first frames, and only later ones read it; frames are read as `deform` does.
         unsafe {
             let mut sums = stream.uninit::<[f32; 2]>(sides.volume())?;
-            let arguments =
-                (&mut sums, &frames.pixels, &moves, &knots, frames.sides, sides, frames.len() as u32);
-            self.launch(
-                stream,
-                (&SOURCE, &["add_frames", P::NAME]),
-                [1, sides.volume().div_ceil(THREADS)],
-                arguments,
-            )?;
+            for added in pieces(frames.len(), FRAMES_AT_ONCE) {
+                for blocks in launches(stream, [1, parts], sample_cost(frames.size()) * added.len())? {
+                    let [first, end, block] = [added.start, added.end, blocks.start].map(|n| n as u32);
+                    let arguments =
+                        (&mut sums, &frames.pixels, &moves, &knots, frames.sides, sides, first, end, block);
+                    self.launch(stream, (&SOURCE, &["add_frames", P::NAME]), [blocks.len(), 1], arguments)?;
+                }
+            }
             stream.to_vec(&sums)
         }
     }
@@ -181,17 +198,21 @@ impl Kernels {
         // SAFETY: a warp writes the sums of each patch; every window lies in the template, and frames are read as `deform` does.
         unsafe {
             let mut sums = stream.uninit::<[f32; 9]>(frames.len() * count_sides.volume())?;
-            let arguments = (
-                &mut sums,
-                &frames.pixels,
-                &moves,
-                &knots,
-                &pixels,
-                ByValue(grid),
-                frames.sides,
-                parts as u32,
-            );
-            self.launch(stream, (&SOURCE, &["patch_sums", P::NAME]), [frames.len(), parts], arguments)?;
+            let cost = sample_cost(frames.size()) * patch_sides.volume().div_ceil(32);
+            for blocks in launches(stream, [frames.len(), parts], cost)? {
+                let arguments = (
+                    &mut sums,
+                    &frames.pixels,
+                    &moves,
+                    &knots,
+                    &pixels,
+                    ByValue(grid),
+                    frames.sides,
+                    parts as u32,
+                    blocks.start as u32,
+                );
+                self.launch(stream, (&SOURCE, &["patch_sums", P::NAME]), [blocks.len(), 1], arguments)?;
+            }
             stream.to_vec(&sums)
         }
     }

@@ -47,6 +47,8 @@ impl Kernels {
         let group = if terms < 32 { 32 } else { parts.div_ceil(8).next_power_of_two().min(32) };
         let arguments = (totals, partial, count as u64, parts as u32, terms as u32, group.ilog2());
         // SAFETY: the kernel writes all `count` totals, each from the parts of its own item.
-        unsafe { self.launch(stream, (&SOURCE, &["fold"]), [(count * group).div_ceil(THREADS), 1], arguments) }
+        unsafe {
+            self.launch(stream, (&SOURCE, &["fold"]), [(count * group).div_ceil(THREADS), 1], arguments)
+        }
     }
 }

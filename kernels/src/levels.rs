@@ -49,7 +49,9 @@ impl Kernels {
         if let Some(copy) = &copy {
             check_count(copy.len(), image.pixels.len(), "the copy's pixels")?;
         }
-        let chunk = (image.sides.volume() / LONE_PARTS).next_power_of_two().clamp(MIN_CHUNK, CHUNK_BYTES / size_of::<P>());
+        let chunk = (image.sides.volume() / LONE_PARTS)
+            .next_power_of_two()
+            .clamp(MIN_CHUNK, CHUNK_BYTES / size_of::<P>());
         self.levels_in_chunks(stream, image, chunk, copy)
     }
 

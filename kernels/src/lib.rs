@@ -12,6 +12,7 @@ mod fused;
 mod hot_pixels;
 mod images;
 mod kernels;
+mod launches;
 mod levels;
 mod mirror;
 mod overlap;

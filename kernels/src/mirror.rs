@@ -31,7 +31,8 @@ impl Kernels {
         images.check_disjoint(&out)?;
         let picks = picks.iter().map(|&image| images.pick(image)).collect::<Result<Vec<_>>>()?;
         let [width, height, depth] = shape.size();
-        let (table, parts) = (stream.to_device(&picks)?, (width * height.div_ceil(ROWS) * depth).div_ceil(THREADS));
+        let (table, parts) =
+            (stream.to_device(&picks)?, (width * height.div_ceil(ROWS) * depth).div_ceil(THREADS));
         let arguments =
             (&mut out, &images.pixels, images.levels.as_ref(), &table, images.sides, shape, parts as u32);
         // SAFETY: each pick is an image of the batch and has its output; the kernel clamps what it reads.

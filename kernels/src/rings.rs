@@ -6,7 +6,7 @@ use num_complex::Complex;
 
 use crate::kernels::{Source, WARPS, blocks, source};
 use crate::size::{check_count, pairing_step};
-use crate::{Kernels, RINGS_PER_CYCLE, Real, Size, ring_count, spectra};
+use crate::{Kernels, Real, Size, ring_count, spectra};
 
 const SOURCE: Source = source!("rings");
 

@@ -4,6 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use cuda_driver::{DeviceSliceMut, Result, Stream};
 
 use crate::kernels::{Source, THREADS, source};
+use crate::launches::{Cost, launches};
 use crate::size::{Sides, check_count};
 use crate::{Images, Kernels, MAX_PIXELS, Pixel, Size};
 
@@ -95,8 +96,17 @@ impl Kernels {
         let taps: Vec<_> =
             shifts.iter().map(|&shift| Taps::moving(shift, images.size(), interpolation)).collect();
         let (table, parts) = (stream.to_device(&taps)?, out_sides.volume().div_ceil(THREADS));
-        let arguments = (&mut out, &images.pixels, &table, fill, images.sides, out_sides, parts as u32);
-        // SAFETY: each image has its taps and its output, and the kernel clamps every tap to the image.
-        unsafe { self.launch(stream, (&SOURCE, &["translate", P::NAME]), [images.len(), parts], arguments) }
+        let read = |taps: &[Taps; 3]| {
+            taps.iter().map(|along| along.weights.iter().filter(|&&weight| weight != 0.0).count()).product()
+        };
+        let reads = taps.iter().map(read).fold(1, usize::max);
+        let cost = Cost { plain: 200 + 30 * reads, f64: if size_of::<P>() == 8 { 3 * reads } else { 0 } };
+        for blocks in launches(stream, [images.len(), parts], cost)? {
+            let (sides, first) = (images.sides, blocks.start as u32);
+            let arguments = (&mut out, &images.pixels, &table, fill, sides, out_sides, parts as u32, first);
+            // SAFETY: each image has its taps and its output, and the kernel clamps every tap to the image.
+            unsafe { self.launch(stream, (&SOURCE, &["translate", P::NAME]), [blocks.len(), 1], arguments) }?;
+        }
+        Ok(())
     }
 }

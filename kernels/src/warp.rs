@@ -6,10 +6,15 @@ use num_complex::Complex;
 
 use crate::aliasing::check_disjoint;
 use crate::kernels::{Source, THREADS, source};
+use crate::launches::{Cost, launches};
 use crate::size::Sides;
 use crate::{Images, Kernels, Pixel, Real, Size, spectra};
 
 const SOURCE: Source = source!("warp");
+
+/// A thread of a stencil makes up to this many pixels, as long as that leaves so many blocks. Tuning choices.
+const MOST_EACH: usize = 16;
+const ENOUGH_BLOCKS: usize = 4096;
 
 /// A filter of a few neighbours. Pixels that are not finite, or lie outside the image, are invalid.
 #[derive(Clone, Copy, Debug)]
@@ -42,8 +47,14 @@ impl Stencil {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Warp {
-    rows: [[f64; 4]; 3],
+    rows: [[[f32; 4]; 2]; 3],
     image: u64,
+    padding: u64,
+}
+
+/// The nearest floats, and what they leave.
+fn split(row: [f64; 4]) -> [[f32; 4]; 2] {
+    [row.map(|entry| entry as f32), row.map(|entry| (entry - f64::from(entry as f32)) as f32)]
 }
 
 #[doc(hidden)]
@@ -71,12 +82,30 @@ impl Kernels {
         sides.check_len(out.len(), picks.len(), "the filtered images")?;
         images.check_disjoint(&out)?;
         let picks = picks.iter().map(|&image| images.pick(image)).collect::<Result<Vec<_>>>()?;
-        let (table, parts) = (stream.to_device(&picks)?, sides.volume().div_ceil(THREADS));
+        let each = (out.len() / (ENOUGH_BLOCKS * THREADS)).clamp(1, MOST_EACH);
+        let (table, parts) = (stream.to_device(&picks)?, sides.volume().div_ceil(each * THREADS));
         let (pixels, levels) = (&images.pixels, images.levels.as_ref());
-        let arguments =
-            (&mut out, pixels, levels, &table, kind, radius, steps, images.sides, sides, parts as u32);
-        // SAFETY: each pick is an image of the batch and has its output; the kernel tests every position that it reads.
-        unsafe { self.launch(stream, (&SOURCE, &["stencil", P::NAME]), [picks.len(), parts], arguments) }
+        let taps: usize = radius.size().iter().map(|radius| 2 * radius + 1).product();
+        for blocks in launches(stream, [picks.len(), parts], Cost::plain(100 + 20 * taps) * each)? {
+            let [each, parts, first] = [each, parts, blocks.start].map(|n| n as u32);
+            let arguments = (
+                &mut out,
+                pixels,
+                levels,
+                &table,
+                kind,
+                radius,
+                steps,
+                images.sides,
+                sides,
+                each,
+                parts,
+                first,
+            );
+            // SAFETY: each pick is an image of the batch and has its output; the kernel tests every position that it reads.
+            unsafe { self.launch(stream, (&SOURCE, &["stencil", P::NAME]), [blocks.len(), 1], arguments) }?;
+        }
+        Ok(())
     }
 
     /// Makes `out(p) = image(A p + b)` for each image's number and rows of `[A | b]`, by linear interpolation, and NaN where
@@ -95,12 +124,18 @@ impl Kernels {
         let (mut out, sides) = (out.into(), Sides::new(size)?);
         sides.check_len(out.len(), warps.len(), "the warped images")?;
         images.check_disjoint(&out)?;
-        let table = warps.iter().map(|&(image, rows)| Ok(Warp { rows, image: images.pick(image)?.into() }));
+        let table = warps.iter().map(|&(image, rows)| {
+            Ok(Warp { rows: rows.map(split), image: images.pick(image)?.into(), padding: 0 })
+        });
         let table = stream.to_device(&table.collect::<Result<Vec<_>>>()?)?;
         let parts = sides.volume().div_ceil(THREADS);
-        let arguments = (&mut out, &images.pixels, &table, images.sides, sides, parts as u32);
-        // SAFETY: each warp names an image of the batch and has its output; the kernel clamps what it reads.
-        unsafe { self.launch(stream, (&SOURCE, &["warp_linearly"]), [warps.len(), parts], arguments) }
+        for blocks in launches(stream, [warps.len(), parts], Cost::plain(250))? {
+            let arguments =
+                (&mut out, &images.pixels, &table, images.sides, sides, parts as u32, blocks.start as u32);
+            // SAFETY: each warp names an image of the batch and has its output; the kernel clamps what it reads.
+            unsafe { self.launch(stream, (&SOURCE, &["warp_linearly"]), [blocks.len(), 1], arguments) }?;
+        }
+        Ok(())
     }
 
     /// Samples `weight · ln(1 + power)` of the half spectra of planes of `shape`. Each direction, a unit vector that does

@@ -24,6 +24,7 @@ pub(crate) struct Device {
     pub checks_downloads: bool,
     pub failures: Vec<Failure>,
     pub calls: HashMap<&'static str, usize>,
+    pub f64_instructions: u64,
     pub findings: Vec<Finding>,
     /// What was still there when its context was destroyed.
     pub swept: Usage,
@@ -78,6 +79,7 @@ impl State {
             checks_downloads: true,
             failures: Vec::new(),
             calls: HashMap::new(),
+            f64_instructions: 0,
             findings: Vec::new(),
             swept: Usage::default(),
             primary: self.contexts.add(Context::new(ordinal, 0, false)),

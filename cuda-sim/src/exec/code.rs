@@ -92,6 +92,8 @@ pub(super) enum Action {
     Fence,
     /// Marks a thread that may be waiting for another, so that it soon gives way.
     Poll,
+    /// Follows each instruction that computes with `f64`.
+    CountF64,
     Image(ImageStep),
     /// `vprintf`, from the format's and the arguments' addresses.
     Print,

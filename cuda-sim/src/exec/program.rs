@@ -108,8 +108,9 @@ impl Program {
         decode::program(&cuda_ptx::parse(text)?)
     }
 
-    /// Runs a kernel to its end. Of several faults, that of the first block is reported.
-    pub fn run(&self, launch: &Launch<'_>, device: &dyn Device) -> Result<(), Box<Fault>> {
+    /// Runs a kernel to its end, and counts its warps' instructions in `f64`. Of several faults, that of the first block
+    /// is reported.
+    pub fn run(&self, launch: &Launch<'_>, device: &dyn Device) -> Result<u64, Box<Fault>> {
         machine::run(self, launch, device)
     }
 }

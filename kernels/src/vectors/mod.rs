@@ -5,15 +5,20 @@ mod maths;
 mod operand;
 mod reductions;
 
+use std::ops::Range;
+
 use cuda_driver::{DeviceSliceMut, KernelArgs, Result, Stream};
 use operand::Input;
 pub use operand::{InPlace, Operand};
 
 use crate::kernels::{Source, THREADS};
+use crate::launches::{Cost, launches};
 use crate::{Kernels, Real};
 
 /// Elements for each block, as in `cuda/elementwise.cuh`.
 const CHUNK: usize = 4 * THREADS;
+/// The instructions that the longest mathematical functions take for an element.
+const LONGEST: usize = 1000;
 
 /// Operations on vectors in device memory, queued on one stream: JCuda's `VecFloat` and `VecDouble`, and reductions.
 ///
@@ -52,6 +57,13 @@ impl Kernels {
 }
 
 impl Vectors<'_> {
+    /// The elements of each launch.
+    fn pieces<T: Real>(&self, len: usize) -> Result<impl Iterator<Item = Range<usize>> + use<T>> {
+        let each = Cost { plain: LONGEST, f64: if size_of::<T>() == 8 { LONGEST } else { 0 } };
+        let blocks = launches(self.stream, [len.div_ceil(CHUNK), 1], each * (CHUNK / THREADS))?;
+        Ok(blocks.map(move |blocks| blocks.start * CHUNK..len.min(blocks.end * CHUNK)))
+    }
+
     /// Launches an element-wise kernel over `len` elements.
     ///
     /// # Safety
@@ -72,30 +84,36 @@ impl Vectors<'_> {
         &self,
         source: &Source,
         name: &str,
-        result: DeviceSliceMut<'_, T>,
+        mut result: DeviceSliceMut<'_, T>,
         x: Input<'_, T>,
     ) -> Result<()> {
-        let len = result.len();
         x.check(name, "x", &result)?;
-        let arguments = (result, len as u64, x.vector, x.scalar, u32::from(x.in_place));
-        // SAFETY: the kernel stays within the first `len` elements of each vector.
-        unsafe { self.launch::<T, _>(source, name, len, arguments) }
+        for piece in self.pieces::<T>(result.len())? {
+            let (len, xs) = (piece.len(), x.part(piece.clone())?);
+            let arguments = (result.slice_mut(piece)?, len as u64, xs, x.scalar, u32::from(x.in_place));
+            // SAFETY: the kernel stays within the first `len` elements of each vector.
+            unsafe { self.launch::<T, _>(source, name, len, arguments) }?;
+        }
+        Ok(())
     }
 
     fn binary<T: Real>(
         &self,
         source: &Source,
         name: &str,
-        result: DeviceSliceMut<'_, T>,
+        mut result: DeviceSliceMut<'_, T>,
         [x, y]: [Input<'_, T>; 2],
     ) -> Result<()> {
-        let len = result.len();
         x.check(name, "x", &result)?;
         y.check(name, "y", &result)?;
         let in_place = u32::from(x.in_place) | u32::from(y.in_place) << 1;
-        let arguments = (result, len as u64, x.vector, x.scalar, y.vector, y.scalar, in_place);
-        // SAFETY: the kernel stays within the first `len` elements of each vector.
-        unsafe { self.launch::<T, _>(source, name, len, arguments) }
+        for piece in self.pieces::<T>(result.len())? {
+            let (len, xs, ys) = (piece.len(), x.part(piece.clone())?, y.part(piece.clone())?);
+            let arguments = (result.slice_mut(piece)?, len as u64, xs, x.scalar, ys, y.scalar, in_place);
+            // SAFETY: the kernel stays within the first `len` elements of each vector.
+            unsafe { self.launch::<T, _>(source, name, len, arguments) }?;
+        }
+        Ok(())
     }
 }
 

@@ -1,5 +1,7 @@
 //! What an element-wise operation reads.
 
+use std::ops::Range;
+
 use cuda_driver::{DeviceBuffer, DeviceSlice, DeviceSliceMut, Error, Result};
 
 use crate::Real;
@@ -34,6 +36,11 @@ pub struct Input<'a, T> {
 }
 
 impl<T: Real> Input<'_, T> {
+    /// These elements of the vector, if there is one.
+    pub(super) fn part(&self, range: Range<usize>) -> Result<Option<DeviceSlice<'_, T>>> {
+        self.vector.as_ref().map(|vector| vector.slice(range)).transpose()
+    }
+
     pub(super) fn check(&self, operation: &str, name: &str, result: &DeviceSliceMut<'_, T>) -> Result<()> {
         let len = result.len();
         match self.vector {

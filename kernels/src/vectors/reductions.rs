@@ -27,7 +27,7 @@ struct Found {
 
 /// Reductions of `u8`, `u16`, `f32` or `f64`. They wait for the stream.
 impl Vectors<'_> {
-    /// The sum of the elements, taken in `f64` and in a fixed order.
+    /// The sum of the elements, taken with at least the precision of `f64` and in a fixed order.
     ///
     /// # Errors
     /// If `x` belongs to another context, or the driver fails.
@@ -35,7 +35,7 @@ impl Vectors<'_> {
         Ok(self.reduce::<P, f64>("sum", x.into())?.iter().fold(0.0, |sum, part| sum + part))
     }
 
-    /// The product of the elements, taken in `f64` and in a fixed order; 1 if there are none.
+    /// The product of the elements, taken with at least the precision of `f64` and in a fixed order; 1 if there are none.
     ///
     /// If a part of it overflows it is infinite, or NaN where another part is 0.
     ///

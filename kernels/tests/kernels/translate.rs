@@ -5,11 +5,11 @@ use crate::batch::{Batch, Sample, noise, positions, sizes, volume};
 use crate::compare::{assert_refused, assert_within};
 use crate::rig::{few_cases, open, written};
 
-const INTERPOLATIONS: [Interpolation; 3] =
+pub const INTERPOLATIONS: [Interpolation; 3] =
     [Interpolation::Nearest, Interpolation::Linear, Interpolation::Cubic];
 
 /// The pixels, with their weights, that make the value at `place`; none if it is outside.
-fn sources(place: f64, side: usize, interpolation: Interpolation) -> Vec<(usize, f64)> {
+pub fn sources(place: f64, side: usize, interpolation: Interpolation) -> Vec<(usize, f64)> {
     let nearest = (place + 0.5).floor();
     if !(0.0..side as f64).contains(&nearest) {
         return vec![];

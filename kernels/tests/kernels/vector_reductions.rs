@@ -5,6 +5,8 @@ use std::fmt::Debug;
 use kernels::Pixel;
 use proptest::prelude::*;
 
+use crate::batch::noise;
+use crate::compare::{assert_close, assert_within};
 use crate::rig::{few_cases, open};
 
 /// Checks the sum and the extremes of `values[offset..]`. Their sums are exact, and most extremes occur many times.
@@ -68,6 +70,20 @@ fn a_sum_of_f32_keeps_what_f32_would_lose() {
 }
 
 #[test]
+fn a_sum_of_f32_has_the_digits_and_the_range_of_f64() {
+    let (stream, kernels) = open();
+    let sum = |values: &[f32]| kernels.vectors(&stream).sum(&stream.to_device(values).unwrap()).unwrap();
+    // Whole numbers of many magnitudes, whose sum an `i128` holds.
+    let whole: Vec<_> = noise(0).take(30_000).map(|value| (70.0 * value).exp2().round() as f32).collect();
+    assert_close(&[sum(&whole)], &[whole.iter().map(|&value| value as i128).sum::<i128>() as f64], 1e-15);
+    assert_eq!(sum(&[1e30, 1.0, 1e-10, -1e30]), 1.0 + f64::from(1e-10_f32));
+    for value in [f32::MAX, f32::MIN, f32::from_bits(3), f32::INFINITY, f32::NEG_INFINITY] {
+        assert_eq!(sum(&[value; 5000]), 5000.0 * f64::from(value));
+    }
+    assert!(sum(&[f32::INFINITY, 1.0, f32::NEG_INFINITY, 1.0]).is_nan());
+}
+
+#[test]
 fn extremes_pass_over_nans_and_keep_infinities() {
     let (stream, kernels) = open();
     let vectors = kernels.vectors(&stream);
@@ -104,4 +120,24 @@ fn a_product_of_f32_keeps_its_sign_and_outgrows_f32() {
     let (stream, kernels) = open();
     let x = stream.full(201, -2.0_f32).unwrap();
     assert_eq!(kernels.vectors(&stream).product(&x).unwrap(), -(2.0_f64.powi(201)));
+}
+
+#[test]
+fn products_are_those_in_f64() {
+    fn check<P: Pixel>(values: &[P]) {
+        let (stream, kernels) = open();
+        let found = kernels.vectors(&stream).product(&stream.to_device(values).unwrap()).unwrap();
+        let expected: f64 = values.iter().map(|&value| value.into()).product();
+        assert_within(&[found], &[expected], if expected.is_finite() { 1e-13 * expected.abs() } else { 0.0 });
+    }
+    check(&noise(0).take(9000).map(|value| (value - 0.5).exp() as f32).collect::<Vec<_>>());
+    check(&[f32::MAX, f32::from_bits(5), -f32::MAX, f32::MIN_POSITIVE, f32::MAX]);
+    for odd in [0.0, f32::INFINITY, f32::NAN] {
+        check(&[3.0, odd, -0.5, 7.0]);
+        check(&[0.0, odd, -0.5, 7.0]);
+    }
+    check(&[255_u8; 100]);
+    check(&[255_u8; 200]);
+    check(&[65535_u16; 60]);
+    check(&[9_u16, 0, 9, 9, 9, 9, 9, 9, 9]);
 }

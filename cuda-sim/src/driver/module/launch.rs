@@ -15,7 +15,7 @@ use super::function::volume;
 use super::running::Running;
 use crate::Finding;
 use crate::driver::codes::*;
-use crate::driver::{Call, Id, Result, Work, require};
+use crate::driver::{Call, Id, Result, Work, lock, require};
 use crate::exec::Launch;
 
 /// The blocks, the threads and the bytes of dynamic shared memory.
@@ -193,7 +193,9 @@ fn prepare(
                 variables,
                 references,
             };
-            program.run(&launch, &running).map_err(Finding::Kernel)
+            let count = program.run(&launch, &running).map_err(Finding::Kernel)?;
+            lock().devices[device].f64_instructions += count;
+            Ok(())
         };
         if is_cooperative { running.with_workspace(device, |address| run(Some(address))) } else { run(None) }
     });

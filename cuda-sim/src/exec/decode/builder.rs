@@ -184,7 +184,13 @@ impl<'u, 'a> Builder<'u, 'a> {
                 Err(Problem::Unsupported)
             }
             outcome => outcome,
+        }?;
+        let only_moves = matches!(instruction.opcode, "ld" | "ldu" | "st" | "mov" | "selp");
+        if instruction.modifiers.contains(&"f64") && !only_moves {
+            self.guard = None;
+            self.emit(Action::CountF64, &[], &[]);
         }
+        Ok(())
     }
 
     fn define(&mut self, name: &'a str, symbol: Symbol) -> Result {

@@ -1,5 +1,8 @@
 //! A block's warps, and the barriers between them.
 
+use std::mem::take;
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::memory::Memory;
 use super::path::State;
 use super::warp::Warp;
@@ -20,6 +23,8 @@ pub struct Context<'a> {
     pub rank: u64,
     pub memory: Memory<'a>,
     pub images: Images<'a>,
+    /// Those of this turn, which the grid's count lacks yet.
+    pub f64_instructions: u64,
 }
 
 /// The state of a block, used for one after another.
@@ -46,7 +51,7 @@ impl<'a> Block<'a> {
         let threads = grid.launch.block.iter().product::<u32>() as usize;
         let (memory, images) = (Memory::new(grid), Images::new(grid.device));
         Self {
-            context: Context { grid, block_index: [0; 3], rank: 0, memory, images },
+            context: Context { grid, block_index: [0; 3], rank: 0, memory, images, f64_instructions: 0 },
             warps: (0..threads.div_ceil(LANES)).map(|index| Warp::new(index, grid.launch.block)).collect(),
             barriers: Default::default(),
         }
@@ -79,6 +84,7 @@ impl<'a> Block<'a> {
                 }
             }
         }
+        self.context.grid.f64_instructions.fetch_add(take(&mut self.context.f64_instructions), Relaxed);
         Ok(has_moved)
     }
 
@@ -150,7 +156,7 @@ impl<'a> Block<'a> {
             if barrier.warps < if barrier.expected == 0 { alive() } else { barrier.expected } {
                 continue;
             }
-            let Arrivals { waiting, threads, votes, .. } = std::mem::take(barrier);
+            let Arrivals { waiting, threads, votes, .. } = take(barrier);
             for warp in self.warps.iter_mut().filter(|warp| waiting >> warp.index & 1 != 0) {
                 for at in 0..warp.paths.len() {
                     let path = warp.paths[at];

@@ -38,6 +38,7 @@ struct Grid<'a> {
     /// No gang from this one on need run: it is the count of gangs, or the lowest that has faulted.
     end: AtomicU64,
     fault: Mutex<Option<Box<Fault>>>,
+    f64_instructions: AtomicU64,
 }
 
 impl Grid<'_> {
@@ -65,7 +66,7 @@ impl Grid<'_> {
     }
 }
 
-pub(super) fn run(program: &Program, launch: &Launch<'_>, device: &dyn Device) -> Result<(), Box<Fault>> {
+pub(super) fn run(program: &Program, launch: &Launch<'_>, device: &dyn Device) -> Result<u64, Box<Fault>> {
     let cluster = launch.cluster.unwrap_or([1; 3]);
     let clusters = [0, 1, 2].map(|axis| launch.grid[axis] / cluster[axis]);
     let grid = Grid {
@@ -78,6 +79,7 @@ pub(super) fn run(program: &Program, launch: &Launch<'_>, device: &dyn Device) -
         next_gang: AtomicU64::new(0),
         end: AtomicU64::new(if launch.workspace.is_some() { 1 } else { volume(clusters) }),
         fault: Mutex::new(None),
+        f64_instructions: AtomicU64::new(0),
     };
     let (start, mut gang) = (Instant::now(), Gang::new(&grid));
     let left = grid.work(&mut gang, &|| start.elapsed() > TIME_ALONE);
@@ -89,7 +91,8 @@ pub(super) fn run(program: &Program, launch: &Launch<'_>, device: &dyn Device) -
             grid.work(&mut gang, &|| false);
         });
     }
-    grid.fault.into_inner().unwrap_or_else(PoisonError::into_inner).map_or(Ok(()), Err)
+    let count = grid.f64_instructions.load(Relaxed);
+    grid.fault.into_inner().unwrap_or_else(PoisonError::into_inner).map_or(Ok(count), Err)
 }
 
 fn volume(extent: [u32; 3]) -> u64 {

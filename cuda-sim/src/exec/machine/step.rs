@@ -118,6 +118,7 @@ impl Warp {
                             view.access(step, &mut registers, mask, exited)?;
                         }
                         Action::Fence => fence(Ordering::SeqCst),
+                        Action::CountF64 => context.f64_instructions += 1,
                         Action::Poll => *loops = loops.saturating_add(POLL_COST),
                         Action::Image(image) => context.images.run(image, step, &mut registers, mask)?,
                         Action::Print | Action::FailAssert => {
