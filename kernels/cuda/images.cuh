@@ -63,8 +63,6 @@ template <typename T, typename P> __device__ T to_real(P pixel) {
 template <typename T> struct Standardiser {
     T mean, scale;
 
-    __device__ Standardiser(T mean, T scale) : mean(mean), scale(scale) {}
-
     // With no `levels`, pixels keep their values.
     __device__ Standardiser(const Level* levels, u32 image)
         : mean(levels ? T(levels[image].mean) : T(0)), scale(levels ? T(levels[image].scale) : T(1)) {}

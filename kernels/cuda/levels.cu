@@ -56,16 +56,19 @@ template <typename P> struct Tile {
         }
     }
 
-    // Visits the lane's pairs of pixels from `first`. An odd one out is paired with `fill`.
+    // Copies the pixels from `first` on, which make no aligned vectors.
+    __device__ void copy_rest(u32 first) const {
+#pragma unroll 1
+        for (u32 at = first + lane(); copy && at < len; at += 32) copy[at] = pixels[at];
+    }
+
+    // Copies those, and visits the lane's pairs of them. An odd one out is paired with `fill`.
     template <typename Visit> __device__ void for_each_pair(u32 first, P fill, Visit visit) const {
-#pragma unroll 2
-        for (u32 at = first + 2 * lane(); at < len; at += 64) {
-            const bool is_pair = at + 1 < len;
-            const P a = pixels[at], b = is_pair ? pixels[at + 1] : fill;
-            if (copy) copy[at] = a;
-            if (copy && is_pair) copy[at + 1] = b;
-            visit(a, b, is_pair);
-        }
+        copy_rest(first);
+        const P* pair = pixels + first + 2 * lane();
+#pragma unroll(sizeof(P) <= 2 ? 8 : 2)
+        for (u32 left = ((len - first) / 2 + 31 - lane()) / 32; left > 0; left--, pair += 64) visit(pair[0], pair[1], true);
+        if (len % 2 == 1 && lane() == 0) visit(pixels[len - 1], fill, false);
     }
 };
 
@@ -136,7 +139,7 @@ template <> struct Sums<f32> {
                 const int at = k / 4 * 128 + k % 4;
                 if (at < left) loaded[k / 4].at[k % 4] = __float_as_uint(from[at]);
             }
-            if (tile.copy) tile.for_each_pair(0, 0, [](f32, f32, bool) {});
+            tile.copy_rest(0);
         }
 
         f32 pixels[4 * LOADS], least = infinity(), most = -infinity();

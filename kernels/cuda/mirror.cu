@@ -1,8 +1,8 @@
 // Converts images to floating point, and pads them to the FFT shape with their mirror images.
 #include "window.cuh"
 
-// A thread writes a column of this many rows, as in `src/mirror.rs`, and loads `BATCH` of them at once.
-constexpr u32 ROWS = 16, BATCH = 8;
+// A thread loads this many rows of its column at once, as in `src/mirror.rs`.
+constexpr u32 BATCH = 8;
 
 // One axis of the output. Past the image's end, its mirror image (tap 0) fades into that of its start (tap 1), so that the
 // output repeats without an edge.
@@ -22,11 +22,12 @@ template <typename T> struct Axis {
     }
 };
 
+// A thread writes a column of so many `rows`, which is a multiple of `BATCH`.
 template <typename P, typename T>
 __device__ void mirror(T* __restrict__ out, const P* __restrict__ pixels, const Level* levels, const u32* picks, Size size,
-                       Size shape, u32 parts) {
+                       Size shape, u32 rows, u32 parts) {
     const BlockChunk chunk(parts);
-    const Size tiles = {shape.x, (shape.y + ROWS - 1) / ROWS, shape.z};
+    const Size tiles = {shape.x, (shape.y + rows - 1) / rows, shape.z};
     const u32 tile = chunk.part * THREADS + threadIdx.x;
     if (tile >= tiles.volume()) return;
     const u32 image = picks[chunk.item];
@@ -37,7 +38,7 @@ __device__ void mirror(T* __restrict__ out, const P* __restrict__ pixels, const 
     const Axis<T> xs(size.x, shape.x), ys(size.y, shape.y), zs(size.z, shape.z);
     constexpr u32 LEN = sizeof(T) == 4 ? BATCH : BATCH / 2;
 #pragma unroll 1
-    for (u32 top = at.y * ROWS; top < min((at.y + 1) * ROWS, shape.y); top += LEN) {
+    for (u32 top = at.y * rows; top < min((at.y + 1) * rows, shape.y); top += LEN) {
         T sums[LEN] = {};
         // A bit for each axis that has a second tap. The loop goes through its subsets.
         const u32 doubled = u32(at.x >= size.x) | u32(top + LEN > size.y) << 1 | u32(at.z >= size.z) << 2;
@@ -59,9 +60,11 @@ __device__ void mirror(T* __restrict__ out, const P* __restrict__ pixels, const 
     }
 }
 
-#define MIRROR(P, T)                                                                                          \
-    KERNEL mirror_##P##_##T(T* out, const P* pixels, const Level* levels, const u32* picks, Size size,        \
-                            Size shape, u32 parts) {                                                         \
-        mirror(out, pixels, levels, picks, size, shape, parts);                                              \
+// With room for four blocks, the compiler starts a batch's loads together.
+#define MIRROR(P, T)                                                                                         \
+    extern "C" __global__ __launch_bounds__(THREADS, 4) void mirror_##P##_##T(                               \
+        T* out, const P* pixels, const Level* levels, const u32* picks, Size size, Size shape, u32 rows,     \
+        u32 parts) {                                                                                         \
+        mirror(out, pixels, levels, picks, size, shape, rows, parts);                                        \
     }
 FOR_PIXELS_AND_REALS(MIRROR)

@@ -15,23 +15,19 @@ __device__ void add_run(T (&sums)[OVERLAP_TERMS], const P* __restrict__ a, const
     for (u32 first = start + lane(); first < end; first += 32 * UNROLL) {
         const int left = end - first;
         P in_a[UNROLL] = {}, in_b[UNROLL] = {};
-        T weights[UNROLL];
 #pragma unroll
         for (int i = 0; i < UNROLL; i++) {
             if (32 * i < left) in_a[i] = (a + first)[32 * i], in_b[i] = (b + first)[32 * i];
-            weights[i] = across;
         }
-        // Most pixels lie between the slopes.
-        if (TAPERED && min(span.rise<T>(T(first)), span.rise<T>(T(first + 32 * (UNROLL - 1)))) < 1) {
-#pragma unroll
-            for (int i = 0; i < UNROLL; i++) weights[i] *= smoothstep(span.rise<T>(T(first) + 32 * i));
-        }
+        const T position = T(first);
 #pragma unroll
         for (int i = 0; i < UNROLL; i++) {
-            T x = (to_real<T>(in_a[i]) - of_a.mean) * of_a.scale, y = (to_real<T>(in_b[i]) - of_b.mean) * of_b.scale;
-            const bool is_valid = (32 * i < left) & (sizeof(P) <= 2 || (is_finite(x) & is_finite(y)));
-            if (sizeof(P) > 2 || !TAPERED) x = is_valid ? x : 0, y = is_valid ? y : 0;
-            const T weight = is_valid ? weights[i] : 0;
+            if (32 * i >= left) break;
+            T x = (T(in_a[i]) - of_a.mean) * of_a.scale, y = (T(in_b[i]) - of_b.mean) * of_b.scale;
+            const bool is_valid = sizeof(P) <= 2 || (is_finite(x) & is_finite(y));
+            x = is_valid ? x : 0, y = is_valid ? y : 0;
+            // A product, because NVRTC 12.0 orders the registers of a branch here differently in each run.
+            const T weight = T(is_valid) * (TAPERED ? across * smoothstep(span.rise(position + 32 * i)) : T(1));
             const T weighted_x = TAPERED ? weight * x : x, weighted_y = TAPERED ? weight * y : y;
             sums[0] += weight, sums[1] += weighted_x, sums[2] += weighted_y;
             sums[3] += weighted_x * x, sums[4] += weighted_y * y, sums[5] += weighted_x * y;

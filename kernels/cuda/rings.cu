@@ -61,7 +61,7 @@ template <int AXES, typename T>
 __device__ void ring_sums(f64* out, const Complex<T>* __restrict__ a, u32 a_step, const Complex<T>* __restrict__ b,
                           const Turns* turns, Size shape, u32 rings, u32 bands, u32 band_rows, u32 parts) {
     // So many bins of each spectrum are in flight. A tuning choice.
-    constexpr u32 UNROLL = sizeof(T) == 4 ? 2 : 1;
+    constexpr u32 UNROLL = sizeof(T) == 4 ? 4 : 1;
     const BlockChunk chunk(parts);
     const u32 job = chunk.part * WARPS + warp(), band = job / rings, ring = job - band * rings;
     if (band >= bands) return;

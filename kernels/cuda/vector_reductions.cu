@@ -46,14 +46,13 @@ struct Product {
     u64 digits = 1ull << 63;
     int exponent = -63;
 
-    // The factor is 0, or has its first bit set.
-    __device__ void multiply(u32 factor, int power) {
-        digits = (digits >> 32) * factor + __umulhi(u32(digits), factor);
-        const u32 is_short = (long long)digits >= 0;
-        digits <<= is_short, exponent += power + 32 - is_short;
+    __device__ void multiply(u32 factor) {
+        const u64 low = (u64)u32(digits) * factor, high = (digits >> 32) * factor + (low >> 32);
+        const u32 zeros = __clz(high >> 32);
+        digits = (u64)__funnelshift_lc(high, high >> 32, zeros) << 32 | __funnelshift_lc(low, high, zeros);
+        exponent += 32 - zeros;
     }
 
-    __device__ void multiply(u32 factor) { multiply(factor << __clz(factor | 1), -__clz(factor | 1)); }
     __device__ f64 value() const { return ldexp(f64(digits), exponent); }
 };
 
@@ -69,15 +68,15 @@ template <typename P> __device__ f64 thread_product(const P* x, u64 len) {
 
 __device__ inline f64 thread_product(const f32* x, u64 len) {
     Product total;
-    // The sign; or 0, infinite or NaN once an element is.
-    f32 kind = 1;
+    u32 signs = 0, largest = 0;
     visit_chunk(x, len, [&](f32 element, u64, bool) {
-        const bool is_small = fabsf(element) < 1;
-        const u32 bits = __float_as_uint(is_small ? element * 0x1p32f : element);
-        total.multiply(bits << 8 | 1u << 31, int(bits >> 23 & 255) - (is_small ? 190 : 158));
-        kind *= element != 0 && is_finite(element) ? copysignf(1, element) : element;
+        const u32 bits = __float_as_uint(element), magnitude = bits & 0x7fffffff, power = max(magnitude >> 23, 1u) - 1;
+        total.multiply(magnitude - (power << 23)), total.exponent += power - 149;
+        signs ^= bits, largest = max(largest, magnitude);
     });
-    return fabsf(kind) == 1 ? kind * total.value() : kind;
+    const f32 extreme = __uint_as_float(largest), sign = copysignf(1, __uint_as_float(signs));
+    // Infinity times 0 is NaN.
+    return is_finite(extreme) ? sign * total.value() : sign * extreme * f32(total.digits != 0);
 }
 
 __device__ inline f64 thread_product(const f64* x, u64 len) {

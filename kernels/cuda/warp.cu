@@ -10,9 +10,12 @@ template <typename P> struct Valid {
     Standardiser<f32> level;
 
     __device__ f32 operator()(u32 x, u32 y, u32 z) const {
-        if (x >= size.x || y >= size.y || z >= size.z) return invalid();
-        const f32 value = (f32(pixels[size.index(x, y, z)]) - level.mean) * level.scale;
-        return sizeof(P) <= 2 || is_finite(value) ? value : invalid();
+        return x >= size.x || y >= size.y || z >= size.z ? invalid() : of(pixels[size.index(x, y, z)]);
+    }
+
+    __device__ f32 of(P pixel) const {
+        const f32 value = (f32(pixel) - level.mean) * level.scale;
+        return sizeof(P) <= 2 ? value : finite_or_nan(value);
     }
 };
 
@@ -28,12 +31,19 @@ template <u32 RADIUS_X, typename P> __device__ f32 mean(const Valid<P>& read, Si
     for (u32 k = 0; k <= 2 * radius.z; k++) {
 #pragma unroll 1
         for (u32 j = 0; j <= 2 * radius.y; j++) {
+            const u32 y = at.y + j - radius.y, z = at.z + k - radius.z;
+            if (y >= read.size.y || z >= read.size.z) continue;
+            const P* centre = read.pixels + read.size.index(at.x, y, z);
             const f32 across = binomial(radius.z, k) * binomial(radius.y, j);
+            P row[2 * RADIUS_X + 1] = {};
+#pragma unroll
+            for (int i = 0; i <= 2 * RADIUS_X; i++) {
+                if (at.x + i - RADIUS_X < read.size.x) row[i] = centre[i - int(RADIUS_X)];
+            }
 #pragma unroll
             for (u32 i = 0; i <= 2 * RADIUS_X; i++) {
-                const f32 value = read(at.x + i - RADIUS_X, at.y + j - radius.y, at.z + k - radius.z);
-                const f32 weight = across * binomial(RADIUS_X, i);
-                if (value == value) sum += weight * value, total += weight;
+                const f32 value = read.of(row[i]), weight = across * binomial(RADIUS_X, i);
+                if ((at.x + i - RADIUS_X < read.size.x) & (value == value)) sum += weight * value, total += weight;
             }
         }
     }

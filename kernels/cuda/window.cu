@@ -2,7 +2,7 @@
 #include "window.cuh"
 
 // A thread writes four columns of this many rows of one plane. A tuning choice.
-constexpr u32 ROWS = 4;
+constexpr u32 ROWS = 8;
 
 // Item `i` takes `windows[i]` less the mean in `sums`; or, without those, image `i` under `whole`.
 // `sums` holds the terms of an overlap for each window, starting with its weight and its weighted sum.
@@ -12,11 +12,15 @@ __device__ void window(T* __restrict__ out, const P* __restrict__ pixels, const 
     const BlockChunk chunk(parts);
     const Size tiles = {shape.x / 4, (shape.y + ROWS - 1) / ROWS, shape.z};
     const u32 tile = chunk.part * THREADS + threadIdx.x;
+    if (tile >= tiles.volume()) return;
     const Size at = tiles.position(tile);
     const u32 x = 4 * at.x, top = ROWS * at.y, z = at.z;
 
     whole.image = chunk.item;
     const Window window = windows ? windows[chunk.item] : whole;
+    const f64* own = sums + OVERLAP_TERMS * (u64)chunk.item;
+    const T weight = sums ? T(own[0]) : 0, mean = weight > 0 ? T(own[1]) / weight : 0;
+    const Standardiser<T> standardise(levels, window.image);
     bool inside[4];
 #pragma unroll
     for (u32 i = 0; i < 4; i++) inside[i] = window.x.covers(x + i) & window.z.covers(z);
@@ -40,22 +44,11 @@ __device__ void window(T* __restrict__ out, const P* __restrict__ pixels, const 
         }
     }
 
-    // One thread does the block's work in double precision.
-    __shared__ T level_mean, level_scale, mean;
-    if (threadIdx.x == 0) {
-        const f64* own = sums + OVERLAP_TERMS * (u64)chunk.item;
-        const Standardiser<T> level(levels, window.image);
-        level_mean = level.mean, level_scale = level.scale, mean = sums && own[0] > 0 ? own[1] / own[0] : 0;
-    }
     T along_x[4];
 #pragma unroll
     for (u32 i = 0; i < 4; i++) {
         along_x[i] = T(inside[i]) * window.x.weight<T>(x + i - window.x.first) * window.z.weight<T>(z - window.z.first);
     }
-    __syncthreads();
-    if (tile >= tiles.volume()) return;
-
-    const Standardiser<T> standardise(level_mean, level_scale);
     out += (u64)chunk.item * shape.volume() + shape.index(x, top, z);
 #pragma unroll
     for (u32 row = 0; row < ROWS; row++) {

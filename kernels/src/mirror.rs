@@ -8,8 +8,11 @@ use crate::{Images, Kernels, Pixel, Real, Size};
 
 const SOURCE: Source = source!("mirror");
 
-/// A thread writes a column of this many rows, as in `cuda/mirror.cu`.
-const ROWS: usize = 16;
+/// A thread loads this many rows of its column at once, as in `cuda/mirror.cu`.
+const BATCH: usize = 8;
+/// It writes up to so many batches, as long as that leaves so many blocks. Tuning choices.
+const MOST_BATCHES: usize = 4;
+const ENOUGH_BLOCKS: usize = 2048;
 
 #[doc(hidden)]
 impl Kernels {
@@ -30,11 +33,20 @@ impl Kernels {
         shape.check_len(out.len(), picks.len(), "the padded images")?;
         images.check_disjoint(&out)?;
         let picks = picks.iter().map(|&image| images.pick(image)).collect::<Result<Vec<_>>>()?;
+        let rows = BATCH * (out.len() / (ENOUGH_BLOCKS * THREADS * BATCH)).clamp(1, MOST_BATCHES);
         let [width, height, depth] = shape.size();
         let (table, parts) =
-            (stream.to_device(&picks)?, (width * height.div_ceil(ROWS) * depth).div_ceil(THREADS));
-        let arguments =
-            (&mut out, &images.pixels, images.levels.as_ref(), &table, images.sides, shape, parts as u32);
+            (stream.to_device(&picks)?, (width * height.div_ceil(rows) * depth).div_ceil(THREADS));
+        let arguments = (
+            &mut out,
+            &images.pixels,
+            images.levels.as_ref(),
+            &table,
+            images.sides,
+            shape,
+            rows as u32,
+            parts as u32,
+        );
         // SAFETY: each pick is an image of the batch and has its output; the kernel clamps what it reads.
         unsafe {
             self.launch(stream, (&SOURCE, &["mirror", P::NAME, T::NAME]), [picks.len(), parts], arguments)

@@ -11,7 +11,7 @@ use crate::{Images, Kernels, Pixel, Real, Size};
 const SOURCE: Source = source!("window");
 
 /// A thread writes this many columns and rows, as in `cuda/window.cu`.
-const TILE: [usize; 2] = [4, 4];
+const TILE: [usize; 2] = [4, 8];
 
 /// A box in one image of a batch. Pixel `i` spans `i..i + 1`, and edges may lie inside pixels.
 ///
