@@ -67,6 +67,7 @@ def with_cupy(case: Case, stack: Any) -> Work:
         "maximum": lambda image, out: ndimage.maximum_filter(image, footprint=inside, output=out),
         "mean": lambda image, out: ndimage.correlate(image, weights, output=out),
         "median": lambda image, out: ndimage.median_filter(image, footprint=inside, output=out),
+        "top-hat": lambda image, out: ndimage.white_tophat(image, footprint=inside, output=out),
         "Gaussian": lambda image, out: ndimage.gaussian_filter(image, case.radii[::-1], output=out),
     }
     return through_cupy(case, stack, calls[case.name])
@@ -87,9 +88,12 @@ def with_cucim(case: Case, stack: Any) -> Work:
             case, stack if case.is_on_host else cupy.asarray(stack).astype(cupy.float32), blur
         )
     inside = ellipsoid(case.radii)
-    call = {"minimum": morphology.erosion, "maximum": morphology.dilation, "median": filters.median}[
-        case.name
-    ]
+    call = {
+        "minimum": morphology.erosion,
+        "maximum": morphology.dilation,
+        "median": filters.median,
+        "top-hat": morphology.white_tophat,
+    }[case.name]
     return through_cupy(case, stack, lambda image, out: call(image, inside, out=out))
 
 
@@ -110,7 +114,7 @@ def with_clesperanto(case: Case, stack: Any) -> Work:
     def apply(image: Any) -> Any:
         if case.name == "Gaussian":
             return cle.gaussian_blur(image, out, *case.radii)
-        call = cle.median if case.name == "median" else getattr(cle, f"{case.name}_filter")
+        call = getattr(cle, {"median": "median", "top-hat": "top_hat"}.get(case.name, f"{case.name}_filter"))
         return call(image, out, *case.radii, "sphere")
 
     return (lambda: cle.pull(apply(cle.push(stack)))) if case.is_on_host else (lambda: apply(image))
@@ -217,7 +221,7 @@ def main() -> None:
     queues: dict[Peer, Iterator[int]] = {
         peer: iter([i for i in order if peer.has(cases[i])]) for peer in PEERS
     }
-    workers = [Worker(peer, stacks) for peer in PEERS for _ in range(peer.workers)]
+    workers = [Worker(peer, stacks) for peer in PEERS for _ in range(min(peer.workers, sum(map(peer.has, cases))))]
 
     def compile_on(worker: Worker) -> list[tuple[int, Worker]]:
         return [(i, worker) for i in queues[worker.peer] if worker.run(cases[i], is_timed=False) is not None]

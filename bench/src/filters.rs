@@ -3,6 +3,7 @@
 use std::any::type_name;
 use std::time::Duration;
 
+use anyhow::ensure;
 use imagekit::cuda_driver::{Context, DeviceBuffer};
 use imagekit::filter::{Filter, Filterer, Kind, Options};
 use imagekit::ndarray::{Array3, ArrayView3};
@@ -29,7 +30,7 @@ struct Section {
     is_on_host: bool,
 }
 
-const SECTIONS: [Section; 4] = [
+const SECTIONS: [Section; 5] = [
     Section {
         title: "on the device, by radius",
         filters: &STATISTICS,
@@ -40,6 +41,12 @@ const SECTIONS: [Section; 4] = [
         title: "on the device, by sigma",
         filters: &GAUSSIAN,
         radii: &[[1.0; 3], [2.0; 3], [4.0; 3], FLAT],
+        is_on_host: false,
+    },
+    Section {
+        title: "on the device, by the top-hat's radius",
+        filters: &[Kind::TopHat],
+        radii: &[[2.0; 3], [5.0; 3]],
         is_on_host: false,
     },
     Section { title: "host to host, by radius", filters: &STATISTICS, radii: &[[2.0; 3]], is_on_host: true },
@@ -77,25 +84,44 @@ impl Case {
     fn is_on_host(&self) -> bool {
         SECTIONS[self.section].is_on_host
     }
+
+    /// What `--rows` chooses it by, such as `median, u16, 2, host`.
+    fn name(&self) -> String {
+        let (kind, place) = (self.filter.kind(), if self.is_on_host() { "host" } else { "device" });
+        format!("{kind}, {}, {}, {place}", self.pixel_type, heading(self.filter.radii().to_array()))
+    }
 }
 
-pub fn run(gpu: &Context, python: Option<&str>) -> anyhow::Result<()> {
-    let (engine, cases) = (Engine::in_context(gpu)?, Case::all());
+fn heading([x, y, z]: [f32; 3]) -> String {
+    if x == z { format!("{x}") } else { format!("{x}, {y}, {z}") }
+}
+
+/// Times the cases whose names contain one of `rows`, or all if there is none.
+pub fn run(gpu: &Context, python: Option<&str>, rows: &[String]) -> anyhow::Result<()> {
+    let is_chosen = |name: &str| rows.is_empty() || rows.iter().any(|words| name.contains(words));
+    let (engine, mut cases) = (Engine::in_context(gpu)?, Case::all());
+    cases.retain(|case| is_chosen(&case.name()));
+    let has_large = is_chosen("large radii");
+    ensure!(
+        has_large || !cases.is_empty(),
+        "no row has these words; rows are named as `median, u16, 2, host`"
+    );
     let noise = noise(SIZE);
 
     let mut ours = vec![0.0; cases.len()];
     time_ours(&engine, &cases, &noise, &mut ours)?;
     time_ours(&engine, &cases, &noise.iter().map(|voxel| (voxel >> 8) as u8).collect::<Vec<_>>(), &mut ours)?;
     time_ours(&engine, &cases, &noise.iter().map(|&voxel| f32::from(voxel)).collect::<Vec<_>>(), &mut ours)?;
-    let theirs =
-        python.map_or(Ok(vec![Vec::new(); cases.len()]), |python| time_peers(python, &cases, &noise))?;
+    let theirs = python
+        .filter(|_| !cases.is_empty())
+        .map_or(Ok(vec![Vec::new(); cases.len()]), |python| time_peers(python, &cases, &noise))?;
 
     println!("\n3D filters of {}×{}×{} voxels", SIZE[0], SIZE[1], SIZE[2]);
     for (index, section) in SECTIONS.iter().enumerate() {
-        let columns = section
-            .radii
-            .iter()
-            .map(|&[x, y, z]| if x == z { format!("{x}") } else { format!("{x}, {y}, {z}") });
+        if cases.iter().all(|case| case.section != index) {
+            continue;
+        }
+        let columns = section.radii.iter().copied().map(heading);
         let mut times = Table::new(&format!("ms {}", section.title), columns.clone());
         let mut ratios = Table::new("times as fast as the fastest peer", columns);
         for ((case, ours), theirs) in
@@ -115,7 +141,9 @@ pub fn run(gpu: &Context, python: Option<&str>) -> anyhow::Result<()> {
             println!("{ratios}");
         }
     }
-    println!("{}", large_radii(&engine, &noise)?);
+    if has_large {
+        println!("{}\n{}", large_radii(&engine, &noise)?, planar_radii(&engine, &noise)?);
+    }
     Ok(())
 }
 
@@ -170,6 +198,21 @@ fn large_radii(engine: &Engine, noise: &[u16]) -> anyhow::Result<Table> {
                 column,
                 1e3 * stack.time(Filter::new(kind, Xyz::all(radius)), false)?,
             );
+        }
+    }
+    Ok(table)
+}
+
+/// The radii that are allowed only in a plane.
+fn planar_radii(engine: &Engine, noise: &[u16]) -> anyhow::Result<Table> {
+    const PLANES: [usize; 3] = [2048, 2048, 4];
+    const RADII: [f32; 4] = [16.0, 32.0, 64.0, 128.0];
+    let mut table = Table::new("ms for 4 planes of 2048×2048 u16 on the device, by radius in a plane", RADII);
+    let stack = Stack::new(engine, &noise[..PLANES.iter().product()], PLANES)?;
+    for (column, radius) in RADII.into_iter().enumerate() {
+        for kind in [Kind::Minimum, Kind::TopHat] {
+            let filter = Filter::new(kind, Xyz::xy(radius, radius));
+            table.set(&kind.to_string(), column, 1e3 * stack.time(filter, false)?);
         }
     }
     Ok(table)

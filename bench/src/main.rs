@@ -4,6 +4,7 @@ mod accuracy;
 mod allocations;
 mod drift;
 mod files;
+mod filter_files;
 mod filters;
 mod imagej;
 mod instrument_files;
@@ -79,6 +80,10 @@ struct Cli {
     #[arg(long, requires = "accuracy", value_delimiter = ',')]
     only: Vec<accuracy::Job>,
 
+    /// Time only the rows of `filters` and `filter-files` whose names have these words, such as "host", "top-hat, u16, 5" or "large radii"
+    #[arg(long, value_name = "WORDS")]
+    rows: Vec<String>,
+
     /// Name the accuracy suite's trials that are wrong but ok, or right but doubted
     #[arg(long, requires = "accuracy")]
     list: bool,
@@ -96,6 +101,7 @@ struct Cli {
 enum Suite {
     Drift,
     Files,
+    FilterFiles,
     Filters,
     Launch,
     Medians,
@@ -149,7 +155,8 @@ fn main() -> anyhow::Result<()> {
         match suite {
             Suite::Drift => drift::run(&gpu, cli.frames.into())?,
             Suite::Files => files()?,
-            Suite::Filters => filters::run(&gpu, python)?,
+            Suite::FilterFiles => filter_files::run(&cli.rows)?,
+            Suite::Filters => filters::run(&gpu, python, &cli.rows)?,
             Suite::Launch => launch::run(&gpu).and_then(|()| replay::run(&gpu))?,
             Suite::Medians => medians::run(&gpu)?,
             Suite::Models => models::run(Some(&gpu), python)?,

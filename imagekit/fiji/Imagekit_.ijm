@@ -2,7 +2,7 @@
 // Put this file into Fiji's plugins folder. From another macro, give the settings and no dialog is shown:
 //   runMacro(path, "job=median radius=2,2,1");   runMacro(path, "job=drift model=rigid");
 
-filters = newArray("median", "gaussian", "mean", "min", "max", "variance");
+filters = newArray("median", "gaussian", "mean", "min", "max", "variance", "open", "close", "top-hat", "dog");
 if (nImages == 0) exit("imagekit: open an image first");
 
 // Values with spaces go in square brackets, as ImageJ's own do.
@@ -18,6 +18,7 @@ function setting(key, usual) {
 command = setting("command", call("ij.Prefs.get", "imagekit.command", "imagekit"));
 job = setting("job", "median");
 radius = setting("radius", "2");
+sigma2 = setting("sigma2", "");
 unit = setting("unit", "voxel");
 model = setting("model", "translation");
 // As in ImageJ, channels count from 1. With 0 the first that has content leads.
@@ -28,6 +29,7 @@ if (getArgument() == "") {
     Dialog.addChoice("Job", Array.concat(filters, "drift"), job);
     Dialog.addMessage("For a filter:");
     Dialog.addString("Radius or sigma (one number, or x,y,z)", radius);
+    Dialog.addString("Second sigma of dog (empty for 1.6 times the first)", sigma2);
     Dialog.addChoice("Unit", newArray("voxel", "micron"), unit);
     Dialog.addMessage("For drift:");
     Dialog.addChoice("Model", newArray("translation", "rigid", "piecewise"), model);
@@ -36,6 +38,7 @@ if (getArgument() == "") {
     Dialog.show();
     job = Dialog.getChoice();
     radius = Dialog.getString();
+    sigma2 = Dialog.getString();
     unit = Dialog.getChoice();
     model = Dialog.getChoice();
     channel = Dialog.getNumber();
@@ -66,9 +69,11 @@ selectImage(original);
 if (hadSelection) run("Restore Selection");
 
 showStatus("imagekit: " + job + "...");
-if (job != "drift") {
+if (job == "dog" && sigma2 != "") {
+    said = exec(command, "--messages=stdout", "--quiet", "filter", job, input, output, "--sigma=" + replace(radius, " ", ""), "--sigma2=" + replace(sigma2, " ", ""), "--unit=" + unit);
+} else if (job != "drift") {
     size = "--radius=";
-    if (job == "gaussian") size = "--sigma=";
+    if (job == "gaussian" || job == "dog") size = "--sigma=";
     said = exec(command, "--messages=stdout", "--quiet", "filter", job, input, output, size + replace(radius, " ", ""), "--unit=" + unit);
 } else if (channel > 0) {
     said = exec(command, "--messages=stdout", "--quiet", "drift", input, "-o", output, "--shifts", folder + "shifts.csv", "--model=" + model, "--channel=" + d2s(channel - 1, 0));

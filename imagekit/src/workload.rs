@@ -13,7 +13,7 @@ use imagekit_core::{SampleType, Shape, Source, Xyz, volume};
 use imagekit_gpu::Gpu;
 
 use crate::drift::{self, Against};
-use crate::filter::{Filter, Kind, Neighbourhood};
+use crate::filter::{Chain, Filter, Kind, Neighbourhood};
 use crate::register::{self, Method, Model, Precision};
 use crate::stitch::{Scan, Tile};
 
@@ -79,14 +79,16 @@ impl Workload {
         if Gpu::can_resample(sample_type) { Self::new(3.0 * samples(shape), both_ways) } else { Self::NONE }
     }
 
-    /// Filtering an image.
-    pub fn filtering(image: &dyn Source, filter: Filter) -> Self {
-        let (shape, sample_type) = (image.shape(), image.sample_type());
-        if !Gpu::can_filter(sample_type) || filter.check().is_err() {
+    /// Filtering an image, by one filter or a chain.
+    pub fn filtering(image: &dyn Source, filter: impl Into<Chain>) -> Self {
+        let (shape, sample_type, chain) = (image.shape(), image.sample_type(), filter.into());
+        if !Gpu::can_filter(sample_type) || chain.check().is_err() {
             return Self::NONE;
         }
-        let written = samples(shape) * filter.output_type(sample_type).bytes() as f64;
-        Self::new(samples(shape) * filter_cost(filter, shape, sample_type), bytes(image) + written)
+        let (cost, result) = chain.filters().iter().fold((0.0, sample_type), |(cost, input), &filter| {
+            (cost + filter_cost(filter, shape, input), filter.output_type(input))
+        });
+        Self::new(samples(shape) * cost, bytes(image) + samples(shape) * result.bytes() as f64)
     }
 
     /// Whether a GPU that has yet to be started would finish first.
@@ -166,6 +168,13 @@ fn filter_cost(filter: Filter, shape: Shape, sample_type: SampleType) -> f64 {
         Kind::Variance => 4.0 * of_runs,
         Kind::Median => bytes * (2.0 + 0.11 * filled * rows * sides.x),
         Kind::Gaussian => 0.055 * (sides.x + sides.y + sides.z),
+        Kind::Opening | Kind::Closing | Kind::TopHat => {
+            2.0 * filter_cost(Filter::minimum(filter.radii()), shape, sample_type)
+        }
+        Kind::DifferenceOfGaussians => [filter.radii(), filter.second_sigmas()]
+            .map(|sigmas| filter_cost(Filter::gaussian(sigmas), shape, sample_type))
+            .iter()
+            .sum(),
     }
 }
 

@@ -74,6 +74,23 @@ impl Sink for Noise {
     }
 }
 
+/// A sink of `f32` that keeps nothing.
+struct Floats(Shape);
+
+impl Sink for Floats {
+    fn shape(&self) -> Shape {
+        self.0
+    }
+
+    fn sample_type(&self) -> SampleType {
+        SampleType::F32
+    }
+
+    fn write(&mut self, _: &Region, _: &[u8]) -> Result<()> {
+        Ok(())
+    }
+}
+
 #[test]
 fn jobs_on_far_more_data_stay_within_the_bound() {
     const LIMIT: usize = 64 << 20;
@@ -100,6 +117,11 @@ fn jobs_on_far_more_data_stay_within_the_bound() {
 
     let mut filterer = Filterer::new(engine, Filter::minimum(Xyz::all(1.0)), Default::default()).unwrap();
     bounded("filtering", || filterer.apply_to_file(&Noise(tile, 0), &mut Noise(tile, 0), |_| ()));
+
+    let chain =
+        Filter::top_hat(Xyz::all(1.0)).then(Filter::difference_of_gaussians(Xyz::all(0.3), Xyz::all(0.5)));
+    let mut filterer = Filterer::new(engine, chain, Default::default()).unwrap();
+    bounded("a chain", || filterer.apply_to_file(&Noise(tile, 0), &mut Floats(tile), |_| ()));
 
     let movie = Noise(Shape { t: 150, ..Shape::of([512, 512, 1]) }, 0);
     let drift =

@@ -24,6 +24,7 @@ mod size;
 mod spectra;
 mod translate;
 mod vectors;
+mod voxelwise;
 mod warp;
 mod weights;
 mod window;

@@ -99,9 +99,9 @@ pub enum Error {
     },
 
     /// A filter's radius or sigma is out of range.
-    #[error("the {what} along {axis} is {value} voxels; give one from 0 to {most}")]
+    #[error("the {what} along {axis} is {value} voxels; give one from 0 to {most}{}", in_plane.map_or(String::new(), |most| format!(", or to {most} with a radius of 0 along z")))]
     FilterSize {
-        /// `radius` or `sigma`.
+        /// `radius`, `sigma` or `sigma2`.
         what: &'static str,
         /// `x`, `y` or `z`.
         axis: char,
@@ -109,6 +109,8 @@ pub enum Error {
         value: f32,
         /// The largest that is allowed.
         most: f32,
+        /// The largest that would be if z were left out, where that is more.
+        in_plane: Option<f32>,
     },
 
     /// An output has another pixel type than the result.

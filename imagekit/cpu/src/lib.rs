@@ -15,7 +15,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 pub use correlate::{Standardised, high_peaks};
 use imagekit_core::engine::{
     Backend, Batching, BlockFilter, Copier, Correlator, Deformation, Filter, Overlay, PatchSums, Patches,
-    Precision, Resampling, Store,
+    Precision, Resampling, Store, Voxelwise,
 };
 use imagekit_core::executor::{Bytes, check_cancelled, zeros};
 use imagekit_core::image::Buffer;
@@ -35,6 +35,10 @@ impl Backend for Cpu {
 
     fn filter(&self, filter: Filter, sample_type: SampleType) -> Result<Box<dyn BlockFilter>> {
         Ok(Box::new(filter::CpuFilter { filter, sample_type }))
+    }
+
+    fn voxelwise(&self, operation: Voxelwise, sample_type: SampleType) -> Box<dyn BlockFilter> {
+        Box::new(filter::CpuVoxelwise { operation, sample_type })
     }
 
     fn resample(&self, source: &dyn Source, how: &Resampling, sink: &mut dyn Sink) -> Result<()> {

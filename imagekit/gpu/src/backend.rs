@@ -5,7 +5,7 @@ use cuda_driver::sys::Version;
 use cuda_driver::{Context, Stream};
 use imagekit_core::engine::{
     Backend, Batching, BlockFilter, Copier, Correlator, Deformation, Filter, Overlay, PatchSums, Patches,
-    Precision, Resampling, Store,
+    Precision, Resampling, Store, Voxelwise,
 };
 use imagekit_core::executor::BufferPool;
 use imagekit_core::{Error, Result, SampleType, Shape, Sink, Size, Source};
@@ -15,6 +15,7 @@ use crate::copier::StreamCopier;
 use crate::correlate::Worker;
 use crate::filter::GpuFilter;
 use crate::on_device::{Alias, OnDevice};
+use crate::voxelwise::GpuVoxelwise;
 
 /// The oldest compute capability that the kernels are compiled for.
 const OLDEST: (u32, u32) = (7, 5);
@@ -110,6 +111,10 @@ impl Backend for Gpu {
             SampleType::F32 => Box::new(GpuFilter::<f32>::new(self, filter, false)?),
             _ => Box::new(GpuFilter::<u16>::new(self, filter, sample_type == SampleType::I16)?),
         })
+    }
+
+    fn voxelwise(&self, operation: Voxelwise, sample_type: SampleType) -> Box<dyn BlockFilter> {
+        Box::new(GpuVoxelwise::new(self, operation, sample_type))
     }
 
     fn resample(&self, source: &dyn Source, how: &Resampling, sink: &mut dyn Sink) -> Result<()> {

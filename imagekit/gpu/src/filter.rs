@@ -37,6 +37,7 @@ impl<P: Voxel> GpuFilter<P> {
             Kind::Median => statistic(Statistic::Median),
             Kind::Variance => statistic(Statistic::Variance),
             Kind::Gaussian => kernels::Gaussian::new(radii).map(kernels::Filter::Gaussian),
+            kind => unreachable!("the {kind} is made of other filters"),
         };
         let (kernels, stream) = (Arc::clone(&gpu.kernels), gpu.stream().clone());
         let plan = kernels.plan_filter(&stream, &spec?)?;
@@ -44,7 +45,7 @@ impl<P: Voxel> GpuFilter<P> {
     }
 }
 
-fn for_kernels(block: &Block) -> kernels::Block {
+pub(crate) fn for_kernels(block: &Block) -> kernels::Block {
     kernels::Block { size: block.size, rows: block.rows.clone(), planes: block.planes.clone() }
 }
 

@@ -10,6 +10,7 @@ pub mod image4d;
 mod images;
 mod on_device;
 mod resample;
+mod voxelwise;
 
 pub use backend::Gpu;
 pub use cuda_driver;

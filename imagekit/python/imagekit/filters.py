@@ -1,14 +1,15 @@
-"""ImageJ's 3D filters, with ImageJ's values.
+"""ImageJ's 3D filters, with ImageJ's values, and those that are made of them.
 
 Each takes an array of NumPy, CuPy, PyTorch, JAX or Dask, and gives one of the same kind; a `File` gives NumPy's.
 Channels and time points are filtered apart. Integers keep their type and round half up, as in ImageJ, where
-scikit-image gives floats. But for the Gaussian, voxels beyond the image are left out.
+scikit-image gives floats. But for the Gaussians, voxels beyond the image are left out.
 
 Parameters
 ----------
-radius, sigma
+radius, sigma, sigma2
     In voxels: one number for every axis in space, or one for each in the array's order, such as ``(z, y, x)``.
-    0 leaves an axis out. Radii go up to 32, and sigmas to 64.
+    0 leaves an axis out. Radii go up to 32, and sigmas to 64. With z left out, those of the minimum, the maximum, the
+    opening, the closing and the top-hat go up to 128.
 footprint
     ``"ellipsoid"``, as in ImageJ, or ``"box"``.
 spacing
@@ -23,7 +24,8 @@ device
 """
 
 import functools
-from typing import Any, Literal, TypeAlias, TypedDict, Unpack
+from collections.abc import Iterable
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,19 +34,20 @@ from _imagekit import native
 
 from . import _axes
 from ._cluster import in_task, of_caller
+from ._filter_steps import Footprint, Spec, Step, spec_of
 from ._jobs import Settings, job
 from ._lazy import LazyImage
 from ._libraries import is_dask, library_of
 from ._named_axes import labelled
-from ._operands import Operand, as_array, axes_of
-from ._results import check_out, result_of, result_type
+from ._operands import Operand, as_array, axes_of, working_type
+from ._results import check_out, result_of
 from ._vectors import Vector, along_xyz
 from ._warnings import warn
 
-__all__ = ["gaussian", "maximum", "mean", "median", "minimum", "variance"]
+__all__ = ["Step", "chain", "closing", "difference_of_gaussians", "gaussian", "maximum", "mean", "median", "minimum", "opening", "top_hat", "variance"]
 
-Footprint: TypeAlias = Literal["ellipsoid", "box"]
-_Spec: TypeAlias = tuple[str, tuple[float, ...], str]
+# The filters whose every result is a voxel of the image.
+_SELECTING = ("minimum", "maximum", "opening", "closing")
 
 
 class Options(TypedDict, total=False):
@@ -65,7 +68,7 @@ def minimum(
     >>> imagekit.filters.minimum(np.array([[5, 3, 4, 9]], np.uint8), radius=1)
     array([[3, 3, 3, 4]], dtype=uint8)
     """
-    return _filter("minimum", image, radius, footprint, **options)
+    return chain(image, [Step("minimum", radius=radius, footprint=footprint)], **options)
 
 
 def maximum(
@@ -76,7 +79,7 @@ def maximum(
     >>> imagekit.filters.maximum(np.array([[False, False, True, False]]), radius=1)
     array([[False,  True,  True,  True]])
     """
-    return _filter("maximum", image, radius, footprint, **options)
+    return chain(image, [Step("maximum", radius=radius, footprint=footprint)], **options)
 
 
 def mean(
@@ -87,7 +90,7 @@ def mean(
     >>> imagekit.filters.mean(np.array([[0.0, 3.0, 6.0]]), radius=1)
     array([[1.5, 3. , 4.5]])
     """
-    return _filter("mean", image, radius, footprint, **options)
+    return chain(image, [Step("mean", radius=radius, footprint=footprint)], **options)
 
 
 def median(
@@ -100,7 +103,7 @@ def median(
     >>> int(imagekit.filters.median(stack, radius=(1, 2, 2)).max())
     100
     """
-    return _filter("median", image, radius, footprint, **options)
+    return chain(image, [Step("median", radius=radius, footprint=footprint)], **options)
 
 
 def variance(
@@ -111,7 +114,7 @@ def variance(
     >>> imagekit.filters.variance(np.array([[0, 2, 4]], np.uint8), radius=1)
     array([[2., 4., 2.]], dtype=float32)
     """
-    return _filter("variance", image, radius, footprint, **options)
+    return chain(image, [Step("variance", radius=radius, footprint=footprint)], **options)
 
 
 def gaussian(image: Any, sigma: float | Vector, **options: Unpack[Options]) -> Any:
@@ -121,14 +124,75 @@ def gaussian(image: Any, sigma: float | Vector, **options: Unpack[Options]) -> A
     >>> imagekit.filters.gaussian(stack, sigma=0.6, spacing=(1.0, 0.3, 0.3)).shape  # in µm
     (8, 32, 32)
     """
-    return _filter("gaussian", image, sigma, "ellipsoid", **options)
+    return chain(image, [Step("gaussian", sigma=sigma)], **options)
 
 
-def _filter(
-    kind: str,
+def opening(
+    image: Any, radius: float | Vector, *, footprint: Footprint = "ellipsoid", **options: Unpack[Options]
+) -> Any:
+    """The maximum of the minimum, which removes what is bright and too small to hold the footprint.
+
+    >>> imagekit.filters.opening(np.array([[1, 9, 1, 5, 5, 5]], np.uint8), radius=1)
+    array([[1, 1, 1, 5, 5, 5]], dtype=uint8)
+    """
+    return chain(image, [Step("opening", radius=radius, footprint=footprint)], **options)
+
+
+def closing(
+    image: Any, radius: float | Vector, *, footprint: Footprint = "ellipsoid", **options: Unpack[Options]
+) -> Any:
+    """The minimum of the maximum, which fills what is dark and too small to hold the footprint.
+
+    >>> imagekit.filters.closing(np.array([[True, False, True, False, False, False]]), radius=1)
+    array([[ True,  True,  True, False, False, False]])
+    """
+    return chain(image, [Step("closing", radius=radius, footprint=footprint)], **options)
+
+
+def top_hat(
+    image: Any, radius: float | Vector, *, footprint: Footprint = "ellipsoid", **options: Unpack[Options]
+) -> Any:
+    """The image less its opening: the white top-hat, which subtracts the background from narrower objects.
+
+    It is never negative, and stops at the greatest value of a signed type.
+
+    >>> imagekit.filters.top_hat(np.array([[1, 9, 1, 5, 5, 5]], np.uint8), radius=1)
+    array([[0, 8, 0, 0, 0, 0]], dtype=uint8)
+    """
+    return chain(image, [Step("top_hat", radius=radius, footprint=footprint)], **options)
+
+
+def difference_of_gaussians(
+    image: Any, sigma: float | Vector, sigma2: float | Vector | None = None, **options: Unpack[Options]
+) -> Any:
+    """The blur by `sigma` less that by `sigma2`, which by default is 1.6 times as large: a band-pass.
+
+    Neither is rounded to an integer. The result is float32, or float64 for that and for integers of 32 and 64 bits.
+
+    >>> spot = np.zeros((21, 21), np.uint8)
+    >>> spot[10, 10] = 200
+    >>> imagekit.filters.difference_of_gaussians(spot, 1, 2)[10, 10:14].round()
+    array([24., 12., -1., -2.], dtype=float32)
+    """
+    return chain(image, [Step("difference_of_gaussians", sigma=sigma, sigma2=sigma2)], **options)
+
+
+def chain(image: Any, steps: Iterable[Step], **options: Unpack[Options]) -> Any:
+    """Several filters, each of the last one's result, in one pass. The values are those of the single calls.
+
+    What lies between two steps stays on the device, and a Dask array exchanges its halos once.
+
+    >>> from imagekit.filters import Step
+    >>> row = np.array([[2, 2, 90, 2, 2, 7, 7, 2, 2, 2]], np.uint8)
+    >>> imagekit.filters.chain(row, [Step("median", radius=1), Step("top_hat", radius=2)])
+    array([[0, 0, 0, 0, 0, 5, 5, 0, 0, 0]], dtype=uint8)
+    """
+    return _chain(image, steps, **options)
+
+
+def _chain(
     image: Any,
-    size: float | Vector,
-    footprint: str,
+    steps: Iterable[Step],
     *,
     spacing: float | Vector | None = None,
     axes: str | None = None,
@@ -136,51 +200,64 @@ def _filter(
     out: NDArray[Any] | None = None,
     device: str | None = None,
 ) -> Any:
-    if not isinstance(footprint, str):
-        raise TypeError("footprint is 'ellipsoid' or 'box', and the radius gives its size")
     array = as_array(image)
     axes = axes_of(array, axes, channel_axis)
-    sizes: tuple[float, ...] = along_xyz(
-        "sigma" if kind == "gaussian" else "radius", size, _axes.spatial(axes)
-    )
-    if spacing is not None:
-        steps = along_xyz("spacing", spacing, _axes.spatial(axes), absent=1.0)
-        if not all(step > 0 for step in steps):
-            raise ValueError(f"spacing must be above 0, not {spacing!r}")
-        # Files store voxel sizes inexactly, and a radius of 2.9999 has other neighbours than 3.
-        sizes = tuple(round(size / step, 3) for size, step in zip(sizes, steps, strict=True))
-    spec, stored = (kind, sizes, footprint), library_of(array).type_name(array)
-    computes = kind in ("mean", "variance", "gaussian")
-    dtype = "float32" if kind == "variance" else result_type(stored, computes)
-    check_out(out, tuple(array.shape), dtype)
-    if is_dask(array) and out is None:
-        return labelled(_by_chunks(array, axes, spec, dtype, device), axes)
-    if isinstance(array, LazyImage) and array._has_assumed_axes and native.filter_reach(spec)[2]:
+    spatial = _axes.spatial(axes)
+    voxel = None if spacing is None else along_xyz("spacing", spacing, spatial, absent=1.0)
+    if voxel and not all(side > 0 for side in voxel):
+        raise ValueError(f"spacing must be above 0, not {spacing!r}")
+    is_plane = "Z" not in axes or array.shape[axes.index("Z")] == 1
+    specs = [spec_of(step, spatial, voxel, is_plane) for step in steps]
+    if isinstance(array, LazyImage) and array._has_assumed_axes and native.filter_reach(specs)[2]:
         warn(
             [
                 "the file does not name its axes, so its pages are mixed as slices; if they are not, open it with planes="
             ]
         )
-    operand = Operand.of(array, axes, computes)
-    written = "float32" if kind == "variance" else operand.dtype
-    with job(kind, operand.device(device)) as own:
-        fill = functools.partial(native.apply_filter, own, spec, operand.image)
-        return result_of(array, array.shape, axes, (written, dtype), fill, out)
+    stored = library_of(array).type_name(array)
+    dtype = functools.reduce(_result_type, specs, stored)
+    check_out(out, tuple(array.shape), dtype)
+    if is_dask(array) and out is None:
+        return labelled(_by_chunks(array, axes, specs, dtype, device), axes)
+    return _apply(array, axes, specs, out, device)
 
 
-def _by_chunks(array: Any, axes: str, spec: _Spec, dtype: str, device: str | None) -> Any:
-    reach = dict(zip("XYZ", native.filter_reach(spec), strict=True))
+def _computes(spec: Spec, stored: str) -> bool:
+    """Whether a filter makes values that its image's type may lack."""
+    if spec.name == "top_hat":
+        return stored != "bool"
+    return spec.name != "median" and spec.name not in _SELECTING
+
+
+def _result_type(stored: str, spec: Spec) -> str:
+    computes = _computes(spec, stored)
+    return native.filtered_type([spec], working_type(stored, computes)) if computes else stored
+
+
+def _apply(array: Any, axes: str, specs: list[Spec], out: NDArray[Any] | None, device: str | None) -> Any:
+    stored = library_of(array).type_name(array)
+    if specs[1:] and working_type(stored) != stored and not all(spec.name in _SELECTING for spec in specs):
+        # The engines lack this type, and the first result may have to be rounded to it.
+        return _apply(_apply(array, axes, specs[:1], None, device), axes, specs[1:], out, device)
+    operand = Operand.of(array, axes, any(_computes(spec, stored) for spec in specs))
+    types = native.filtered_type(specs, operand.dtype), functools.reduce(_result_type, specs, stored)
+    with job(", ".join(spec.name for spec in specs), operand.device(device)) as own:
+        fill = functools.partial(native.apply_filter, own, specs, operand.image)
+        return result_of(array, array.shape, axes, types, fill, out)
+
+
+def _by_chunks(array: Any, axes: str, specs: list[Spec], dtype: str, device: str | None) -> Any:
+    reach = dict(zip("XYZ", native.filter_reach(specs), strict=True))
     depth = {
         number: min(reach.get(axis, 0), side) if count > 1 else 0
         for number, (axis, side, count) in enumerate(zip(axes, array.shape, array.numblocks, strict=True))
     }
-    work = functools.partial(_of_chunk, axes=axes, spec=spec, caller=of_caller(device))
+    work = functools.partial(_of_chunk, axes=axes, specs=specs, caller=of_caller(device))
     return array.map_overlap(
         work, depth, boundary="none", dtype=np.dtype(dtype), meta=array._meta.astype(dtype)
     )
 
 
-def _of_chunk(chunk: Any, axes: str, spec: _Spec, caller: Settings) -> Any:
-    by_axis = dict(zip("XYZ", spec[1], strict=True))
+def _of_chunk(chunk: Any, axes: str, specs: list[Spec], caller: Settings) -> Any:
     with in_task(caller):
-        return _filter(spec[0], chunk, [by_axis[axis] for axis in _axes.spatial(axes)], spec[2], axes=axes)
+        return _apply(as_array(chunk), axes, specs, None, None)

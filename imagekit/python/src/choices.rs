@@ -48,7 +48,8 @@ choices! {
     Interpolation as "order" { "0" => Nearest, "1" => Linear, "3" => Cubic }
     Kind as "the filter" {
         "minimum" => Minimum, "maximum" => Maximum, "mean" => Mean, "median" => Median, "variance" => Variance,
-        "gaussian" => Gaussian
+        "gaussian" => Gaussian, "opening" => Opening, "closing" => Closing, "top_hat" => TopHat,
+        "difference_of_gaussians" => DifferenceOfGaussians
     }
     Method as "method" { "robust" => Robust, "fast" => Fast }
     Model as "model" { "translation" => Translation, "rigid" => Rigid, "similarity" => Similarity, "affine" => Affine }

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use imagekit::cluster::Worker;
 use imagekit::command::Device;
-use imagekit::filter::{self, Filter, Filterer};
+use imagekit::filter::{self, Chain, Filterer};
 use imagekit::register::{self, Registrar};
 use imagekit::{Engine, Executor, Result, Workload};
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
@@ -56,7 +56,7 @@ pub struct Runner {
 pub struct Kept {
     device: Device,
     registrar: Option<((Device, register::Options), Registrar)>,
-    filterer: Option<((Device, Filter), Filterer)>,
+    filterer: Option<((Device, Chain), Filterer)>,
     worker: Option<(Device, Worker)>,
 }
 
@@ -79,9 +79,9 @@ impl Kept {
         })
     }
 
-    pub fn filterer(&mut self, filter: Filter) -> Result<&mut Filterer> {
-        reused(&mut self.filterer, (self.device, filter), |&(device, filter)| {
-            Filterer::new(&process::engine(device)?, filter, filter::Options::new())
+    pub fn filterer(&mut self, chain: Chain) -> Result<&mut Filterer> {
+        reused(&mut self.filterer, (self.device, chain), |(device, chain)| {
+            Filterer::new(&process::engine(*device)?, chain.clone(), filter::Options::new())
         })
     }
 

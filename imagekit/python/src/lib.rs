@@ -45,7 +45,7 @@ mod native {
         device::{DeviceArray, stream},
         drift::{drift_bounds, drift_from_csv, drift_to_csv, line_offset, track},
         files::{open_file, write},
-        filter::{apply_filter, filter_reach},
+        filter::{apply_filter, filter_reach, filtered_type},
         image::Image,
         image4d::Image4d,
         job::check_device,

@@ -78,7 +78,7 @@ def assert_same_store(found, expected):
         np.testing.assert_array_equal(found[level], expected[level], strict=True)
 
 
-@pytest.mark.parametrize("name", ["minimum", "mean", "median", "variance", "gaussian"])
+@pytest.mark.parametrize("name", ["minimum", "mean", "median", "variance", "gaussian", "top_hat", "difference_of_gaussians"])
 @pytest.mark.parametrize("dtype", [np.uint16, np.float32])
 def test_filters_have_halos(name, dtype):
     image, filter = (
@@ -88,6 +88,16 @@ def test_filters_have_halos(name, dtype):
     found = filter(da.from_array(image, (1, 2, 11, 17)), (3, 1, 2.5), axes="CZYX")
     expected = filter(image, (3, 1, 2.5), axes="CZYX")
     assert isinstance(found, da.Array) and found.dtype == expected.dtype
+    np.testing.assert_array_equal(found.compute(), expected, strict=True)
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint16])
+def test_a_chain_has_the_halos_of_all_its_steps(dtype):
+    filters, stack = imagekit.filters, np.random.default_rng(0).integers(0, 3, (9, 30, 40)).astype(dtype)
+    steps = [filters.Step("median", radius=1), filters.Step("closing", radius=(0, 2, 1)), filters.Step("variance", radius=1)]
+    expected = filters.variance(filters.closing(filters.median(stack, 1), (0, 2, 1)), 1)
+    found = filters.chain(da.from_array(stack, (3, 11, 17)), steps)
+    assert found.dtype == expected.dtype
     np.testing.assert_array_equal(found.compute(), expected, strict=True)
 
 

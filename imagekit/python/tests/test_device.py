@@ -44,6 +44,13 @@ def test_a_filter_stays_on_the_device_and_names_its_stream():
     assert len(given.streams) == 1 and given.streams[0] > 2
 
 
+def test_a_chain_stays_on_the_device():
+    steps = [imagekit.filters.Step(name, radius=1, footprint="box") for name in ("closing", "top_hat")]
+    found, box = imagekit.filters.chain(on_gpu(PIXELS), steps, axes="CZYX"), (1, 3, 3, 3)
+    assert isinstance(found, imagekit.DeviceArray)
+    np.testing.assert_array_equal(on_host(found), ndimage.white_tophat(ndimage.grey_closing(PIXELS, box), box))
+
+
 @pytest.mark.parametrize("device", [None, "cpu"])
 def test_each_channel_and_frame_is_resampled(device):
     found = imagekit.shift(on_gpu(PIXELS), (1, -2), axes="CTYX", device=device)

@@ -3,6 +3,8 @@ import tracemalloc
 import numpy as np
 import pytest
 from scipy import ndimage
+from skimage import morphology
+from skimage.filters import difference_of_gaussians
 
 import imagekit
 from imagekit import filters
@@ -28,10 +30,9 @@ def around(image, footprint, reduce):
     ],
 )
 def test_radii_follow_the_axes(name, reduce):
-    z, y, x = np.ogrid[-1:2, -2:3, -3:4]
-    ellipsoid, stack = z**2 + (y / 2) ** 2 + (x / 3) ** 2 <= 1, STACK[:4, :8, :10].astype(np.float64)
+    stack = STACK[:4, :8, :10].astype(np.float64)
     found = getattr(filters, name)(stack, (1, 2, 3))
-    np.testing.assert_allclose(found, around(stack, ellipsoid, reduce), rtol=1e-5)
+    np.testing.assert_allclose(found, around(stack, ellipsoid(1, 2, 3), reduce), rtol=1e-5)
     np.testing.assert_array_equal(found, getattr(filters, name)(stack, imagekit.Xyz(x=3.0, y=2.0, z=1.0)))
 
 
@@ -40,6 +41,79 @@ def test_a_gaussian_in_micrometres_is_scipys():
     np.testing.assert_allclose(
         found, ndimage.gaussian_filter(STACK.astype(float), (0.5, 2, 1.5), mode="nearest"), rtol=1e-5
     )
+
+
+def ellipsoid(*radii):
+    offsets = np.ogrid[tuple(slice(-radius, radius + 1) for radius in radii)]
+    return sum((offset / radius) ** 2 for offset, radius in zip(offsets, radii, strict=True)) <= 1
+
+
+@pytest.mark.parametrize("device", ["cpu", "gpu"])
+@pytest.mark.parametrize("dtype", ["?", "u1", "i2", "u2", "f4", "i8"])
+@pytest.mark.parametrize(
+    "name, reference",
+    [("opening", morphology.opening), ("closing", morphology.closing), ("top_hat", morphology.white_tophat)],
+)
+def test_morphology_is_scikit_images(name, reference, dtype, device):
+    stack = (STACK > 10 if dtype == "?" else STACK - 50 * (dtype[0] != "u")).astype(dtype)
+    found = getattr(filters, name)(stack, (1, 2, 3), device=device)
+    np.testing.assert_array_equal(found, reference(stack, ellipsoid(1, 2, 3), mode="ignore"), strict=True)
+
+
+def test_a_top_hat_of_int8_widens():
+    found = filters.top_hat(np.array([[-128, 127, -128]], np.int8), 1)
+    np.testing.assert_array_equal(found, np.array([[0, 255, 0]], np.int16), strict=True)
+
+
+def test_a_radius_of_128_works_in_a_plane():
+    plane = np.random.default_rng(0).integers(0, 60000, (1, 300, 310), np.uint16)
+    found = filters.top_hat(plane, 128, footprint="box", device="cpu")
+    np.testing.assert_array_equal(found, ndimage.white_tophat(plane, (1, 257, 257), mode="nearest"))
+    with pytest.raises(ValueError, match="to 128 with a radius of 0 along z"):
+        filters.top_hat(STACK, 128)
+
+
+@pytest.mark.parametrize("device", ["cpu", "gpu"])
+@pytest.mark.parametrize("dtype, result", [("u1", "f4"), ("i2", "f4"), ("f2", "f4"), ("i4", "f8"), ("f8", "f8")])
+def test_a_difference_of_gaussians_is_scikit_images(dtype, result, device):
+    for sigmas in [((0.5, 1, 1.5), (1, 2, 2)), (1, None)]:
+        found = filters.difference_of_gaussians(STACK.astype(dtype), *sigmas, device=device)
+        assert found.dtype == result
+        np.testing.assert_allclose(found, difference_of_gaussians(STACK.astype(float), *sigmas), atol=5e-5)
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "u2", "i4", "f2", "f4"])
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [("median", {"radius": 1}), ("gaussian", {"sigma": 1}), ("top_hat", {"radius": 2, "footprint": "box"})],
+        [("opening", {"radius": 1}), ("closing", {"radius": (0, 1, 2)})],
+        [("difference_of_gaussians", {"sigma": 1, "sigma2": 2}), ("variance", {"radius": 1})],
+    ],
+)
+def test_a_chain_has_the_values_of_its_steps(steps, dtype):
+    expected = stack = (STACK > 50 if dtype == "?" else STACK / 0.9).astype(dtype)
+    for name, size in steps:
+        expected = getattr(filters, name)(expected, **size, spacing=(1, 0.8, 0.8), device="cpu")
+    chain = [filters.Step(name, **size) for name, size in steps]
+    found = filters.chain(stack, chain, spacing=(1, 0.8, 0.8), device="cpu")
+    np.testing.assert_array_equal(found, expected, strict=True)
+
+
+@pytest.mark.parametrize(
+    "steps, error, words",
+    [
+        (list, ValueError, "at least one step"),
+        (lambda: [("median", 1)], TypeError, "filters.Step"),
+        (lambda: [filters.Step("mode", radius=1)], ValueError, "'top_hat'"),
+        (lambda: [filters.Step("median")], TypeError, "needs a radius"),
+        (lambda: [filters.Step("gaussian", radius=1)], TypeError, "takes sigma, not radius"),
+        (lambda: [filters.Step("difference_of_gaussians", sigma=1, sigma2=65)], ValueError, "sigma2 along x"),
+    ],
+)
+def test_a_bad_chain_raises(steps, error, words):
+    with pytest.raises(error, match=words):
+        filters.chain(STACK, steps())
 
 
 @pytest.mark.parametrize(

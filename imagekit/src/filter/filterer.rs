@@ -5,18 +5,19 @@ use imagekit_core::executor::{self, array_of_zeros, check_cancelled, pipeline};
 use imagekit_core::ndarray::{Array, AsArray};
 
 use super::plan::{Job, Piece, Plan, Planner};
-use super::{Filter, Options};
+use super::steps::Steps;
+use super::{Chain, Options};
 use crate::{
     Crop, Engine, Error, Image, Output, Rank, Region, Result, Sample, SampleType, Shape, Sink, Source,
 };
 
-/// Applies one filter to images of any size. It holds kernels and buffers, so keep it for repeated work.
+/// Applies a [filter](super::Filter) or a [`Chain`] of them to images of any size. It holds kernels and buffers, so keep it for repeated work.
 ///
 /// An image that does not fit the [memory limit](Options::memory_limit) goes through in slabs with halos, with
 /// the same result to the last bit. While one slab is computed, the next is read and the last written.
 pub struct Filterer {
     engine: Engine,
-    filter: Filter,
+    filter: Chain,
     options: Options,
     ready: Option<Ready>,
 }
@@ -25,7 +26,7 @@ pub struct Filterer {
 struct Ready {
     sample_type: SampleType,
     engine: Engine,
-    filter: Box<dyn BlockFilter>,
+    filter: Steps,
     /// For inputs, and for results.
     copiers: [Box<dyn Copier>; 2],
     stores: [Vec<Box<dyn Store>>; 2],
@@ -39,26 +40,27 @@ impl Filterer {
     ///
     /// # Errors
     /// If a radius or a sigma is out of range.
-    pub fn new(engine: &Engine, filter: Filter, options: Options) -> Result<Self> {
+    pub fn new(engine: &Engine, filter: impl Into<Chain>, options: Options) -> Result<Self> {
+        let filter = filter.into();
         filter.check().map(|()| Self { engine: engine.clone(), filter, options, ready: None })
     }
 
     /// What it computes.
-    pub fn filter(&self) -> Filter {
-        self.filter
+    pub fn filter(&self) -> &Chain {
+        &self.filter
     }
 
     /// Filters an array, or a view with any strides, indexed `[y, x]` or `[z, y, x]`, into a new array.
     ///
     /// # Errors
-    /// As [`apply_into`](Self::apply_into), which is the one to use for a variance of other types than `f32`.
+    /// As [`apply_into`](Self::apply_into), which is the one to use where the result has [another type](Chain::output_type).
     pub fn apply<'a, P: Sample, D: Rank>(&mut self, image: impl AsArray<'a, P, D>) -> Result<Array<P, D>> {
         let image = image.into();
         let mut out = array_of_zeros(image.raw_dim())?;
         self.apply_into(image, &mut out).map(|()| out)
     }
 
-    /// Filters an image into an output of the same size and type; for the variance the output is `f32`.
+    /// Filters an image into an output of the same size, and of the [result's type](Chain::output_type).
     ///
     /// Each may be on the host or on a device. Work on an output in device memory is only queued, and whatever
     /// uses that memory next, on any stream, comes after it.
@@ -74,7 +76,7 @@ impl Filterer {
         let (size, found) = (image.source().size(), Q::SAMPLE_TYPE);
         let mut sink = out.into().into_sink(size)?;
         if found != needed {
-            let what = format!("the {} of {}", self.filter.kind(), P::SAMPLE_TYPE.rust_name());
+            let what = format!("the {} of {}", self.filter, P::SAMPLE_TYPE.rust_name());
             return Err(Error::WrongType { what, method: "apply_into", found, needed });
         }
         Error::check_size("the output", sink.shape().size(), size)?;
@@ -82,7 +84,7 @@ impl Filterer {
     }
 
     /// Filters each channel and time point of a file or any other source, of any size, into a sink that is made for
-    /// [`Filter::output_metadata`]. `progress` is told the fraction that is written, from 0 to 1, after each slab.
+    /// [`Chain::output_metadata`]. `progress` is told the fraction that is written, from 0 to 1, after each slab.
     ///
     /// # Errors
     /// If the image is empty, the sink has another shape or type, either fails, the memory limit is too low for the
@@ -110,7 +112,7 @@ impl Filterer {
         }
         let ready = match self.ready.take().filter(|ready| ready.sample_type == input) {
             Some(ready) => self.ready.insert(ready),
-            None => self.ready.insert(Ready::new(self.engine.for_filtering(input), self.filter, input)?),
+            None => self.ready.insert(Ready::new(self.engine.for_filtering(input), &self.filter, input)?),
         };
         let backend = ready.engine.backend();
         let job = Job {
@@ -144,10 +146,10 @@ impl Filterer {
 }
 
 impl Ready {
-    fn new(engine: Engine, filter: Filter, sample_type: SampleType) -> Result<Self> {
+    fn new(engine: Engine, chain: &Chain, sample_type: SampleType) -> Result<Self> {
         let backend = engine.backend();
         let (filter, copiers) =
-            (backend.filter(filter, sample_type)?, [backend.copier()?, backend.copier()?]);
+            (Steps::new(&engine, chain, sample_type)?, [backend.copier()?, backend.copier()?]);
         Ok(Self { sample_type, engine, filter, copiers, stores: Default::default(), plan: None, taken: 0 })
     }
 
@@ -160,7 +162,11 @@ impl Ready {
     ) -> Result<()> {
         let Self { engine, filter, copiers: [inward, outward], stores, plan: last, .. } = self;
         let (Job { input, output, .. }, is_new) = (plan.job, last.replace(plan) != Some(plan));
+        if is_new {
+            filter.release()?;
+        }
         if plan.is_direct {
+            filter.reserve(&plan.largest_block())?;
             return plan.pieces().try_for_each(|piece| {
                 filter.run(
                     &piece.block(),
@@ -182,6 +188,7 @@ impl Ready {
                 }
             }
         }
+        filter.reserve(&plan.largest_block())?;
         let ([inputs, results], whole) = (stores, plan.job.shape.whole());
         // Any other end may want threads of its own.
         let is_in_memory = source.packed(&whole).is_some() && sink.packed(&whole).is_some();

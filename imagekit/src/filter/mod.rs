@@ -1,6 +1,7 @@
-//! ImageJ's 3D filters: minimum, maximum, mean, median, variance and Gaussian.
+//! ImageJ's 3D filters: minimum, maximum, mean, median, variance and Gaussian; and the opening, closing, top-hat
+//! and difference of Gaussians that are made of them.
 //!
-//! A [`Filter`] says what to compute. A [`Filterer`] computes it on an engine, for arrays, device memory and
+//! A [`Filter`] or a [`Chain`] of them says what to compute. A [`Filterer`] computes it on an engine, for arrays, device memory and
 //! files of any size.
 //!
 //! ```
@@ -20,9 +21,12 @@
 mod filterer;
 mod options;
 mod plan;
+mod steps;
 
 pub use filterer::Filterer;
-pub use imagekit_core::engine::{Filter, Kind, MAX_RADIUS, MAX_SIGMA, Neighbourhood};
+pub use imagekit_core::engine::{
+    Chain, Filter, Kind, MAX_PLANAR_RADIUS, MAX_RADIUS, MAX_SIGMA, Neighbourhood,
+};
 pub use options::Options;
 
 pub use crate::Output;

@@ -207,7 +207,8 @@ impl Plan {
         let side = |axis: usize| self.core[axis] + (counts[axis] - 1).min(2) * self.reach[axis];
         let size = [0, 1, 2].map(|axis| side(axis).min(self.job.shape.size()[axis]));
         let core = |axis: usize| {
-            let start = self.reach[axis].min(size[axis] - self.core[axis]);
+            // In the middle, it has the most within any distance of it.
+            let start = (size[axis] - self.core[axis]) / 2;
             start..start + self.core[axis]
         };
         Block { size, rows: core(1), planes: core(2) }

@@ -42,6 +42,14 @@ fn every_filter_runs_on_the_cpu_and_on_what_auto_takes() {
         ("median --radius 1.5 --memory-limit 0.5G", Case::new(Kind::Median, [1.5; 3])),
         ("variance --radius 1 --device cpu", Case::new(Kind::Variance, [1.0; 3])),
         ("gaussian --sigma 1,1,0.5 --device cpu", Case::new(Kind::Gaussian, [1.0, 1.0, 0.5])),
+        ("open --radius 1 --box --device cpu", Case { kind: Kind::Opening, radii: [1.0; 3], is_box: true }),
+        ("close --radius 2,1,0 --device cpu", Case::new(Kind::Closing, [2.0, 1.0, 0.0])),
+        ("top-hat --radius 2", Case::new(Kind::TopHat, [2.0; 3])),
+        ("dog --sigma 0.5 --device cpu", Case::new(Kind::DifferenceOfGaussians, [0.5; 3])),
+        (
+            "dog --sigma 0.325,0,0 --sigma2 0.52,0,0 --unit um",
+            Case::new(Kind::DifferenceOfGaussians, [1.0, 0.0, 0.0]),
+        ),
     ] {
         let arguments = format!("filter {arguments} in.tif out.tif --overwrite");
         assert_ends(IMAGEKIT.command(folder.path(), &arguments).output().unwrap(), 0, "");
@@ -81,6 +89,39 @@ fn radii_in_micrometres_follow_the_calibration() {
 }
 
 #[test]
+fn then_writes_the_file_that_single_commands_do() {
+    let (folder, _) = folder_with_input();
+    let command = |arguments: &str| {
+        IMAGEKIT.command(folder.path(), &format!("--device cpu filter {arguments} --unit um"))
+    };
+    let steps = ["median --radius 0.5,0.5,0", "top-hat --radius 1.3 --box", "dog --sigma 0.4 --sigma2 1"];
+    for (step, files) in steps.iter().zip(["in.tif 1.tif", "1.tif 2.tif", "2.tif 3.tif"]) {
+        assert_ends(command(&format!("{step} {files}")).output().unwrap(), 0, "");
+    }
+    let mut chain = command(&format!("{} in.tif out.tif", steps[0]));
+    assert_ends(
+        chain.args(["--then", steps[1], "--then", steps[2]]).output().unwrap(),
+        0,
+        "the radius is 4,4,1",
+    );
+    let [found, expected] = ["out.tif", "3.tif"].map(|name| fs::read(folder.path().join(name)).unwrap());
+    assert!(found == expected);
+
+    for (step, status, words) in [
+        ("", 2, "expected one of min, max,"),
+        ("mode --radius 1", 2, "expected one of min, max,"),
+        ("median", 2, "--radius <X[,Y,Z]>; put a filter and its size in quotes"),
+        ("median --radius 1 --overwrite", 2, "other options outside"),
+        ("median --radius 1,1", 2, "give X,Y,0"),
+        ("median --radius 13", 2, "the radius along x is 40 voxels"),
+        ("max --radius 1", 0, "warning: in the maximum, the radius along z is 0.769 voxels"),
+    ] {
+        let mut chain = command("min in.tif other.tif --radius 1.3");
+        assert_ends(chain.args(["--then", step]).output().unwrap(), status, words);
+    }
+}
+
+#[test]
 fn wrong_usage_exits_2() {
     let (folder, _) = folder_with_input();
     for (arguments, words) in [
@@ -98,6 +139,9 @@ fn wrong_usage_exits_2() {
         ("mean --radius 2,5", "write 2.5"),
         ("mean --radius 1,1,33 --device gpu:99", "along z is 33 voxels; give a --radius of at most 32"),
         ("gaussian --sigma 65", "--sigma of at most 64"),
+        ("top-hat --radius 50", "at most 32 voxels, or of at most 128 as X,Y,0"),
+        ("open --radius 129,1,0", "--radius of at most 128"),
+        ("dog --sigma 1 --sigma2 65", "--sigma2 of at most 64"),
         ("mean --radius nan", "0 or more"),
         ("mean --radius 1 --memory-limit 500", "as in 500M"),
     ] {
@@ -184,6 +228,9 @@ fn an_axis_that_is_asked_for_and_left_out_is_named() {
         ("mean in.tif --radius 1 --unit um", &["along z is 0.769 voxels, so z is not filtered"]),
         ("variance plane.tif --radius 0,0,2", &["z=1, so the radius along z has no effect", "0 everywhere"]),
         ("gaussian in.tif --sigma 1,0.5,0.1", &["z is hardly filtered"]),
+        ("dog in.tif --sigma 1 --sigma2 1", &["the two sigmas are equal"]),
+        ("dog in.tif --sigma 0 --sigma2 1", &[]),
+        ("top-hat plane.tif --radius 128", &[]),
         ("mean in.tif --radius 1,1,0", &[]),
         ("mean plane.tif --radius 1", &[]),
     ] {

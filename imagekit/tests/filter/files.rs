@@ -14,7 +14,7 @@ use tempfile::tempdir;
 
 use crate::model::assert_filtered;
 use crate::stacks::{Values, stack};
-use crate::{Case, KINDS, engines, in_little_memory};
+use crate::{COMPOUNDS, Case, KINDS, engines, in_little_memory};
 
 /// Writes a calibrated image of noise.
 pub fn write_noise<T: Sample>(
@@ -42,7 +42,7 @@ pub fn write_noise<T: Sample>(
 #[track_caller]
 pub fn assert_file_filtered(case: Case, input: &ImageFile, output: &Path) {
     let (output, shape) = (ImageFile::open(output).unwrap(), input.shape());
-    let sample_type = if case.kind == Kind::Variance { SampleType::F32 } else { input.sample_type() };
+    let sample_type = if case.gives_floats() { SampleType::F32 } else { input.sample_type() };
     assert_eq!((output.shape(), output.sample_type()), (shape, sample_type));
     for PlaneIndex { t, c, .. } in shape.planes().filter(|plane| plane.z == 0) {
         let [stack, found] =
@@ -86,6 +86,32 @@ fn each_channel_and_time_point_is_filtered_alone_and_the_metadata_kept() {
             let mut calibration = input.calibration().clone();
             calibration.values.take_if(|_| kind == Kind::Variance);
             assert_eq!(ImageFile::open(path("out.tif")).unwrap().calibration(), &calibration);
+        }
+    }
+}
+
+#[test]
+fn a_difference_keeps_the_slope_of_a_calibration_and_not_its_offset() {
+    let (folder, shape) = (tempdir().unwrap(), Shape { t: 1, z: 3, c: 2, y: 5, x: 6 });
+    let path = |name| folder.path().join(name);
+    let scaled = write_noise(&path("scaled.tif"), shape, ColorModel::Channels, |noise| noise);
+    let mut metadata = scaled.metadata().clone();
+    metadata.calibration.values =
+        Some(ValueScale { offset: -32768.0, slope: 1.0, unit: "Gray Value".into() });
+    let mut writer = ImageWriter::create(path("signed.tif"), &metadata, WriteOptions::new()).unwrap();
+    imagekit::copy(&scaled, &mut writer, drop).unwrap();
+    writer.finish().unwrap();
+    let signed = ImageFile::open(path("signed.tif")).unwrap();
+    for kind in COMPOUNDS {
+        let lines = match kind {
+            Kind::Opening | Kind::Closing => [[3.0, 2.0], [-32768.0, 1.0]],
+            _ => [[0.0, 2.0], [0.0, 1.0]],
+        };
+        for (input, line) in [&scaled, &signed].into_iter().zip(lines) {
+            let case = Case::new(kind, [1.0; 3]);
+            filter(case, &Engine::cpu(), Options::new(), input, &path("out.tif")).unwrap();
+            assert_file_filtered(case, input, &path("out.tif"));
+            assert_eq!(ImageFile::open(path("out.tif")).unwrap().calibration().value_line(), line);
         }
     }
 }

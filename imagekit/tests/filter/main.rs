@@ -1,5 +1,6 @@
 //! The 3D filters on both engines, against a brute-force model.
 
+mod chains;
 #[cfg(feature = "cli")]
 mod command;
 #[cfg(feature = "io")]
@@ -18,6 +19,8 @@ use imagekit::{Engine, Error, Result, Sample, Xyz};
 
 const KINDS: [Kind; 6] =
     [Kind::Minimum, Kind::Maximum, Kind::Mean, Kind::Median, Kind::Variance, Kind::Gaussian];
+/// The filters that are made of those.
+const COMPOUNDS: [Kind; 4] = [Kind::Opening, Kind::Closing, Kind::TopHat, Kind::DifferenceOfGaussians];
 
 fn gpu() -> Engine {
     // One for all tests, so that the kernels are compiled once.
@@ -43,11 +46,17 @@ impl Case {
         Self { kind, radii, is_box: false }
     }
 
-    fn filterer(self, engine: &Engine, options: Options) -> Filterer {
+    fn gives_floats(self) -> bool {
+        matches!(self.kind, Kind::Variance | Kind::DifferenceOfGaussians)
+    }
+
+    fn filter(self) -> Filter {
         let neighbourhood = if self.is_box { Neighbourhood::Box } else { Neighbourhood::Ellipsoid };
-        let [x, y, z] = self.radii;
-        Filterer::new(engine, Filter::new(self.kind, Xyz { x, y, z }).neighbourhood(neighbourhood), options)
-            .unwrap()
+        Filter::new(self.kind, Xyz::from_array(self.radii)).neighbourhood(neighbourhood)
+    }
+
+    fn filterer(self, engine: &Engine, options: Options) -> Filterer {
+        Filterer::new(engine, self.filter(), options).unwrap()
     }
 
     /// The result, in whichever type it has, as `f64`.
@@ -58,7 +67,7 @@ impl Case {
         stack: ArrayView3<'_, P>,
     ) -> Result<Array3<f64>> {
         let mut filterer = self.filterer(engine, options);
-        if self.kind != Kind::Variance {
+        if !self.gives_floats() {
             return Ok(filterer.apply(stack)?.mapv(Into::into));
         }
         let mut out = Array3::<f32>::from_elem(stack.dim(), -1.0);

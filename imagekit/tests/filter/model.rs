@@ -47,7 +47,18 @@ fn statistic(kind: Kind, mut values: Vec<f64>) -> f64 {
 }
 
 /// The result before it is rounded to its type.
-fn exact(case: Case, stack: ArrayView3<'_, f64>) -> Array3<f64> {
+pub fn exact(case: Case, stack: ArrayView3<'_, f64>) -> Array3<f64> {
+    let of = |kind, stack: ArrayView3<'_, f64>| exact(Case { kind, ..case }, stack);
+    match case.kind {
+        Kind::Opening => return of(Kind::Maximum, of(Kind::Minimum, stack).view()),
+        Kind::Closing => return of(Kind::Minimum, of(Kind::Maximum, stack).view()),
+        Kind::TopHat => return &stack - &of(Kind::Opening, stack),
+        Kind::DifferenceOfGaussians => {
+            let wider = Case::new(Kind::Gaussian, case.radii.map(|sigma| 1.6 * sigma));
+            return of(Kind::Gaussian, stack) - exact(wider, stack);
+        }
+        _ => {}
+    }
     let (offsets, (depth, height, width)) = (offsets(case), stack.dim());
     Array3::from_shape_fn(stack.dim(), |(z, y, x)| {
         let places = offsets
@@ -77,8 +88,9 @@ pub fn assert_filtered(case: Case, stack: ArrayView3<'_, f64>, is_integer: bool,
         let (expected, tolerance) = match (case.kind, is_integer) {
             (Kind::Variance, _) => (exact, 1e-6 * exact + 1e-12 * top * top),
             (Kind::Gaussian, true) => (exact, 0.5 + 3e-6 * top),
-            (Kind::Gaussian, false) => (exact, 3e-6 * top),
+            (Kind::Gaussian, false) | (Kind::DifferenceOfGaussians, _) => (exact, 3e-6 * top),
             (Kind::Mean, false) => (exact, 1e-6 * top),
+            (Kind::TopHat, false) => (f64::from(exact as f32), 0.0),
             (_, true) => ((exact + 0.5).floor(), 0.0),
             (_, false) => (exact, 0.0),
         };

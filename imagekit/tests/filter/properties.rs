@@ -1,7 +1,7 @@
 //! Random filters of random stacks, whole and in slabs.
 
 use imagekit::Engine;
-use imagekit::filter::{Kind, MAX_RADIUS, MAX_SIGMA, Options};
+use imagekit::filter::{Kind, MAX_PLANAR_RADIUS, MAX_RADIUS, MAX_SIGMA, Options};
 use imagekit::ndarray::{Array3, s};
 use proptest::array::uniform3;
 use proptest::prelude::*;
@@ -9,7 +9,7 @@ use proptest::sample::select;
 
 use crate::model::{assert_filtered, is_same};
 use crate::stacks::{Random, Values, stack};
-use crate::{Case, KINDS, engines, gpu, in_little_memory};
+use crate::{COMPOUNDS, Case, KINDS, engines, gpu, in_little_memory};
 
 /// A filter, and the stack to apply it to.
 #[derive(Clone, Copy, Debug)]
@@ -56,15 +56,21 @@ impl Trial {
     }
 }
 
-fn cases(most: u8) -> impl Strategy<Value = Case> {
+pub fn cases(most: u8) -> impl Strategy<Value = Case> {
     let radius =
         move || prop_oneof![(0..=2 * most).prop_map(|halves| f32::from(halves) / 2.0), 0.01..f32::from(most)];
     let radii = prop_oneof![radius().prop_map(|radius| [radius; 3]), uniform3(radius())];
-    (select(&KINDS), radii, prop::bool::weighted(0.25)).prop_map(|(kind, radii, is_box)| {
-        // A Gaussian reaches four times as far.
-        let scale = if kind == Kind::Gaussian { 0.4 } else { 1.0 };
-        Case { kind, radii: radii.map(|radius| scale * radius), is_box }
-    })
+    (select([&KINDS[..], &COMPOUNDS].concat()), radii, prop::bool::weighted(0.25)).prop_map(
+        |(kind, radii, is_box)| {
+            // A Gaussian reaches four times as far.
+            let scale = match kind {
+                Kind::Gaussian => 0.4,
+                Kind::DifferenceOfGaussians => 0.25,
+                _ => 1.0,
+            };
+            Case { kind, radii: radii.map(|radius| scale * radius), is_box }
+        },
+    )
 }
 
 /// Sides are often 1, and often below the radius.
@@ -79,12 +85,12 @@ fn trials(radius: u8, sides: [usize; 3]) -> impl Strategy<Value = Trial> {
     })
 }
 
-fn config(cases: u32) -> ProptestConfig {
+pub fn config(cases: u32) -> ProptestConfig {
     ProptestConfig { max_shrink_time: 20_000, ..test_support::seeded(cases) }
 }
 
 proptest! {
-    #![proptest_config(config(200))]
+    #![proptest_config(config(300))]
 
     #[test]
     fn the_cpu_agrees_with_the_model(trial in trials(5, [70, 12, 9])) {
@@ -98,7 +104,7 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(config(40))]
+    #![proptest_config(config(60))]
 
     #[test]
     fn the_gpu_agrees_with_the_model(trial in trials(4, [40, 10, 7])) {
@@ -114,7 +120,7 @@ proptest! {
 #[test]
 fn the_usual_radii_agree_with_the_model() {
     for engine in engines() {
-        for kind in KINDS {
+        for kind in KINDS.into_iter().chain([Kind::TopHat]) {
             for radii in [[1.0; 3], [2.0; 3], [2.5, 2.5, 1.0]] {
                 let trial =
                     Trial { case: Case::new(kind, radii), size: [16, 7, 6], values: Values::Noise, seed: 1 };
@@ -139,6 +145,28 @@ fn the_largest_radius_works_along_each_axis_and_all() {
                 let trial = Trial { case: Case::new(kind, radii), size, values: Values::Noise, seed: 2 };
                 trial.in_every_type(&engine);
             }
+        }
+    }
+}
+
+#[test]
+fn the_largest_radius_in_a_plane_erodes_and_dilates_by_its_footprint() {
+    // One odd voxel spreads to exactly the footprint around it.
+    let (size, [y, x]) = ((2, 140, 270), [5_usize, 133_usize]);
+    for engine in engines() {
+        for (kind, odd, usual, radii, is_box) in [
+            (Kind::Minimum, 3, 900, [MAX_PLANAR_RADIUS, MAX_PLANAR_RADIUS, 0.0], false),
+            (Kind::Maximum, 900, 3, [64.0, MAX_PLANAR_RADIUS, 0.5], false),
+            (Kind::Maximum, 900, 3, [MAX_PLANAR_RADIUS, 100.0, 0.0], true),
+        ] {
+            let stack = Array3::<u16>::from_shape_fn(size, |at| if at == (1, y, x) { odd } else { usual });
+            let expected = Array3::from_shape_fn(size, |(z, j, i)| {
+                let [a, b] = [(i.abs_diff(x), radii[0]), (j.abs_diff(y), radii[1])]
+                    .map(|(step, radius)| (step as f64 / f64::from(radius)).powi(2));
+                if z == 1 && (if is_box { a.max(b) } else { a + b }) <= 1.0 { odd } else { usual }
+            });
+            let found = Case { kind, radii, is_box }.filterer(&engine, Options::new()).apply(&stack).unwrap();
+            assert!(found == expected, "the {kind} of {radii:?} on {engine}");
         }
     }
 }

@@ -25,6 +25,15 @@ fn a_size_out_of_range_names_its_axis_and_the_limit() {
         "the sigma along y is NaN voxels; give one from 0 to 64",
     );
     assert_says(new(Filter::mean(Xyz::all(1.0)).in_micrometres(Xyz::new(0.5, 0.0, 0.5))), "along y is inf");
+    assert_says(new(Filter::top_hat(Xyz::all(40.0))), "from 0 to 32, or to 128 with a radius of 0 along z");
+    assert_says(new(Filter::closing(Xyz::xy(1.0, 129.0))), "along y is 129 voxels; give one from 0 to 128");
+    assert_says(new(Filter::mean(Xyz::xy(33.0, 1.0))), "give one from 0 to 32");
+    assert_says(
+        new(Filter::difference_of_gaussians(Xyz::all(1.0), Xyz::all(65.0))),
+        "the sigma2 along x is 65",
+    );
+    let chain = Filter::mean(Xyz::all(1.0)).then(Filter::median(Xyz::all(33.0)));
+    assert_says(Filterer::new(&Engine::cpu(), chain, Options::new()), "the radius along x is 33");
 }
 
 #[test]

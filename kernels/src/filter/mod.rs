@@ -8,7 +8,7 @@ mod gaussian_one_pass;
 mod histogram;
 mod large_median;
 mod network;
-mod part;
+pub(crate) mod part;
 mod runs;
 mod tile;
 mod watchdog;

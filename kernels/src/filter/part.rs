@@ -43,7 +43,7 @@ pub(super) fn with_halo(range: &Range<usize>, reach: usize, side: usize) -> Rang
 }
 
 /// A block of fewer than 2³¹ voxels with some result, its input, and room for exactly that result.
-pub(super) struct Part<'a, P, Out> {
+pub(crate) struct Part<'a, P, Out> {
     pub block: Block,
     pub input: DeviceSlice<'a, P>,
     pub out: DeviceSliceMut<'a, Out>,

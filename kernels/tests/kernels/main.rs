@@ -44,6 +44,7 @@ mod translate;
 mod vector_maths;
 mod vector_reductions;
 mod vectors;
+mod voxelwise;
 mod warp;
 mod weights;
 mod window;

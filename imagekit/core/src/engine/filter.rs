@@ -1,19 +1,25 @@
 //! What a filter computes.
 
 use std::fmt;
-use std::ops::Range;
 
-use crate::{Error, Metadata, Result, SampleType, Sink, Size, Source, Xyz};
+use super::Chain;
+use crate::{Error, Metadata, Result, Sample, SampleType, Size, Source, Xyz, with_sample_type};
 
 /// The largest radius of a [`Filter`], in voxels.
 pub const MAX_RADIUS: f32 = 32.0;
+
+/// The largest radius along x and y of a minimum, a maximum and the filters made of them, if that along z is below 1.
+pub const MAX_PLANAR_RADIUS: f32 = 128.0;
+
+/// The ratio of sigmas at which a difference of Gaussians resembles the Laplacian of one (Marr and Hildreth, 1980).
+const SIGMA_RATIO: f32 = 1.6;
 
 /// The largest sigma of a [Gaussian](Filter::gaussian), in voxels.
 pub const MAX_SIGMA: f32 = 64.0;
 
 /// What is computed of the voxels around each voxel. Integer results round half up.
 ///
-/// Except for the Gaussian, voxels beyond the image are left out, so fewer count near its edges.
+/// Except for the Gaussians, voxels beyond the image are left out, so fewer count near its edges.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     /// The least value. NaN is skipped.
@@ -28,6 +34,23 @@ pub enum Kind {
     Variance,
     /// A Gaussian blur, cut at 4σ, in which the image's edges repeat. NaN spreads.
     Gaussian,
+    /// The maximum of the minimum, which removes what is bright and too small to hold the neighbourhood.
+    Opening,
+    /// The minimum of the maximum, which fills what is dark and too small to hold the neighbourhood.
+    Closing,
+    /// The image less its opening: the white top-hat, which subtracts the background. It is never negative, and stops
+    /// at the greatest value of a signed type. NaN stays where it is.
+    TopHat,
+    /// One Gaussian blur less another, neither of them rounded to an integer: a band-pass. The result is `f32`, or
+    /// `f64` for `f64` and for integers of 32 and 64 bits.
+    DifferenceOfGaussians,
+}
+
+impl Kind {
+    /// Whether its size is given by sigmas, and not by radii.
+    pub fn has_sigmas(self) -> bool {
+        matches!(self, Self::Gaussian | Self::DifferenceOfGaussians)
+    }
 }
 
 /// Prints `minimum`, `Gaussian` and so on.
@@ -40,6 +63,10 @@ impl fmt::Display for Kind {
             Self::Median => "median",
             Self::Variance => "variance",
             Self::Gaussian => "Gaussian",
+            Self::Opening => "opening",
+            Self::Closing => "closing",
+            Self::TopHat => "top-hat",
+            Self::DifferenceOfGaussians => "difference of Gaussians",
         })
     }
 }
@@ -56,8 +83,8 @@ pub enum Neighbourhood {
 
 /// A kind of filter and its size, for a `Filterer`.
 ///
-/// Radii are in voxels, from 0 to [`MAX_RADIUS`]. They may be fractional and unequal, and 0 leaves
-/// an axis out. A Gaussian has sigmas instead, from 0 to [`MAX_SIGMA`].
+/// Radii are in voxels, from 0 to [`MAX_RADIUS`] or [`MAX_PLANAR_RADIUS`]. They may be fractional and unequal, and 0
+/// leaves an axis out. A Gaussian has sigmas instead, from 0 to [`MAX_SIGMA`].
 ///
 /// ```
 /// use imagekit_core::Xyz;
@@ -72,13 +99,17 @@ pub enum Neighbourhood {
 pub struct Filter {
     kind: Kind,
     radii: Xyz<f32>,
+    /// They are 0 but in a difference of Gaussians.
+    second_sigmas: Xyz<f32>,
     neighbourhood: Neighbourhood,
 }
 
 impl Filter {
-    /// A filter of any kind, with these radii or sigmas.
+    /// A filter of any kind, with these radii or sigmas. A difference of Gaussians gets second sigmas 1.6 times as large.
     pub fn new(kind: Kind, radii: Xyz<f32>) -> Self {
-        Self { kind, radii, neighbourhood: Neighbourhood::default() }
+        let second_sigmas =
+            radii.map(|sigma| if kind == Kind::DifferenceOfGaussians { SIGMA_RATIO * sigma } else { 0.0 });
+        Self { kind, radii, second_sigmas, neighbourhood: Neighbourhood::default() }
     }
 
     /// The [minimum](Kind::Minimum), or grey erosion.
@@ -111,6 +142,32 @@ impl Filter {
         Self::new(Kind::Gaussian, sigmas)
     }
 
+    /// The [opening](Kind::Opening).
+    pub fn opening(radii: Xyz<f32>) -> Self {
+        Self::new(Kind::Opening, radii)
+    }
+
+    /// The [closing](Kind::Closing).
+    pub fn closing(radii: Xyz<f32>) -> Self {
+        Self::new(Kind::Closing, radii)
+    }
+
+    /// The [top-hat](Kind::TopHat), which subtracts the background from objects narrower than the neighbourhood.
+    pub fn top_hat(radii: Xyz<f32>) -> Self {
+        Self::new(Kind::TopHat, radii)
+    }
+
+    /// The [difference of Gaussians](Kind::DifferenceOfGaussians): the blur by `sigmas` less that by `second_sigmas`.
+    /// Bright spots come out positive if the second are the larger.
+    pub fn difference_of_gaussians(sigmas: Xyz<f32>, second_sigmas: Xyz<f32>) -> Self {
+        Self { second_sigmas, ..Self::new(Kind::DifferenceOfGaussians, sigmas) }
+    }
+
+    /// This filter, and then another on its result.
+    pub fn then(self, next: impl Into<Chain>) -> Chain {
+        Chain::from(self).then(next)
+    }
+
     /// Chooses the neighbourhood. A Gaussian has none, and ignores this.
     pub fn neighbourhood(self, neighbourhood: Neighbourhood) -> Self {
         Self { neighbourhood, ..self }
@@ -122,7 +179,15 @@ impl Filter {
     /// neighbours than 3.
     pub fn in_micrometres(self, voxel_size: Xyz<f64>) -> Self {
         let in_voxels = |radius: f32, size: f64| ((f64::from(radius) / size * 1e3).round() / 1e3) as f32;
-        Self { radii: self.radii.zip_with(voxel_size, in_voxels), ..self }
+        let [radii, second_sigmas] =
+            [self.radii, self.second_sigmas].map(|sizes| sizes.zip_with(voxel_size, in_voxels));
+        Self { radii, second_sigmas, ..self }
+    }
+
+    /// Leaves z out, so that each plane is filtered alone.
+    pub fn in_planes(mut self) -> Self {
+        (self.radii.z, self.second_sigmas.z) = (0.0, 0.0);
+        self
     }
 
     /// What is computed.
@@ -133,6 +198,11 @@ impl Filter {
     /// The radii or sigmas, in voxels.
     pub fn radii(&self) -> Xyz<f32> {
         self.radii
+    }
+
+    /// The sigmas of the blur that a difference of Gaussians subtracts, in voxels; 0 for other kinds.
+    pub fn second_sigmas(&self) -> Xyz<f32> {
+        self.second_sigmas
     }
 
     /// The neighbourhood that was chosen.
@@ -158,32 +228,33 @@ impl Filter {
         std::array::from_fn(|axis| {
             let is_read =
                 |&at: &usize| self.contains(std::array::from_fn(|other| if other == axis { at } else { 0 }));
+            let once = || (0..=self.radii[axis].ceil() as usize).rfind(is_read).unwrap_or(0);
             match self.kind {
-                Kind::Gaussian => (4.0 * f64::from(self.radii[axis]) + 0.5) as usize,
-                _ => (0..=self.radii[axis].ceil() as usize).rfind(is_read).unwrap_or(0),
+                Kind::Gaussian | Kind::DifferenceOfGaussians => {
+                    (4.0 * f64::from(self.radii[axis].max(self.second_sigmas[axis])) + 0.5) as usize
+                }
+                Kind::Opening | Kind::Closing | Kind::TopHat => 2 * once(),
+                Kind::Minimum | Kind::Maximum | Kind::Mean | Kind::Median | Kind::Variance => once(),
             }
         })
     }
 
-    /// The result's type: the input's, but `f32` for a variance.
+    /// The result's type: the input's, but a float for a [variance](Kind::Variance) and a
+    /// [difference of Gaussians](Kind::DifferenceOfGaussians).
     pub fn output_type(&self, input: SampleType) -> SampleType {
-        if self.kind == Kind::Variance { SampleType::F32 } else { input }
+        match self.kind {
+            Kind::Variance => SampleType::F32,
+            Kind::DifferenceOfGaussians => with_sample_type!(input, P => <P as Sample>::Real::SAMPLE_TYPE),
+            _ => input,
+        }
     }
 
-    /// What the result is, to create its sink with: the input's own metadata, except that a variance is `f32` and has no
-    /// calibration of values and no display ranges.
+    /// What the result is, to create its sink with. See [`Chain::output_metadata`].
     ///
     /// # Errors
-    /// As [`check`](Self::check) and [`Metadata::check_values`], so that no file is created for a filter that cannot run.
+    /// As that.
     pub fn output_metadata(&self, input: &dyn Source) -> Result<Metadata> {
-        let mut metadata =
-            Metadata { sample_type: self.output_type(input.sample_type()), ..input.metadata() };
-        metadata.check_values()?;
-        if self.kind == Kind::Variance {
-            metadata.calibration.values = None;
-            metadata.forget_ranges();
-        }
-        self.check().map(|()| metadata)
+        Chain::from(*self).output_metadata(input)
     }
 
     /// Checks the radii or sigmas.
@@ -191,47 +262,19 @@ impl Filter {
     /// # Errors
     /// If one is out of range.
     pub fn check(&self) -> Result<()> {
-        let (what, most) =
-            if self.kind == Kind::Gaussian { ("sigma", MAX_SIGMA) } else { ("radius", MAX_RADIUS) };
-        let wrong = "xyz".chars().zip(self.radii.iter()).find(|(_, value)| !(0.0..=most).contains(value));
-        wrong.map_or(Ok(()), |(axis, value)| Err(Error::FilterSize { what, axis, value, most }))
-    }
-}
-
-/// A volume, and the whole rows of it that are filtered. Its other voxels are the halo; past them the image ends.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Block {
-    /// The volume's size.
-    pub size: Size,
-    /// The rows of each plane that are filtered.
-    pub rows: Range<usize>,
-    /// The planes that are filtered.
-    pub planes: Range<usize>,
-}
-
-impl Block {
-    /// The size of the result.
-    pub fn output_size(&self) -> Size {
-        [self.size[0], self.rows.len(), self.planes.len()]
-    }
-}
-
-/// A filter for one type of sample on one backend, with its tables and scratch memory.
-pub trait BlockFilter: Send + Sync {
-    /// The most memory that a block takes besides its input and its output.
-    fn scratch_bytes(&self, block: &Block) -> usize;
-
-    /// Filters a block between two images that the backend [holds](super::Backend::holds).
-    ///
-    /// # Errors
-    /// As the methods of [`Backend`](super::Backend).
-    fn run(&mut self, block: &Block, input: &dyn Source, output: &mut dyn Sink) -> Result<()>;
-
-    /// Lets whoever takes the last result wait for that alone, and not for later blocks.
-    ///
-    /// # Errors
-    /// As [`run`](Self::run).
-    fn hand_over(&self) -> Result<()> {
+        let (what, most, in_plane) = match self.kind {
+            Kind::Gaussian | Kind::DifferenceOfGaussians => ("sigma", MAX_SIGMA, None),
+            Kind::Mean | Kind::Median | Kind::Variance => ("radius", MAX_RADIUS, None),
+            _ if self.radii.z < 1.0 => ("radius", MAX_PLANAR_RADIUS, None),
+            _ => ("radius", MAX_RADIUS, Some(MAX_PLANAR_RADIUS)),
+        };
+        for (what, sizes) in [(what, self.radii), ("sigma2", self.second_sigmas)] {
+            let wrong = "xyz".chars().zip(sizes.iter()).find(|(_, value)| !(0.0..=most).contains(value));
+            if let Some((axis, value)) = wrong {
+                let in_plane = in_plane.filter(|_| axis != 'z');
+                return Err(Error::FilterSize { what, axis, value, most, in_plane });
+            }
+        }
         Ok(())
     }
 }

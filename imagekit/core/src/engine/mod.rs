@@ -3,6 +3,8 @@
 //! A [`Backend`] has a few general operations: it transforms and correlates, resamples and filters. Everything that
 //! chooses, weighs or judges is written once, above it. All triples here are `[x, y, z]`.
 
+mod block;
+mod chain;
 mod correlator;
 mod deformation;
 mod fft_shape;
@@ -14,10 +16,12 @@ mod warper;
 
 use std::fmt::{Debug, Display};
 
+pub use block::{Block, BlockFilter, Voxelwise};
+pub use chain::Chain;
 pub use correlator::{Apodization, Correlator, Handle, Images, Precision, Spectra, Weighting, Whitening};
 pub use deformation::Deformation;
 pub use fft_shape::{fused_shape, fused_side, half_spectrum, smooth_shape};
-pub use filter::{Block, BlockFilter, Filter, Kind, MAX_RADIUS, MAX_SIGMA, Neighbourhood};
+pub use filter::{Filter, Kind, MAX_PLANAR_RADIUS, MAX_RADIUS, MAX_SIGMA, Neighbourhood};
 pub use measures::{
     Gains, HOT_OVER_RANGE, HOT_OVER_ROUGHNESS, Measured, Overlap, OverlapSums, PEAKS, Peak, RINGS_PER_CYCLE,
     RingSums, Surface, Window, ring_count,
@@ -33,8 +37,11 @@ pub trait Backend: Send + Sync + Debug + Display {
     /// Plans and scratch memory for one worker. The work of a higher `rank` goes first.
     fn correlator(&self, precision: Precision, rank: usize) -> Result<Box<dyn Correlator>>;
 
-    /// A filter, which is [in range](Filter::check), for a type that the backend [filters](Self::filters).
+    /// A filter that is [in range](Filter::check) and not made of others, for a type that the backend [filters](Self::filters).
     fn filter(&self, filter: Filter, sample_type: SampleType) -> Result<Box<dyn BlockFilter>>;
+
+    /// An operation on each voxel, likewise.
+    fn voxelwise(&self, operation: Voxelwise, sample_type: SampleType) -> Box<dyn BlockFilter>;
 
     /// Fills a sink of one frame from a source of one frame, of a type that the backend [resamples](Self::resamples).
     fn resample(&self, source: &dyn Source, how: &Resampling, sink: &mut dyn Sink) -> Result<()>;

@@ -34,8 +34,8 @@ pub(super) fn filter<P: Sync, F: Fold<P>>(
     output: &mut [F::Output],
 ) {
     let is_box = footprint.is_box();
-    // A chunk of a box folds the rows of its halo too, so it must be tall beside that. The numbers are tuning choices.
-    let rows = if is_box { (8 * footprint.reach[1]).max(64) } else { 32 };
+    // A chunk of a box folds the rows of its halo along z too, so it must be tall beside that. The numbers are tuning choices.
+    let rows = if is_box && footprint.reach[2] > 0 { (8 * footprint.reach[1]).max(64) } else { 32 };
     let walk = || Walk {
         volume,
         footprint,

@@ -11,6 +11,7 @@ mod tests;
 mod variance;
 mod volume;
 mod voxel;
+mod voxelwise;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use imagekit_core::engine::{Block, BlockFilter, Filter, Kind};
@@ -23,6 +24,7 @@ use self::mean::Mean;
 use self::variance::Variance;
 use self::volume::Volume;
 use self::voxel::Voxel;
+pub(crate) use self::voxelwise::CpuVoxelwise;
 use imagekit_core::SampleType;
 
 /// A filter for one pixel type. It runs on the current rayon pool.
@@ -71,6 +73,7 @@ fn run_as<P: Voxel>(filter: &Filter, block: &Block, input: &[u8], output: &mut [
         }
         Kind::Mean => fold::filter::<P, Mean<P::WideSum>>(volume, footprint, cast_slice_mut(output)),
         Kind::Median => median::filter(volume, footprint, cast_slice_mut(output)),
-        _ => fold::filter::<P, Variance<P>>(volume, footprint, cast_slice_mut(output)),
+        Kind::Variance => fold::filter::<P, Variance<P>>(volume, footprint, cast_slice_mut(output)),
+        kind => unreachable!("the {kind} is made of other filters"),
     }
 }

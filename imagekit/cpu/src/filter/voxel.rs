@@ -26,6 +26,9 @@ pub(crate) trait Voxel: Sample {
     /// The exact difference, rounded once.
     fn minus(self, other: Self) -> f64;
 
+    /// The difference as a voxel. Integers stop at the ends of their range.
+    fn less(self, other: Self) -> Self;
+
     /// The value nearest to a weighted mean of these voxels. Integers round half up.
     fn from_blurred(value: Self::Real) -> Self;
 
@@ -109,6 +112,11 @@ macro_rules! integers {
             }
 
             #[inline(always)]
+            fn less(self, other: Self) -> Self {
+                self.saturating_sub(other)
+            }
+
+            #[inline(always)]
             fn from_blurred($value: Self::Real) -> Self {
                 $rounded as Self
             }
@@ -149,6 +157,11 @@ macro_rules! floats {
             fn minus(self, other: Self) -> f64 {
                 let ($a, $b) = (self, other);
                 $minus
+            }
+
+            #[inline(always)]
+            fn less(self, other: Self) -> Self {
+                self - other
             }
 
             #[inline(always)]

@@ -1,64 +1,25 @@
 //! `imagekit filter`.
 
 mod sizes;
+mod step;
 
 use std::path::PathBuf;
 
-use crate::filter::{Filter, Filterer, Kind, Neighbourhood, Options};
+use crate::filter::{Chain, Filterer, Options};
 use anyhow::anyhow;
 use imagekit_core::executor::memory_limit;
 
-use self::sizes::Sizes;
+use self::step::{Named, Step};
 use super::Outcome;
 use crate::command::console;
 use crate::command::device::Device;
 use crate::command::files::{self, InputArgs, OutputArgs};
 use crate::command::guard::{self, Guard};
 
-#[derive(clap::Subcommand)]
-pub enum Args {
-    /// The least value around each voxel
-    #[command(alias = "minimum")]
-    Min(StatisticArgs),
-    /// The greatest value around each voxel
-    #[command(alias = "maximum")]
-    Max(StatisticArgs),
-    /// The mean around each voxel
-    Mean(StatisticArgs),
-    /// The median around each voxel
-    Median(StatisticArgs),
-    /// The sample variance around each voxel, as float32
-    Variance(StatisticArgs),
-    /// A Gaussian blur
-    Gaussian(GaussianArgs),
-}
+pub type Args = Named<CommonArgs>;
 
 #[derive(clap::Args)]
-pub struct StatisticArgs {
-    /// How far the neighbourhood reaches, up to 32 voxels. One number sets all axes, and 0 leaves one out
-    #[arg(long, value_name = "X[,Y,Z]", allow_hyphen_values = true)]
-    radius: Sizes,
-
-    /// Take the box of the radii, in place of ImageJ's ellipsoid
-    #[arg(long = "box")]
-    is_box: bool,
-
-    #[command(flatten)]
-    common: CommonArgs,
-}
-
-#[derive(clap::Args)]
-pub struct GaussianArgs {
-    /// The standard deviation, up to 64 voxels. One number sets all axes, and 0 leaves one out
-    #[arg(long, value_name = "X[,Y,Z]", allow_hyphen_values = true)]
-    sigma: Sizes,
-
-    #[command(flatten)]
-    common: CommonArgs,
-}
-
-#[derive(clap::Args)]
-struct CommonArgs {
+pub struct CommonArgs {
     /// A TIFF, LSM, CZI, ND2, LIF, DeltaVision, MRC, PNG or JPEG file, an OME-Zarr, a folder of numbered planes, a pattern such as "z{z}_{ch}_*.tif", or a table of files
     #[arg(value_name = "IN")]
     input: PathBuf,
@@ -67,7 +28,11 @@ struct CommonArgs {
     #[arg(value_name = "OUT")]
     output: PathBuf,
 
-    /// The unit of the radius or sigma; µm are turned into voxels by the file's calibration
+    /// Filter the result again, in the same pass, as in --then "median --radius 1". It may be given several times
+    #[arg(long, value_name = "FILTER")]
+    then: Vec<Step>,
+
+    /// The unit of every radius and sigma; µm are turned into voxels by the file's calibration
     #[arg(long, value_enum, default_value_t = Unit::Voxel)]
     unit: Unit,
 
@@ -86,38 +51,33 @@ enum Unit {
     Um,
 }
 
-impl Args {
-    fn parts(&self) -> (Filter, Sizes, &CommonArgs) {
-        let (kind, StatisticArgs { radius, is_box, common }) = match self {
-            Self::Min(args) => (Kind::Minimum, args),
-            Self::Max(args) => (Kind::Maximum, args),
-            Self::Mean(args) => (Kind::Mean, args),
-            Self::Median(args) => (Kind::Median, args),
-            Self::Variance(args) => (Kind::Variance, args),
-            Self::Gaussian(args) => return (Filter::gaussian(args.sigma.values), args.sigma, &args.common),
-        };
-        let neighbourhood = if *is_box { Neighbourhood::Box } else { Neighbourhood::Ellipsoid };
-        (Filter::new(kind, radius.values).neighbourhood(neighbourhood), *radius, common)
-    }
-}
-
 pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
-    let (filter, asked, args) = args.parts();
-    // Only a size in µm needs the file before the engine starts.
-    let opened = (args.unit == Unit::Um).then(|| args.reading.open(&args.input)).transpose()?;
-    let filter = opened.as_ref().map_or(Ok(filter), |image| sizes::in_voxels(filter, image))?;
-    sizes::check_limit(filter)?;
+    let (first, args) = args.parts();
+    let mut steps = Vec::from_iter([first].into_iter().chain(args.then.iter().copied()));
+    // The file is needed before the engine starts only for a size in µm, or for one that is allowed in a plane alone.
+    let is_planar = |step: &Step| step.filter.check().is_err() && step.filter.in_planes().check().is_ok();
+    let needs_file = args.unit == Unit::Um || steps.iter().any(is_planar);
+    let opened = needs_file.then(|| args.reading.open(&args.input)).transpose()?;
+    for Step { filter, .. } in &mut steps {
+        match &opened {
+            Some(image) if args.unit == Unit::Um => *filter = sizes::in_voxels(*filter, image)?,
+            Some(image) if image.shape().z == 1 => *filter = filter.in_planes(),
+            _ => {}
+        }
+        sizes::check_limit(*filter)?;
+    }
+    let filter = Chain::of(steps.iter().map(|step| step.filter)).expect("there is a first step");
     let (engine, (image, mut writer)) = device.start_without_fft_during(
         || {
             let image = opened.map_or_else(|| args.reading.open(&args.input), Ok)?;
             Guard::default().rewrites(&image, Some(&args.output)).check()?;
             let writer = args.writing.create(&args.output, &filter.output_metadata(&image)?)?;
             guard::warn_if_inside(&args.output, &args.input);
-            sizes::warn_of_idle_axes(asked, filter, &image);
-            sizes::warn_of_assumed_depth(filter, &image);
+            steps.iter().for_each(|step| sizes::warn_of_idle_axes(step, steps.len() == 1, &image));
+            sizes::warn_of_assumed_depth(&filter, &image);
             Ok((image, writer))
         },
-        |(image, _)| crate::Workload::filtering(image, filter),
+        |(image, _)| crate::Workload::filtering(image, filter.clone()),
     )?;
     if engine.for_filtering(image.sample_type()).context() != engine.context() {
         console::note(format_args!("{} is filtered on the CPU", image.sample_type()));

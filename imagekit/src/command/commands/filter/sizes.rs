@@ -2,11 +2,12 @@
 
 use std::str::FromStr;
 
-use crate::Xyz;
-use crate::filter::{Filter, Kind, MAX_RADIUS, MAX_SIGMA};
+use crate::filter::{Chain, Filter, Kind};
 use crate::io::ImageFile;
+use crate::{Error, Xyz};
 use anyhow::Context;
 
+use super::step::Step;
 use crate::command::console;
 use crate::command::usage::{WrongUsage, tip_on_decimal_comma};
 
@@ -45,58 +46,73 @@ impl FromStr for Sizes {
     }
 }
 
-/// What the filter's size is called, the least that has an effect, and the most that is allowed.
-fn bounds(filter: Filter) -> (&'static str, f32, f32) {
-    if filter.kind() == Kind::Gaussian {
-        ("sigma", LEAST_SIGMA, MAX_SIGMA)
-    } else {
-        ("radius", 1.0, MAX_RADIUS)
+impl Sizes {
+    /// The larger along each axis.
+    pub fn larger(self, other: Self) -> Self {
+        let values = self.values.zip_with(other.values, f32::max);
+        Self { values, is_single: self.is_single || other.is_single }
     }
+}
+
+/// What the filter's size is called, and the least that has an effect.
+fn bounds(filter: Filter) -> (&'static str, f32) {
+    if filter.kind().has_sigmas() { ("sigma", LEAST_SIGMA) } else { ("radius", 1.0) }
+}
+
+/// The radii or sigmas; of two sigmas, the larger.
+fn largest(filter: Filter) -> Xyz<f32> {
+    filter.radii().zip_with(filter.second_sigmas(), f32::max)
 }
 
 /// Refuses a filter, in voxels, that is past the limit.
 pub fn check_limit(filter: Filter) -> Result<(), WrongUsage> {
-    let (what, _, most) = bounds(filter);
-    match AXES.into_iter().zip(filter.radii().iter()).find(|&(_, size)| size > most) {
-        Some((axis, size)) => Err(WrongUsage(format!(
-            "the {what} along {axis} is {size} voxels; give a --{what} of at most {most} voxels"
-        ))),
-        None => Ok(()),
-    }
+    let Err(Error::FilterSize { what, axis, value, most, in_plane }) = filter.check() else { return Ok(()) };
+    let or = in_plane
+        .map_or(String::new(), |most| format!(", or of at most {most} as X,Y,0 for each plane alone"));
+    Err(WrongUsage(format!(
+        "the {what} along {axis} is {value} voxels; give a --{what} of at most {most} voxels{or}"
+    )))
 }
 
-/// Warns of each axis that was asked for and that `filter`, in voxels, leaves out.
-pub fn warn_of_idle_axes(asked: Sizes, filter: Filter, image: &ImageFile) {
-    let (what, least, _) = bounds(filter);
-    let (lengths, sizes) = (image.shape().size(), filter.radii());
-    let not = if filter.kind() == Kind::Gaussian { "hardly" } else { "not" };
+/// Warns of each axis that was asked for and that a step, in voxels, leaves out.
+pub fn warn_of_idle_axes(&Step { filter, asked }: &Step, is_alone: bool, image: &ImageFile) {
+    let (kind, (what, least)) = (filter.kind(), bounds(filter));
+    let (lengths, sizes) = (image.shape().size(), largest(filter));
+    let not = if kind.has_sigmas() { "hardly" } else { "not" };
+    let step = if is_alone { String::new() } else { format!("in the {kind}, ") };
+    let warn = |text: String| console::warn(format_args!("{step}{text}"));
     for (axis, name) in AXES.into_iter().enumerate().filter(|&(axis, _)| asked.values[axis] > 0.0) {
         if lengths[axis] == 1 && !asked.is_single {
-            console::warn(format_args!("the image has {name}=1, so the {what} along {name} has no effect"));
+            warn(format!("the image has {name}=1, so the {what} along {name} has no effect"));
         } else if lengths[axis] > 1 && sizes[axis] < least {
-            console::warn(format_args!(
+            warn(format!(
                 "the {what} along {name} is {} voxels, so {name} is {not} filtered; that takes {least} or more",
                 sizes[axis]
             ));
         }
     }
+    let is_equal = |axis: usize| lengths[axis] == 1 || filter.radii()[axis] == filter.second_sigmas()[axis];
     if (0..3).all(|axis| lengths[axis] == 1 || sizes[axis] < least) {
-        let result = match filter.kind() {
-            Kind::Variance => "is 0 everywhere",
+        let result = match kind {
+            Kind::Variance | Kind::TopHat => "is 0 everywhere",
+            Kind::DifferenceOfGaussians => "is all but 0 everywhere",
             Kind::Gaussian => "is all but a copy of the input",
             _ => "is a copy of the input",
         };
-        console::warn(format_args!("no axis is filtered, so the output {result}"));
+        warn(format!("no axis is filtered, so the output {result}"));
+    } else if kind == Kind::DifferenceOfGaussians && (0..3).all(is_equal) {
+        warn("the two sigmas are equal, so the output is 0 everywhere".into());
     }
 }
 
-/// Warns if `filter`, in voxels, mixes planes that are only assumed to be slices.
-pub fn warn_of_assumed_depth(filter: Filter, image: &ImageFile) {
-    let (what, least, _) = bounds(filter);
-    let mixes =
-        if filter.kind() == Kind::Gaussian { filter.radii().z > 0.0 } else { filter.radii().z >= least };
+/// Warns if a chain, in voxels, mixes planes that are only assumed to be slices.
+pub fn warn_of_assumed_depth(chain: &Chain, image: &ImageFile) {
+    let mixes = |filter: &&Filter| {
+        if filter.kind().has_sigmas() { largest(**filter).z > 0.0 } else { filter.radii().z >= 1.0 }
+    };
+    let Some((what, _)) = chain.filters().iter().find(mixes).copied().map(bounds) else { return };
     // Of a folder of stacks, it is time that is assumed.
-    if mixes && image.metadata().has_assumed_axes && image.shape().t == 1 {
+    if image.metadata().has_assumed_axes && image.shape().t == 1 {
         console::warn(format_args!(
             "{}: it does not name its axes, so its {} planes are taken as z and filtered together; say what they \
              are with --axes z, --axes c or --axes t, or give a {what} of 0 along z",
@@ -120,13 +136,16 @@ pub fn in_voxels(filter: Filter, image: &ImageFile) -> anyhow::Result<Filter> {
             )
         })
     };
-    let Xyz { x, y, z } = filter.radii();
+    let Xyz { x, y, z } = largest(filter);
     let filter = filter.in_micrometres(Xyz {
         x: step('x', calibration.x, shape.x, x)?,
         y: step('y', calibration.y, shape.y, y)?,
         z: step('z', calibration.z, shape.z, z)?,
     });
-    let (Xyz { x, y, z }, (what, ..)) = (filter.radii(), bounds(filter));
-    console::note(format_args!("the {what} is {x},{y},{z} voxels"));
+    let tell = |what: &str, Xyz { x, y, z }| console::note(format_args!("the {what} is {x},{y},{z} voxels"));
+    tell(bounds(filter).0, filter.radii());
+    if filter.kind() == Kind::DifferenceOfGaussians {
+        tell("sigma2", filter.second_sigmas());
+    }
     Ok(filter)
 }
