@@ -221,7 +221,9 @@ def main() -> None:
     queues: dict[Peer, Iterator[int]] = {
         peer: iter([i for i in order if peer.has(cases[i])]) for peer in PEERS
     }
-    workers = [Worker(peer, stacks) for peer in PEERS for _ in range(min(peer.workers, sum(map(peer.has, cases))))]
+    workers = [
+        Worker(peer, stacks) for peer in PEERS for _ in range(min(peer.workers, sum(map(peer.has, cases))))
+    ]
 
     def compile_on(worker: Worker) -> list[tuple[int, Worker]]:
         return [(i, worker) for i in queues[worker.peer] if worker.run(cases[i], is_timed=False) is not None]

@@ -4,7 +4,7 @@ use cuda_sim::{Card, Usage};
 use imagekit::cuda_driver::sys::driver::CUresult;
 use imagekit::filter::{Filter, Filterer, Options};
 use imagekit::ndarray::{Array3, ShapeBuilder, s};
-use imagekit::{Engine, Image, Xyz};
+use imagekit::{Engine, Executor, Image, View, ViewMut, Xyz};
 
 fn card() -> Card {
     cuda_sim::simulate();
@@ -33,6 +33,62 @@ fn a_stack_larger_than_the_device_goes_through_in_slabs() {
     assert!(found == maximum(&Engine::cpu(), Options::new()).apply(&stack).unwrap());
     // The pool is trimmed whenever an allocation fails. Windows would have granted it, in slow system memory.
     assert_eq!(card.calls("cuMemPoolTrimTo"), 0);
+    assert_clean(card);
+}
+
+#[test]
+fn packed_images_on_the_host_are_filtered_in_any_layout() {
+    let card = card();
+    let engine = Engine::gpu(card.ordinal()).unwrap();
+    let chain = Filter::maximum(Xyz::all(1.0)).then(Filter::top_hat(Xyz::all(1.0)));
+    // Time points, one plane in bands, and channels that lie apart, and that take turns.
+    for (shape, is_by_channel) in [
+        ([2, 23, 1, 5, 9], false),
+        ([2, 1, 2, 90, 11], false),
+        ([2, 23, 2, 5, 9], true),
+        ([1, 23, 2, 5, 9], false),
+    ] {
+        let arrange = |image: Array3<u16>| {
+            let ([t, z, c, y, x], order) =
+                (shape, if is_by_channel { [0, 2, 1, 3, 4] } else { [0, 1, 2, 3, 4] });
+            image.into_shape_with_order(order.map(|axis| [t, z, c, y, x][axis])).unwrap().permuted_axes(order)
+        };
+        let image = arrange(noise((shape.iter().product(), 1, 1)));
+        let [found, expected] = [(&engine, 6000), (&Engine::cpu(), 1 << 30)].map(|(engine, limit)| {
+            let (mut out, mut shares) = (arrange(Array3::zeros((image.len(), 1, 1))), Vec::new());
+            let mut filterer =
+                Filterer::new(engine, chain.clone(), Options::new().memory_limit(limit)).unwrap();
+            filterer
+                .apply_to_file(&View(image.view()), &mut ViewMut(out.view_mut()), |share| shares.push(share))
+                .unwrap();
+            assert!(shares.is_sorted() && shares.last() == Some(&1.0), "{shares:?}");
+            out
+        });
+        assert!(found == expected, "{shape:?}");
+    }
+    drop(engine);
+    assert_clean(card);
+}
+
+#[test]
+fn a_failure_between_packed_images_on_the_host_is_an_error_and_the_filterer_goes_on() {
+    let (card, stack) = (card(), noise((40, 8, 16)));
+    let expected = maximum(&Engine::cpu(), Options::new()).apply(&stack).unwrap();
+    for (name, skip) in [
+        ("cuMemHostAlloc", 2),
+        ("cuMemcpyHtoDAsync_v2", 3),
+        ("cuMemcpyDtoDAsync_v2", 1),
+        ("cuLaunchKernel", 2),
+        ("cuMemcpyDtoHAsync_v2", 3),
+        ("cuEventQuery", 5),
+    ] {
+        let engine = Engine::gpu(card.ordinal()).unwrap();
+        let mut filterer = maximum(&engine, Options::new().memory_limit(8000));
+        let mut in_pool = || Executor::new().threads(2).run(|| filterer.apply(&stack));
+        card.fail_call(name, skip, CUresult::CUDA_ERROR_UNKNOWN);
+        assert!(in_pool().is_err(), "{name}");
+        assert_eq!(in_pool().unwrap(), expected);
+    }
     assert_clean(card);
 }
 

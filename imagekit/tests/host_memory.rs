@@ -121,7 +121,8 @@ fn jobs_on_far_more_data_stay_within_the_bound() {
     let chain =
         Filter::top_hat(Xyz::all(1.0)).then(Filter::difference_of_gaussians(Xyz::all(0.3), Xyz::all(0.5)));
     let mut filterer = Filterer::new(engine, chain, Default::default()).unwrap();
-    bounded("a chain", || filterer.apply_to_file(&Noise(tile, 0), &mut Floats(tile), |_| ()));
+    let stack = Shape { z: 20, ..tile };
+    bounded("a chain", || filterer.apply_to_file(&Noise(stack, 0), &mut Floats(stack), |_| ()));
 
     let movie = Noise(Shape { t: 150, ..Shape::of([512, 512, 1]) }, 0);
     let drift =

@@ -5,7 +5,7 @@ use cuda_driver::sys::Version;
 use cuda_driver::{Context, Stream};
 use imagekit_core::engine::{
     Backend, Batching, BlockFilter, Copier, Correlator, Deformation, Filter, Overlay, PatchSums, Patches,
-    Precision, Resampling, Store, Voxelwise,
+    Precision, Relay, Resampling, Store, Voxelwise,
 };
 use imagekit_core::executor::BufferPool;
 use imagekit_core::{Error, Result, SampleType, Shape, Sink, Size, Source};
@@ -15,6 +15,7 @@ use crate::copier::StreamCopier;
 use crate::correlate::Worker;
 use crate::filter::GpuFilter;
 use crate::on_device::{Alias, OnDevice};
+use crate::relay::Staging;
 use crate::voxelwise::GpuVoxelwise;
 
 /// The oldest compute capability that the kernels are compiled for.
@@ -29,6 +30,8 @@ pub struct Gpu {
     stream: Stream,
     /// For resampling, which many threads do at once.
     pub(crate) copiers: BufferPool<StreamCopier>,
+    /// For filtering from host to host.
+    pub(crate) stagings: BufferPool<Staging>,
 }
 
 impl Gpu {
@@ -57,6 +60,7 @@ impl Gpu {
             kernels: Arc::new(Kernels::new(context)),
             stream: context.stream()?,
             copiers: BufferPool::default(),
+            stagings: BufferPool::default(),
         })
     }
 
@@ -177,6 +181,10 @@ impl Backend for Gpu {
 
     fn copier(&self) -> Result<Box<dyn Copier>> {
         Ok(Box::new(StreamCopier::new(self.context().stream()?)))
+    }
+
+    fn relay(&self) -> Option<&dyn Relay> {
+        Some(self)
     }
 }
 

@@ -9,6 +9,7 @@ mod filter;
 pub mod image4d;
 mod images;
 mod on_device;
+mod relay;
 mod resample;
 mod voxelwise;
 

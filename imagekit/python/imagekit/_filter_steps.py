@@ -64,7 +64,9 @@ class Spec(NamedTuple):
 def spec_of(step: Step, spatial: str, voxel: _Sizes | None, is_plane: bool) -> Spec:
     """The step for an image of these `spatial` axes. With the size of a `voxel`, the step's are in that unit."""
     if not isinstance(step, Step):
-        raise TypeError(f"a chain is a list of steps such as filters.Step('median', radius=1), not of {step!r}")
+        raise TypeError(
+            f"a chain is a list of steps such as filters.Step('median', radius=1), not of {step!r}"
+        )
 
     def in_voxels(name: str) -> _Sizes:
         x, y, z = along_xyz(name, getattr(step, name), spatial)

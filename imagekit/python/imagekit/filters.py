@@ -44,7 +44,20 @@ from ._results import check_out, result_of
 from ._vectors import Vector, along_xyz
 from ._warnings import warn
 
-__all__ = ["Step", "chain", "closing", "difference_of_gaussians", "gaussian", "maximum", "mean", "median", "minimum", "opening", "top_hat", "variance"]
+__all__ = [
+    "Step",
+    "chain",
+    "closing",
+    "difference_of_gaussians",
+    "gaussian",
+    "maximum",
+    "mean",
+    "median",
+    "minimum",
+    "opening",
+    "top_hat",
+    "variance",
+]
 
 # The filters whose every result is a voxel of the image.
 _SELECTING = ("minimum", "maximum", "opening", "closing")

@@ -78,7 +78,9 @@ def assert_same_store(found, expected):
         np.testing.assert_array_equal(found[level], expected[level], strict=True)
 
 
-@pytest.mark.parametrize("name", ["minimum", "mean", "median", "variance", "gaussian", "top_hat", "difference_of_gaussians"])
+@pytest.mark.parametrize(
+    "name", ["minimum", "mean", "median", "variance", "gaussian", "top_hat", "difference_of_gaussians"]
+)
 @pytest.mark.parametrize("dtype", [np.uint16, np.float32])
 def test_filters_have_halos(name, dtype):
     image, filter = (
@@ -94,7 +96,11 @@ def test_filters_have_halos(name, dtype):
 @pytest.mark.parametrize("dtype", [bool, np.uint16])
 def test_a_chain_has_the_halos_of_all_its_steps(dtype):
     filters, stack = imagekit.filters, np.random.default_rng(0).integers(0, 3, (9, 30, 40)).astype(dtype)
-    steps = [filters.Step("median", radius=1), filters.Step("closing", radius=(0, 2, 1)), filters.Step("variance", radius=1)]
+    steps = [
+        filters.Step("median", radius=1),
+        filters.Step("closing", radius=(0, 2, 1)),
+        filters.Step("variance", radius=1),
+    ]
     expected = filters.variance(filters.closing(filters.median(stack, 1), (0, 2, 1)), 1)
     found = filters.chain(da.from_array(stack, (3, 11, 17)), steps)
     assert found.dtype == expected.dtype

@@ -48,7 +48,9 @@ def test_a_chain_stays_on_the_device():
     steps = [imagekit.filters.Step(name, radius=1, footprint="box") for name in ("closing", "top_hat")]
     found, box = imagekit.filters.chain(on_gpu(PIXELS), steps, axes="CZYX"), (1, 3, 3, 3)
     assert isinstance(found, imagekit.DeviceArray)
-    np.testing.assert_array_equal(on_host(found), ndimage.white_tophat(ndimage.grey_closing(PIXELS, box), box))
+    np.testing.assert_array_equal(
+        on_host(found), ndimage.white_tophat(ndimage.grey_closing(PIXELS, box), box)
+    )
 
 
 @pytest.mark.parametrize("device", [None, "cpu"])

@@ -23,7 +23,10 @@ MODULES = [
 # The examples of a page share their names. One that begins by importing CuPy or PyTorch runs only with that.
 PAGES = [
     PACKAGE / "README.md",
-    *(PACKAGE.parents[1] / name for name in ("README.md", "docs/python.md", "docs/dask.md")),
+    *(
+        PACKAGE.parents[1] / name
+        for name in ("README.md", "docs/python.md", "docs/dask.md", "docs/filters.md")
+    ),
 ]
 
 

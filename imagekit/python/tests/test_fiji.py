@@ -25,7 +25,11 @@ def test_filters_and_drift_keep_the_calibration(drifting, command):
     Path("bin ary").symlink_to(command)
     os.mkdir("temp")
     here = os.getcwd()
-    jobs = {"median": "job=median radius=1,0.5,0 unit=micron", "dog": "job=dog radius=1 sigma2=3", "drift": "job=drift channel=2"}
+    jobs = {
+        "median": "job=median radius=1,0.5,0 unit=micron",
+        "dog": "job=dog radius=1 sigma2=3",
+        "drift": "job=drift channel=2",
+    }
     runs = "".join(
         f'selectImage(original); runMacro("{MACRO}", "{settings} command=[{here}/bin ary]"); print(getTitle()); saveAs("Tiff", "{here}/{name}.tif");'
         for name, settings in jobs.items()

@@ -74,7 +74,9 @@ def test_a_radius_of_128_works_in_a_plane():
 
 
 @pytest.mark.parametrize("device", ["cpu", "gpu"])
-@pytest.mark.parametrize("dtype, result", [("u1", "f4"), ("i2", "f4"), ("f2", "f4"), ("i4", "f8"), ("f8", "f8")])
+@pytest.mark.parametrize(
+    "dtype, result", [("u1", "f4"), ("i2", "f4"), ("f2", "f4"), ("i4", "f8"), ("f8", "f8")]
+)
 def test_a_difference_of_gaussians_is_scikit_images(dtype, result, device):
     for sigmas in [((0.5, 1, 1.5), (1, 2, 2)), (1, None)]:
         found = filters.difference_of_gaussians(STACK.astype(dtype), *sigmas, device=device)
@@ -86,7 +88,11 @@ def test_a_difference_of_gaussians_is_scikit_images(dtype, result, device):
 @pytest.mark.parametrize(
     "steps",
     [
-        [("median", {"radius": 1}), ("gaussian", {"sigma": 1}), ("top_hat", {"radius": 2, "footprint": "box"})],
+        [
+            ("median", {"radius": 1}),
+            ("gaussian", {"sigma": 1}),
+            ("top_hat", {"radius": 2, "footprint": "box"}),
+        ],
         [("opening", {"radius": 1}), ("closing", {"radius": (0, 1, 2)})],
         [("difference_of_gaussians", {"sigma": 1, "sigma2": 2}), ("variance", {"radius": 1})],
     ],

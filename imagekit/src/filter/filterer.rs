@@ -1,10 +1,10 @@
 use std::fmt;
 
-use imagekit_core::engine::{BlockFilter, Copier, Store};
-use imagekit_core::executor::{self, array_of_zeros, check_cancelled, pipeline};
+use imagekit_core::engine::{BlockFilter, Copier, RelayJob, Store};
+use imagekit_core::executor::{self, array_of_zeros, check_cancelled, pipeline, prefer_huge_pages};
 use imagekit_core::ndarray::{Array, AsArray};
 
-use super::plan::{Job, Piece, Plan, Planner};
+use super::plan::{Job, Plan, Planner, Route};
 use super::steps::Steps;
 use super::{Chain, Options};
 use crate::{
@@ -57,6 +57,7 @@ impl Filterer {
     pub fn apply<'a, P: Sample, D: Rank>(&mut self, image: impl AsArray<'a, P, D>) -> Result<Array<P, D>> {
         let image = image.into();
         let mut out = array_of_zeros(image.raw_dim())?;
+        prefer_huge_pages(bytemuck::cast_slice(out.as_slice().unwrap_or_default()));
         self.apply_into(image, &mut out).map(|()| out)
     }
 
@@ -122,6 +123,11 @@ impl Filterer {
             decoded_rows: Some(source.chunk_shape()).filter(|chunk| chunk.x > 1).map(|chunk| chunk.y),
             gathers_rows: sink.chunk_shape().x > 1,
             may_be_direct: shape.c == 1 && backend.holds(source)? && backend.holds_sink(sink)?,
+            // A relay's threads work beside the caller's.
+            may_relay: backend
+                .relay()
+                .filter(|_| rayon::current_num_threads() > 1)
+                .and_then(|_| packed_stacks(source, sink)),
             limit: self.options.memory_limit.or_else(executor::memory_limit),
         };
         let plan = match ready.plan.filter(|plan| plan.job == job) {
@@ -138,11 +144,21 @@ impl Filterer {
             }
         };
         let mut done = 0;
-        ready.run(plan, source, sink, &mut |piece| {
-            done += piece.core.voxels();
+        ready.run(plan, source, sink, &mut |voxels| {
+            done += voxels;
             progress(done as f64 / shape.samples() as f64);
         })
     }
+}
+
+/// The shape of the runs in which both ends lie packed in the host's memory, stack by stack: all of it, or one stack.
+fn packed_stacks(source: &dyn Source, sink: &mut dyn Sink) -> Option<Shape> {
+    let shape = source.shape();
+    // The planes of a stack are apart where they take turns with those of other channels.
+    let whole = Some(shape).filter(|shape| shape.c == 1 || shape.z == 1);
+    whole.into_iter().chain([Shape::of(shape.size())]).find(|&stacks| {
+        shape.tiled(stacks).all(|run| source.packed(&run).is_some() && sink.packed(&run).is_some())
+    })
 }
 
 impl Ready {
@@ -158,14 +174,14 @@ impl Ready {
         plan: Plan,
         source: &dyn Source,
         sink: &mut dyn Sink,
-        advance: &mut (dyn FnMut(&Piece) + Send),
+        advance: &mut (dyn FnMut(usize) + Send),
     ) -> Result<()> {
         let Self { engine, filter, copiers: [inward, outward], stores, plan: last, .. } = self;
         let (Job { input, output, .. }, is_new) = (plan.job, last.replace(plan) != Some(plan));
         if is_new {
             filter.release()?;
         }
-        if plan.is_direct {
+        if plan.route == Route::Direct {
             filter.reserve(&plan.largest_block())?;
             return plan.pieces().try_for_each(|piece| {
                 filter.run(
@@ -173,7 +189,7 @@ impl Ready {
                     &Crop(source, piece.region(piece.input)),
                     &mut Crop(&mut *sink, piece.region(piece.core)),
                 )?;
-                check_cancelled().map(|()| advance(&piece))
+                check_cancelled().map(|()| advance(piece.core.voxels()))
             });
         } else if is_new || stores[1].len() < plan.slots() {
             *stores = Default::default();
@@ -190,6 +206,23 @@ impl Ready {
         }
         filter.reserve(&plan.largest_block())?;
         let ([inputs, results], whole) = (stores, plan.job.shape.whole());
+        if let (Route::Relayed, Some(stacks), Some(relay)) =
+            (plan.route, plan.job.may_relay, engine.backend().relay())
+        {
+            let slabs = plan.slabs(stacks);
+            return plan.job.shape.tiled(stacks).try_for_each(|run| {
+                relay.run(RelayJob {
+                    image: source.packed(&run).expect("it was packed for the plan"),
+                    output: sink.packed(&run).expect("it was packed for the plan"),
+                    types: [input, output],
+                    slabs: &slabs,
+                    stores: [inputs, results],
+                    filter,
+                    host_bytes: plan.job.limit.unwrap_or(usize::MAX),
+                    advance: &mut |bytes| advance(bytes / output.bytes()),
+                })
+            });
+        }
         // Any other end may want threads of its own.
         let is_in_memory = source.packed(&whole).is_some() && sink.packed(&whole).is_some();
         pipeline(
@@ -208,7 +241,9 @@ impl Ready {
             },
             |piece, result| {
                 let core = Region::of(0, 0, piece.core_in_result());
-                outward.copy(result.as_ref(), &core, sink, &piece.region(piece.core)).map(|()| advance(piece))
+                outward
+                    .copy(result.as_ref(), &core, sink, &piece.region(piece.core))
+                    .map(|()| advance(piece.core.voxels()))
             },
         )
     }

@@ -17,8 +17,8 @@ impl Options {
 
     /// Bounds the memory for slabs and scratch, in bytes, on the host and on the device each.
     ///
-    /// The default is the [executor](crate::Executor)'s; or else 256 MiB, or 1 GiB of scratch where the image and the output both lie, tightly packed, in
-    /// the engine's memory. It doubles, up to 4 GiB, while the halos would have the image read over 4 times.
+    /// The default is the [executor](crate::Executor)'s; or else 256 MiB, or 1 GiB of the engine's memory where the image and the output both lie,
+    /// tightly packed, in that or in the host's. It doubles, up to 4 GiB, while the halos would have the image read over 4 times.
     pub fn memory_limit(self, bytes: usize) -> Self {
         Self { memory_limit: Some(bytes) }
     }

@@ -2,7 +2,7 @@
 
 use std::iter::successors;
 
-use imagekit_core::engine::Block;
+use imagekit_core::engine::{Block, Slab};
 use imagekit_core::executor::SLOTS;
 use imagekit_core::{MAX_PIXELS, Size, volume};
 
@@ -10,7 +10,7 @@ use crate::{Cuboid, Error, Region, Result, SampleType, Shape};
 
 /// The default bound on buffers and scratch.
 const MEMORY: usize = 256 << 20;
-/// The default bound on scratch where no buffers are needed.
+/// The default bound where the host needs no buffers for slabs.
 const DIRECT_MEMORY: usize = 1 << 30;
 /// The default bound doubles up to this while halos have the stack read over [`MOST_READS`] times.
 const MOST_MEMORY: usize = 4 << 30;
@@ -21,6 +21,12 @@ const FAIR_SLOWDOWN: f64 = 4.0;
 /// What it costs to start a piece, and to seek to a run of rows in a file, as the bytes moved in that time.
 const PIECE_COST: f64 = 8e6;
 const SEEK_COST: f64 = 64e3;
+
+/// The same for a piece that is relayed, and for a byte of its halo, which is only copied and filtered on the device.
+const RELAYED_PIECE_COST: f64 = 3e5;
+const RELAYED_HALO_COST: f64 = 0.1;
+/// A smaller stack is not worth waking threads for, if it fits in one piece.
+const LEAST_RELAYED_BYTES: usize = 4 << 20;
 
 /// All that the choice of pieces depends on, besides the filter and the free memory.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,6 +40,8 @@ pub(super) struct Job {
     pub gathers_rows: bool,
     /// Both ends are tightly packed in the engine's memory.
     pub may_be_direct: bool,
+    /// The engine has a relay, and at both ends each run of stacks of this shape is packed in the host's memory.
+    pub may_relay: Option<Shape>,
     pub limit: Option<usize>,
 }
 
@@ -70,8 +78,18 @@ pub(super) struct Plan {
     reach: Size,
     /// The size of a piece's core, but for the last along each axis.
     core: Size,
-    /// The pieces are whole planes, which the engine reads and writes where they lie.
-    pub is_direct: bool,
+    pub route: Route,
+}
+
+/// How pieces reach the engine, and their results the sink.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Route {
+    /// They are whole planes, which the engine reads and writes where they lie.
+    Direct,
+    /// They are whole planes, or rows of a lone plane, which the engine's relay copies.
+    Relayed,
+    /// Threads read them into buffers, and write them from others.
+    Buffered,
 }
 
 /// What a plan is chosen for.
@@ -91,6 +109,9 @@ impl Planner<'_> {
         {
             return Ok(plan);
         }
+        if let Some(plan) = self.relayed(bound(DIRECT_MEMORY)) {
+            return Ok(plan);
+        }
         let mut default = MEMORY;
         loop {
             let plan = self.buffered(bound(default));
@@ -103,7 +124,7 @@ impl Planner<'_> {
     }
 
     fn too_little(&self, limit: usize) -> Error {
-        let needed = self.memory(&self.with_core([1; 3], false));
+        let needed = self.memory(&self.with_core([1; 3], Route::Buffered));
         let cost = |limit| self.buffered(limit).map_or(f64::INFINITY, |plan| plan.cost());
         let fair = FAIR_SLOWDOWN * cost(MOST_MEMORY);
         let bounds = successors(Some(1_usize << 20), |bytes| bytes.checked_mul(2));
@@ -128,8 +149,8 @@ impl Planner<'_> {
         plan.slots() * (input + result) + gathered_rows + (self.scratch_bytes)(&block)
     }
 
-    fn with_core(&self, core: Size, is_direct: bool) -> Plan {
-        Plan { job: self.job, reach: self.reach, core, is_direct }
+    fn with_core(&self, core: Size, route: Route) -> Plan {
+        Plan { job: self.job, reach: self.reach, core, route }
     }
 
     fn fits(&self, plan: &Plan, limit: usize) -> bool {
@@ -139,8 +160,23 @@ impl Planner<'_> {
     /// The thickest slabs that fit, unless they would be mostly halo.
     fn direct(&self, limit: usize) -> Option<Plan> {
         let [width, height, depth] = self.job.shape.size();
-        let mut plans = lengths(depth).map(|planes| self.with_core([width, height, planes], true));
+        let mut plans = lengths(depth).map(|planes| self.with_core([width, height, planes], Route::Direct));
         plans.find(|plan| self.fits(plan, limit)).filter(|plan| plan.reads() <= MOST_READS)
+    }
+
+    /// The slabs that overlap best, unless they would be mostly halo or the job is small.
+    fn relayed(&self, limit: usize) -> Option<Plan> {
+        let size @ [width, height, depth] = self.job.shape.size();
+        let is_small = self.job.may_relay?.bytes(self.job.input) < LEAST_RELAYED_BYTES;
+        if is_small && self.fits(&self.with_core(size, Route::Buffered), limit) {
+            return None;
+        }
+        let core = |length| if depth > 1 { [width, height, length] } else { [width, length, 1] };
+        let plans = lengths(if depth > 1 { depth } else { height })
+            .map(|length| self.with_core(core(length), Route::Relayed));
+        plans
+            .filter(|plan| plan.reads() <= MOST_READS && self.fits(plan, limit))
+            .min_by(|a, b| a.relayed_cost().total_cmp(&b.relayed_cost()))
     }
 
     fn buffered(&self, limit: usize) -> Option<Plan> {
@@ -149,7 +185,7 @@ impl Planner<'_> {
         for &width in &widths {
             for &height in &heights {
                 for &depth in &depths {
-                    let plan = self.with_core([width, height, depth], false);
+                    let plan = self.with_core([width, height, depth], Route::Buffered);
                     let cost = plan.cost();
                     if best.is_none_or(|(least, _)| cost < least) && self.fits(&plan, limit) {
                         best = Some((cost, plan));
@@ -171,8 +207,26 @@ fn lengths(side: usize) -> impl Iterator<Item = usize> {
 impl Plan {
     /// The pieces, with x changing fastest, then y, z and the stack.
     pub fn pieces(self) -> impl ExactSizeIterator<Item = Piece> + Send {
-        let size = self.job.shape.size();
-        self.job.shape.tiled(Shape::of(self.core)).map(move |region| {
+        self.pieces_of(self.job.shape)
+    }
+
+    /// The pieces of a packed run of stacks, for a relay.
+    pub fn slabs(self, stacks: Shape) -> Vec<Slab> {
+        let bytes = |region: Region, sample_type: SampleType| {
+            let run = region.run_in(stacks).expect("a relayed piece is one run");
+            run.start * sample_type.bytes()..run.end * sample_type.bytes()
+        };
+        let slabs = self.pieces_of(stacks).map(|piece| Slab {
+            block: piece.block(),
+            input: bytes(piece.region(piece.input), self.job.input),
+            output: bytes(piece.region(piece.core), self.job.output),
+        });
+        slabs.collect()
+    }
+
+    fn pieces_of(self, stacks: Shape) -> impl ExactSizeIterator<Item = Piece> + Send {
+        let size = stacks.size();
+        stacks.tiled(Shape::of(self.core)).map(move |region| {
             let (core, reach) = (region.cuboid(), self.reach);
             let input = Cuboid::from_fn(|axis| {
                 core.origin[axis].saturating_sub(reach[axis])
@@ -184,7 +238,7 @@ impl Plan {
 
     /// How many buffers for inputs the plan needs, and as many for results.
     pub fn slots(&self) -> usize {
-        if self.is_direct { 0 } else { SLOTS.min(self.len()) }
+        if self.route == Route::Direct { 0 } else { SLOTS.min(self.len()) }
     }
 
     /// The size of a buffer for inputs, and of one for results.
@@ -239,6 +293,13 @@ impl Plan {
         let short_rows = if self.counts()[0] > 1 { bytes } else { 0.0 };
         bytes * self.reads() + short_rows + self.len() as f64 * (PIECE_COST + seeks as f64 * SEEK_COST) + ends
     }
+
+    /// Likewise through a relay.
+    fn relayed_cost(&self) -> f64 {
+        let halos = self.job.shape.bytes(self.job.input) as f64 * (self.reads() - 1.0);
+        let ends = volume(self.core) * (self.job.input.bytes() + self.job.output.bytes());
+        halos * RELAYED_HALO_COST + self.len() as f64 * RELAYED_PIECE_COST + ends as f64
+    }
 }
 
 #[cfg(test)]
@@ -261,6 +322,7 @@ mod tests {
             decoded_rows,
             gathers_rows: decoded_rows.is_some(),
             may_be_direct,
+            may_relay: None,
             limit,
         };
         Planner { job, reach, scratch_bytes: &|block| 4 * volume(block.size) }
@@ -275,9 +337,14 @@ mod tests {
             reach in prop::array::uniform3(0..6_usize),
             decoded_rows in prop::option::of(1..20_usize),
             may_be_direct: bool,
+            may_relay: bool,
             limit in 0..60_000_usize,
         ) {
-            let planner = |limit| planner(size, reach, decoded_rows, may_be_direct, Some(limit));
+            let planner = |limit| {
+                let mut planner = planner(size, reach, decoded_rows, may_be_direct, Some(limit));
+                planner.job.may_relay = may_relay.then_some(planner.job.shape);
+                planner
+            };
             let plan = match planner(limit).plan(usize::MAX) {
                 Err(Error::MemoryLimit { needed, .. }) => {
                     prop_assert!(needed > limit);

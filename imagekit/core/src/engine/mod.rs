@@ -11,6 +11,7 @@ mod fft_shape;
 mod filter;
 mod measures;
 mod patches;
+mod relay;
 mod resampling;
 mod warper;
 
@@ -27,6 +28,7 @@ pub use measures::{
     RingSums, Surface, Window, ring_count,
 };
 pub use patches::{Overlay, PatchSums, Patches};
+pub use relay::{Relay, RelayJob, Slab};
 pub use resampling::{Interpolation, Resampling};
 pub use warper::{BlockSums, Placement, PolarGrid, Stencil, THIN, Warp, Warper};
 
@@ -90,6 +92,11 @@ pub trait Backend: Send + Sync + Debug + Display {
 
     /// A queue of copies between its own memory and any other, which overlap with other work.
     fn copier(&self) -> Result<Box<dyn Copier>>;
+
+    /// Its quickest way to filter images that lie packed in the host's memory, if that is not its own.
+    fn relay(&self) -> Option<&dyn Relay> {
+        None
+    }
 }
 
 /// How a backend wants a batch of pairs divided among workers.
