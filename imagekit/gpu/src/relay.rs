@@ -21,10 +21,10 @@ use crate::on_device::Alias;
 /// The most bytes of a chunk, the chunks on their way in each direction, and the bytes that a helper copies at a time.
 /// They are tuning choices.
 const CHUNK_BYTES: usize = 4 << 20;
-const CHUNKS: usize = 4;
-const HELPER_BYTES: usize = 256 << 10;
+const CHUNKS: usize = 6;
+const HELPER_BYTES: usize = 512 << 10;
 /// With these, the copies keep up with the bus.
-const MOST_HELPERS: usize = 15;
+const MOST_HELPERS: usize = 11;
 /// Chunks are cut at multiples of a cache line.
 const LINE: usize = 64;
 
@@ -123,9 +123,9 @@ fn returned(lent: &mut VecDeque<Lent>) -> Option<(Range<usize>, PinnedBuffer<u8>
     lent.pop_front().map(|(chunk, _)| (chunk, buffer))
 }
 
-fn copy_in_parallel(from: &[u8], to: &mut [u8]) {
+fn copy_in_parallel(from: &[u8], to: &mut [u8], copy: fn(&[u8], &mut [u8])) {
     let parts = from.par_chunks(HELPER_BYTES).zip(to.par_chunks_mut(HELPER_BYTES));
-    parts.with_max_len(1).for_each(|(from, to)| copy_for_device(from, to));
+    parts.with_max_len(1).for_each(|(from, to)| copy(from, to));
 }
 
 /// The image's way to the device.
@@ -157,7 +157,7 @@ impl<'a> Uploads<'a> {
                 (self.lane.first_chunk(self.given..slab.input.end), self.lane.buffer()?);
             let (from, (back, lent)) = (&job.image[chunk.clone()], channel());
             scope.spawn_fifo(move |_| {
-                copy_in_parallel(from, &mut buffer[..from.len()]);
+                copy_in_parallel(from, &mut buffer[..from.len()], |from, to| to.copy_from_slice(from));
                 _ = back.send(buffer);
             });
             self.given = chunk.end;
@@ -238,7 +238,8 @@ impl<'a> Downloads<'a> {
             let to = job.output.split_off_mut(..chunk.len()).expect("the slabs lie in the output");
             let (buffer, (back, lent)) = (transfer.wait()?, channel());
             scope.spawn_fifo(move |_| {
-                copy_in_parallel(&buffer[..to.len()], to);
+                // Past the caches, the output need not be read before it is written.
+                copy_in_parallel(&buffer[..to.len()], to, copy_for_device);
                 _ = back.send(buffer);
             });
             self.emptying.push_back((chunk, lent));
