@@ -39,12 +39,13 @@ __device__ void add_run(T (&sums)[OVERLAP_TERMS], const P* __restrict__ a, const
 // A block takes `runs_per_part` runs of one overlap, a warp at a time, and writes its sums.
 template <bool TAPERED, typename P, typename T>
 __device__ void overlap(f64* out, const P* a, const Level* a_levels, Size a_size, const P* b, const Level* b_levels,
-                        Size b_size, const Overlap* __restrict__ overlaps, u32 runs_per_part, u32 parts) {
-    const BlockChunk chunk(parts);
+                        Size b_size, const Overlap* __restrict__ overlaps, u32 runs_per_part, u32 parts,
+                        u32 first_block) {
+    const BlockChunk chunk(parts, first_block);
     const Overlap overlap = overlaps[chunk.item];
     const Window& window = overlap.in_a;
     const Size runs = {(window.x.len + RUN - 1) / RUN, window.y.len, window.z.len};
-    out += OVERLAP_TERMS * (u64)blockIdx.x;
+    out += OVERLAP_TERMS * (u64)(first_block + blockIdx.x);
     // The largest box sets the number of parts.
     if (chunk.part * runs_per_part >= runs.volume()) {
         if (threadIdx.x < OVERLAP_TERMS) out[threadIdx.x] = 0;
@@ -68,8 +69,9 @@ __device__ void overlap(f64* out, const P* a, const Level* a_levels, Size a_size
 
 #define OVERLAP_KERNEL(NAME, TAPERED, P, T)                                                                   \
     KERNEL NAME(f64* out, const P* a, const Level* a_levels, Size a_size, const P* b, const Level* b_levels,  \
-                Size b_size, const Overlap* overlaps, u32 runs_per_part, u32 parts) {                         \
-        overlap<TAPERED, P, T>(out, a, a_levels, a_size, b, b_levels, b_size, overlaps, runs_per_part, parts); \
+                Size b_size, const Overlap* overlaps, u32 runs_per_part, u32 parts, u32 first_block) {        \
+        overlap<TAPERED, P, T>(out, a, a_levels, a_size, b, b_levels, b_size, overlaps, runs_per_part, parts, \
+                               first_block);                                                                  \
     }
 #define OVERLAP(P, T) \
     OVERLAP_KERNEL(flat_##P##_##T, false, P, T) OVERLAP_KERNEL(tapered_##P##_##T, true, P, T)

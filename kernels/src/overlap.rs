@@ -4,6 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use cuda_driver::{DeviceBuffer, Result, Stream};
 
 use crate::kernels::{Source, WARPS, blocks, source};
+use crate::launches::{Cost, launches};
 use crate::window::{Spans, check_taper};
 use crate::{Images, Kernels, Pixel, Real, Size, Window};
 
@@ -142,22 +143,27 @@ impl Kernels {
     ) -> Result<DeviceBuffer<f64>> {
         let name = [if tapered { "tapered" } else { "flat" }, P::NAME, T::NAME];
         let (a_levels, b_levels) = (a.levels.as_ref(), b.levels.as_ref());
+        let each = Cost { plain: 100, f64: if size_of::<T>() == 8 { 30 } else { 0 } };
+        let cost = each * (a.size()[0].min(RUN).div_ceil(32) * runs_per_part.div_ceil(WARPS));
         // SAFETY: each block reads within its box, and writes its sums.
         unsafe {
             let mut partial = stream.uninit::<f64>(TERMS * blocks(table.len(), parts)?)?;
-            let arguments = (
-                &mut partial,
-                &a.pixels,
-                a_levels,
-                a.sides,
-                &b.pixels,
-                b_levels,
-                b.sides,
-                table,
-                runs_per_part as u32,
-                parts as u32,
-            );
-            self.launch(stream, (&SOURCE, &name), [table.len(), parts], arguments)?;
+            for blocks in launches(stream, [table.len(), parts], cost)? {
+                let arguments = (
+                    &mut partial,
+                    &a.pixels,
+                    a_levels,
+                    a.sides,
+                    &b.pixels,
+                    b_levels,
+                    b.sides,
+                    table,
+                    runs_per_part as u32,
+                    parts as u32,
+                    blocks.start as u32,
+                );
+                self.launch(stream, (&SOURCE, &name), [blocks.len(), 1], arguments)?;
+            }
             Ok(partial)
         }
     }

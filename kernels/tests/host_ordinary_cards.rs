@@ -118,10 +118,11 @@ fn only_reductions_of_f64_take_it_for_each_element() -> Result<()> {
 
 #[test]
 fn a_slow_card_gets_the_same_values_from_shorter_launches() -> Result<()> {
+    type Work<'a> = dyn Fn(&Rig, &Images<'_, f32>) -> Result<Vec<u8>> + 'a;
     const SIZE: Size = [70, 66, 1];
     const LEN: usize = 3 * SIZE[0] * SIZE[1];
     let rigs = [Rig::new(Model::Hopper, 1_000_000)?, Rig::new(Model::Turing, 1)?];
-    let check = |name: &str, work: &dyn Fn(&Rig, &Images<'_, f32>) -> Result<Vec<u8>>| -> Result<()> {
+    let check = |name: &str, work: &Work<'_>| -> Result<()> {
         let [free, watched] = rigs.each_ref().map(|rig| -> Result<_> {
             let (pixels, before) = (rig.noise(LEN)?, rig.card.calls("cuLaunchKernel"));
             Ok((work(rig, &Images::new(&pixels, SIZE)?)?, rig.card.calls("cuLaunchKernel") - before))
@@ -160,6 +161,11 @@ fn a_slow_card_gets_the_same_values_from_shorter_launches() -> Result<()> {
             flat: 0.0,
         };
         rig.kernels.patch_sums(&rig.stream, images, &moves, &template).map(bytes)
+    })?;
+    check("overlap", &|rig, images| {
+        let boxes =
+            [1, 2].map(|other| Overlap { images: [0, other], start: [0; 3], size: SIZE, shift: [0; 3] });
+        rig.kernels.overlap_sums::<_, f32>(&rig.stream, [images; 2], &boxes, 0.3).map(bytes)
     })?;
     check("stencil", &|rig, images| {
         rig.written(LEN, |out| rig.kernels.stencil(&rig.stream, images, &[2, 0, 1], Stencil::Detail, out))

@@ -67,7 +67,7 @@ proptest! {
 fn positions_keep_their_precision_far_from_the_origin() {
     for (width, out_width, factor, offset) in [
         (30_000, 100_000, 0.299_999_713_7, 0.123),
-        (1 << 20, 200, 5000.000_123_4, 0.321),
+        (1 << 20, 200, 5_000.000_123_4, 0.321),
         (50, 40, -4e9, 8e9 + 7.3),
     ] {
         let rows = [[factor, 0.0, 0.0, offset], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 0.0]];
