@@ -21,6 +21,7 @@ mod reading;
 mod registration;
 mod replay;
 mod resampling;
+mod stacks;
 mod stitch;
 mod table;
 mod timing;
@@ -110,6 +111,7 @@ enum Suite {
     Processes,
     Registration,
     Resampling,
+    Stacks,
     Stitch,
     Transfers,
 }
@@ -164,6 +166,7 @@ fn main() -> anyhow::Result<()> {
             Suite::Processes => processes::run()?,
             Suite::Registration => registration::run(&gpu, python)?,
             Suite::Resampling => resampling::run(&gpu, python)?,
+            Suite::Stacks => stacks::run(&gpu, python)?,
             Suite::Stitch => stitch::run(&gpu, grid)?,
             Suite::Transfers => transfers::run(&gpu)?,
         }

@@ -1,5 +1,5 @@
-// The fused correlation along sides of 256 to 2560 pixels.
+// The fused transforms along sides of 256 to 2560 pixels.
 // xtask: include fused
 #include "entries.cuh"
 
-FUSED(16, 2, 3, 2)
+FUSED(16, 3, 2)

@@ -14,8 +14,9 @@ template <typename T> __device__ bool is_peak(const T* __restrict__ surface, Siz
     const Size at = size.position(point.index);
     bool highest = within_reach(at, size, reach);
 #pragma unroll 1
-    for (u32 way_z = 0; highest && way_z < min(size.z, 3u); way_z++) {
-        const u32 z = step(at.z, size.z, way_z);
+    for (u32 turn = 0; highest && turn < min(size.z, 3u); turn++) {
+        // Its own plane, which is in the cache, rules most points out.
+        const u32 z = step(at.z, size.z, (turn + 1) % 3);
 #pragma unroll
         for (u32 way = 0; way < 9; way++) {
             const u32 index = size.index(step(at.x, size.x, way % 3), step(at.y, size.y, way / 3), z);
@@ -69,10 +70,12 @@ __device__ void run_maxima(T* out, T* squares, const T* __restrict__ surface, Si
     if (lane() == 0) squares[slot] = sum;
 }
 
-// A warp finds the `wanted` best peaks of one region. Each surface has `runs` maxima.
+// A warp finds the `wanted` best peaks of one region, and then a point whose height is its sum of squares. Each surface
+// has `runs` maxima.
 template <typename T>
-__device__ void candidates(Point<T>* out, const T* __restrict__ maxima, const T* __restrict__ surface, Size size,
-                           Size reach, u32 count, u32 runs, u32 regions, u32 wanted) {
+__device__ void candidates(Point<T>* out, const T* __restrict__ maxima, const T* __restrict__ squares,
+                           const T* __restrict__ surface, Size size, Size reach, u32 count, u32 runs, u32 regions,
+                           u32 wanted) {
     const u32 job = blockIdx.x * WARPS + warp(), item = job / regions;
     if (item >= count) return;
     surface += (u64)item * size.volume(), maxima += (u64)item * runs;
@@ -104,25 +107,37 @@ __device__ void candidates(Point<T>* out, const T* __restrict__ maxima, const T*
             ranking.enter(point, point.height > -infinity() && point.beats(to_beat) && is_peak(surface, size, reach, point));
         }
     }
-    if (lane() < wanted) out[(u64)job * wanted + lane()] = ranking.mine;
+    constexpr u32 SLOTS = RUNS_PER_REGION / RUNS_PER_WARP;
+    const u32 slots = runs / RUNS_PER_WARP, first_slot = (job - item * regions) * SLOTS;
+    T sum = 0;
+    for (u32 slot = first_slot + lane(); slot < min(first_slot + SLOTS, slots); slot += 32) sum += squares[(u64)item * slots + slot];
+    sum = warp_sum(sum);
+    if (lane() <= wanted) out[(u64)job * (wanted + 1) + lane()] = lane() < wanted ? ranking.mine : Point<T>{sum};
 }
 
 // A warp writes the `wanted` peaks of one surface, and then a record whose height is its RMS.
 template <typename T>
-__device__ void peaks(Peak<T>* out, const Point<T>* __restrict__ candidates, const T* __restrict__ squares,
-                      const T* __restrict__ surface, Size size, u32 count, u32 runs, u32 regions, u32 wanted) {
-    const u32 item = blockIdx.x * WARPS + warp();
+__device__ void peaks(Peak<T>* out, const Point<T>* __restrict__ candidates, const T* __restrict__ surface, Size size,
+                      u32 count, u32 regions, u32 wanted) {
+    constexpr u32 AT_ONCE = 8;
+    const u32 item = blockIdx.x * WARPS + warp(), len = regions * (wanted + 1);
     if (item >= count) return;
-    surface += (u64)item * size.volume(), out += (u64)item * (wanted + 1);
-    candidates += (u64)item * regions * wanted, squares += (u64)item * (runs / RUNS_PER_WARP);
+    surface += (u64)item * size.volume(), out += (u64)item * (wanted + 1), candidates += (u64)item * len;
 
     Ranking<T> ranking;
-    for (u32 first = 0; first < regions * wanted; first += 32) {
-        const Point<T> point = first + lane() < regions * wanted ? candidates[first + lane()] : Point<T>{};
-        ranking.enter(point, point.beats(ranking.mine.of_lane(wanted - 1)));
-    }
     f64 sum = 0;
-    for (u32 slot = lane(); slot < runs / RUNS_PER_WARP; slot += 32) sum += squares[slot];
+    for (u32 first = lane(); first - lane() < len; first += 32 * AT_ONCE) {
+        Point<T> points[AT_ONCE];
+#pragma unroll
+        for (u32 i = 0; i < AT_ONCE; i++) points[i] = first + 32 * i < len ? candidates[first + 32 * i] : Point<T>{};
+#pragma unroll
+        for (u32 i = 0; i < AT_ONCE; i++) {
+            const bool is_sum = first + 32 * i < len && (first + 32 * i) % (wanted + 1) == wanted;
+            sum += is_sum ? points[i].height : 0;
+            const Point<T> to_beat = ranking.mine.of_lane(wanted - 1);
+            ranking.enter(points[i], !is_sum && points[i].beats(to_beat));
+        }
+    }
     sum = warp_sum(sum);
     if (lane() > wanted) return;
 
@@ -144,13 +159,13 @@ __device__ void peaks(Peak<T>* out, const Point<T>* __restrict__ candidates, con
     KERNEL run_maxima_##T(T* out, T* squares, const T* surface, Size size, Size reach, u32 parts) {           \
         run_maxima(out, squares, surface, size, reach, parts);                                                \
     }                                                                                                         \
-    KERNEL candidates_##T(Point<T>* out, const T* maxima, const T* surface, Size size, Size reach, u32 count, \
-                          u32 runs, u32 regions, u32 wanted) {                                                \
-        candidates(out, maxima, surface, size, reach, count, runs, regions, wanted);                          \
+    KERNEL candidates_##T(Point<T>* out, const T* maxima, const T* squares, const T* surface, Size size,      \
+                          Size reach, u32 count, u32 runs, u32 regions, u32 wanted) {                         \
+        candidates(out, maxima, squares, surface, size, reach, count, runs, regions, wanted);                 \
     }                                                                                                         \
-    KERNEL peaks_##T(Peak<T>* out, const Point<T>* candidates, const T* squares, const T* surface, Size size, \
-                     u32 count, u32 runs, u32 regions, u32 wanted) {                                          \
-        peaks(out, candidates, squares, surface, size, count, runs, regions, wanted);                         \
+    KERNEL peaks_##T(Peak<T>* out, const Point<T>* candidates, const T* surface, Size size, u32 count,        \
+                     u32 regions, u32 wanted) {                                                               \
+        peaks(out, candidates, surface, size, count, regions, wanted);                                        \
     }
 PEAKS(f32)
 PEAKS(f64)

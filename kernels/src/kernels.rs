@@ -8,6 +8,9 @@ use cuda_driver::{Context, Error, Function, Grid, KernelArgs, Result, Stream};
 pub(crate) const THREADS: usize = 256;
 pub(crate) const WARPS: usize = THREADS / 32;
 
+/// The end of an instruction whose last operand is chosen when the kernel is loaded.
+const SPECIALISED: &str = "10; // specialised";
+
 /// A file of PTX.
 pub(crate) struct Source {
     pub name: &'static str,
@@ -30,9 +33,11 @@ pub(crate) use source;
 /// Methods queue their work on the stream that they are given. Those that return host values wait for it.
 pub struct Kernels {
     context: Context,
-    /// By name. Each has a lock of its own, so that compiling one holds up only those who need it.
-    loaded: Mutex<HashMap<String, Arc<Mutex<Option<Function>>>>>,
+    /// By name and constant. Each has a lock of its own, so that compiling one holds up only those who need it.
+    loaded: Mutex<HashMap<(String, Option<u32>), Slot>>,
 }
+
+type Slot = Arc<Mutex<Option<Function>>>;
 
 impl Kernels {
     /// Kernels for the streams and memory of `context`.
@@ -47,19 +52,26 @@ impl Kernels {
 
     /// The kernel whose name is the words joined by underscores. Names are unique in the crate.
     pub(crate) fn function(&self, source: &Source, words: &[&str]) -> Result<Function> {
-        let slot = Arc::clone(lock(&self.loaded).entry(words.join("_")).or_default());
+        self.specialised(source, words, None)
+    }
+
+    /// The same, compiled with this `constant` in the place of each [`SPECIALISED`] operand.
+    pub(crate) fn specialised(&self, source: &Source, words: &[&str], constant: Option<u32>) -> Result<Function> {
+        let slot = Arc::clone(lock(&self.loaded).entry((words.join("_"), constant)).or_default());
         let mut slot = lock(&slot);
         match &*slot {
             Some(function) => Ok(function.clone()),
-            None => Ok(slot.insert(self.load(source, &words.join("_"))?).clone()),
+            None => Ok(slot.insert(self.load(source, &words.join("_"), constant)?).clone()),
         }
     }
 
     /// The driver compiles all of the PTX that it is given, and a file has many kernels of which a job needs few.
-    fn load(&self, source: &Source, name: &str) -> Result<Function> {
+    fn load(&self, source: &Source, name: &str, constant: Option<u32>) -> Result<Function> {
+        let own = constant.map(|constant| source.ptx.replace(SPECIALISED, &format!("{constant};")));
+        let ptx = own.as_deref().unwrap_or(source.ptx);
         // What cannot be cut out is left to the driver, whose error says more.
-        let excerpt = cuda_ptx::excerpt(source.ptx, name).ok().flatten();
-        self.context.load_ptx(excerpt.as_deref().unwrap_or(source.ptx))?.function(name)
+        let excerpt = cuda_ptx::excerpt(ptx, name).ok().flatten();
+        self.context.load_ptx(excerpt.as_deref().unwrap_or(ptx))?.function(name)
     }
 
     /// Launches `parts` blocks for each of `items` items, or nothing if there is none.

@@ -49,7 +49,7 @@ pub use {
     block_sums::{BLOCK_TERMS, Placement},
     deform::{FrameMove, FrameMoves, PatchTemplate},
     filter_spec::Run,
-    fused::{FusedShape, PairInput, PairPlan, PairRun, RowSpectra, Whitening},
+    fused::{Bin, Comparison, FusedShape, PairInput, PairPlan, PairRun, TaperedSpectra, Whitening},
     hot_pixels::HotPixelRule,
     levels::Level,
     num_complex,

@@ -57,19 +57,19 @@ impl Kernels {
         let [count_32, runs, regions, wanted] = [count, runs, regions, K].map(|n| n as u32);
 
         // SAFETY: every warp of the first kernel writes its run maxima and its sum; every job of the second
-        // its K points, which are NOWHERE or within the surface; and the third K + 1 records a surface.
+        // its K points, which are NOWHERE or within the surface, and its sum; and the third K + 1 records a surface.
         let records = unsafe {
             let (mut maxima, mut squares) =
                 (stream.uninit::<T>(warps * RUNS_PER_WARP)?, stream.uninit::<T>(warps)?);
             let arguments = (&mut maxima, &mut squares, heights, size, reach, parts as u32);
             self.launch(stream, (&SOURCE, &["run_maxima", T::NAME]), [count, parts], arguments)?;
 
-            let mut points = stream.uninit::<[T; 2]>(jobs * K)?;
-            let arguments = (&mut points, &maxima, heights, size, reach, count_32, runs, regions, wanted);
+            let mut points = stream.uninit::<[T; 2]>(jobs * (K + 1))?;
+            let arguments = (&mut points, &maxima, &squares, heights, size, reach, count_32, runs, regions, wanted);
             self.launch(stream, (&SOURCE, &["candidates", T::NAME]), [jobs.div_ceil(WARPS), 1], arguments)?;
 
             let mut records = stream.uninit::<[T; 8]>(count * (K + 1))?;
-            let arguments = (&mut records, &points, &squares, heights, size, count_32, runs, regions, wanted);
+            let arguments = (&mut records, &points, heights, size, count_32, regions, wanted);
             self.launch(stream, (&SOURCE, &["peaks", T::NAME]), [count.div_ceil(WARPS), 1], arguments)?;
             stream.to_vec(&records)?
         };

@@ -47,7 +47,7 @@ pub(crate) struct Span {
 }
 
 impl Span {
-    fn end(&self) -> usize {
+    pub fn end(&self) -> usize {
         (self.first + self.len) as usize
     }
 }

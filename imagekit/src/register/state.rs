@@ -6,7 +6,7 @@ use imagekit_core::engine::{Correlator, Images, Spectra};
 use imagekit_core::{Size, executor};
 use serde::{Deserialize, Serialize};
 
-use super::matching::{self, Pairs};
+use super::matching::{self, Begun, Pairs};
 use super::models::{self, Job};
 use super::{
     Camera, Doubt, Geometry, Matches, Model, Options, Parameters, Registration, Workers, as_intensities,
@@ -135,23 +135,18 @@ impl RegistrarState {
         let geometry = &Geometry::new(references.size(), moving.size(), options)?;
         masked([(references, 0), (moving, 1)], options, |pair @ [references, moving]| {
             workers.in_parts(count, geometry, options, &|worker, part| {
-                if parameters.takes_clear_peak
-                    && count == 1
-                    && job.model == Model::Translation
-                    && let Some(found) = matching::of_lone_pair(worker, pair, geometry, parameters)?
-                    && !(found.is_smeared && job.names_model)
-                {
-                    return Ok(vec![geometry.conclude(&found, found.all[0].correlation)]);
-                }
-                let (reference, moving) =
-                    (&worker.load(references, part.clone())?, &worker.load(moving, part.clone())?);
                 let priors = &vec![parameters.prior(); part.len()];
-                register(
-                    worker,
-                    &Pairs { reference, moving, geometry, parameters, priors, gaps: None },
-                    job,
-                    None,
-                )
+                let (taper, shape) = (parameters.taper, geometry.first_shape);
+                if count == 1
+                    && job.model == Model::Translation
+                    && let Some(lone) = worker.correlate_pair(pair, taper, shape, &matching::whitening(geometry))?
+                {
+                    let ([reference, moving], begun) = (&lone.images, Begun::Pair(&lone.surface, &lone.measured));
+                    let pairs = &Pairs { reference, moving, geometry, parameters, priors, gaps: None };
+                    return register(worker, pairs, job, Some(begun));
+                }
+                let (reference, moving) = (&worker.load(references, part.clone())?, &worker.load(moving, part)?);
+                register(worker, &Pairs { reference, moving, geometry, parameters, priors, gaps: None }, job, None)
             })
         })
     }
@@ -218,7 +213,7 @@ impl RegistrarState {
                     worker,
                     &Pairs { reference, moving, geometry, parameters, priors, gaps: None },
                     job,
-                    Some(spectrum),
+                    Some(Begun::Reference(spectrum)),
                 )
             })
         })
@@ -247,12 +242,12 @@ fn register(
     worker: &mut dyn Correlator,
     pairs: &Pairs<'_>,
     job: &Job,
-    kept: Option<&Spectra>,
+    begun: Option<Begun<'_>>,
 ) -> Result<Vec<Registration>> {
     if job.model != Model::Translation {
         return models::find(worker, pairs, job, None);
     }
-    let (found, geometry) = (matching::find(worker, pairs, kept)?, pairs.geometry);
+    let (found, geometry) = (matching::find(worker, pairs, begun)?, pairs.geometry);
     let whole = |matches: &Matches| {
         matches.all.first().map_or(Shift::ZERO, |best| geometry.limit(best.shift).map(f64::round))
     };

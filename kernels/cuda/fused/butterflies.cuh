@@ -1,8 +1,6 @@
 // Short forward Fourier transforms in registers. Every loop unrolls, so every root of unity is a constant.
 #pragma once
-#include "spectrum.cuh"
-
-typedef Complex<f32> c32;
+#include "bins.cuh"
 
 // The cosine and sine of each `R`th of a turn, by their Taylor series.
 template <u32 R> struct Roots {

@@ -1,72 +1,74 @@
-// The second pass: transforms the columns of two images, multiplies them and transforms back.
+// The passes along columns.
 #pragma once
-#include "layout.cuh"
+#include "whitening.cuh"
 
-__device__ inline f32 quick_sqrt(f32 value) {
-    asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
-    return value;
+// Transforms the columns of two planes, multiplies them and transforms back, but for the last pair: its phase cannot show
+// a shift. Of `a` and `b` the first `a_rows` and `b_rows` rows are read. `a_step` is 0 where one plane `a` serves
+// every pair, and else 1.
+template <u32 P>
+__device__ void columns(Bin* __restrict__ out, const Bin* __restrict__ a, u32 a_rows, u32 a_step,
+                        const Bin* __restrict__ b, u32 b_rows, const f32* gains, f32 guard, u32 width, u32 count) {
+    const LineThread<P> thread;
+    const Line line(thread, count, width / 2);
+    const Column<P> column = {thread, line.number, width};
+    Bin in_a[P], in_b[P];
+    column.load_runs(in_a, a, line.plane * a_step, a_rows), column.load_runs(in_b, b, line.plane, b_rows);
+
+    c32 z[P];
+    const f32 x = __fdividef(line.number * RINGS, width);
+    correlate(z, in_a, in_b, thread, x * x, gains, guard);
+    if (line.exists) column.store_runs(out, line.plane, z);
 }
 
-__device__ inline f32 quick_reciprocal(f32 value) {
-    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(value));
-    return value;
+// Turns spectra of rows, of which the first `rows` are read, into those of planes, times `scale`.
+template <u32 P> __device__ void columns_forward(Bin* spectra, u32 rows, f32 scale, u32 width, u32 count) {
+    const LineThread<P> thread;
+    const Line line(thread, count, 2 * column_pairs(width));
+    const Column<P> column = {thread, line.number, width};
+    Bin bins[P];
+    column.load_runs(bins, spectra, line.plane, line.exists ? rows : 0);
+
+    c32 z[P];
+    unpack(z, bins), thread.transform(z);
+    if (!line.exists) return;
+    spectra += column.first_in_order(line.plane);
+#pragma unroll
+    for (u32 i = 0; i < P; i++) spectra[2 * i * thread.threads] = Bin::of(z[i] * scale);
 }
 
-// A ring's gain, and the step to the next ring's.
-struct alignas(8) Slope {
-    f32 gain, step;
+// What a plane's spectrum is multiplied by: a gain for each ring, and the phases of a shift.
+struct PlaneFilter {
+    Slope slopes[RINGS];
+    Turns turns;
 };
 
-// Replaces `b` by its whitened and weighted product with the conjugate of `a`. `x` is the frequency in rings.
+// Turns spectra of planes, times `scale`, into those of rows. With `filters` each plane has its filter, and its unit.
 template <u32 P>
-__device__ __forceinline__ void multiply(c32 (&b)[P], const c32 (&a)[P], const LineThread<P>& thread, f32 x,
-                                         const Slope* slopes, f32 guard) {
-    // Added to a small number, this leaves its whole part in the low bits.
-    constexpr f32 SHIFT = 1 << 23;
-    f32 first = __fdividef(thread.place * RINGS, thread.len());
-    asm volatile("" : "+f"(first)); // Keeps the gains from being worked out, and held, before the transforms.
+__device__ void columns_back(Bin* spectra, const PlaneFilter* __restrict__ filters, const f32* __restrict__ units,
+                             f32 scale, u32 width, u32 count) {
+    const LineThread<P> thread;
+    const Line line(thread, count, 2 * column_pairs(width));
+    const Column<P> column = {thread, line.number, width};
+    const Bin* first = spectra + column.first_in_order(line.plane);
+    Bin bins[P];
 #pragma unroll
-    for (int i = 0; i < P; i++) {
-        const f32 y = first + f32(i < P / 2 ? i : i - int(P)) * (RINGS / P);
-        const f32 radius = max(quick_sqrt(x * x + y * y) - 0.5f, 0.0f), shifted = __fadd_rz(radius, SHIFT);
-        const Slope slope = slopes[__float_as_uint(shifted) - __float_as_uint(SHIFT)];
-        const f32 gain = slope.gain + slope.step * (radius - (shifted - SHIFT));
-        const c32 cross = b[i] * a[i].conjugate();
-        b[i] = cross * (gain * quick_reciprocal(quick_sqrt(cross.power()) + guard));
+    for (u32 i = 0; i < P; i++) bins[i] = line.exists ? first[2 * i * thread.threads] : Bin{};
+
+    c32 z[P];
+    unpack(z, bins);
+    if (filters) {
+        const PlaneFilter& filter = filters[line.plane];
+        const f32 x = __fdividef(line.number * RINGS, width);
+        f32 y[P];
+        thread.frequencies(y), scale *= units[line.plane];
+#pragma unroll
+        for (u32 i = 0; i < P; i++) {
+            const c32 phasor = filter.turns.phasor(line.number, thread.place + i * thread.threads);
+            z[i] = z[i] * phasor * gain_at(filter.slopes, x * x + y[i] * y[i]);
+        }
     }
-}
-
-// Of `a` and `b` the first `a_rows` and `b_rows` rows are read, and zeros stand for the rest. `a_step` is 0
-// where one image `a` serves every pair, and else 1. A block has at least RINGS threads.
-template <u32 P>
-__device__ void columns(c32* __restrict__ out, const c32* __restrict__ a, u32 a_rows, u32 a_step,
-                        const c32* __restrict__ b, u32 b_rows, const f32* __restrict__ gains, f32 guard, u32 width,
-                        u32 count, u32 radix) {
-    const LineThread<P> thread(radix);
-    const Line column(thread, count, width / 2);
-    const auto first = [&](u32 image) {
-        const u32 in_run = thread.place % 8 / 2 * 4 + thread.side * 2 + thread.place % 2;
-        return ((u64)image * (width / 4) + column.number / 2) * (2 * thread.len()) +
-               (thread.place / 8 * P * RUN + in_run);
-    };
-    a += first(column.image * a_step), b += first(column.image), out += first(column.image);
-
-    c32 z[P], other[P];
 #pragma unroll
-    for (u32 i = 0; i < P; i++) z[i] = thread.place + i * thread.threads < a_rows ? a[i * RUN] : c32{};
-#pragma unroll
-    for (u32 i = 0; i < P; i++) other[i] = thread.place + i * thread.threads < b_rows ? b[i * RUN] : c32{};
-
-    __shared__ Slope slopes[RINGS];
-    if (threadIdx.x < RINGS - 1) slopes[threadIdx.x] = {gains[threadIdx.x], gains[threadIdx.x + 1] - gains[threadIdx.x]};
-
-    thread.transform(z);
-    thread.transform(other);
-    multiply(other, z, thread, __fdividef(column.number * RINGS, width), slopes, guard);
-#pragma unroll
-    for (u32 i = 0; i < P; i++) z[i] = swapped(other[i]);
-    thread.transform(z);
-    if (!column.exists) return;
-#pragma unroll
-    for (u32 i = 0; i < P; i++) out[i * RUN] = swapped(z[i]);
+    for (u32 i = 0; i < P; i++) z[i] = z[i] * scale;
+    thread.transform_back(z);
+    if (line.exists) column.store_runs(spectra, line.plane, z);
 }

@@ -1,28 +1,7 @@
-// The third pass: transforms rows back, and keeps only the highest value of each.
+// The last pass of a correlation in the plane: transforms rows back, and keeps only the highest value of each.
 #pragma once
-#include "layout.cuh"
 #include "reduce.cuh"
-
-// Transforms a line back: `z[i].im` is then in its upper row, and `z[i].re` in its lower.
-template <u32 P>
-__device__ __forceinline__ void surface_rows(c32 (&z)[P], const LineThread<P>& thread,
-                                             const BinPair* __restrict__ spectra, u32 image, u32 line, Columns columns) {
-    const Bins<P> bins(thread, image, line, columns);
-    BinPair loaded[P / 2];
-#pragma unroll
-    for (u32 i = 0; i < P / 2; i++) loaded[i] = *stepped(spectra + bins.first, i, bins.step);
-    if (thread.place == 0) thread.row(0)[P / 2] = {};
-#pragma unroll
-    for (int i = 0; i < P / 2; i++) {
-        const c32 upper = loaded[i].at[0], lower = loaded[i].at[1];
-        z[i] = swapped(upper + lower.times_i());
-        thread.opposite()[-i] = swapped(upper.conjugate() + lower.conjugate().times_i());
-    }
-    __syncthreads();
-#pragma unroll
-    for (u32 i = P / 2; i < P; i++) z[i] = thread.row(thread.place)[i];
-    thread.transform(z);
-}
+#include "rows_back.cuh"
 
 // The highest value within reach of each row of a line, and the sum of both rows' squares.
 struct alignas(16) RowMaxima {
@@ -35,13 +14,12 @@ struct alignas(16) RowMaxima {
 
 // `reach` is no larger than the FFT shape.
 template <u32 P>
-__device__ void row_maxima(RowMaxima* __restrict__ out, const BinPair* spectra, Size reach, u32 count, Columns columns,
-                           u32 radix) {
+__device__ void row_maxima(RowMaxima* __restrict__ out, const BinPair* spectra, Size reach, u32 count, Columns columns) {
     const u32 lines = columns.lines();
-    const LineThread<P> thread(radix);
+    const LineThread<P> thread;
     const Line line(thread, count, lines);
     c32 z[P];
-    surface_rows(z, thread, spectra, line.image, line.number, columns);
+    surface_rows<false>(z, thread, spectra, line.plane, line.number, columns);
 
     RowMaxima maxima = {{-infinity(), -infinity()}, 0};
     const int below = reach.x - thread.place, from = thread.len() - reach.x - thread.place;
@@ -49,7 +27,7 @@ __device__ void row_maxima(RowMaxima* __restrict__ out, const BinPair* spectra, 
     for (u32 i = 0; i < P; i++) {
         maxima.squares = fmaf(z[i].re, z[i].re, fmaf(z[i].im, z[i].im, maxima.squares));
         if (i < P / 2 ? int(i * thread.threads) <= below : int(i * thread.threads) >= from) {
-            maxima.of_row[0] = max(maxima.of_row[0], z[i].im), maxima.of_row[1] = max(maxima.of_row[1], z[i].re);
+            maxima.of_row[0] = max(maxima.of_row[0], z[i].re), maxima.of_row[1] = max(maxima.of_row[1], z[i].im);
         }
     }
 
@@ -70,5 +48,5 @@ __device__ void row_maxima(RowMaxima* __restrict__ out, const BinPair* spectra, 
     for (u32 row = 0; row < 2; row++) {
         if (min(2 * line.number + row, 2 * (lines - line.number) - row) > reach.y) maxima.of_row[row] = -infinity();
     }
-    out[(u64)line.image * lines + line.number] = maxima;
+    out[(u64)line.plane * lines + line.number] = maxima;
 }

@@ -3,12 +3,13 @@ use std::mem::ManuallyDrop;
 use bytemuck::Pod;
 use cuda_driver::{DeviceBuffer, DeviceSliceMut, Error, Graph, Ownership, PinnedBuffer, Result, Stream};
 
-use super::{FusedShape, Record, RowSpectra, Whitening};
+use super::correlation::Record;
+use super::{FusedShape, TaperedSpectra, Whitening};
 use crate::kernels::WARPS;
 use crate::overlap::{RUN, TERMS};
 use crate::peaks::surfaces_from;
 use crate::size::Sides;
-use crate::{Images, Kernels, OverlapSums, Pixel, Size, Surface};
+use crate::{Images, Kernels, Level, OverlapSums, Pixel, Size, Surface};
 
 /// How many overlaps are measured, as in `cuda/fused_merge.cu`.
 const OVERLAPS: usize = 5;
@@ -19,6 +20,7 @@ const OVERLAPS: usize = 5;
 pub struct PairPlan<const K: usize> {
     graphs: [Graph; 2],
     shape: Sides,
+    levels: [DeviceBuffer<Level>; 2],
     // The graphs reach the pinned memory below by its address, so it is freed only once they are known to be idle.
     buffers: ManuallyDrop<[InputBuffer; 2]>,
     /// The overlaps' sums, and then the peaks' records.
@@ -70,6 +72,11 @@ pub struct PairRun<'a, const K: usize> {
 }
 
 impl<const K: usize> PairPlan<K> {
+    /// The bytes and the level of either image of the last pair.
+    pub fn images(&self) -> [(&DeviceBuffer<u8>, &DeviceBuffer<Level>); 2] {
+        [0, 1].map(|side| (&self.buffers[side].pixels, &self.levels[side]))
+    }
+
     /// Gives the memory for the next pair's images, and the work on them.
     pub fn begin(&mut self) -> ([PairInput<'_>; 2], PairRun<'_, K>) {
         let inputs = self.buffers.each_mut().map(|buffer| match &mut buffer.pinned {
@@ -123,12 +130,12 @@ impl<const K: usize> PairRun<'_, K> {
 
 #[doc(hidden)]
 impl Kernels {
-    /// Records [`levels`](Self::levels), [`row_spectra`](Self::row_spectra), [`fused_peaks`](Self::fused_peaks) and
+    /// Records [`levels`](Self::levels), [`tapered_spectra`](Self::tapered_spectra), [`fused_peaks`](Self::fused_peaks) and
     /// [`overlap_sums`](Self::overlap_sums) for two standardised images of these sizes and of type `P`. Those that
     /// are `on_host` get a [`PairInput::Host`].
     ///
     /// # Errors
-    /// Those of the four.
+    /// Those of the four, and if the shape is a stack's.
     pub fn plan_pair<P: Pixel, const K: usize>(
         &self,
         stream: &Stream,
@@ -138,6 +145,7 @@ impl Kernels {
         shape: FusedShape,
         whitening: &Whitening,
     ) -> Result<PairPlan<K>> {
+        shape.check_plane()?;
         let [sides, a_sides, b_sides] =
             [Sides::new(shape.size())?, Sides::new(sizes[0])?, Sides::new(sizes[1])?];
         let (context, shape, gains) = (self.context(), shape.spread_out(), whitening.table(stream)?);
@@ -163,8 +171,8 @@ impl Kernels {
                 None => self.lone_level(stream, &buffer.image::<P>(size)?, None)?,
             };
             // SAFETY: the kernels that follow read only the bins that are written here.
-            let mut bins = unsafe { stream.uninit(shape.bins())? };
-            self.row_spectra(
+            let mut bins = unsafe { stream.uninit(shape.plane_bins())? };
+            self.tapered_spectra(
                 stream,
                 &buffer.image::<P>(size)?.standardised(&levels)?,
                 taper,
@@ -179,24 +187,27 @@ impl Kernels {
         })?;
         let (a_levels, a_bins) = of_first.expect("it has been recorded");
 
+        let mut of_second = None;
         let finish = context.record_launches(|stream| {
             let (b_levels, b_bins) = transform(stream, &mut buffers[1], sizes[1])?;
+            let b_levels = &*of_second.insert(b_levels);
             let spectra = [
-                RowSpectra::new(&a_bins, shape, sizes[0][1])?,
-                RowSpectra::new(&b_bins, shape, sizes[1][1])?,
+                TaperedSpectra::new(&a_bins, shape, sizes[0])?,
+                TaperedSpectra::new(&b_bins, shape, sizes[1])?,
             ];
             let pair = [
                 &buffers[0].image(sizes[0])?.standardised(&a_levels)?,
-                &buffers[1].image(sizes[1])?.standardised(&b_levels)?,
+                &buffers[1].image(sizes[1])?.standardised(b_levels)?,
             ];
             // A warp for each run.
             let runs = sizes[0][0].div_ceil(RUN) * sizes[0][1];
             // SAFETY: the scratch and the boxes are written before they are read. The report has room for the merged
             // records, and the boxes are made to lie within images of these sizes.
             let partial = unsafe {
-                let (mut scratch, mut boxes) = (stream.uninit(shape.bins())?, stream.uninit(OVERLAPS)?);
-                let (records, _) =
-                    self.peaks_by_part::<K>(stream, spectra, whitening, &gains, (&mut scratch).into())?;
+                let (mut scratch, mut boxes) = (stream.uninit(shape.plane_bins())?, stream.uninit(OVERLAPS)?);
+                let products = &mut scratch.as_mut_slice();
+                self.multiply(stream, spectra, whitening, &gains, products)?;
+                let (records, _) = self.peaks_by_part::<K>(stream, shape, whitening, products)?;
                 let merged = mapped.slice_mut(OVERLAPS * TERMS..)?.cast()?;
                 self.merge::<K>(stream, &records, merged, Some(&mut boxes), [sides, a_sides, b_sides])?;
                 self.partial_sums::<P, f32>(stream, pair, &boxes, [WARPS, runs.div_ceil(WARPS)], false)?
@@ -204,7 +215,8 @@ impl Kernels {
             self.fold_into(stream, &partial, TERMS, mapped.slice_mut(..OVERLAPS * TERMS)?)
         })?;
         let (buffers, report) = (ManuallyDrop::new(buffers), ManuallyDrop::new(report));
-        Ok(PairPlan { graphs: [start, finish], shape: sides, buffers, report, is_busy: false })
+        let levels = [a_levels, of_second.expect("it has been recorded")];
+        Ok(PairPlan { graphs: [start, finish], shape: sides, levels, buffers, report, is_busy: false })
     }
 }
 

@@ -2,8 +2,9 @@
 
 use bytemuck::Pod;
 use kernels::cuda_driver::{DeviceBuffer, Module, Result};
+use kernels::num_complex::Complex;
 use kernels::{
-    Block, Filter, FusedShape, Gaussian, HotPixelRule, Images, Interpolation, Kernels, RowSpectra, Whitening,
+    Block, Filter, FusedShape, Gaussian, HotPixelRule, Images, Interpolation, Kernels, TaperedSpectra, Whitening,
     Window,
 };
 
@@ -79,15 +80,15 @@ fn no_spectrum_is_written_over_what_is_read() -> Result<()> {
     let (module, canvas) = (module(kernels)?, FusedShape::holding(SIZE).unwrap());
     let (pixels, read, mut written) = (handle::<f32>(&module), handle(&module), handle(&module));
     let images = Images::new(pixels.slice(..256)?, SIZE)?;
-    let spectra = RowSpectra::new(read.slice(..canvas.bins())?, canvas, 16)?;
+    let spectra = TaperedSpectra::new(read.slice(..canvas.plane_bins())?, canvas, SIZE)?;
     let whitening = Whitening { gains: std::array::from_fn(|_| 1.0), guard: 1.0, reach: [4, 4, 0] };
-    let mut out = written.slice_mut(..canvas.bins())?;
-    assert_refused(kernels.row_spectra(&stream, &images, 0.0, canvas, &mut out), "overlaps the images");
+    let mut out = written.slice_mut(..canvas.plane_bins())?;
+    assert_refused(kernels.tapered_spectra(&stream, &images, 0.0, canvas, &mut out), "overlaps the images");
     assert_refused(
         kernels.fused_peaks::<1>(&stream, [spectra; 2], &whitening, &mut out),
         "overlaps the first",
     );
-    let (a, b) = (read.slice(..9 * 16)?, out.slice_mut(..9 * 16)?);
+    let (a, b) = (read.slice(..2 * 9 * 16)?.cast::<Complex<f32>>()?, out.slice_mut(..2 * 9 * 16)?.cast()?);
     assert_refused(kernels.cross_power(&stream, a, b, SIZE, &[whitening.gains], None), "overlaps the first");
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use kernels::cuda_driver::{DeviceBuffer, ErrorKind, Stream};
 use kernels::num_complex::Complex;
-use kernels::{FusedShape, Kernels, PairInput, RowSpectra, Size, Surface, Whitening};
+use kernels::{Bin, FusedShape, Kernels, PairInput, Size, Surface, TaperedSpectra, Whitening};
 use rustfft::{FftDirection, FftPlanner};
 
 use crate::batch::{Batch, Sample, frequency, index, noise, positions, volume};
@@ -12,14 +12,18 @@ use crate::rig::{open, written};
 const K: usize = 4;
 const TAPER: f64 = 0.5;
 
-fn transform([width, height, _]: Size, values: &mut [Complex<f64>], direction: FftDirection) {
-    let mut planner = FftPlanner::new();
-    planner.plan_fft(width, direction).process(values);
-    let along_y = planner.plan_fft(height, direction);
-    for x in 0..width {
-        let mut column: Vec<_> = (0..height).map(|y| values[y * width + x]).collect();
-        along_y.process(&mut column);
-        column.into_iter().enumerate().for_each(|(y, value)| values[y * width + x] = value);
+/// Spectra are rounded to half precision, by up to 2⁻¹¹, after each of at most four passes. Whitening raises the error of the
+/// faintest bins, so that a point of a surface may be off by several such steps of its RMS.
+const ROUNDING: f64 = 12.0 / 2048.0;
+
+pub fn transform(shape: Size, values: &mut [Complex<f64>], direction: FftDirection) {
+    for axis in 0..3 {
+        let (plan, step) = (FftPlanner::new().plan_fft(shape[axis], direction), shape[..axis].iter().product());
+        for first in positions(shape).filter(|at| at[axis] == 0).map(|at| index(shape, at)) {
+            let mut line: Vec<_> = values[first..].iter().step_by(step).take(shape[axis]).copied().collect();
+            plan.process(&mut line);
+            values[first..].iter_mut().step_by(step).zip(line).for_each(|(old, new)| *old = new);
+        }
     }
 }
 
@@ -31,7 +35,7 @@ fn spectrum<P: Sample>(batch: &Batch<P>, image: usize, shape: Size) -> Vec<Compl
             let t = (centre.min(side - centre) / (0.5 * TAPER * side)).min(1.0);
             t * t * (3.0 - 2.0 * t)
         };
-        values[index(shape, at)] = (batch.read(image, at, true) * weight(0) * weight(1)).into();
+        values[index(shape, at)] = (batch.read(image, at, true) * weight(0) * weight(1) * weight(2)).into();
     }
     transform(shape, &mut values, FftDirection::Forward);
     values
@@ -48,8 +52,8 @@ fn whitening(guard: f64, reach: Size) -> Whitening {
 
 fn surface([a, b]: [Vec<Complex<f64>>; 2], shape: Size, guard: f64) -> Vec<f64> {
     let weighted = |((at, a), b): ((Size, Complex<f64>), Complex<f64>)| {
-        let ([x, y, _], cross) = (frequency(shape, at), b * a.conj());
-        let gain = if x == 0.5 { 0.0 } else { gain((64.0 * x.hypot(y) - 0.5).max(0.0)) };
+        let ([x, y, z], cross) = (frequency(shape, at), b * a.conj());
+        let gain = if x == 0.5 { 0.0 } else { gain((64.0 * x.hypot(y).hypot(z) - 0.5).max(0.0)) };
         cross * gain / (cross.norm() + guard)
     };
     let mut values: Vec<_> = positions(shape).zip(a).zip(b).map(weighted).collect();
@@ -58,44 +62,39 @@ fn surface([a, b]: [Vec<Complex<f64>>; 2], shape: Size, guard: f64) -> Vec<f64> 
 }
 
 fn assert_describes(found: &Surface<K>, surface: &[f64], shape: Size, reach: Size) {
-    let beside = |[x, y, _]: Size, [right, down]: [usize; 2]| {
-        surface
-            [index(shape, [(x + shape[0] + right - 1) % shape[0], (y + shape[1] + down - 1) % shape[1], 0])]
+    let beside = |at: Size, ways: Size| {
+        surface[index(shape, [0, 1, 2].map(|axis| (at[axis] + shape[axis] + ways[axis] - 1) % shape[axis]))]
     };
-    let mut peaks: Vec<_> = positions(shape)
-        .filter(|&at| (0..2).all(|axis| at[axis].min(shape[axis] - at[axis]) <= reach[axis]))
-        .filter(|&at| (0..9).all(|way| beside(at, [way % 3, way / 3]) <= beside(at, [1, 1])))
-        .collect();
-    peaks.sort_by(|&a, &b| beside(b, [1, 1]).total_cmp(&beside(a, [1, 1])));
-
     let rms = (surface.iter().map(|height| height * height).sum::<f64>() / surface.len() as f64).sqrt();
     let close = |found: f64, expected: f64| {
-        assert!(
-            (found - expected).abs() < 1e-4 * rms + 1e-5 * expected.abs(),
-            "{found} ≠ {expected} on {shape:?}"
-        );
+        assert!((found - expected).abs() < ROUNDING * rms, "{found} ≠ {expected} on {shape:?}, where the RMS is {rms}");
     };
-    close(found.rms, rms);
+    let mut peaks: Vec<_> = positions(shape)
+        .filter(|&at| (0..3).all(|axis| at[axis].min(shape[axis] - at[axis]) <= reach[axis]))
+        .filter(|&at| positions([3; 3]).all(|ways| beside(at, ways) <= beside(at, [1; 3])))
+        .collect();
+    peaks.sort_by(|&a, &b| beside(b, [1; 3]).total_cmp(&beside(a, [1; 3])));
+
+    assert!((found.rms / rms - 1.0).abs() < 1e-4, "{} ≠ {rms} on {shape:?}", found.rms);
     for (rank, peak) in found.peaks.iter().enumerate() {
-        assert_eq!(peak.map(|peak| peak.position), peaks.get(rank).copied(), "rank {rank} on {shape:?}");
+        assert_eq!(peak.is_some(), rank < peaks.len(), "rank {rank} on {shape:?}");
         let Some(peak) = peak else { continue };
-        close(peak.height, beside(peak.position, [1, 1]));
-        for side in 0..2 {
-            close(peak.beside[0][side], beside(peak.position, [2 * side, 1]));
-            close(peak.beside[1][side], beside(peak.position, [1, 2 * side]));
-            close(peak.beside[2][side], peak.height);
+        // Two whose heights differ by rounding may change places.
+        assert!(peaks.contains(&peak.position), "{peak:?} is no peak of {shape:?}");
+        assert!(found.peaks[..rank].iter().flatten().all(|other| other.position != peak.position));
+        close(peak.height, beside(peaks[rank], [1; 3]));
+        close(peak.height, beside(peak.position, [1; 3]));
+        for [side, axis, _] in positions([2, 3, 1]) {
+            let ways = [0, 1, 2].map(|along| if along == axis { 2 * side } else { 1 });
+            close(peak.beside[axis][side], beside(peak.position, ways));
         }
     }
 }
 
-fn row_spectra<P: Sample>(
-    (stream, kernels): (&Stream, &Kernels),
-    batch: &Batch<P>,
-    shape: FusedShape,
-) -> DeviceBuffer<Complex<f32>> {
+fn tapered<P: Sample>((stream, kernels): (&Stream, &Kernels), batch: &Batch<P>, shape: FusedShape) -> DeviceBuffer<Bin> {
     let images = batch.images(true);
-    let len = images.len() * shape.bins();
-    let bins = written(stream, len, |out| kernels.row_spectra(stream, &images, TAPER, shape, out));
+    let len = images.len() * batch.size[2] * shape.plane_bins();
+    let bins = written(stream, len, |out| kernels.tapered_spectra(stream, &images, TAPER, shape, out));
     stream.to_device(&bins).unwrap()
 }
 
@@ -103,12 +102,12 @@ fn check<P: Sample>(batches: [&Batch<P>; 2], guard: f64, reach: Size) {
     let (stream, kernels) = open();
     let sizes = batches.map(|batch| batch.size);
     let shape = FusedShape::holding([0, 1, 2].map(|axis| sizes[0][axis].max(sizes[1][axis]))).unwrap();
-    let bins = batches.map(|batch| row_spectra((&stream, kernels), batch, shape));
-    let spectra = [0, 1].map(|side| RowSpectra::new(&bins[side], shape, sizes[side][1]).unwrap());
+    let bins = batches.map(|batch| tapered((&stream, kernels), batch, shape));
+    let spectra = [0, 1].map(|side| TaperedSpectra::new(&bins[side], shape, sizes[side]).unwrap());
     let counts = batches.map(|batch| batch.levels.len());
 
     let mut found = Vec::new();
-    written(&stream, counts[1] * shape.bins(), |scratch| {
+    written(&stream, counts[1] * shape.scratch_bins(), |scratch| {
         found = kernels.fused_peaks(&stream, spectra, &whitening(guard, reach), scratch)?;
         Ok(())
     });
@@ -127,7 +126,7 @@ fn check_random<P: Sample>(sizes: [Size; 2], counts: [usize; 2], guard: f64, rea
 
 const ALL: Size = [usize::MAX; 3];
 
-fn sides() -> impl Iterator<Item = usize> {
+pub fn sides() -> impl DoubleEndedIterator<Item = usize> {
     (1..=10).map(|radix| 64 * radix).chain((3..=10).map(|radix| 256 * radix))
 }
 
@@ -139,6 +138,19 @@ fn every_width_is_transformed() {
 #[test]
 fn every_height_is_transformed() {
     sides().for_each(|side| check_random::<u16>([[61, side, 1]; 2], [1, 1], 1.0, ALL));
+}
+
+#[test]
+fn stacks_are_transformed() {
+    check_random::<u16>([[70, 33, 9], [41, 50, 20]], [1, 2], 1.0, ALL);
+    check_random::<f32>([[20, 65, 70]; 2], [1, 1], 100.0, [9, 4, 7]);
+}
+
+#[test]
+#[ignore = "needs a GPU, since the simulator would take minutes"]
+fn every_depth_is_transformed() {
+    (1..=10).for_each(|radix| check_random::<u8>([[60, 50, 64 * radix - 3]; 2], [2, 2], 1.0, ALL));
+    check_random::<u16>([[250, 700, 30]; 2], [1, 1], 1.0, ALL);
 }
 
 #[test]
@@ -210,9 +222,9 @@ fn a_plan_gives_each_pair_its_peaks_and_overlaps() {
 fn a_blank_image_has_no_peaks() {
     let ((stream, kernels), size) = (open(), [64, 64, 1]);
     let shape = FusedShape::holding(size).unwrap();
-    let bins = row_spectra((&stream, kernels), &Batch::<u8>::new(&stream, size, 0, [9.0; 4096]), shape);
-    let spectra = [RowSpectra::new(&bins, shape, 64).unwrap(); 2];
-    let mut scratch = stream.zeros(shape.bins()).unwrap();
+    let bins = tapered((&stream, kernels), &Batch::<u8>::new(&stream, size, 0, [9.0; 4096]), shape);
+    let spectra = [TaperedSpectra::new(&bins, shape, [64, 64, 1]).unwrap(); 2];
+    let mut scratch = stream.zeros(shape.plane_bins()).unwrap();
     let found = kernels.fused_peaks(&stream, spectra, &whitening(1.0, ALL), &mut scratch).unwrap();
     assert_eq!(found, [Surface { peaks: [None; 2], rms: 0.0 }]);
 }
@@ -223,7 +235,10 @@ fn the_smallest_shape_is_chosen() {
         let found = FusedShape::holding([side, 1, 1]).map(|shape| shape.size());
         assert_eq!(found, sides().find(|&len| len >= side).map(|len| [len, 64, 1]));
     }
-    assert_eq!(FusedShape::holding([64, 64, 2]), None);
+    for (depth, expected) in [(2, Some(64)), (65, Some(128)), (640, Some(640)), (641, None)] {
+ assert_eq!(FusedShape::holding([64, 64, depth]).map(|shape| shape.size()[2]), expected);
+}
+ assert_eq!(FusedShape::holding([2560, 2560, 640]), None);
     assert_eq!(FusedShape::holding([64, usize::MAX, 1]), None);
 }
 
@@ -231,10 +246,10 @@ fn the_smallest_shape_is_chosen() {
 fn buffers_that_do_not_fit_are_refused() {
     let (stream, kernels) = open();
     let [shape, wider] = [64, 128].map(|width| FusedShape::holding([width, 64, 1]).unwrap());
-    let (len, batch) = (shape.bins(), Batch::<u8>::random(&stream, [65, 64, 1], 1, 0));
-    let [bins, mut out] = [(); 2].map(|()| stream.zeros::<Complex<f32>>(6 * len + 1).unwrap());
+    let (len, batch) = (shape.plane_bins(), Batch::<u8>::random(&stream, [65, 64, 1], 1, 0));
+    let [bins, mut out] = [(); 2].map(|()| stream.zeros::<Bin>(6 * len + 1).unwrap());
     let spectra =
-        |count: usize, shape| RowSpectra::new(bins.slice(..count * len).unwrap(), shape, 64).unwrap();
+        |count: usize, shape| TaperedSpectra::new(bins.slice(..count * len).unwrap(), shape, [64, 64, 1]).unwrap();
     let mut peaks = |spectra, scratch: usize| {
         let scratch = out.slice_mut(..scratch * len).unwrap();
         kernels.fused_peaks::<1>(&stream, spectra, &whitening(1.0, ALL), scratch).map(drop)
@@ -243,12 +258,12 @@ fn buffers_that_do_not_fit_are_refused() {
     for outcome in [
         peaks([spectra(2, shape); 2], 1),
         peaks([spectra(2, shape), spectra(3, shape)], 3),
-        peaks([spectra(2, wider), spectra(1, shape)], 1),
-        RowSpectra::new(bins.slice(1..=len).unwrap(), shape, 64).map(drop),
-        RowSpectra::new(bins.slice(..len - 2).unwrap(), shape, 64).map(drop),
-        RowSpectra::new(bins.slice(..shape.bins()).unwrap(), shape, 65).map(drop),
-        kernels.row_spectra(&stream, &batch.images(true), TAPER, shape, out.slice_mut(..len).unwrap()),
-        kernels.row_spectra(&stream, &batch.images(true), TAPER, wider, out.slice_mut(..len).unwrap()),
+        peaks([TaperedSpectra::new(bins.slice(..wider.plane_bins()).unwrap(), wider, [1; 3]).unwrap(), spectra(1, shape)], 1),
+        TaperedSpectra::new(bins.slice(1..=len).unwrap(), shape, [64, 64, 1]).map(drop),
+        TaperedSpectra::new(bins.slice(..len - 2).unwrap(), shape, [64, 64, 1]).map(drop),
+        TaperedSpectra::new(bins.slice(..shape.plane_bins()).unwrap(), shape, [64, 65, 1]).map(drop),
+        kernels.tapered_spectra(&stream, &batch.images(true), TAPER, shape, out.slice_mut(..len).unwrap()),
+        kernels.tapered_spectra(&stream, &batch.images(true), TAPER, wider, out.slice_mut(..len).unwrap()),
     ] {
         assert_eq!(outcome.unwrap_err().kind(), ErrorKind::InvalidInput);
     }

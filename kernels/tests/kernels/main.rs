@@ -29,6 +29,7 @@ mod atlas;
 mod batch;
 mod batches;
 mod compare;
+mod comparison;
 mod fused;
 mod hot_pixels;
 mod largest;

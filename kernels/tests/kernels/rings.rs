@@ -10,8 +10,9 @@ use crate::rig::{few_cases, open};
 
 type Spectrum = Vec<Complex<f64>>;
 
+/// A bin on the edge between two rings belongs to the outer one.
 fn ring_of(f: [f64; 3]) -> usize {
-    (f.iter().map(|f| f * f).sum::<f64>().sqrt() * RINGS_PER_CYCLE as f64) as usize
+    (f.iter().map(|f| f * f).sum::<f64>().sqrt() * RINGS_PER_CYCLE as f64 + 1e-12) as usize
 }
 
 /// Whether single precision might put a bin in another ring than its own.
@@ -31,7 +32,7 @@ fn half_of(shape: Size, whole: &Spectrum) -> Spectrum {
 }
 
 /// The terms of each ring of two whole spectra, in the order of their fields.
-fn reference(shape: Size, a: &Spectrum, b: &Spectrum, shift: [f64; 3]) -> Vec<[f64; 20]> {
+pub fn reference(shape: Size, a: &Spectrum, b: &Spectrum, shift: [f64; 3]) -> Vec<[f64; 20]> {
     let mut rings = vec![[0.0; 20]; ring_count(shape)];
     for (at, bin) in positions(shape).enumerate().skip(1) {
         // Half a cycle has either sign. A bin that is not stored takes the one opposite to its conjugate's.

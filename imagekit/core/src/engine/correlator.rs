@@ -5,13 +5,14 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Gains, Measured, Overlap, OverlapSums, RingSums, Surface, Warper, Window};
+use super::{Comparison, Gains, Measured, Overlap, OverlapSums, Place, RingSums, Surface, Warper, Window};
 use crate::{Result, Size, Source};
 
 /// The floating-point type that transforms are computed in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Precision {
-    /// Single precision, whose rounding is far below the noise of real images.
+    /// Single precision, whose rounding is far below the noise of real images. So is that of half precision, in which a GPU
+    /// stores some spectra between two passes.
     #[default]
     F32,
     /// Double precision, which takes twice the memory.
@@ -97,6 +98,17 @@ pub struct Whitening {
     pub reach: Size,
 }
 
+/// What [`Correlator::correlate_pair`] finds.
+#[derive(Debug)]
+pub struct LonePair {
+    /// The two images, until the next such call.
+    pub images: [Images<'static>; 2],
+    /// Their phase correlation.
+    pub surface: Surface,
+    /// Their overlaps at no shift, and at each that the highest peak can stand for.
+    pub measured: Measured,
+}
+
 /// One worker's transforms. Wherever two batches meet, a first batch of one item is paired with every item of the second.
 ///
 /// Sources have one channel of `u8`, `u16` or `f32`. Each method fails as those of [`Backend`](super::Backend) do.
@@ -136,20 +148,41 @@ pub trait Correlator: Warper + Send + Sync {
     /// Those correlations themselves, one after another, on the host.
     fn correlations(&mut self, a: &Spectra, b: Spectra, gains: &[Gains]) -> Result<Vec<f32>>;
 
-    /// Loads, tapers and phase-correlates a single pair, and sums its overlap at no shift and at each that the highest
-    /// peak can stand for. Returns `None` unless that is sooner done than by the separate operations.
+    /// Loads, tapers and phase-correlates a single pair. Returns `None` unless that is sooner done than by the separate
+    /// operations.
     fn correlate_pair(
         &mut self,
         _pair: [&dyn Source; 2],
         _taper: f64,
         _shape: Size,
         _whitening: &Whitening,
-    ) -> Result<Option<(Surface, Measured)>> {
+    ) -> Result<Option<LonePair>> {
         Ok(None)
     }
 
     /// Sums each pair over each [ring](super::ring_count) of frequency, with the cross-power aligned at the pair's shift.
     fn ring_sums(&mut self, a: &Spectra, b: &Spectra, shifts: &[[f64; 3]]) -> Result<Vec<RingSums>>;
+
+    /// The [ring sums](Self::ring_sums) of what lies under each place's [windows](Apodization::Windows).
+    fn compare(
+        &mut self,
+        images: [&Images<'_>; 2],
+        places: &[Place],
+        taper: f64,
+        shape: Size,
+    ) -> Result<(Comparison, Vec<RingSums>)> {
+        Comparison::in_steps(self, images, places, taper, shape)
+    }
+
+    /// [Filters](Self::inverse) what was compared at each place, by gains that leave a mean square of at most 1, and sums
+    /// the quadrants of an overlap, row by row. The first has half of its width and height, rounded down.
+    fn quadrant_sums(
+        &mut self,
+        comparison: Comparison,
+        pairs: &[([Gains; 2], Overlap)],
+    ) -> Result<Vec<[OverlapSums; 4]>> {
+        comparison.quadrant_sums(self, pairs)
+    }
 
     /// Sums over overlaps, under a window that tapers over the fraction `taper` of each side.
     fn overlaps(

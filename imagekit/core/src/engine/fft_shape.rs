@@ -17,9 +17,11 @@ pub fn fused_side(least: usize) -> Option<usize> {
     [64, 256].into_iter().find(|unit| least <= 10 * unit).map(|unit| least.max(1).next_multiple_of(unit))
 }
 
-/// The smallest such plane that holds `size`.
+/// The smallest such plane that holds `size`, or a stack of 64 times 1 to 10 of them.
 pub fn fused_shape([width, height, depth]: Size) -> Option<Size> {
-    Some([fused_side(width)?, fused_side(height)?, 1]).filter(|_| depth <= 1)
+    let depth = if depth > 1 { fused_side(depth).filter(|&depth| depth <= 640)? } else { 1 };
+    // A stack's surface is stored beside its spectrum.
+    Some([fused_side(width)?, fused_side(height)?, depth]).filter(|&shape| volume(shape) <= MAX_PIXELS / 2)
 }
 
 /// The size of a real image's spectrum, without the bins that mirror others.

@@ -2,15 +2,12 @@
 
 use imagekit_core::engine::{Overlap, PEAKS, Peak, Surface, Whitening, Window};
 
-pub(super) fn windows(windows: &[Window]) -> Vec<kernels::Window> {
-    windows.iter().map(|&Window { image, start, end }| kernels::Window { image, start, end }).collect()
+pub(super) fn window(&Window { image, start, end }: &Window) -> kernels::Window {
+    kernels::Window { image, start, end }
 }
 
-pub(super) fn overlaps(overlaps: &[Overlap]) -> Vec<kernels::Overlap> {
-    overlaps
-        .iter()
-        .map(|&Overlap { images, start, size, shift }| kernels::Overlap { images, start, size, shift })
-        .collect()
+pub(super) fn overlap(&Overlap { images, start, size, shift }: &Overlap) -> kernels::Overlap {
+    kernels::Overlap { images, start, size, shift }
 }
 
 pub(super) fn whitening(&Whitening { gains, guard, reach }: &Whitening) -> kernels::Whitening {

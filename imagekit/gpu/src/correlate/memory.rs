@@ -42,11 +42,17 @@ impl Images {
     }
 }
 
-/// Half spectra; but tapered images of a shape that the fused kernels take have [`kernels::RowSpectra`].
+/// Half spectra; but tapered images of a shape that the fused kernels take have [`kernels::TaperedSpectra`].
 pub(super) struct Spectra {
     pub bins: Scratch,
     pub shape: Size,
     pub count: usize,
     /// That of the images.
-    pub height: usize,
+    pub size: Size,
+}
+
+/// A comparison by the fused kernels.
+pub(super) struct Compared {
+    pub bins: Scratch,
+    pub comparison: kernels::Comparison,
 }

@@ -14,14 +14,14 @@ use bytemuck::Pod;
 use cuda_driver::{DeviceBuffer, DeviceSlice, Stream};
 use cufft::{Complex, Precision};
 use imagekit_core::engine::{
-    self, Apodization, Correlator, Gains, HOT_OVER_RANGE, HOT_OVER_ROUGHNESS, Measured, Overlap, OverlapSums,
+    self, Apodization, Comparison, Correlator, Gains, HOT_OVER_RANGE, HOT_OVER_ROUGHNESS, LonePair, Overlap, OverlapSums, Place,
     RingSums, Surface, Weighting, Whitening, half_spectrum,
 };
 use imagekit_core::executor::{BufferPool, check_cancelled};
 use imagekit_core::{Result, Sample, SampleType, Size, Source, chunks, volume, with_sample_type};
-use kernels::{FusedShape, HotPixelRule, Kernels, RowSpectra};
+use kernels::{Bin, FusedShape, HotPixelRule, Kernels, TaperedSpectra};
 
-use self::memory::{Images, Scratch, Spectra};
+use self::memory::{Compared, Images, Scratch, Spectra};
 use self::pair::{PairKind, Repeats};
 use self::plans::Plans;
 use crate::copier::StreamCopier;
@@ -98,6 +98,10 @@ impl<T: Real> Worker<T> {
         FusedShape::holding(shape).filter(|fused| fused.size() == shape && T::SAMPLE_TYPE == SampleType::F32)
     }
 
+    fn fused_plane(shape: Size) -> Option<FusedShape> {
+        Self::fused(shape).filter(|_| shape[2] == 1)
+    }
+
     /// Each pair's circular correlation, weighted by the gains, and whitened if there is a guard.
     fn surfaces(
         &mut self,
@@ -123,25 +127,26 @@ impl<T: Real> Worker<T> {
         apodization: Apodization<'_>,
         shape: Size,
     ) -> Result<Spectra> {
-        let (height, images, Self { kernels, stream, .. }) = (images.size[1], &images.typed::<P>()?, &*self);
+        let (size, images, Self { kernels, stream, .. }) = (images.size, &images.typed::<P>()?, &*self);
         let count = apodization.count(images.len());
         if let (Apodization::Tapered(taper), Some(fused)) = (apodization, Self::fused(shape)) {
-            let mut bins = self.scratch(count * fused.bins() * size_of::<Complex<f32>>())?;
-            kernels.row_spectra(stream, images, taper, fused, bins.get_mut()?)?;
-            return Ok(Spectra { bins, shape, count, height });
+            let mut bins = self.scratch(count * size[2] * fused.plane_bins() * size_of::<Bin>())?;
+            kernels.tapered_spectra(stream, images, taper, fused, bins.get_mut()?)?;
+            return Ok(Spectra { bins, shape, count, size });
         }
         let mut pixels = self.scratch(count * volume(shape) * size_of::<T>())?;
         let mut bins = self.scratch(count * volume(half_spectrum(shape)) * size_of::<Complex<T>>())?;
         let out = pixels.get_mut::<T>()?;
         match apodization {
             Apodization::Windows(windows, taper) => {
-                kernels.window_centred(stream, images, &convert::windows(windows), taper, shape, out)
+                let windows = Vec::from_iter(windows.iter().map(convert::window));
+                kernels.window_centred(stream, images, &windows, taper, shape, out)
             }
             Apodization::Mirrored(picks) => kernels.mirror(stream, images, picks, shape, out),
             Apodization::Tapered(taper) => kernels.window(stream, images, taper, shape, out),
         }?;
         self.plans.forward(&self.stream, shape, pixels.get()?, bins.get_mut()?)?;
-        Ok(Spectra { bins, shape, count, height })
+        Ok(Spectra { bins, shape, count, size })
     }
 }
 
@@ -206,11 +211,11 @@ impl<T: Real> Correlator for Worker<T> {
             }
             (Weighting::Phase(whitening), Some(fused)) => {
                 let rows = [
-                    RowSpectra::new(a.bins.get()?, fused, a.height)?,
-                    RowSpectra::new(b.bins.get()?, fused, b.height)?,
+                    TaperedSpectra::new(a.bins.get()?, fused, a.size)?,
+                    TaperedSpectra::new(b.bins.get()?, fused, b.size)?,
                 ];
-                let (mut scratch, whitening) =
-                    (self.scratch(b.bins.bytes.len())?, convert::whitening(whitening));
+                let mut scratch = self.scratch(b.count * fused.scratch_bins() * size_of::<Bin>())?;
+                let whitening = convert::whitening(whitening);
                 let found = self.kernels.fused_peaks(&self.stream, rows, &whitening, scratch.get_mut()?)?;
                 return Ok(found.into_iter().map(convert::surface).collect());
             }
@@ -230,9 +235,9 @@ impl<T: Real> Correlator for Worker<T> {
         taper: f64,
         shape: Size,
         whitening: &Whitening,
-    ) -> Result<Option<(Surface, Measured)>> {
+    ) -> Result<Option<LonePair>> {
         check_cancelled()?;
-        let Some(shape) = Self::fused(shape) else { return Ok(None) };
+        let Some(shape) = Self::fused_plane(shape) else { return Ok(None) };
         let on_host = pair.map(|image| image.packed(&image.shape().whole()));
         let kind = PairKind {
             sample_type: pair[1].sample_type(),
@@ -258,6 +263,39 @@ impl<T: Real> Correlator for Worker<T> {
         Ok(bytemuck::cast_vec(sums))
     }
 
+    fn compare(
+        &mut self,
+        images: [&engine::Images<'_>; 2],
+        places: &[Place],
+        taper: f64,
+        shape: Size,
+    ) -> Result<(Comparison, Vec<RingSums>)> {
+        let Some(fused) = Self::fused_plane(shape) else {
+            return Comparison::in_steps(self, images, places, taper, shape);
+        };
+        let [a, b] = images.map(|images| images.own::<Images>());
+        let mut bins = self.scratch(2 * places.len() * fused.plane_bins() * size_of::<Bin>())?;
+        let places = Vec::from_iter(places.iter().map(|(windows, shift)| (windows.each_ref().map(convert::window), *shift)));
+        let (comparison, sums) = with_sample_type!(b.sample_type, P in correlated => {
+            self.kernels.compare::<P>(&self.stream, [&a.typed()?, &b.typed()?], &places, taper, fused, bins.get_mut()?)?
+        });
+        Ok((Comparison(Box::new(Compared { bins, comparison })), bytemuck::cast_vec(sums)))
+    }
+
+    fn quadrant_sums(
+        &mut self,
+        comparison: Comparison,
+        pairs: &[([Gains; 2], Overlap)],
+    ) -> Result<Vec<[OverlapSums; 4]>> {
+        let Compared { mut bins, comparison } = match comparison.0.downcast() {
+            Ok(fused) => *fused,
+            Err(other) => return Comparison(other).quadrant_sums(self, pairs),
+        };
+        check_cancelled()?;
+        let pairs = Vec::from_iter(pairs.iter().map(|(gains, overlap)| (*gains, convert::overlap(overlap))));
+        Ok(bytemuck::cast_vec(self.kernels.quadrant_sums(&self.stream, comparison, bins.get_mut()?, &pairs)?))
+    }
+
     fn overlaps(
         &mut self,
         a: &engine::Images<'_>,
@@ -265,7 +303,7 @@ impl<T: Real> Correlator for Worker<T> {
         overlaps: &[Overlap],
         taper: f64,
     ) -> Result<Vec<OverlapSums>> {
-        let (a, b, overlaps): (&Images, &Images, _) = (a.own(), b.own(), convert::overlaps(overlaps));
+        let (a, b, overlaps): (&Images, &Images, _) = (a.own(), b.own(), Vec::from_iter(overlaps.iter().map(convert::overlap)));
         Ok(bytemuck::cast_vec(with_sample_type!(b.sample_type, P in correlated => {
             self.kernels.overlap_sums::<P, T>(&self.stream, [&a.typed()?, &b.typed()?], &overlaps, taper)?
         })))

@@ -1,11 +1,12 @@
 //! A plan for single pairs, made once the same kind keeps coming.
 
 use cuda_driver::Stream;
-use imagekit_core::engine::{Measured, PEAKS, Surface};
+use imagekit_core::engine::{LonePair, PEAKS};
 use imagekit_core::{Result, SampleType, Size, Source, with_sample_type};
 use kernels::{FusedShape, Kernels, PairInput, PairPlan, Whitening};
 
 use super::convert;
+use super::memory::{Images, Scratch};
 use super::shared_copy::{self, SharedCopy};
 use crate::copier::StreamCopier;
 
@@ -59,7 +60,7 @@ pub(super) fn correlate(
     copier: &mut StreamCopier,
     pair: [&dyn Source; 2],
     packed: [Option<&[u8]>; 2],
-) -> Result<(Surface, Measured)> {
+) -> Result<LonePair> {
     let ((inputs, run), stream) = (plan.begin(), copier.stream.clone());
     let (mut on_host, mut on_device) = ([None, None], [None, None]);
     for (side, input) in inputs.into_iter().enumerate() {
@@ -76,5 +77,11 @@ pub(super) fn correlate(
                 .map_or(Ok(()), |out| copier.upload(pair[side], &pair[side].shape().whole(), out))
         })
     })?;
-    Ok((convert::surface(surface), sums.map(|(shift, sums)| (shift, bytemuck::cast(sums)))))
+    let images = std::array::from_fn(|side| {
+        let ((bytes, levels), image) = (plan.images()[side], pair[side]);
+        let (pixels, levels) = (Scratch { bytes: bytes.as_slice().alias(), _lent: None }, levels.as_slice().alias());
+        Images { pixels, sample_type: image.sample_type(), size: image.size(), levels: Some(levels) }.erased()
+    });
+    let measured = sums.map(|(shift, sums)| (shift, bytemuck::cast(sums)));
+    Ok(LonePair { images, surface: convert::surface(surface), measured })
 }

@@ -6,14 +6,14 @@
 use std::f64::consts::PI;
 
 use imagekit_core::engine::{
-    Apodization, Correlator, Images, OverlapSums, Peak, RINGS_PER_CYCLE, Spectra, Surface, Weighting,
+    Apodization, Correlator, Images, Measured, OverlapSums, Peak, RINGS_PER_CYCLE, Spectra, Surface, Weighting,
     Whitening,
 };
 use imagekit_core::{Size, volume};
 
-use super::{Camera, Covariance, Match, Matches, Pairs, Parameters, Prior};
+use super::{Camera, Covariance, Match, Matches, Pairs, Parameters};
 use crate::register::{Doubt, Geometry};
-use crate::{Result, Shift, Source, Xyz};
+use crate::{Result, Shift, Xyz};
 
 /// The whitened cross-power is rolled off so that its peak is a Gaussian this wide, in pixels,
 /// whose maximum three samples give exactly.
@@ -32,6 +32,15 @@ const EXACT: f64 = 0.25;
 /// A turn, a scale or a shear spreads the peak over the shifts of the content. One that leaves the corners 3 px off gives it a variance of
 /// 1.8 square pixels or more, however little noise there is. So a peak with less than this rules that out.
 const SMEARED: f64 = 1.7;
+
+/// What of the first pass has been done already.
+#[derive(Clone, Copy)]
+pub(in crate::register) enum Begun<'a> {
+    /// The one reference has been [`tapered`].
+    Reference(&'a Spectra),
+    /// The one pair has been correlated.
+    Pair(&'a Surface, &'a Measured),
+}
 
 /// What the first pass shows of a pair.
 pub(super) struct FirstPass {
@@ -67,10 +76,20 @@ pub(in crate::register) fn tapered(
 pub(super) fn run(
     correlator: &mut dyn Correlator,
     pairs: &Pairs<'_>,
-    kept: Option<&Spectra>,
+    begun: Option<Begun<'_>>,
 ) -> Result<Vec<FirstPass>> {
-    let (Pairs { geometry, parameters, priors, .. }, surfaces) = (*pairs, surfaces(correlator, pairs, kept)?);
-    read(surfaces, (geometry, parameters), priors, |shifts| pairs.sums(correlator, shifts, 0.0))
+    let surfaces = match begun {
+        None => surfaces(correlator, pairs, None)?,
+        Some(Begun::Reference(kept)) => surfaces(correlator, pairs, Some(kept))?,
+        Some(Begun::Pair(surface, measured)) => {
+            let sums = |&(_, shift): &(usize, Shift)| {
+                let whole = shift.map(|along| along.round() as isize).to_array();
+                measured.iter().find(|(at, _)| *at == whole).map_or_else(OverlapSums::default, |&(_, sums)| sums)
+            };
+            return read(vec![*surface], pairs, |shifts| Ok(shifts.iter().map(sums).collect()));
+        }
+    };
+    read(surfaces, pairs, |shifts| pairs.sums(correlator, shifts, 0.0))
 }
 
 pub(super) fn surfaces(
@@ -92,31 +111,10 @@ pub(super) fn has_peak_at_zero(surface: &Surface) -> bool {
     surface.peaks.iter().flatten().any(|peak| peak.position[..2] == [0; 2])
 }
 
-/// The matches of a single pair, if the backend has a shorter way for it and its peak towers.
-pub(in crate::register) fn of_lone_pair(
-    correlator: &mut dyn Correlator,
-    pair: [&dyn Source; 2],
-    geometry: &Geometry,
-    parameters: &Parameters,
-) -> Result<Option<Matches>> {
-    let found =
-        correlator.correlate_pair(pair, parameters.taper, geometry.first_shape, &whitening(geometry))?;
-    let Some((surface, measured)) = found else { return Ok(None) };
-    let sums = |&(_, shift): &(usize, Shift)| {
-        let whole = shift.map(|along| along.round() as isize).to_array();
-        measured.iter().find(|(at, _)| *at == whole).map_or_else(OverlapSums::default, |&(_, sums)| sums)
-    };
-    let first = read(vec![surface], (geometry, parameters), &[parameters.prior()], |shifts| {
-        Ok(shifts.iter().map(sums).collect())
-    })?;
-    Ok(Some(first[0].matches(parameters)).filter(|matches| matches.sure().is_some()))
-}
-
 /// Chooses among the shifts that each pair's highest peak can stand for, by the `sums` over their overlaps.
 fn read(
     surfaces: Vec<Surface>,
-    (geometry, parameters): (&Geometry, &Parameters),
-    priors: &[Prior],
+    &Pairs { geometry, parameters, priors, .. }: &Pairs<'_>,
     sums: impl FnOnce(&[(usize, Shift)]) -> Result<Vec<OverlapSums>>,
 ) -> Result<Vec<FirstPass>> {
     let (mut shifts, mut passes) = (Vec::with_capacity(priors.len()), Vec::with_capacity(priors.len()));

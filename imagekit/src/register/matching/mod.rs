@@ -28,13 +28,13 @@ mod search;
 mod shading;
 mod spectrum;
 
-use imagekit_core::engine::{Correlator, Images, Spectra};
+use imagekit_core::engine::{Correlator, Images};
 
 pub(crate) use self::covariance::Covariance;
 use self::evidence::RICH;
 pub(crate) use self::evidence::TRUST;
 use self::first_pass::FirstPass;
-pub(super) use self::first_pass::{of_lone_pair, tapered, whitening};
+pub(super) use self::first_pass::{Begun, tapered, whitening};
 use self::fit::Fit;
 pub(super) use self::invalid::blanked;
 use self::looks::Looks;
@@ -61,11 +61,11 @@ pub(crate) fn match_frames(
     find(correlator, &Pairs { reference, moving, geometry, parameters, priors, gaps: None }, None)
 }
 
-/// The matches of each pair. `kept` is the reference's [`tapered`] spectrum.
+/// The matches of each pair.
 pub(super) fn find(
     correlator: &mut dyn Correlator,
     pairs: &Pairs<'_>,
-    kept: Option<&Spectra>,
+    begun: Option<Begun<'_>>,
 ) -> Result<Vec<Matches>> {
     let Pairs { reference, moving, geometry, parameters, .. } = *pairs;
     let mut without_hot =
@@ -79,11 +79,11 @@ pub(super) fn find(
         }
         _ => [None, None],
     };
-    let kept = kept.filter(|_| cleaned[0].is_none());
+    let begun = begun.filter(|_| cleaned[0].is_none());
     let (reference, moving) =
         (cleaned[0].as_ref().unwrap_or(reference), cleaned[1].as_ref().unwrap_or(moving));
     let pairs = &Pairs { reference, moving, ..*pairs };
-    let mut found = run(correlator, pairs, kept)?;
+    let mut found = run(correlator, pairs, begun)?;
     doubt_shading(correlator, pairs, &mut found)?;
     look_past_fixtures(correlator, pairs, &mut found)?;
     Ok(found)
@@ -137,8 +137,8 @@ fn look_past_fixtures(
     Ok(())
 }
 
-fn run(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, kept: Option<&Spectra>) -> Result<Vec<Matches>> {
-    let first = first_pass::run(correlator, pairs, kept)?;
+fn run(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, begun: Option<Begun<'_>>) -> Result<Vec<Matches>> {
+    let first = first_pass::run(correlator, pairs, begun)?;
     let mut found: Vec<_> = first.iter().map(|first| first.matches(pairs.parameters)).collect();
     let is_open = |found: &[Matches], pair: usize| !first[pair].is_blank() && found[pair].sure().is_none();
 

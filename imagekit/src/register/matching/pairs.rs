@@ -51,24 +51,11 @@ impl Pairs<'_> {
         picked: impl Iterator<Item = usize>,
         taper: f64,
     ) -> Result<[Spectra; 2]> {
-        let whole =
-            |pair| [self.geometry.reference, self.geometry.moving].map(|size| Window::whole(pair, size));
-        self.spectra(correlator, &picked.map(whole).collect::<Vec<_>>(), taper)
-    }
-
-    /// The spectra of the references and the moving images under pairs of windows.
-    pub fn spectra(
-        &self,
-        correlator: &mut dyn Correlator,
-        windows: &[[Window; 2]],
-        taper: f64,
-    ) -> Result<[Spectra; 2]> {
-        let [in_reference, in_moving] =
-            [0, 1].map(|side| windows.iter().map(|both| both[side]).collect::<Vec<_>>());
-        let fft_shape = self.geometry.fft_shape;
-        Ok([
-            correlator.transform(self.reference, Apodization::Windows(&in_reference, taper), fft_shape)?,
-            correlator.transform(self.moving, Apodization::Windows(&in_moving, taper), fft_shape)?,
-        ])
+        let picked = Vec::from_iter(picked);
+        let mut transform = |images, size| {
+            let windows = Vec::from_iter(picked.iter().map(|&pair| Window::whole(pair, size)));
+            correlator.transform(images, Apodization::Windows(&windows, taper), self.geometry.fft_shape)
+        };
+        Ok([transform(self.reference, self.geometry.reference)?, transform(self.moving, self.geometry.moving)?])
     }
 }

@@ -2,13 +2,13 @@
 
 use std::f64::consts::TAU;
 
-use imagekit_core::engine::{Correlator, OverlapSums, RingSums, Spectra, ring_count};
+use imagekit_core::engine::{Comparison, Correlator, OverlapSums, RingSums, ring_count};
 
 use super::evidence::{Agreement, sparsity};
 use super::fit::{Fit, area};
 use super::shading::Shading;
 use super::spectrum::{BANDS, Spectrum};
-use super::{Pairs, gaps, polish, shading};
+use super::{Pairs, gaps, polish};
 use crate::{Result, Shift};
 
 /// The fraction of each side over which windows taper.
@@ -102,17 +102,14 @@ fn place(
     correlator: &mut dyn Correlator,
     pairs: &Pairs<'_>,
     places: &[(usize, Shift)],
-) -> Result<([Spectra; 2], Vec<RingSums>)> {
+) -> Result<(Comparison, Vec<RingSums>)> {
     let joint = gaps::jointly_masked(correlator, pairs, places)?;
-    let window = |(slot, &(pair, shift)): (usize, &(usize, Shift))| {
-        pairs.geometry.windows(if joint.is_some() { slot } else { pair }, shift)
+    let framed = |(slot, &(pair, shift)): (usize, &(usize, Shift))| {
+        (pairs.geometry.windows(if joint.is_some() { slot } else { pair }, shift), shift.to_array())
     };
-    let windows: Vec<_> = places.iter().enumerate().map(window).collect();
-    let [a, b] =
-        joint.as_ref().map_or(*pairs, |images| pairs.with(images)).spectra(correlator, &windows, TAPER)?;
-    let sums =
-        correlator.ring_sums(&a, &b, &Vec::from_iter(places.iter().map(|(_, shift)| shift.to_array())))?;
-    Ok(([a, b], sums))
+    let places = Vec::from_iter(places.iter().enumerate().map(framed));
+    let images = joint.as_ref().map_or([pairs.reference, pairs.moving], |images| images.each_ref());
+    correlator.compare(images, &places, TAPER, pairs.geometry.fft_shape)
 }
 
 fn climb(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits: &mut [Fit]) -> Result<()> {
@@ -123,10 +120,10 @@ fn climb(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits: &mut [Fit]) -
             break;
         }
         let places: Vec<_> = fits.iter().map(|fit| (fit.pair, fit.shift)).collect();
-        let ([a, b], sums) = place(correlator, pairs, &places)?;
+        let (comparison, sums) = place(correlator, pairs, &places)?;
         let spectra: Vec<_> = sums.chunks_exact(rings).map(Spectrum::new).collect();
-        let mut filters = [Vec::new(), Vec::new()];
-        for (fit, spectrum) in fits.iter_mut().zip(&spectra) {
+        let mut whitened = Vec::with_capacity(fits.len());
+        for (slot, (fit, spectrum)) in fits.iter_mut().zip(&spectra).enumerate() {
             let whitening = spectrum.whitening();
             fit.bands = fit.agreements(spectrum, &whitening, fit.shift, pairs);
             if round == 0 {
@@ -135,21 +132,12 @@ fn climb(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits: &mut [Fit]) -
                     .rev()
                     .max_by(|&a, &b| significance[a].total_cmp(&significance[b]))
                     .unwrap_or(0);
-                filters
-                    .iter_mut()
-                    .zip(spectrum.in_band(&whitening, fit.band))
-                    .for_each(|(all, own)| all.push(own));
+                whitened.push((spectrum.in_band(&whitening, fit.band), geometry.overlap([slot; 2], fit.shift)));
             }
         }
         // Where the content lies does not depend on a fraction of a pixel.
         if round == 0 {
-            let whitened =
-                [correlator.inverse(a, &filters[0], None)?, correlator.inverse(b, &filters[1], None)?];
-            let overlaps =
-                places.iter().enumerate().map(|(slot, &(_, shift))| geometry.overlap([slot; 2], shift));
-            let quadrants: Vec<_> = overlaps.flat_map(shading::quadrants).collect();
-            let sums = correlator.overlaps(&whitened[0], &whitened[1], &quadrants, 0.0)?;
-            for (fit, sums) in fits.iter_mut().zip(sums.chunks_exact(4)) {
+            for (fit, sums) in fits.iter_mut().zip(&correlator.quadrant_sums(comparison, &whitened)?) {
                 fit.sparsity = sparsity(&total(sums), area(pairs, fit.pair, fit.shift));
                 fit.shading = Shading::new(sums, geometry.overlap([0; 2], fit.shift).size);
             }

@@ -6,7 +6,7 @@
 use std::f64::consts::TAU;
 
 use imagekit_core::Size;
-use imagekit_core::engine::{Gains, Overlap, OverlapSums, RINGS_PER_CYCLE, RingSums};
+use imagekit_core::engine::{Gains, OverlapSums, RINGS_PER_CYCLE, RingSums};
 
 use super::spectrum::frequency;
 use crate::Shift;
@@ -15,19 +15,6 @@ use crate::Shift;
 const MOST: f64 = 0.05;
 /// Under refinement's window, the centroids of the two halves lie this fraction of the side apart.
 const HALVES_APART: f64 = 0.378;
-
-/// An overlap cut in two along x and y, row by row.
-pub(super) fn quadrants(whole: Overlap) -> [Overlap; 4] {
-    std::array::from_fn(|number| {
-        let mut part = whole;
-        for axis in 0..2 {
-            let (half, is_second) = (whole.size[axis] / 2, number >> axis & 1 == 1);
-            part.start[axis] += if is_second { half } else { 0 };
-            part.size[axis] = if is_second { whole.size[axis] - half } else { half };
-        }
-        part
-    })
-}
 
 /// How the ratio g of two overlaps changes across them.
 #[derive(Clone, Copy, Default)]
@@ -41,7 +28,7 @@ pub(super) struct Shading {
 }
 
 impl Shading {
-    /// From the sums over the [`quadrants`] of whitened overlaps of a size.
+    /// From the sums over the quadrants of whitened overlaps of a size.
     pub fn new(sums: &[OverlapSums], size: Size) -> Self {
         // The regressions of either image on the other bound the gain.
         let log_gains = |[first, second]: [usize; 2]| {
