@@ -121,8 +121,14 @@ os._exit(0)
 
 
 def test_it_works_after_a_fork(python):
-    ended = python("imagekit.filters.maximum(np.uint8([[1, 2]]), 1)" + FORK)
+    ended = python("imagekit.describe_device(); imagekit.filters.maximum(np.uint8([[1, 2]]), 1)" + FORK)
     assert ended.stdout.startswith("[[2 2]]\n"), ended.stderr
+
+
+def test_small_arrays_do_not_start_the_gpu(python, gpu):
+    """So the child of a fork still can."""
+    ended = python("imagekit.filters.maximum(np.uint8([[1, 2]]), 1)" + FORK)
+    assert ended.stdout == "[[2 2]]\n" * 2, ended.stderr
 
 
 def test_a_gpu_raises_after_a_fork(python, gpu):
