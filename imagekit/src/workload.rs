@@ -18,15 +18,17 @@ use crate::register::{self, Method, Model, Precision};
 use crate::stitch::{Scan, Tile};
 
 /// The seconds that a process spends on waking the driver, opening a context and closing it.
-const START: f64 = 0.35;
+const START: f64 = 0.37;
 /// The seconds more that it spends on cuFFT and the kernels of registration.
-const START_OF_FFT: f64 = 0.25;
+const START_OF_FFT: f64 = 0.15;
 /// Between host and device, in bytes a second.
 const BANDWIDTH: f64 = 10e9;
 /// How many cores a GPU computes like.
-const GPU_CORES: f64 = 100.0;
-/// The fraction of a job that more cores do not speed up, as in Amdahl's law.
-const SERIAL: f64 = 0.03;
+const GPU_CORES: f64 = 50.0;
+/// The fraction of a job that more cores do not speed up, as in Amdahl's law. It also stands for threads that share a core.
+const SERIAL: f64 = 0.1;
+/// The mean of a movie is made from about so many of its frames at most.
+const FRAMES_OF_MEAN: f64 = 256.0;
 
 /// An estimate of a job, by which [`Engine::quickest`](crate::Engine::quickest) chooses. Those of several jobs add up.
 ///
@@ -57,7 +59,9 @@ impl Workload {
     /// Tracking the drift of a movie. Correcting it is a [`resampling`](Self::resampling).
     pub fn tracking(movie: &dyn Source, options: &drift::Options) -> Self {
         let shape = Shape { c: 1, ..movie.shape() };
-        let passes = if options.against == Against::Mean { 3.0 } else { 1.2 };
+        let frames = if shape.t > 1 { shape.t } else { shape.z }.max(1) as f64;
+        let of_mean = if options.against == Against::Mean { (FRAMES_OF_MEAN / frames).min(1.0) } else { 0.0 };
+        let passes = 1.1 + 1.8 * of_mean;
         let refining = if options.model == drift::Model::Translation { 0.0 } else { 50.0 };
         let cost = passes * pair_cost(&options.pairs, shape.t > 1 && shape.z > 1) + refining;
         Self::new(samples(shape) * cost, samples(shape) * movie.sample_type().bytes() as f64).with_fft()

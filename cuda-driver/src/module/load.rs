@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{self, Path};
 use std::{fs, ptr};
 
-use super::{Image, Interface, JitLogs, JitOptions, Module};
+use super::{Image, Interface, JitLogs, JitOptions, Module, Owner};
 use crate::compile::calls_device_runtime;
 use crate::error::Check;
 use crate::{Context, Error, ErrorKind, Ownership, Result};
@@ -86,7 +86,7 @@ impl Context {
             interface.add(&image);
             interface
         });
-        Ok(Module::new(self, raw, Ownership::Owned, interface, log))
+        Ok(Module::new(self, raw, Owner::Module(Ownership::Owned), interface, log))
     }
 }
 

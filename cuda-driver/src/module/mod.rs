@@ -7,6 +7,7 @@ mod image;
 mod interface;
 mod jit_logs;
 mod jit_options;
+mod library;
 mod load;
 mod lookup;
 pub(crate) mod names;
@@ -21,7 +22,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use bytemuck::Pod;
-use cuda_sys::driver::CUmodule;
+use cuda_sys::driver::{CUlibrary, CUmodule};
 use function::Kernel;
 pub use function::{Function, FunctionAttribute};
 pub use hints::ClusterScheduling;
@@ -49,7 +50,7 @@ pub struct Module(Arc<Shared>);
 
 struct Shared {
     raw: Handle<CUmodule>,
-    ownership: Ownership,
+    owner: Owner,
     interface: Interface,
     log: String,
     bindings: Bindings,
@@ -58,16 +59,17 @@ struct Shared {
     tracker: Tracker,
 }
 
+/// What a module is unloaded with.
+#[derive(Clone, Copy)]
+enum Owner {
+    Module(Ownership),
+    Library(Handle<CUlibrary>),
+}
+
 impl Module {
-    fn new(
-        context: &Context,
-        raw: CUmodule,
-        ownership: Ownership,
-        interface: Interface,
-        log: String,
-    ) -> Self {
+    fn new(context: &Context, raw: CUmodule, owner: Owner, interface: Interface, log: String) -> Self {
         let (bindings, kernels, tracker) = (Bindings::default(), Mutex::default(), Tracker::new(context));
-        Self(Arc::new(Shared { raw: Handle(raw), ownership, interface, log, bindings, kernels, tracker }))
+        Self(Arc::new(Shared { raw: Handle(raw), owner, interface, log, bindings, kernels, tracker }))
     }
 
     /// Wraps a module that other code loaded.
@@ -78,7 +80,7 @@ impl Module {
         Self::new(
             context,
             raw,
-            ownership,
+            Owner::Module(ownership),
             Interface { is_partial: true, ..Interface::default() },
             String::new(),
         )
@@ -144,12 +146,13 @@ pub(crate) fn c_name(name: &str) -> Result<CString> {
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        let (api, raw, ownership) = (self.tracker.context().api(), self.raw, self.ownership);
-        self.tracker.release(move || {
-            if ownership == Ownership::Owned {
-                // SAFETY: the module is ours, and idle.
-                let _ = unsafe { api.cuModuleUnload(raw.get()) };
-            }
+        let (api, raw, owner) = (self.tracker.context().api(), self.raw, self.owner);
+        self.tracker.release(move || match owner {
+            // SAFETY: the module is ours, and idle.
+            Owner::Module(Ownership::Owned) => _ = unsafe { api.cuModuleUnload(raw.get()) },
+            // SAFETY: the library is ours, and its only module in use is idle.
+            Owner::Library(library) => _ = unsafe { api.cuLibraryUnload(library.get()) },
+            Owner::Module(_) => {}
         });
     }
 }
