@@ -5,7 +5,7 @@ use cuda_driver::{DeviceBuffer, DeviceSliceMut, Result, Stream};
 use crate::Kernels;
 use crate::kernels::{Source, THREADS, source};
 
-const SOURCE: Source = source!("fold");
+pub(crate) static SOURCE: Source = source!("fold");
 
 impl Kernels {
     /// Loads the smallest kernel, to see that the driver can compile for this device.

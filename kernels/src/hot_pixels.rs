@@ -8,7 +8,7 @@ use crate::kernels::{Source, THREADS, source};
 use crate::size::pairing_step;
 use crate::{Images, Kernels, Pixel};
 
-const SOURCE: Source = source!("hot_pixels");
+pub(crate) static SOURCE: Source = source!("hot_pixels");
 
 /// Pixels in a block's chunk, as in `cuda/hot_pixels.cu`.
 const CHUNK: usize = THREADS * 16;

@@ -1,8 +1,10 @@
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use cuda_driver::{Context, Error, Function, Grid, KernelArgs, Result, Stream};
+
+use crate::preload::Group;
 
 /// The threads of every block, as in `cuda/images.cuh`.
 pub(crate) const THREADS: usize = 256;
@@ -12,6 +14,7 @@ pub(crate) const WARPS: usize = THREADS / 32;
 const SPECIALISED: &str = "10; // specialised";
 
 /// A file of PTX.
+#[derive(Clone, Copy)]
 pub(crate) struct Source {
     pub name: &'static str,
     pub ptx: &'static str,
@@ -35,6 +38,7 @@ pub struct Kernels {
     context: Context,
     /// By name and constant. Each has a lock of its own, so that compiling one holds up only those who need it.
     loaded: Mutex<HashMap<(String, Option<u32>), Slot>>,
+    pub(crate) preloaded: Mutex<HashSet<Group>>,
 }
 
 type Slot = Arc<Mutex<Option<Function>>>;
@@ -42,7 +46,7 @@ type Slot = Arc<Mutex<Option<Function>>>;
 impl Kernels {
     /// Kernels for the streams and memory of `context`.
     pub fn new(context: &Context) -> Self {
-        Self { context: context.clone(), loaded: Mutex::default() }
+        Self { context: context.clone(), loaded: Mutex::default(), preloaded: Mutex::default() }
     }
 
     /// The context that the kernels run in.
@@ -67,11 +71,14 @@ impl Kernels {
 
     /// The driver compiles all of the PTX that it is given, and a file has many kernels of which a job needs few.
     fn load(&self, source: &Source, name: &str, constant: Option<u32>) -> Result<Function> {
-        let own = constant.map(|constant| source.ptx.replace(SPECIALISED, &format!("{constant};")));
-        let ptx = own.as_deref().unwrap_or(source.ptx);
         // What cannot be cut out is left to the driver, whose error says more.
-        let excerpt = cuda_ptx::excerpt(ptx, name).ok().flatten();
-        self.context.load_ptx(excerpt.as_deref().unwrap_or(ptx))?.function(name)
+        let ptx = cuda_ptx::excerpt(source.ptx, name).ok().flatten().unwrap_or_else(|| source.ptx.into());
+        let ptx = constant.into_iter().fold(ptx, |ptx, constant| ptx.replace(SPECIALISED, &format!("{constant};")));
+        self.context.load_ptx_concurrently(&ptx)?.function(name)
+    }
+
+    pub(crate) fn was_asked_for(&self, name: &str, constant: Option<u32>) -> bool {
+        lock(&self.loaded).contains_key(&(name.to_owned(), constant))
     }
 
     /// Launches `parts` blocks for each of `items` items, or nothing if there is none.
@@ -95,7 +102,7 @@ impl Kernels {
     }
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

@@ -7,7 +7,7 @@ use crate::kernels::{Source, THREADS, blocks, source};
 use crate::size::check_count;
 use crate::{Images, Kernels, Pixel};
 
-const SOURCE: Source = source!("levels");
+pub(crate) static SOURCE: Source = source!("levels");
 
 /// The most bytes in a block's chunk, as in `cuda/levels.cu`.
 const CHUNK_BYTES: usize = THREADS * 8 * 16;

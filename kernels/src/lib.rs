@@ -17,6 +17,7 @@ mod levels;
 mod mirror;
 mod overlap;
 mod peaks;
+mod preload;
 mod resample;
 mod rings;
 mod signs;

@@ -6,7 +6,7 @@ use crate::kernels::{Source, THREADS, source};
 use crate::window::holding;
 use crate::{Images, Kernels, Pixel, Real, Size};
 
-const SOURCE: Source = source!("mirror");
+pub(crate) static SOURCE: Source = source!("mirror");
 
 /// A thread loads this many rows of its column at once, as in `cuda/mirror.cu`.
 const BATCH: usize = 8;

@@ -8,7 +8,7 @@ use crate::launches::{Cost, launches};
 use crate::window::{Spans, check_taper};
 use crate::{Images, Kernels, Pixel, Real, Size, Window};
 
-const SOURCE: Source = source!("overlap");
+pub(crate) static SOURCE: Source = source!("overlap");
 
 /// Rows are cut into runs of this many pixels at most, as in `cuda/overlap.cu`.
 pub(crate) const RUN: usize = 2048;

@@ -6,7 +6,7 @@ use crate::kernels::{Source, WARPS, blocks, source};
 use crate::size::Sides;
 use crate::{Images, Kernels, Real, Size};
 
-const SOURCE: Source = source!("peaks");
+pub(crate) static SOURCE: Source = source!("peaks");
 
 // As in `cuda/peaks.cu` and `cuda/ranking.cuh`.
 const RUN: usize = 128;

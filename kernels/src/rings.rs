@@ -8,7 +8,7 @@ use crate::kernels::{Source, WARPS, blocks, source};
 use crate::size::{check_count, pairing_step};
 use crate::{Kernels, Real, Size, ring_count, spectra};
 
-const SOURCE: Source = source!("rings");
+pub(crate) static SOURCE: Source = source!("rings");
 
 const TERMS: usize = size_of::<RingSums>() / size_of::<f64>();
 /// A band has the rows of at least this many pixels, and more if the image then still has `BANDS`. Tuning choices.

@@ -8,7 +8,7 @@ use crate::kernels::{Source, THREADS, source};
 use crate::size::{check_count, pairing_step};
 use crate::{Gains, Kernels, Real, Size, spectra};
 
-const SOURCE: Source = source!("weights");
+pub(crate) static SOURCE: Source = source!("weights");
 
 /// Bins in a block's chunk, as in `cuda/weights.cu`.
 const CHUNK: usize = THREADS * 4;

@@ -8,7 +8,7 @@ use crate::overlap::Placed;
 use crate::size::Sides;
 use crate::{Images, Kernels, Pixel, Real, Size};
 
-const SOURCE: Source = source!("window");
+pub(crate) static SOURCE: Source = source!("window");
 
 /// A thread writes this many columns and rows, as in `cuda/window.cu`.
 const TILE: [usize; 2] = [4, 8];

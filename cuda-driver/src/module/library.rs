@@ -23,8 +23,17 @@ impl Context {
         let (mut library, mut module) = (null_mut(), null_mut());
         // SAFETY: the image ends in a NUL, and without options the driver copies it; each call writes one handle.
         self.loading(|| unsafe {
-            api.cuLibraryLoadData(&mut library, image.as_ptr(), null_mut(), null_mut(), 0, null_mut(), null_mut(), 0)
-                .check("loading a library")?;
+            api.cuLibraryLoadData(
+                &mut library,
+                image.as_ptr(),
+                null_mut(),
+                null_mut(),
+                0,
+                null_mut(),
+                null_mut(),
+                0,
+            )
+            .check("loading a library")?;
             let found = api.cuLibraryGetModule(&mut module, library).check("finding a library's module");
             found.inspect_err(|_| _ = api.cuLibraryUnload(library))
         })

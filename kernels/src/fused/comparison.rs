@@ -10,7 +10,7 @@ use crate::size::check_count;
 use crate::window::{Spans, check_taper, holding};
 use crate::{Gains, Images, Kernels, Overlap, OverlapSums, Pixel, RINGS_PER_CYCLE, RingSums, Window, ring_count};
 
-const SOURCE: Source = source!("fused_sums");
+pub(super) static SOURCE: Source = source!("fused_sums");
 
 /// About how many pixels of a window a block sums, a tuning choice; and the most blocks that share one.
 const CHUNK: usize = 16384;

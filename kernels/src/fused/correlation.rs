@@ -11,7 +11,7 @@ use crate::size::{Sides, check_count, pairing_step};
 use crate::window::{Spans, check_taper, holding};
 use crate::{Images, Kernels, Pixel, Surface, Window};
 
-const MERGE: Source = source!("fused_merge");
+pub(super) static MERGE: Source = source!("fused_merge");
 
 /// Up to this many pairs leave the device so idle that each band of a surface is given a block of its own.
 /// A tuning choice.

@@ -17,7 +17,8 @@ pub use self::shape::FusedShape;
 use self::shape::Variant;
 pub use self::tapered_spectra::TaperedSpectra;
 pub use self::whitening::Whitening;
-use crate::Kernels;
+use crate::{Kernels, Pixel};
+use crate::preload::{self, Instance};
 use crate::size::Sides;
 
 /// A complex number in half precision: `Bin` in `cuda/fused/bins.cuh`.
@@ -34,6 +35,23 @@ fn count(bins: DeviceSlice<'_, Bin>, each: usize) -> Result<usize> {
         )));
     }
     Sides::new([each, 1, 1])?.count_in(bins.len(), "the spectra")
+}
+
+/// The kernels that serve a shape, and images of `P` with this width. A pass's name tells its lines.
+pub(crate) fn instances<P: Pixel>(shape: FusedShape, width: usize) -> Vec<Instance> {
+    let variants = [
+        ("columns", Some(shape.columns.into())),
+        ("pillars", shape.pillars.map(Variant::from)),
+        ("rows_back", shape.pillars.and(Some(shape.rows.into()))),
+        ("rows", Some(shape.rows.reading::<P>(&[width]))),
+        ("", Some(shape.rows.into())),
+    ];
+    let passes = |(word, variant): (&'static str, Option<Variant>)| {
+        let all = variant.into_iter().flat_map(|own| preload::instances(own.kernels().0, &[], Some(own.bits())));
+        all.filter(move |(_, name, _)| variants.iter().map(|own| own.0).find(|own| name.contains(own)) == Some(word))
+    };
+    let sums = [comparison::SOURCE, correlation::MERGE].map(|source| preload::instances(source, &[P::NAME], None));
+    variants.into_iter().flat_map(passes).chain(sums.into_iter().flatten()).collect()
 }
 
 impl Kernels {

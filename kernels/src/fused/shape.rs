@@ -6,6 +6,8 @@ use num_complex::Complex;
 use crate::kernels::{Source, blocks, source};
 use crate::{MAX_PIXELS, Size};
 
+static SOURCES: [Source; 2] = [source!("fused_8"), source!("fused_16")];
+
 /// The largest middle radix of a line, and the most threads of a block, as in `cuda/fused/lines.cuh`.
 const MAX_RADIX: usize = 10;
 const MAX_THREADS: usize = 320;
@@ -165,7 +167,7 @@ impl From<Lines> for Variant {
 impl Variant {
     /// Its PTX, and what the names of its kernels end in.
     pub fn kernels(self) -> (Source, &'static str) {
-        if self.lines.points == 8 { (source!("fused_8"), "8") } else { (source!("fused_16"), "16") }
+        if self.lines.points == 8 { (SOURCES[0], "8") } else { (SOURCES[1], "16") }
     }
 
     pub fn bits(self) -> u32 {

@@ -71,7 +71,10 @@ impl<T: Real> Worker<T> {
         size: Size,
     ) -> Result<engine::Images<'static>> {
         let images = Images { pixels, sample_type, size, levels: None };
-        let levels = with_sample_type!(sample_type, P in correlated => self.kernels.levels(&self.stream, &images.typed::<P>()?)?);
+        let levels = with_sample_type!(sample_type, P in correlated => {
+            self.kernels.preload::<P, T>(rayon::current_num_threads());
+            self.kernels.levels(&self.stream, &images.typed::<P>()?)?
+        });
         Ok(Images { levels: Some(levels), ..images }.erased())
     }
 
@@ -131,6 +134,7 @@ impl<T: Real> Worker<T> {
         let count = apodization.count(images.len());
         if let (Apodization::Tapered(taper), Some(fused)) = (apodization, Self::fused(shape)) {
             let mut bins = self.scratch(count * size[2] * fused.plane_bins() * size_of::<Bin>())?;
+            kernels.preload_fused::<P>(fused, size[0], rayon::current_num_threads());
             kernels.tapered_spectra(stream, images, taper, fused, bins.get_mut()?)?;
             return Ok(Spectra { bins, shape, count, size });
         }
@@ -277,6 +281,7 @@ impl<T: Real> Correlator for Worker<T> {
         let mut bins = self.scratch(2 * places.len() * fused.plane_bins() * size_of::<Bin>())?;
         let places = Vec::from_iter(places.iter().map(|(windows, shift)| (windows.each_ref().map(convert::window), *shift)));
         let (comparison, sums) = with_sample_type!(b.sample_type, P in correlated => {
+            self.kernels.preload_fused::<P>(fused, a.size[0].min(b.size[0]), rayon::current_num_threads());
             self.kernels.compare::<P>(&self.stream, [&a.typed()?, &b.typed()?], &places, taper, fused, bins.get_mut()?)?
         });
         Ok((Comparison(Box::new(Compared { bins, comparison })), bytemuck::cast_vec(sums)))
