@@ -27,7 +27,7 @@ pub(crate) struct Item<'a> {
 pub fn excerpt(text: &str, kernel: &str) -> Result<Option<String>> {
     let mut parser = Parser::new(text, Detail::Declarations)?;
     let header = parser.header()?;
-    let (opening, items) = (&text[..parser.position()], parser.items(header)?);
+    let (opening, items) = (&text[..parser.token_start()], parser.items(header)?);
     if !items.iter().any(|item| item.is_kernel && item.names == [kernel]) {
         return Ok(None);
     }

@@ -99,7 +99,7 @@ fn kernels_are_loaded_singly_once_and_ahead_of_their_use() {
     assert!(names.contains(&"window_u16_f32".into()), "{names:?}");
     assert!(!names.iter().any(|name| name.contains("u8") || name.contains("f64")), "{names:?}");
     // Rows of 64 have 8 points to a thread, and columns of 256 have 16.
-    let names = loaded_by(|| ahead.preload_fused::<u16>(FusedShape::holding([64, 256, 1]).unwrap(), 64));
+    let names = loaded_by(|| ahead.preload_fused::<u16>(FusedShape::holding([64, 256, 1]).unwrap(), 64, 64));
     let has = |name: &str| names.contains(&format!("fused_{name}"));
     assert_eq!(["rows_8", "columns_16", "rows_16", "columns_8"].map(has), [true, true, false, false]);
     assert!(loaded_by(|| measure(&ahead)).is_empty());

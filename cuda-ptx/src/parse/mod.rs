@@ -41,7 +41,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Where the current token begins.
-    pub fn position(&self) -> usize {
+    pub fn token_start(&self) -> usize {
         self.lexer.start
     }
 

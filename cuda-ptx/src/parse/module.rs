@@ -47,13 +47,18 @@ impl<'a> Parser<'a> {
             Module { header, variables: vec![], functions: vec![], aliases: vec![], files: vec![] };
         let mut items = Vec::new();
         while self.token != Token::End {
-            let (start, is_debug) = (self.position(), self.token == Token::Dotted("section"));
+            let (start, is_debug) = (self.token_start(), self.token == Token::Dotted("section"));
             self.item(&mut module)?;
             let is_kernel = module.functions.iter().any(|function| function.is_kernel);
             let names = (module.variables.drain(..).map(|variable| variable.name))
                 .chain(module.functions.drain(..).map(|function| function.name))
                 .chain(module.aliases.drain(..).map(|alias| alias.name));
-            items.push(Item { bytes: start..self.position(), names: names.collect(), is_kernel, is_debug });
+            items.push(Item {
+                bytes: start..self.token_start(),
+                names: names.collect(),
+                is_kernel,
+                is_debug,
+            });
         }
         Ok(items)
     }
