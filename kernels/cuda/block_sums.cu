@@ -151,10 +151,10 @@ __device__ void sum_blocks(f32* out, const f32* __restrict__ a, const f32* __res
     if (lane() < TERMS) out[(placement.first_part + number) * TERMS + lane()] = own;
 }
 
-#define BLOCK_SUMS(NAME, AXES)                                                                                       \
-    KERNEL block_sums_##NAME(f32* out, const f32* a, const f32* b, const Placement* placements, Size size_a,         \
-                             Size size_b, u32 parts, u32 first_block) {                                              \
-        sum_blocks<AXES>(out, a, b, placements, size_a, size_b, parts, first_block);                                 \
+#define BLOCK_SUMS(NAME, AXES, BLOCKS)                                                                      \
+    KERNEL_FOR(BLOCKS) block_sums_##NAME(f32* out, const f32* a, const f32* b, const Placement* placements, \
+                                         Size size_a, Size size_b, u32 parts, u32 first_block) {            \
+        sum_blocks<AXES>(out, a, b, placements, size_a, size_b, parts, first_block);                        \
     }
-BLOCK_SUMS(planes, 2)
-BLOCK_SUMS(stacks, 3)
+BLOCK_SUMS(planes, 2, 3)
+BLOCK_SUMS(stacks, 3, 2)

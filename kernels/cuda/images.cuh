@@ -18,6 +18,8 @@ typedef double f64;
 constexpr u32 THREADS = 256;
 constexpr u32 WARPS = THREADS / 32;
 #define KERNEL extern "C" __global__ __launch_bounds__(THREADS) void
+// One that leaves registers for so many blocks on a multiprocessor: at most 4, which is all that Turing holds.
+#define KERNEL_FOR(BLOCKS) extern "C" __global__ __launch_bounds__(THREADS, BLOCKS) void
 
 // An image has fewer than 2^31 pixels, so an index within one fits in 32 bits.
 struct Size {

@@ -2,7 +2,7 @@
 #include "window.cuh"
 
 // A thread loads this many rows of its column at once, as in `src/mirror.rs`.
-constexpr u32 BATCH = 8;
+constexpr u32 BATCH = 4;
 
 // One axis of the output. Past the image's end, its mirror image (tap 0) fades into that of its start (tap 1), so that the
 // output repeats without an edge.
@@ -36,35 +36,32 @@ __device__ void mirror(T* __restrict__ out, const P* __restrict__ pixels, const 
 
     const Size at = tiles.position(tile);
     const Axis<T> xs(size.x, shape.x), ys(size.y, shape.y), zs(size.z, shape.z);
-    constexpr u32 LEN = sizeof(T) == 4 ? BATCH : BATCH / 2;
 #pragma unroll 1
-    for (u32 top = at.y * rows; top < min((at.y + 1) * rows, shape.y); top += LEN) {
-        T sums[LEN] = {};
+    for (u32 top = at.y * rows; top < min((at.y + 1) * rows, shape.y); top += BATCH) {
+        T sums[BATCH] = {};
         // A bit for each axis that has a second tap. The loop goes through its subsets.
-        const u32 doubled = u32(at.x >= size.x) | u32(top + LEN > size.y) << 1 | u32(at.z >= size.z) << 2;
+        const u32 doubled = u32(at.x >= size.x) | u32(top + BATCH > size.y) << 1 | u32(at.z >= size.z) << 2;
         u32 taps = 0;
 #pragma unroll 1
         do {
             const P* column = pixels + size.index(xs.pixel(at.x, taps & 1), 0, zs.pixel(at.z, taps & 4));
             const T across = xs.weight(at.x, taps & 1) * zs.weight(at.z, taps & 4);
 #pragma unroll
-            for (u32 row = 0; row < LEN; row++) {
+            for (u32 row = 0; row < BATCH; row++) {
                 sums[row] += across * ys.weight(top + row, taps & 2) * standardise(column[ys.pixel(top + row, taps & 2) * size.x]);
             }
             taps = (taps - doubled) & doubled;
         } while (taps != 0);
 #pragma unroll
-        for (u32 row = 0; row < LEN; row++) {
+        for (u32 row = 0; row < BATCH; row++) {
             if (top + row < shape.y) out[shape.index(at.x, top + row, at.z)] = sums[row];
         }
     }
 }
 
-// With room for four blocks, the compiler starts a batch's loads together.
-#define MIRROR(P, T)                                                                                         \
-    extern "C" __global__ __launch_bounds__(THREADS, 4) void mirror_##P##_##T(                               \
-        T* out, const P* pixels, const Level* levels, const u32* picks, Size size, Size shape, u32 rows,     \
-        u32 parts) {                                                                                         \
-        mirror(out, pixels, levels, picks, size, shape, rows, parts);                                        \
+#define MIRROR(P, T)                                                                                          \
+    KERNEL_FOR(4) mirror_##P##_##T(T* out, const P* pixels, const Level* levels, const u32* picks, Size size, \
+                                   Size shape, u32 rows, u32 parts) {                                         \
+        mirror(out, pixels, levels, picks, size, shape, rows, parts);                                         \
     }
 FOR_PIXELS_AND_REALS(MIRROR)

@@ -18,24 +18,26 @@ const PER_CYCLE: f64 = 64.0;
 
 /// What one launch may do on a device.
 #[derive(Clone, Copy)]
-struct Allowance {
-    instructions: f64,
-    /// How many of those one in `f64` counts as.
+pub(crate) struct Allowance {
+    pub multiprocessors: usize,
+    /// The clock cycles of each.
+    pub cycles: f64,
+    /// How many instructions one in `f64` counts as.
     f64_weight: f64,
 }
 
 impl Allowance {
     /// The driver can be slow to tell these attributes, so each device is asked once.
-    fn of(device: &Device) -> Result<Self> {
+    pub fn of(device: &Device) -> Result<Self> {
         static KNOWN: Mutex<BTreeMap<usize, Allowance>> = Mutex::new(BTreeMap::new());
         let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(&allowance) = known.get(&device.ordinal()) {
             return Ok(allowance);
         }
         let value = |attribute| device.attribute(attribute).map(f64::from);
-        let cycles = MILLISECONDS * value(DeviceAttribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE)?;
         let allowance = Self {
-            instructions: PER_CYCLE * cycles * device.limits()?.multiprocessors as f64,
+            multiprocessors: device.limits()?.multiprocessors,
+            cycles: MILLISECONDS * value(DeviceAttribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE)?,
             f64_weight: value(DeviceAttribute::CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO)?,
         };
         known.insert(device.ordinal(), allowance);
@@ -70,7 +72,8 @@ pub(crate) fn launches(
     [items, parts]: [usize; 2],
     cost: Cost,
 ) -> Result<impl Iterator<Item = Range<usize>> + use<>> {
-    let Allowance { instructions, f64_weight } = Allowance::of(&stream.context().device())?;
+    let Allowance { multiprocessors, cycles, f64_weight } = Allowance::of(&stream.context().device())?;
+    let instructions = PER_CYCLE * cycles * multiprocessors as f64;
     let of_block = THREADS as f64 * (cost.plain as f64 + f64_weight * cost.f64 as f64);
     Ok(pieces(blocks(items, parts)?, ((instructions / of_block) as usize).max(1)))
 }

@@ -9,9 +9,9 @@ use crate::{Images, Kernels, Pixel, Real, Size};
 pub(crate) static SOURCE: Source = source!("mirror");
 
 /// A thread loads this many rows of its column at once, as in `cuda/mirror.cu`.
-const BATCH: usize = 8;
-/// It writes up to so many batches, as long as that leaves so many blocks. Tuning choices.
-const MOST_BATCHES: usize = 4;
+const BATCH: usize = 4;
+/// It writes from two up to so many batches, as long as that leaves so many blocks. Tuning choices.
+const MOST_BATCHES: usize = 8;
 const ENOUGH_BLOCKS: usize = 2048;
 
 #[doc(hidden)]
@@ -33,7 +33,7 @@ impl Kernels {
         shape.check_len(out.len(), picks.len(), "the padded images")?;
         images.check_disjoint(&out)?;
         let picks = picks.iter().map(|&image| images.pick(image)).collect::<Result<Vec<_>>>()?;
-        let rows = BATCH * (out.len() / (ENOUGH_BLOCKS * THREADS * BATCH)).clamp(1, MOST_BATCHES);
+        let rows = BATCH * (out.len() / (ENOUGH_BLOCKS * THREADS * BATCH)).clamp(2, MOST_BATCHES);
         let [width, height, depth] = shape.size();
         let (table, parts) =
             (stream.to_device(&picks)?, (width * height.div_ceil(rows) * depth).div_ceil(THREADS));

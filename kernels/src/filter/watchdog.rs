@@ -3,14 +3,11 @@
 //! Every kernel whose work for a voxel depends on the filter is launched through [`Budget::launches`]. The other two,
 //! which pad rows and cut slices, take under 50 ms on an H100 for the largest block.
 
-use cuda_driver::{Device, DeviceAttribute, Result};
+use cuda_driver::{Device, Result};
 
 use super::part::RawBlock;
 use crate::Block;
-
-/// How long a launch may take if a multiprocessor does as much in a cycle as an H100's, on which the costs were
-/// measured. One that does a twentieth of that is still in time.
-const MILLISECONDS: f64 = 80.0;
+use crate::launches::Allowance;
 
 /// What one launch may do. It holds on every card, whether or not that reports a watchdog.
 #[derive(Clone, Copy)]
@@ -22,9 +19,8 @@ pub(super) struct Budget {
 
 impl Budget {
     pub fn new(device: &Device) -> Result<Self> {
-        let kilohertz = device.attribute(DeviceAttribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE)?;
-        let multiprocessors = device.limits()?.multiprocessors;
-        Ok(Self { multiprocessors, cycles: MILLISECONDS * f64::from(kilohertz) })
+        let Allowance { multiprocessors, cycles, .. } = Allowance::of(device)?;
+        Ok(Self { multiprocessors, cycles })
     }
 
     /// How many times a multiprocessor may do what takes it `cycles`, and at least 1.
