@@ -16,7 +16,7 @@ struct Block {
 
     __device__ u32 out_index(u32 x, u32 row, u32 plane) const { return (plane * rows + row) * size.x + x; }
 
-    // Which of `tiles` along x, y and z this block of threads has. x runs fastest, so that neighbours meet in the cache.
+    // Which of `tiles` along x, y and z these threads have. x runs fastest, so that neighbours meet in the cache.
     __device__ Size tile_among(Size tiles) const { return tiles.position(first_tile + blockIdx.x); }
 };
 

@@ -85,10 +85,12 @@ __device__ void fold_runs(Out* __restrict__ out, const Chunk<P>* __restrict__ in
     const u32 lane = threadIdx.x, written = 32 * LAPS - 2 * layout.halo, plane_chunks = layout.chunks * size.y;
     Place places[LAPS];
     for_each_lap([&](int lap) {
-        const u32 along = 32 * lap + lane - layout.halo, place = tile.x * written + along, group = place / layout.chunks;
+        const u32 along = 32 * lap + lane - layout.halo, place = tile.x * written + along;
+        const u32 group = place / layout.chunks;
         // A chunk with no row of its own borrows one. It lies past the end of a row, so nothing takes its totals.
         const bool has_row = (int)place >= 0 && (u64)group * blockDim.y + threadIdx.y < block.rows;
-        places[lap].chunk = place - group * layout.chunks, places[lap].row = has_row ? group * blockDim.y + threadIdx.y : 0;
+        places[lap].chunk = place - group * layout.chunks;
+        places[lap].row = has_row ? group * blockDim.y + threadIdx.y : 0;
         places[lap].writes = has_row && along < written;
     });
 
@@ -161,7 +163,9 @@ __device__ void fold_runs(Out* __restrict__ out, const Chunk<P>* __restrict__ in
 #pragma unroll
                 for (int run = 0; run < 4; run++) {
 #pragma unroll
-                    for (int i = 0; i < CELLS; i++) columns[lap][i] = folds[lap].add(columns[lap][i], rows[lap][run], i);
+                    for (int i = 0; i < CELLS; i++) {
+                        columns[lap][i] = folds[lap].add(columns[lap][i], rows[lap][run], i);
+                    }
                 }
             });
         }
@@ -186,7 +190,8 @@ __device__ void fold_runs(Out* __restrict__ out, const Chunk<P>* __restrict__ in
         while (LAPS == 1 && folds[0].repeats(places[0].writes));
         for_each_lap([&](int lap) {
             const u32 x = places[lap].chunk * VOXELS;
-            if (places[lap].writes) folds[lap].results.store(out + block.out_index(x, places[lap].row, plane), size.x - x);
+            if (!places[lap].writes) return;
+            folds[lap].results.store(out + block.out_index(x, places[lap].row, plane), size.x - x);
         });
     }
 }

@@ -9,7 +9,8 @@ template <typename Sum, typename Squares> struct Moments {
 
     Moments() = default;
     __device__ Moments(Sum sum, Squares squares) : sum(sum), squares(squares) {}
-    template <typename S, typename Q> __device__ explicit Moments(Moments<S, Q> from) : Moments(from.sum, from.squares) {}
+    template <typename S, typename Q>
+    __device__ explicit Moments(Moments<S, Q> from) : Moments(from.sum, from.squares) {}
 };
 
 // `top · 2^64 + bottom`, which is below 2^72. Converting 64 bits at once is as slow as `f64`.
@@ -76,7 +77,8 @@ struct FloatVariance : CellPerVoxel, Rescaling<84, 64> {
         const f32 m = __fmul_rn(total.sum.high, reciprocal(n)), r = fmaf(-n, m, total.sum.high) + total.sum.low;
         // Σ(v - m)² is Σv² - n m² - 2 m r.
         const Pair nm = two_product(n, m);
-        const Pair large = two_product(-m, nm.high), small = two_product(-m, nm.low), cross = two_product(-2 * m, r);
+        const Pair large = two_product(-m, nm.high), small = two_product(-m, nm.low);
+        const Pair cross = two_product(-2 * m, r);
         const Pair rest = two_sum(total.squares.high, large.high) + total.squares.low + large.low;
         const Pair all = rest + total.errors + small + cross, about_m = two_sum(all.high, all.low);
         const Pair scaled = two_product(n, about_m.high);
@@ -90,7 +92,8 @@ struct FloatVariance : CellPerVoxel, Rescaling<84, 64> {
             const u32 n = counts.of(i);
             const f32 result = n == 1 ? 0 : variance(totals[i], n), squares = totals[i].squares.high;
             const bool is_tiny = squares > 0 && squares < 0x1p-80f;
-            offer(i, result < 0 ? 0 : unscaled(unscaled(result)), !is_finite(result) ? SMALLER : is_tiny ? LARGER : PLAIN);
+            const Scale better = !is_finite(result) ? SMALLER : is_tiny ? LARGER : PLAIN;
+            offer(i, result < 0 ? 0 : unscaled(unscaled(result)), better);
         }
     }
 };

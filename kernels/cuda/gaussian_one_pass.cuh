@@ -57,7 +57,8 @@ template <typename P, bool IS_ALIGNED> struct TwoColumns {
     __device__ f32 voxel(Loaded loaded, int column) const {
         u32 bits = column ? loaded.second : loaded.first;
         if constexpr (IS_ALIGNED) {
-            asm("prmt.b32 %0, %1, %2, %3;" : "=r"(bits) : "r"(loaded.first), "r"(loaded.second), "r"(selectors[column]));
+            const u32 selector = selectors[column];
+            asm("prmt.b32 %0, %1, %2, %3;" : "=r"(bits) : "r"(loaded.first), "r"(loaded.second), "r"(selector));
         }
         return __uint_as_float(bits);
     }

@@ -77,9 +77,9 @@ __device__ Sorted<9> sorted_square(const u32* middle) {
     return square;
 }
 
-// Voxels beyond the image take the greatest and the least key, as the squares of a chessboard. This gives the tips that
-// are missing whichever keys leave as many of the greatest as of the least, or one more, and tells where it is one more.
-// `at` is the position of the first key, which lies on a square of the greatest if `is_high`.
+// Voxels beyond the image take the greatest and the least key, as the squares of a chessboard. This gives the missing
+// tips whichever keys leave as many of the greatest as of the least, or one more. It tells where it is one more, which
+// makes the count even. `at` is where the first key lies, on a square of the greatest if `is_high`.
 __device__ u32 balance(u32 (&tips)[6], const Tile& tile, Size at, Size reach, bool is_high) {
     const Size size = tile.block.size;
     // 7, and how many more of the greatest keys there are.
@@ -108,12 +108,15 @@ __device__ u32 balance(u32 (&tips)[6], const Tile& tile, Size at, Size reach, bo
     return excess >> 3 & ONES;
 }
 
-// `reach` is 2 along the axes that have tips, and else 1. With four blocks to a multiprocessor, some sort while others load.
+// `reach` is 2 along the axes that have tips, and else 1. Of four blocks to a multiprocessor, some sort while
+// others load.
 extern "C" __global__ __launch_bounds__(THREADS, 4) void TILED(median_of_cube)(void* out, const void* in, Block block,
                                                                                Tiling tiling, Size reach) {
     extern __shared__ u32 words[];
     const Tile tile(block, tiling);
-    tile.load<10>(in, [&](u32 index, u32 keys, u32 outside, bool is_odd) { words[index] = is_odd ? keys | outside : keys; });
+    tile.load<10>(in, [&](u32 index, u32 keys, u32 outside, bool is_odd) {
+        words[index] = is_odd ? keys | outside : keys;
+    });
     __syncthreads();
 
     const u32 layers = tile.layers();
@@ -125,7 +128,8 @@ extern "C" __global__ __launch_bounds__(THREADS, 4) void TILED(median_of_cube)(v
 
     const auto finish = [&](u32 layer, const Sorted<27>& cube) {
         const u32* const middle = first + layer * AREA;
-        u32 tips[] = {middle[-2], middle[2], middle[-2 * PITCH], middle[2 * PITCH], middle[-2 * AREA], middle[2 * AREA]};
+        u32 tips[] = {middle[-2], middle[2], middle[-2 * PITCH], middle[2 * PITCH],
+                      middle[-2 * AREA], middle[2 * AREA]};
         const auto sorted_tips = [&] {
             order(tips[0], tips[1], tips[2]), order(tips[3], tips[4], tips[5]);
             return merge(Sorted<3>{tips[0], tips[1], tips[2]}, Sorted<3>{tips[3], tips[4], tips[5]});

@@ -29,7 +29,9 @@ __device__ void median_by_network(void* out, const void* in, const Tile& tile, c
     // The keys, and then which of them are beyond the image.
     extern __shared__ u32 words[];
     const u32 volume = tile.sides.volume();
-    tile.load<4>(in, [&](u32 index, u32 keys, u32 outside, bool) { words[index] = keys, words[volume + index] = outside; });
+    tile.load<4>(in, [&](u32 index, u32 keys, u32 outside, bool) {
+        words[index] = keys, words[volume + index] = outside;
+    });
     __syncthreads();
 
     const Size reach = tile.tiling.reach;
