@@ -9,7 +9,7 @@ template <typename Sum> __device__ u32 rounded_quotient(Sum sum, u32 count) {
     constexpr f32 TWO_TO_23 = 8388608;
     const Sum raised = sum + count / 2;
     // Converting 64 bits at once is as slow as `f64`.
-    const f32 estimate = sizeof(Sum) == 4 ? f32(u32(raised)) : 8 * f32(u32(raised >> 3));
+    const f32 estimate = sizeof(Sum) == 4 ? f32(u32(raised)) : fmaf(8, f32(u32(raised >> 3)), f32(u32(raised) & 7));
     const u32 nearest = __float_as_uint(fmaf(estimate, reciprocal(count), TWO_TO_23)) - __float_as_uint(TWO_TO_23);
     return nearest + (int(u32(raised) - nearest * count) >> 31);
 }

@@ -28,7 +28,7 @@ const BATCH_BYTES: usize = 64 << 20;
 const MIN_PLANES: usize = 16;
 
 /// The cycles that a multiprocessor takes for each brick that a tile looks at, at worst.
-const BRICK_CYCLES: f64 = 200.0;
+const BRICK_CYCLES: f64 = 240.0;
 
 pub(super) struct Bits {
     kernel: &'static (usize, Source),

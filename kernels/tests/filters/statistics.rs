@@ -148,3 +148,15 @@ fn the_greatest_spread_of_integers_is_exact() {
         open().filtered(&filter, &block, &vec![54321.79_f32; voxels.len()]).iter().all(|&found| found == 0.0)
     );
 }
+
+/// The kernels for large sums also meet the smallest counts.
+#[test]
+fn a_large_box_around_a_few_voxels() {
+    for statistic in [Statistic::Mean, Statistic::Variance] {
+        let filter = Filter::Statistic(statistic, Neighbourhood::cuboid([20.0; 3]).unwrap());
+        open().check(&filter, &Block::whole([1, 1, 1]), &[7_u16]);
+        for width in 2..14 {
+            open().check_random(&filter, &Block::whole([width, 1, 1]), width as u64);
+        }
+    }
+}
