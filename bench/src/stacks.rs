@@ -27,8 +27,10 @@ pub fn run(gpu: &Context, python: Option<&str>) -> anyhow::Result<()> {
         let on_device = [stream.to_device(a)?, stream.to_device(b)?];
         for (row, method) in [(FAST, Method::Fast), ("imagekit `robust`", Method::Robust)] {
             let mut registrar = Registrar::new(&engine, Options::new().method(method))?;
-            let mut register =
-                || registrar.pair(Image::on_device(&on_device[0], extent)?, Image::on_device(&on_device[1], extent)?);
+            let mut register = || {
+                registrar
+                    .pair(Image::on_device(&on_device[0], extent)?, Image::on_device(&on_device[1], extent)?)
+            };
             table.set(&format!("{row}, ms"), column, 1e3 * timing::median(&mut register)?);
             let shift = register()?.shift().ok_or_else(|| anyhow::anyhow!("{row} trusts no shift"))?;
             table.set(&format!("{row}, error, px"), column, (shift - SHIFT).length());
@@ -75,7 +77,9 @@ pub fn views(size: [usize; 3]) -> [Array3<u16>; 2] {
                     let share = |axis: usize| (1.0 - is_far[axis] as f32 - corner[axis].fract()).abs();
                     scene[at] * share(0) * share(1) * share(2)
                 };
-                *voxel = (2000.0 + gain * (0..8).map(of_corner).sum::<f32>() + 100.0 * (noise.f32() - noise.f32())) as u16;
+                *voxel = (2000.0
+                    + gain * (0..8).map(of_corner).sum::<f32>()
+                    + 100.0 * (noise.f32() - noise.f32())) as u16;
             }
         });
         view

@@ -1,21 +1,7 @@
 // The sums of a fused comparison that need no transform: under its windows, and over the rings of its spectra.
 // xtask: include fused
 #include "framing.cuh"
-
-// The block's total of each term, which the thread with that term's number gets. Every thread must call it.
-template <u32 N> __device__ f32 total_of_block(const f32 (&terms)[N]) {
-    __shared__ f32 of_warps[WARPS][N];
-#pragma unroll
-    for (u32 term = 0; term < N; term++) {
-        const f32 sum = warp_sum(terms[term]);
-        if (lane() == 0) of_warps[warp()][term] = sum;
-    }
-    __syncthreads();
-    f32 total = 0;
-#pragma unroll
-    for (u32 from = 0; from < WARPS; from++) total += of_warps[from][min(threadIdx.x, N - 1)];
-    return total;
-}
+#include "totals.cuh"
 
 // The rows of each window are dealt out to the warps of `parts` blocks.
 template <typename P>
@@ -55,7 +41,7 @@ __device__ void window_sums(f32* out, const P* a, const Level* a_levels, Size a_
             for (u32 term = 0; term < 3; term++) sums[term] += weight > 0 ? weight * columns[i][term] : 0;
         }
     }
-    const f32 total = total_of_block(sums);
+    const f32 total = total_of_block<WARPS>(sums);
     if (threadIdx.x < 4) out[(u64)blockIdx.x * 4 + threadIdx.x] = total;
 }
 
@@ -122,7 +108,7 @@ KERNEL fused_rings(f32* out, const Bin* __restrict__ spectra, const f32* __restr
         for (u32 term = 0; term < TERMS; term++) sums[term] += copies * terms[term];
     }
 
-    const f32 total = total_of_block(sums), a = units[2 * chunk.item], b = units[2 * chunk.item + 1];
+    const f32 total = total_of_block<WARPS>(sums), a = units[2 * chunk.item], b = units[2 * chunk.item + 1];
     const u32 term = threadIdx.x;
     if (term >= TERMS) return;
     const f32 unit = term == BINS ? 1 : term == POWER_A ? a * a : term == POWER_B ? b * b : a * b;

@@ -12,18 +12,18 @@ constexpr u32 RUNS_PER_REGION = 512;
 
 template <typename T> __device__ bool is_peak(const T* __restrict__ surface, Size size, Size reach, Point<T> point) {
     const Size at = size.position(point.index);
-    bool highest = within_reach(at, size, reach);
-#pragma unroll 1
-    for (u32 turn = 0; highest && turn < min(size.z, 3u); turn++) {
-        // Its own plane, which is in the cache, rules most points out.
-        const u32 z = step(at.z, size.z, (turn + 1) % 3);
+    const auto tops = [&](u32 z) {
+        bool highest = true;
 #pragma unroll
         for (u32 way = 0; way < 9; way++) {
             const u32 index = size.index(step(at.x, size.x, way % 3), step(at.y, size.y, way / 3), z);
             highest &= !Point<T>{surface[index], index}.beats(point);
         }
-    }
-    return highest;
+        return highest;
+    };
+    // Its own plane rules most points out.
+    return within_reach(at, size, reach) && tops(at.z) &&
+           (size.z == 1 || (tops(step(at.z, size.z, 0)) & tops(step(at.z, size.z, 2))));
 }
 
 // Writes the highest value within reach of each run, and the sum of squares of each warp's runs.
@@ -100,11 +100,22 @@ __device__ void candidates(Point<T>* out, const T* __restrict__ maxima, const T*
         for (u32 i = 0; i < PER_LANE; i++) {
             if ((first_run + 32 * i) * RUN == next.index) waiting[i] = -infinity();
         }
-#pragma unroll 1
-        for (u32 index = next.index + lane(); index < next.index + RUN; index += 32) {
-            const Point<T> point = {index < size.volume() ? surface[index] : -infinity(), index};
-            const Point<T> to_beat = ranking.mine.of_lane(wanted - 1);
-            ranking.enter(point, point.height > -infinity() && point.beats(to_beat) && is_peak(surface, size, reach, point));
+        // Each lane offers its four points from the highest down, so that the first offers raise the bar for the rest.
+        Point<T> four[4];
+#pragma unroll
+        for (u32 i = 0; i < 4; i++) {
+            const u32 index = next.index + 4 * lane() + i;
+            four[i] = {index < size.volume() ? surface[index] : -infinity(), index};
+        }
+        while (true) {
+            Point<T> point;
+#pragma unroll
+            for (u32 i = 0; i < 4; i++) point = four[i].height > point.height ? four[i] : point;
+            const bool may_enter = point.beats(ranking.mine.of_lane(wanted - 1));
+            if (!__any_sync(ALL_LANES, may_enter)) break;
+            ranking.enter(point, may_enter && is_peak(surface, size, reach, point));
+#pragma unroll
+            for (u32 i = 0; i < 4; i++) four[i].height = four[i].index == point.index ? -infinity() : four[i].height;
         }
     }
     constexpr u32 SLOTS = RUNS_PER_REGION / RUNS_PER_WARP;

@@ -60,7 +60,12 @@ impl Kernels {
     }
 
     /// The same, compiled with this `constant` in the place of each [`SPECIALISED`] operand.
-    pub(crate) fn specialised(&self, source: &Source, words: &[&str], constant: Option<u32>) -> Result<Function> {
+    pub(crate) fn specialised(
+        &self,
+        source: &Source,
+        words: &[&str],
+        constant: Option<u32>,
+    ) -> Result<Function> {
         let slot = Arc::clone(lock(&self.loaded).entry((words.join("_"), constant)).or_default());
         let mut slot = lock(&slot);
         match &*slot {
@@ -73,7 +78,8 @@ impl Kernels {
     fn load(&self, source: &Source, name: &str, constant: Option<u32>) -> Result<Function> {
         // What cannot be cut out is left to the driver, whose error says more.
         let ptx = cuda_ptx::excerpt(source.ptx, name).ok().flatten().unwrap_or_else(|| source.ptx.into());
-        let ptx = constant.into_iter().fold(ptx, |ptx, constant| ptx.replace(SPECIALISED, &format!("{constant};")));
+        let ptx =
+            constant.into_iter().fold(ptx, |ptx, constant| ptx.replace(SPECIALISED, &format!("{constant};")));
         self.context.load_ptx_concurrently(&ptx)?.function(name)
     }
 

@@ -65,7 +65,8 @@ impl Kernels {
             self.launch(stream, (&SOURCE, &["run_maxima", T::NAME]), [count, parts], arguments)?;
 
             let mut points = stream.uninit::<[T; 2]>(jobs * (K + 1))?;
-            let arguments = (&mut points, &maxima, &squares, heights, size, reach, count_32, runs, regions, wanted);
+            let arguments =
+                (&mut points, &maxima, &squares, heights, size, reach, count_32, runs, regions, wanted);
             self.launch(stream, (&SOURCE, &["candidates", T::NAME]), [jobs.div_ceil(WARPS), 1], arguments)?;
 
             let mut records = stream.uninit::<[T; 8]>(count * (K + 1))?;

@@ -39,7 +39,8 @@ impl Geometry {
         let too_large = || Error::TooLarge { size: both };
         let fft_shape = smooth_shape(both).ok_or_else(too_large)?;
         let pays = |fused: &Size| volume(*fused) as f64 <= FUSED_PADDING * volume(fft_shape) as f64;
-        let first_shape = fused_shape(both).filter(pays).unwrap_or(fft_shape);
+        let is_fused = both[2] == 1 || options.precision == Precision::F32;
+        let first_shape = fused_shape(both).filter(|fused| is_fused && pays(fused)).unwrap_or(fft_shape);
         let wide_fft_shape = match options.method {
             Method::Fast => fft_shape,
             Method::Robust => {

@@ -139,14 +139,22 @@ impl RegistrarState {
                 let (taper, shape) = (parameters.taper, geometry.first_shape);
                 if count == 1
                     && job.model == Model::Translation
-                    && let Some(lone) = worker.correlate_pair(pair, taper, shape, &matching::whitening(geometry))?
+                    && let Some(lone) =
+                        worker.correlate_pair(pair, taper, shape, &matching::whitening(geometry))?
                 {
-                    let ([reference, moving], begun) = (&lone.images, Begun::Pair(&lone.surface, &lone.measured));
+                    let ([reference, moving], begun) =
+                        (&lone.images, Begun::Pair(&lone.surface, &lone.measured));
                     let pairs = &Pairs { reference, moving, geometry, parameters, priors, gaps: None };
                     return register(worker, pairs, job, Some(begun));
                 }
-                let (reference, moving) = (&worker.load(references, part.clone())?, &worker.load(moving, part)?);
-                register(worker, &Pairs { reference, moving, geometry, parameters, priors, gaps: None }, job, None)
+                let (reference, moving) =
+                    (&worker.load(references, part.clone())?, &worker.load(moving, part)?);
+                register(
+                    worker,
+                    &Pairs { reference, moving, geometry, parameters, priors, gaps: None },
+                    job,
+                    None,
+                )
             })
         })
     }

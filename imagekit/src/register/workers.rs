@@ -98,7 +98,8 @@ impl Workers {
                 outcome => outcome?,
             }
         }
-        Ok(results.into_iter().flatten().collect())
+        // Unlike `flatten`, this keeps their memory.
+        Ok(results.into_iter().map(|result| result.expect("no gap is left")).collect())
     }
 
     /// Works on the parts of `results` that have a gap.

@@ -16,7 +16,7 @@ __device__ void columns(Bin* __restrict__ out, const Bin* __restrict__ a, u32 a_
 
     c32 z[P];
     const f32 x = __fdividef(line.number * RINGS, width);
-    correlate(z, in_a, in_b, thread, x * x, gains, guard);
+    correlate<true>(z, in_a, in_b, thread, x * x, gains, guard);
     if (line.exists) column.store_runs(out, line.plane, z);
 }
 

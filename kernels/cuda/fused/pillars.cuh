@@ -27,7 +27,7 @@ __device__ void pillars(Bin* __restrict__ out, const Bin* __restrict__ a, u32 a_
 
     c32 z[P];
     const f32 x = __fdividef((2 * pair + bin % 2) * RINGS, width), y = __fdividef(cycles(row, height) * int(RINGS), height);
-    correlate(z, in_a, in_b, thread, x * x + y * y, gains, guard);
+    correlate<false>(z, in_a, in_b, thread, x * x + y * y, gains, guard);
 #pragma unroll
     for (u32 i = 0; i < P; i++) *stepped(out, i, step) = Bin::of(z[i]);
 }

@@ -1,7 +1,7 @@
 // The last pass of a comparison: transforms the rows of two planes back, and keeps only sums over parts of them.
 #pragma once
-#include "reduce.cuh"
 #include "rows_back.cuh"
+#include "totals.cuh"
 
 // The rows from `top` to `bottom`, cut in two at the column `middle`.
 struct Strip {
@@ -32,7 +32,7 @@ __device__ void strip_sums(f64* out, const BinPair* spectra, const Strip* __rest
 
     const auto weight = [&](u32 y) { return strip.top <= y && y < strip.bottom ? scale : 0.0f; };
     const f32 upper = weight(2 * line), lower = weight(2 * line + 1);
-    f32 sums[2][STRIP_TERMS] = {};
+    f32 sums[2 * STRIP_TERMS] = {};
 #pragma unroll
     for (u32 i = 0; i < P; i++) {
         const c32 u = {a[i].re * upper, a[i].im * lower}, v = {b[i].re * upper, b[i].im * lower};
@@ -41,18 +41,11 @@ __device__ void strip_sums(f64* out, const BinPair* spectra, const Strip* __rest
         const u32 x = thread.place + i * thread.threads;
         const f32 left = strip.left <= x && x < strip.middle, right = strip.middle <= x && x < strip.right;
 #pragma unroll
-        for (u32 term = 0; term < STRIP_TERMS; term++) sums[0][term] += left * terms[term], sums[1][term] += right * terms[term];
+        for (u32 term = 0; term < STRIP_TERMS; term++) {
+            sums[term] += left * terms[term], sums[STRIP_TERMS + term] += right * terms[term];
+        }
     }
 
-    __shared__ f32 of_warps[MAX_THREADS / 32][2 * STRIP_TERMS];
-#pragma unroll
-    for (u32 term = 0; term < 2 * STRIP_TERMS; term++) {
-        const f32 sum = warp_sum(sums[term / STRIP_TERMS][term % STRIP_TERMS]);
-        if (lane() == 0) of_warps[warp()][term] = sum;
-    }
-    __syncthreads();
-    if (threadIdx.x >= 2 * STRIP_TERMS) return;
-    f32 total = 0;
-    for (u32 from = 0; from < blockDim.x / 32; from++) total += of_warps[from][threadIdx.x];
-    *out = total;
+    const f32 total = total_of_block<MAX_THREADS / 32>(sums);
+    if (threadIdx.x < 2 * STRIP_TERMS) *out = total;
 }

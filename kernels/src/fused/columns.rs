@@ -65,7 +65,8 @@ impl Kernels {
     ) -> Result<()> {
         let planes = spectra.len() / shape.plane_bins();
         assert!(filters.is_none_or(|(filters, units)| filters.len() == planes && units.len() == planes));
-        let (grid, (filters, units)) = (shape.columns.covering(planes, shape.stored_columns())?, filters.unzip());
+        let (grid, (filters, units)) =
+            (shape.columns.covering(planes, shape.stored_columns())?, filters.unzip());
         let arguments = (spectra, filters, units, scale as f32, shape.size()[0] as u32, planes as u32);
         // SAFETY: a line's threads stay within their pair of columns, and read their plane's filter and unit.
         unsafe { self.launch_lines(stream, ("columns_back", shape.columns), grid, arguments) }

@@ -8,15 +8,18 @@ use super::{Bin, FusedShape};
 use crate::kernels::{Source, blocks, source};
 use crate::size::check_count;
 use crate::window::{Spans, check_taper, holding};
-use crate::{Gains, Images, Kernels, Overlap, OverlapSums, Pixel, RINGS_PER_CYCLE, RingSums, Window, ring_count};
+use crate::{
+    Gains, Images, Kernels, Overlap, OverlapSums, Pixel, RINGS_PER_CYCLE, RingSums, Window, ring_count,
+};
 
 pub(super) static SOURCE: Source = source!("fused_sums");
 
 /// About how many pixels of a window a block sums, a tuning choice; and the most blocks that share one.
 const CHUNK: usize = 16384;
 const MOST_PARTS: usize = 32;
-/// Filtered spectra of rows are stored at this scale. Those of a mean square of 1 are at most the root of the height.
-const FILTERED: f64 = 64.0;
+/// Filtered spectra of rows are stored at this scale. Those of a mean square of 1 are at most the root of the height,
+/// which leaves room for gains that are a hundred times too high.
+const FILTERED: f64 = 8.0;
 /// `STRIP_TERMS` in `cuda/fused/quadrants.cuh`.
 const STRIP_TERMS: usize = 6;
 
@@ -42,7 +45,9 @@ struct PlaneRing {
 }
 
 impl From<PlaneRing> for RingSums {
-    fn from(PlaneRing { bins, power, cross, slope: [x, y], curvature, scatter, cross_squared }: PlaneRing) -> Self {
+    fn from(
+        PlaneRing { bins, power, cross, slope: [x, y], curvature, scatter, cross_squared }: PlaneRing,
+    ) -> Self {
         let matrix = |[xx, yy, xy]: [f32; 3]| [xx, yy, 0.0, xy, 0.0, 0.0].map(f64::from);
         Self {
             bins: bins.into(),
@@ -80,7 +85,8 @@ impl Kernels {
         shape: FusedShape,
         spectra: impl Into<DeviceSliceMut<'o, Bin>>,
     ) -> Result<(Comparison, Vec<RingSums>)> {
-        let (mut spectra, planes, size @ [width, height, _]) = (spectra.into(), 2 * places.len(), shape.size());
+        let (mut spectra, planes, size @ [width, height, _]) =
+            (spectra.into(), 2 * places.len(), shape.size());
         shape.check_plane()?;
         check_taper(taper)?;
         check_count(super::count(spectra.as_slice(), shape.plane_bins())?, planes, "the spectra")?;
@@ -106,8 +112,17 @@ impl Kernels {
         // spectrum, and each pair its rings; all are written before they are read.
         unsafe {
             let mut sums = stream.uninit::<[f32; 4]>(blocks(planes, parts)?)?;
-            let arguments =
-                (&mut sums, &a.pixels, a_levels, a.sides, &b.pixels, b_levels, b.sides, &framings, parts as u32);
+            let arguments = (
+                &mut sums,
+                &a.pixels,
+                a_levels,
+                a.sides,
+                &b.pixels,
+                b_levels,
+                b.sides,
+                &framings,
+                parts as u32,
+            );
             self.launch(stream, (&SOURCE, &["fused_window_sums", P::NAME]), [planes, parts], arguments)?;
 
             let mut units = stream.uninit(planes)?;
@@ -129,13 +144,22 @@ impl Kernels {
             let grid = shape.rows.covering(planes, height / 2)?;
             let variant = shape.rows.reading::<P>(&[a.size()[0], b.size()[0]]);
             self.launch_lines(stream, ("framed_rows", variant), grid, arguments)?;
-            self.columns_forward(stream, shape, spectra.slice_mut(..)?, height, (height as f64).sqrt().recip())?;
+            self.columns_forward(
+                stream,
+                shape,
+                spectra.slice_mut(..)?,
+                height,
+                (height as f64).sqrt().recip(),
+            )?;
 
             let mut found = stream.uninit::<PlaneRing>(blocks(places.len(), rings)?)?;
             let [width, height, group, rings_32] = [width, height, group, rings].map(|n| n as u32);
             let arguments = (&mut found, &spectra, &units, &framings, width, height, group, rings_32);
             self.launch(stream, (&SOURCE, &["fused_rings"]), [places.len(), rings], arguments)?;
-            Ok((Comparison { shape, units }, stream.to_vec(&found)?.into_iter().map(RingSums::from).collect()))
+            Ok((
+                Comparison { shape, units },
+                stream.to_vec(&found)?.into_iter().map(RingSums::from).collect(),
+            ))
         }
     }
 
@@ -158,10 +182,19 @@ impl Kernels {
         check_count(pairs.len(), units.len() / 2, "the overlaps")?;
         let (mut filters, mut strips) = (Vec::with_capacity(units.len()), Vec::with_capacity(units.len()));
         for ([in_a, in_b], overlap) in pairs {
-            filters.extend([PlaneFilter::new(in_a, [0; 3], shape), PlaneFilter::new(in_b, overlap.shift, shape)]);
+            filters.extend([
+                PlaneFilter::new(in_a, [0; 3], shape),
+                PlaneFilter::new(in_b, overlap.shift, shape),
+            ]);
             strips.extend(Strip::halves(overlap, shape)?);
         }
-        self.columns_back(stream, shape, &mut spectra, Some((&stream.to_device(&filters)?, &units)), FILTERED)?;
+        self.columns_back(
+            stream,
+            shape,
+            &mut spectra,
+            Some((&stream.to_device(&filters)?, &units)),
+            FILTERED,
+        )?;
 
         // Half of the rows, which may start anywhere in a pair of lines.
         let parts = (shape.size()[1] / 2 + 3).div_ceil(4 * rows.usual_pairs());
@@ -175,7 +208,8 @@ impl Kernels {
             partial
         };
         let totals = stream.to_vec(&self.fold(stream, partial, parts, 2 * STRIP_TERMS)?)?;
-        let (totals, strips) = (bytemuck::cast_slice::<_, [[[f64; STRIP_TERMS]; 2]; 2]>(&totals), strips.chunks(2));
+        let (totals, strips) =
+            (bytemuck::cast_slice::<_, [[[f64; STRIP_TERMS]; 2]; 2]>(&totals), strips.chunks(2));
         let quadrants = |(totals, strips): (&[[[f64; STRIP_TERMS]; 2]; 2], &[Strip])| {
             std::array::from_fn(|number| strips[number / 2].sums(number % 2, totals[number / 2][number % 2]))
         };
@@ -193,7 +227,10 @@ struct Strip {
 
 impl Strip {
     /// The upper and the lower half of an overlap.
-    fn halves(overlap @ &Overlap { start, size, shift, .. }: &Overlap, shape: FusedShape) -> Result<[Self; 2]> {
+    fn halves(
+        overlap @ &Overlap { start, size, shift, .. }: &Overlap,
+        shape: FusedShape,
+    ) -> Result<[Self; 2]> {
         let fits = |axis: usize, shift: isize| {
             let end = start[axis].checked_add_signed(shift).and_then(|start| start.checked_add(size[axis]));
             end.is_some_and(|end| end <= shape.size()[axis])
@@ -201,7 +238,10 @@ impl Strip {
         if size.contains(&0) {
             return Ok([Self::zeroed(); 2]);
         } else if !(0..3).all(|axis| fits(axis, 0) && fits(axis, shift[axis])) {
-            return Err(Error::invalid_input(format_args!("{overlap:?} does not lie within {:?}", shape.size())));
+            return Err(Error::invalid_input(format_args!(
+                "{overlap:?} does not lie within {:?}",
+                shape.size()
+            )));
         }
         let [columns, [top, middle, bottom]] =
             [0, 1].map(|axis| [0, size[axis] / 2, size[axis]].map(|along| (start[axis] + along) as u32));

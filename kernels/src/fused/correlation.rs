@@ -59,7 +59,14 @@ impl Kernels {
             columns.as_columns(),
         );
         // SAFETY: a line's threads read two rows of its plane, and write their bins.
-        unsafe { self.launch_lines(stream, ("rows", rows.reading::<P>(&[width])), rows.covering(planes, lines)?, arguments) }?;
+        unsafe {
+            self.launch_lines(
+                stream,
+                ("rows", rows.reading::<P>(&[width])),
+                rows.covering(planes, lines)?,
+                arguments,
+            )
+        }?;
         match shape.pillars {
             Some(_) => self.columns_forward(stream, shape, out, height, along_columns),
             None => Ok(()),
@@ -69,7 +76,8 @@ impl Kernels {
     /// Finds the [`peaks`](Self::peaks) of each pair's circular correlation, which is whitened and weighted as by
     /// [`cross_power`](Self::cross_power), with gains of at most 1, and not scaled.
     ///
-    /// The bins at half a cycle per pixel along x are left out. A surface whose RMS is 0 has no peaks. `scratch` has
+    /// The bins at half a cycle per pixel along x are left out, and those of planes fade out below 2·10⁻⁶ of their
+    /// column's mean power. A surface whose RMS is 0 has no peaks. `scratch` has
     /// [`scratch_bins`](FusedShape::scratch_bins) for each pair.
     ///
     /// # Errors
@@ -133,8 +141,18 @@ impl Kernels {
                 return self.launch_lines(stream, ("pillars", pillars), grid, arguments);
             }
             let grid = shape.columns.covering(count, width / 2)?;
-            let arguments =
-                (scratch, &a.bins, a_lines, a_step, &b.bins, b_lines, gains, guard, width as u32, count as u32);
+            let arguments = (
+                scratch,
+                &a.bins,
+                a_lines,
+                a_step,
+                &b.bins,
+                b_lines,
+                gains,
+                guard,
+                width as u32,
+                count as u32,
+            );
             self.launch_lines(stream, ("columns", shape.columns), grid, arguments)
         }
     }
@@ -155,7 +173,9 @@ impl Kernels {
         self.columns_back(stream, shape, &mut products, None, (depth as f64).recip())?;
         let arguments = (&mut surfaces, &products, depth as f32, planes as u32, columns.as_columns());
         // SAFETY: a line's threads read its bins, and write its two rows.
-        unsafe { self.launch_lines(stream, ("rows_back", rows), rows.covering(planes, height / 2)?, arguments) }?;
+        unsafe {
+            self.launch_lines(stream, ("rows_back", rows), rows.covering(planes, height / 2)?, arguments)
+        }?;
         self.peaks(stream, &Images::new(surfaces.as_slice(), shape.size())?, whitening.reach)
     }
 

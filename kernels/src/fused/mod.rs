@@ -17,9 +17,9 @@ pub use self::shape::FusedShape;
 use self::shape::Variant;
 pub use self::tapered_spectra::TaperedSpectra;
 pub use self::whitening::Whitening;
-use crate::{Kernels, Pixel};
 use crate::preload::{self, Instance};
 use crate::size::Sides;
+use crate::{Kernels, Pixel};
 
 /// A complex number in half precision: `Bin` in `cuda/fused/bins.cuh`.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -47,10 +47,14 @@ pub(crate) fn instances<P: Pixel>(shape: FusedShape, width: usize) -> Vec<Instan
         ("", Some(shape.rows.into())),
     ];
     let passes = |(word, variant): (&'static str, Option<Variant>)| {
-        let all = variant.into_iter().flat_map(|own| preload::instances(own.kernels().0, &[], Some(own.bits())));
-        all.filter(move |(_, name, _)| variants.iter().map(|own| own.0).find(|own| name.contains(own)) == Some(word))
+        let all =
+            variant.into_iter().flat_map(|own| preload::instances(own.kernels().0, &[], Some(own.bits())));
+        all.filter(move |(_, name, _)| {
+            variants.iter().map(|own| own.0).find(|own| name.contains(own)) == Some(word)
+        })
     };
-    let sums = [comparison::SOURCE, correlation::MERGE].map(|source| preload::instances(source, &[P::NAME], None));
+    let sums =
+        [comparison::SOURCE, correlation::MERGE].map(|source| preload::instances(source, &[P::NAME], None));
     variants.into_iter().flat_map(passes).chain(sums.into_iter().flatten()).collect()
 }
 

@@ -71,7 +71,10 @@ impl FusedShape {
     /// Schwarz, no bin of an image with a mean square of 1 then exceeds 2¹², a sixteenth of what half precision holds.
     pub(super) fn scales(self) -> [f64; 2] {
         let [width, height, depth] = self.size().map(|side| side as f64);
-        [4096.0 / (width * width * height * depth).sqrt(), self.pillars.map_or(1.0, |_| height.sqrt().recip())]
+        [
+            4096.0 / (width * width * height * depth).sqrt(),
+            self.pillars.map_or(1.0, |_| height.sqrt().recip()),
+        ]
     }
 }
 
@@ -84,7 +87,8 @@ pub(super) struct Lines {
 
 impl Lines {
     fn of(points: usize, side: usize) -> Option<Self> {
-        Some(Self { points, radix: side.div_ceil(points * points).max(1) }).filter(|lines| lines.radix <= MAX_RADIX)
+        Some(Self { points, radix: side.div_ceil(points * points).max(1) })
+            .filter(|lines| lines.radix <= MAX_RADIX)
     }
 
     fn holding(side: usize) -> Option<Self> {

@@ -4,8 +4,8 @@ use bytemuck::Pod;
 use kernels::cuda_driver::{DeviceBuffer, Module, Result};
 use kernels::num_complex::Complex;
 use kernels::{
-    Block, Filter, FusedShape, Gaussian, HotPixelRule, Images, Interpolation, Kernels, TaperedSpectra, Whitening,
-    Window,
+    Block, Filter, FusedShape, Gaussian, HotPixelRule, Images, Interpolation, Kernels, TaperedSpectra,
+    Whitening, Window,
 };
 
 use crate::compare::assert_refused;

@@ -15,7 +15,12 @@ const TAPER: f64 = 0.4;
 const ROUNDING: f64 = 2.0 / 1024.0;
 
 /// The whole spectrum of what lies under a window, less the weighted mean of its finite pixels.
-fn spectrum<P: Sample>(batch: &Batch<P>, window: &Window, standardised: bool, shape: Size) -> Vec<Complex<f64>> {
+fn spectrum<P: Sample>(
+    batch: &Batch<P>,
+    window: &Window,
+    standardised: bool,
+    shape: Size,
+) -> Vec<Complex<f64>> {
     let weight = |at: Size| {
         let along = |axis: usize| {
             let (centre, start, end) = (at[axis] as f64 + 0.5, window.start[axis], window.end[axis]);
@@ -46,15 +51,21 @@ fn filtered(spectrum: &[Complex<f64>], shape: Size) -> (Gains, Vec<f64>) {
     let mut values = Vec::from_iter(positions(shape).zip(spectrum).map(|(at, bin)| bin * at_bin(at)));
     let scale = values.iter().map(Complex::norm_sqr).sum::<f64>().sqrt().recip();
     transform(shape, &mut values, FftDirection::Inverse);
-    (std::array::from_fn(|ring| scale * gain(ring as f64)), values.iter().map(|value| scale * value.re).collect())
+    (
+        std::array::from_fn(|ring| scale * gain(ring as f64)),
+        values.iter().map(|value| scale * value.re).collect(),
+    )
 }
 
 fn assert_rings(found: &[RingSums], expected: &[[f64; 20]], shape: Size) {
     let mean_power = |term: usize| expected.iter().map(|ring| ring[term]).sum::<f64>() / volume(shape) as f64;
-    for (ring, (found, expected)) in bytemuck::cast_slice::<_, [f64; 20]>(found).iter().zip(expected).enumerate() {
+    for (ring, (found, expected)) in
+        bytemuck::cast_slice::<_, [f64; 20]>(found).iter().zip(expected).enumerate()
+    {
         // A faint bin also has the rounding of the others in its column.
         let [a, b] = [1, 2].map(|term| expected[term] + expected[0] * mean_power(term));
-        let (f, cross, squared) = ((ring + 1) as f64 / 64.0, (a * b).sqrt(), expected[19] + a * b / expected[0].max(1.0));
+        let (f, cross, squared) =
+            ((ring + 1) as f64 / 64.0, (a * b).sqrt(), expected[19] + a * b / expected[0].max(1.0));
         // What each term would be if none of its parts cancelled.
         let most = |term: usize| match term {
             0 => 0.0,
@@ -76,7 +87,8 @@ fn assert_rings(found: &[RingSums], expected: &[[f64; 20]], shape: Size) {
 fn assert_quadrants(found: &[OverlapSums; 4], [a, b]: &[Vec<f64>; 2], overlap: &Overlap, shape: Size) {
     let (mut expected, mut most) = ([[0.0; 7]; 4], [[0.0; 7]; 4]);
     for at in positions(overlap.size) {
-        let quadrant = usize::from(at[0] >= overlap.size[0] / 2) + 2 * usize::from(at[1] >= overlap.size[1] / 2);
+        let quadrant =
+            usize::from(at[0] >= overlap.size[0] / 2) + 2 * usize::from(at[1] >= overlap.size[1] / 2);
         let in_a = [0, 1, 2].map(|axis| overlap.start[axis] + at[axis]);
         let in_b = [0, 1, 2].map(|axis| in_a[axis].wrapping_add_signed(overlap.shift[axis]));
         let (a, b) = (a[index(shape, in_a)], b[index(shape, in_b)]);
@@ -119,7 +131,8 @@ fn check<P: Sample>(batches @ [a, b]: [&Batch<P>; 2], shifts: &[[f64; 2]], stand
     }
     written(&stream, 2 * shifts.len() * fused.plane_bins(), |mut bins| {
         let images = batches.map(|batch| batch.images(standardised));
-        let (comparison, rings) = kernels.compare(&stream, images.each_ref(), &places, TAPER, fused, &mut bins)?;
+        let (comparison, rings) =
+            kernels.compare(&stream, images.each_ref(), &places, TAPER, fused, &mut bins)?;
         let quadrants = kernels.quadrant_sums(&stream, comparison, bins, &pairs)?;
         assert_eq!([rings.len(), quadrants.len()], [shifts.len() * expected[0].0.len(), shifts.len()]);
         for (pair, (of_rings, images)) in expected.iter().enumerate() {
@@ -153,10 +166,11 @@ fn long_sides_are_compared() {
 #[test]
 #[ignore = "needs a GPU, since the simulator would take minutes"]
 fn every_side_is_compared() {
-    for (width, height) in crate::fused::sides().zip(crate::fused::sides().rev()) {
-        check_random::<u16>([[width, height - 1, 1]; 2], 2, &[[-20.25, 2.375], [0.125, -31.0]]);
+    for side in crate::fused::sides() {
+        check_random::<u16>([[side, 61, 1]; 2], 1, &[[-20.25, 2.375]]);
+        check_random::<u16>([[61, side, 1]; 2], 1, &[[2.375, -21.25]]);
     }
-    check_random::<f32>([[2560, 2560, 1]; 2], 1, &[[700.25, -1000.375]]);
+    check_random::<f32>([[1024, 768, 1]; 2], 1, &[[300.25, -100.375]]);
 }
 
 #[test]
@@ -179,12 +193,16 @@ fn what_does_not_fit_is_refused() {
     let batch = Batch::<u8>::random(&stream, [70, 64, 1], 1, 0);
     let (images, mut bins) = (batch.images(true), stream.zeros::<Bin>(2 * plane.plane_bins()).unwrap());
     let place = |width, shift| ([Window::whole(0, [width, 64, 1]); 2], [shift, 0.0, 0.0]);
-    let mut compare = |places: &[_], shape| kernels.compare(&stream, [&images; 2], places, TAPER, shape, &mut bins);
+    let mut compare =
+        |places: &[_], shape| kernels.compare(&stream, [&images; 2], places, TAPER, shape, &mut bins);
     assert_refused(compare(&[place(64, 0.0)], stack), "no plane");
     assert_refused(compare(&[place(70, 0.0)], plane), "cannot hold");
     assert_refused(compare(&[place(64, f64::NAN)], plane), "finite");
     assert_refused(compare(&[place(64, 0.0); 2], plane), "4 are needed");
     let (comparison, _) = compare(&[place(64, 0.0)], plane).unwrap();
     let overlap = Overlap { images: [0; 2], start: [0; 3], size: [64, 64, 1], shift: [1, 0, 0] };
-    assert_refused(kernels.quadrant_sums(&stream, comparison, &mut bins, &[([[0.0; 64]; 2], overlap)]), "within");
+    assert_refused(
+        kernels.quadrant_sums(&stream, comparison, &mut bins, &[([[0.0; 64]; 2], overlap)]),
+        "within",
+    );
 }

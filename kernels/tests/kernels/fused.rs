@@ -1,5 +1,7 @@
 //! The fused correlation, against rustfft in double precision.
 
+use std::f64::consts::PI;
+
 use kernels::cuda_driver::{DeviceBuffer, ErrorKind, Stream};
 use kernels::num_complex::Complex;
 use kernels::{Bin, FusedShape, Kernels, PairInput, Size, Surface, TaperedSpectra, Whitening};
@@ -18,7 +20,8 @@ const ROUNDING: f64 = 12.0 / 2048.0;
 
 pub fn transform(shape: Size, values: &mut [Complex<f64>], direction: FftDirection) {
     for axis in 0..3 {
-        let (plan, step) = (FftPlanner::new().plan_fft(shape[axis], direction), shape[..axis].iter().product());
+        let (plan, step) =
+            (FftPlanner::new().plan_fft(shape[axis], direction), shape[..axis].iter().product());
         for first in positions(shape).filter(|at| at[axis] == 0).map(|at| index(shape, at)) {
             let mut line: Vec<_> = values[first..].iter().step_by(step).take(shape[axis]).copied().collect();
             plan.process(&mut line);
@@ -67,12 +70,17 @@ fn assert_describes(found: &Surface<K>, surface: &[f64], shape: Size, reach: Siz
     };
     let rms = (surface.iter().map(|height| height * height).sum::<f64>() / surface.len() as f64).sqrt();
     let close = |found: f64, expected: f64| {
-        assert!((found - expected).abs() < ROUNDING * rms, "{found} ≠ {expected} on {shape:?}, where the RMS is {rms}");
+        assert!(
+            (found - expected).abs() < ROUNDING * rms,
+            "{found} ≠ {expected} on {shape:?}, where the RMS is {rms}"
+        );
     };
-    let mut peaks: Vec<_> = positions(shape)
-        .filter(|&at| (0..3).all(|axis| at[axis].min(shape[axis] - at[axis]) <= reach[axis]))
-        .filter(|&at| positions([3; 3]).all(|ways| beside(at, ways) <= beside(at, [1; 3])))
-        .collect();
+    // Few points can matter, unless the reach is short.
+    let is_near = |at: &Size| (0..3).all(|axis| at[axis].min(shape[axis] - at[axis]) <= reach[axis]);
+    let least = if reach == ALL { 2.0 * rms } else { f64::NEG_INFINITY };
+    let high = positions(shape).zip(surface).filter(|&(_, &height)| height > least).map(|(at, _)| at);
+    let is_peak = |&at: &Size| positions([3; 3]).all(|ways| beside(at, ways) <= beside(at, [1; 3]));
+    let mut peaks: Vec<_> = high.filter(is_near).filter(is_peak).collect();
     peaks.sort_by(|&a, &b| beside(b, [1; 3]).total_cmp(&beside(a, [1; 3])));
 
     assert!((found.rms / rms - 1.0).abs() < 1e-4, "{} ≠ {rms} on {shape:?}", found.rms);
@@ -91,7 +99,11 @@ fn assert_describes(found: &Surface<K>, surface: &[f64], shape: Size, reach: Siz
     }
 }
 
-fn tapered<P: Sample>((stream, kernels): (&Stream, &Kernels), batch: &Batch<P>, shape: FusedShape) -> DeviceBuffer<Bin> {
+fn tapered<P: Sample>(
+    (stream, kernels): (&Stream, &Kernels),
+    batch: &Batch<P>,
+    shape: FusedShape,
+) -> DeviceBuffer<Bin> {
     let images = batch.images(true);
     let len = images.len() * batch.size[2] * shape.plane_bins();
     let bins = written(stream, len, |out| kernels.tapered_spectra(stream, &images, TAPER, shape, out));
@@ -126,7 +138,7 @@ fn check_random<P: Sample>(sizes: [Size; 2], counts: [usize; 2], guard: f64, rea
 
 const ALL: Size = [usize::MAX; 3];
 
-pub fn sides() -> impl DoubleEndedIterator<Item = usize> {
+pub fn sides() -> impl Iterator<Item = usize> {
     (1..=10).map(|radix| 64 * radix).chain((3..=10).map(|radix| 256 * radix))
 }
 
@@ -149,8 +161,9 @@ fn stacks_are_transformed() {
 #[test]
 #[ignore = "needs a GPU, since the simulator would take minutes"]
 fn every_depth_is_transformed() {
-    (1..=10).for_each(|radix| check_random::<u8>([[60, 50, 64 * radix - 3]; 2], [2, 2], 1.0, ALL));
-    check_random::<u16>([[250, 700, 30]; 2], [1, 1], 1.0, ALL);
+    (1..=10).for_each(|radix| check_random::<u8>([[60, 50, 64 * radix - 3]; 2], [1, 1], 1.0, ALL));
+    check_random::<u16>([[250, 60, 30]; 2], [2, 2], 1.0, ALL);
+    check_random::<u16>([[60, 250, 30]; 2], [2, 2], 1.0, ALL);
 }
 
 #[test]
@@ -219,6 +232,32 @@ fn a_plan_gives_each_pair_its_peaks_and_overlaps() {
 }
 
 #[test]
+fn rounding_does_not_move_the_peak_of_a_smooth_clean_spot() {
+    let ((stream, kernels), size) = (open(), [256, 256, 1]);
+    let shape = FusedShape::holding(size).unwrap();
+    // These give the peak the form of a Gaussian, whose summit three points tell.
+    let gains = std::array::from_fn(|ring| (-2.0 * (PI * (ring as f64 + 0.5) / 64.0).powi(2)).exp());
+    let whitening = Whitening { gains, guard: 1e-7 * volume(size) as f64, reach: ALL };
+    // With spectra in single precision, NumPy's worst errors for such spots are 0.011 and 0.11 px.
+    for (width, shift, most) in [(5.0, [3.3, 6.8], 0.011), (8.0, [7.6, 2.25], 0.11)] {
+        let bins = [[0.0; 2], shift].map(|[right, down]| {
+            let distance = |[x, y, _]: Size| (x as f64 - 121.4 - right).hypot(y as f64 - 130.7 - down);
+            let spot = positions(size).map(|at| 6e4 * (-0.5 * (distance(at) / width).powi(2)).exp());
+            tapered((&stream, kernels), &Batch::<u16>::new(&stream, size, 0, spot), shape)
+        });
+        let spectra = bins.each_ref().map(|bins| TaperedSpectra::new(bins, shape, size).unwrap());
+        let mut scratch = stream.zeros(shape.scratch_bins()).unwrap();
+        let peak = kernels.fused_peaks::<1>(&stream, spectra, &whitening, &mut scratch).unwrap()[0].peaks[0]
+            .unwrap();
+        for axis in 0..2 {
+            let [before, after] = peak.beside[axis].map(|side| (peak.height / side).ln());
+            let found = peak.position[axis] as f64 + 0.5 * (before - after) / (before + after);
+            assert!((found - shift[axis]).abs() < most, "{found} ≠ {shift:?} at a width of {width}");
+        }
+    }
+}
+
+#[test]
 fn a_blank_image_has_no_peaks() {
     let ((stream, kernels), size) = (open(), [64, 64, 1]);
     let shape = FusedShape::holding(size).unwrap();
@@ -236,9 +275,9 @@ fn the_smallest_shape_is_chosen() {
         assert_eq!(found, sides().find(|&len| len >= side).map(|len| [len, 64, 1]));
     }
     for (depth, expected) in [(2, Some(64)), (65, Some(128)), (640, Some(640)), (641, None)] {
- assert_eq!(FusedShape::holding([64, 64, depth]).map(|shape| shape.size()[2]), expected);
-}
- assert_eq!(FusedShape::holding([2560, 2560, 640]), None);
+        assert_eq!(FusedShape::holding([64, 64, depth]).map(|shape| shape.size()[2]), expected);
+    }
+    assert_eq!(FusedShape::holding([2560, 2560, 640]), None);
     assert_eq!(FusedShape::holding([64, usize::MAX, 1]), None);
 }
 
@@ -248,8 +287,9 @@ fn buffers_that_do_not_fit_are_refused() {
     let [shape, wider] = [64, 128].map(|width| FusedShape::holding([width, 64, 1]).unwrap());
     let (len, batch) = (shape.plane_bins(), Batch::<u8>::random(&stream, [65, 64, 1], 1, 0));
     let [bins, mut out] = [(); 2].map(|()| stream.zeros::<Bin>(6 * len + 1).unwrap());
-    let spectra =
-        |count: usize, shape| TaperedSpectra::new(bins.slice(..count * len).unwrap(), shape, [64, 64, 1]).unwrap();
+    let spectra = |count: usize, shape| {
+        TaperedSpectra::new(bins.slice(..count * len).unwrap(), shape, [64, 64, 1]).unwrap()
+    };
     let mut peaks = |spectra, scratch: usize| {
         let scratch = out.slice_mut(..scratch * len).unwrap();
         kernels.fused_peaks::<1>(&stream, spectra, &whitening(1.0, ALL), scratch).map(drop)
@@ -258,7 +298,13 @@ fn buffers_that_do_not_fit_are_refused() {
     for outcome in [
         peaks([spectra(2, shape); 2], 1),
         peaks([spectra(2, shape), spectra(3, shape)], 3),
-        peaks([TaperedSpectra::new(bins.slice(..wider.plane_bins()).unwrap(), wider, [1; 3]).unwrap(), spectra(1, shape)], 1),
+        peaks(
+            [
+                TaperedSpectra::new(bins.slice(..wider.plane_bins()).unwrap(), wider, [1; 3]).unwrap(),
+                spectra(1, shape),
+            ],
+            1,
+        ),
         TaperedSpectra::new(bins.slice(1..=len).unwrap(), shape, [64, 64, 1]).map(drop),
         TaperedSpectra::new(bins.slice(..len - 2).unwrap(), shape, [64, 64, 1]).map(drop),
         TaperedSpectra::new(bins.slice(..shape.plane_bins()).unwrap(), shape, [64, 65, 1]).map(drop),

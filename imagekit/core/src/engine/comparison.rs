@@ -1,6 +1,8 @@
 //! What refinement asks of a pair under two windows, and how a [`Correlator`]'s other operations give it.
 
-use super::{Apodization, Correlator, Gains, Handle, Images, Overlap, OverlapSums, RingSums, Spectra, Window};
+use super::{
+    Apodization, Correlator, Gains, Handle, Images, Overlap, OverlapSums, RingSums, Spectra, Window,
+};
 use crate::{Result, Size};
 
 /// A window in either image of a pair, and the shift at which they are compared.

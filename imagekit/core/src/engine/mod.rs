@@ -21,7 +21,9 @@ use std::fmt::{Debug, Display};
 pub use block::{Block, BlockFilter, Voxelwise};
 pub use chain::Chain;
 pub use comparison::{Comparison, Place};
-pub use correlator::{Apodization, Correlator, Handle, Images, LonePair, Precision, Spectra, Weighting, Whitening};
+pub use correlator::{
+    Apodization, Correlator, Handle, Images, LonePair, Precision, Spectra, Weighting, Whitening,
+};
 pub use deformation::Deformation;
 pub use fft_shape::{fused_shape, fused_side, half_spectrum, smooth_shape};
 pub use filter::{Filter, Kind, MAX_PLANAR_RADIUS, MAX_RADIUS, MAX_SIGMA, Neighbourhood};

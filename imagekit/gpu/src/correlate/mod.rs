@@ -14,8 +14,8 @@ use bytemuck::Pod;
 use cuda_driver::{DeviceBuffer, DeviceSlice, Stream};
 use cufft::{Complex, Precision};
 use imagekit_core::engine::{
-    self, Apodization, Comparison, Correlator, Gains, HOT_OVER_RANGE, HOT_OVER_ROUGHNESS, LonePair, Overlap, OverlapSums, Place,
-    RingSums, Surface, Weighting, Whitening, half_spectrum,
+    self, Apodization, Comparison, Correlator, Gains, HOT_OVER_RANGE, HOT_OVER_ROUGHNESS, LonePair, Overlap,
+    OverlapSums, Place, RingSums, Surface, Weighting, Whitening, half_spectrum,
 };
 use imagekit_core::executor::{BufferPool, check_cancelled};
 use imagekit_core::{Result, Sample, SampleType, Size, Source, chunks, volume, with_sample_type};
@@ -279,7 +279,9 @@ impl<T: Real> Correlator for Worker<T> {
         };
         let [a, b] = images.map(|images| images.own::<Images>());
         let mut bins = self.scratch(2 * places.len() * fused.plane_bins() * size_of::<Bin>())?;
-        let places = Vec::from_iter(places.iter().map(|(windows, shift)| (windows.each_ref().map(convert::window), *shift)));
+        let places = Vec::from_iter(
+            places.iter().map(|(windows, shift)| (windows.each_ref().map(convert::window), *shift)),
+        );
         let (comparison, sums) = with_sample_type!(b.sample_type, P in correlated => {
             self.kernels.preload_fused::<P>(fused, a.size[0].min(b.size[0]), rayon::current_num_threads());
             self.kernels.compare::<P>(&self.stream, [&a.typed()?, &b.typed()?], &places, taper, fused, bins.get_mut()?)?
@@ -298,7 +300,12 @@ impl<T: Real> Correlator for Worker<T> {
         };
         check_cancelled()?;
         let pairs = Vec::from_iter(pairs.iter().map(|(gains, overlap)| (*gains, convert::overlap(overlap))));
-        Ok(bytemuck::cast_vec(self.kernels.quadrant_sums(&self.stream, comparison, bins.get_mut()?, &pairs)?))
+        Ok(bytemuck::cast_vec(self.kernels.quadrant_sums(
+            &self.stream,
+            comparison,
+            bins.get_mut()?,
+            &pairs,
+        )?))
     }
 
     fn overlaps(
@@ -308,7 +315,8 @@ impl<T: Real> Correlator for Worker<T> {
         overlaps: &[Overlap],
         taper: f64,
     ) -> Result<Vec<OverlapSums>> {
-        let (a, b, overlaps): (&Images, &Images, _) = (a.own(), b.own(), Vec::from_iter(overlaps.iter().map(convert::overlap)));
+        let (a, b, overlaps): (&Images, &Images, _) =
+            (a.own(), b.own(), Vec::from_iter(overlaps.iter().map(convert::overlap)));
         Ok(bytemuck::cast_vec(with_sample_type!(b.sample_type, P in correlated => {
             self.kernels.overlap_sums::<P, T>(&self.stream, [&a.typed()?, &b.typed()?], &overlaps, taper)?
         })))

@@ -79,7 +79,8 @@ pub(super) fn correlate(
     })?;
     let images = std::array::from_fn(|side| {
         let ((bytes, levels), image) = (plan.images()[side], pair[side]);
-        let (pixels, levels) = (Scratch { bytes: bytes.as_slice().alias(), _lent: None }, levels.as_slice().alias());
+        let (pixels, levels) =
+            (Scratch { bytes: bytes.as_slice().alias(), _lent: None }, levels.as_slice().alias());
         Images { pixels, sample_type: image.sample_type(), size: image.size(), levels: Some(levels) }.erased()
     });
     let measured = sums.map(|(shift, sums)| (shift, bytemuck::cast(sums)));

@@ -6,8 +6,8 @@
 use std::f64::consts::PI;
 
 use imagekit_core::engine::{
-    Apodization, Correlator, Images, Measured, OverlapSums, Peak, RINGS_PER_CYCLE, Spectra, Surface, Weighting,
-    Whitening,
+    Apodization, Correlator, Images, Measured, OverlapSums, Peak, RINGS_PER_CYCLE, Spectra, Surface,
+    Weighting, Whitening,
 };
 use imagekit_core::{Size, volume};
 
@@ -84,7 +84,10 @@ pub(super) fn run(
         Some(Begun::Pair(surface, measured)) => {
             let sums = |&(_, shift): &(usize, Shift)| {
                 let whole = shift.map(|along| along.round() as isize).to_array();
-                measured.iter().find(|(at, _)| *at == whole).map_or_else(OverlapSums::default, |&(_, sums)| sums)
+                measured
+                    .iter()
+                    .find(|(at, _)| *at == whole)
+                    .map_or_else(OverlapSums::default, |&(_, sums)| sums)
             };
             return read(vec![*surface], pairs, |shifts| Ok(shifts.iter().map(sums).collect()));
         }

@@ -56,6 +56,9 @@ impl Pairs<'_> {
             let windows = Vec::from_iter(picked.iter().map(|&pair| Window::whole(pair, size)));
             correlator.transform(images, Apodization::Windows(&windows, taper), self.geometry.fft_shape)
         };
-        Ok([transform(self.reference, self.geometry.reference)?, transform(self.moving, self.geometry.moving)?])
+        Ok([
+            transform(self.reference, self.geometry.reference)?,
+            transform(self.moving, self.geometry.moving)?,
+        ])
     }
 }

@@ -132,7 +132,8 @@ fn climb(correlator: &mut dyn Correlator, pairs: &Pairs<'_>, fits: &mut [Fit]) -
                     .rev()
                     .max_by(|&a, &b| significance[a].total_cmp(&significance[b]))
                     .unwrap_or(0);
-                whitened.push((spectrum.in_band(&whitening, fit.band), geometry.overlap([slot; 2], fit.shift)));
+                whitened
+                    .push((spectrum.in_band(&whitening, fit.band), geometry.overlap([slot; 2], fit.shift)));
             }
         }
         // Where the content lies does not depend on a fraction of a pixel.
