@@ -53,6 +53,9 @@ mod porting_jcuda {}
 #[doc = include_str!("../../../docs/rounds.md")]
 mod rounds {}
 
+#[doc = include_str!("../../../docs/safety.md")]
+mod safety {}
+
 #[doc = include_str!("../../../docs/sharing.md")]
 mod sharing {}
 
