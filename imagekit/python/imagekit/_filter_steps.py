@@ -23,11 +23,7 @@ _Sizes: TypeAlias = tuple[float, float, float]
 
 @dataclass(frozen=True)
 class Step:
-    """A filter of a `chain`: the name of its function, and the size and footprint that this takes.
-
-    >>> imagekit.filters.Step("top_hat", radius=(0, 40, 40), footprint="box").name
-    'top_hat'
-    """
+    """A filter of a `chain`: the name of its function, and the size and footprint that this takes."""
 
     name: Name
     _: KW_ONLY

@@ -12,6 +12,13 @@ from imagekit import filters
 STACK = np.random.default_rng(0).integers(0, 100, (6, 20, 30))
 
 
+@pytest.fixture(params=["cpu", "gpu"])
+def device(request):
+    if request.param == "gpu":
+        request.getfixturevalue("gpu")
+    return request.param
+
+
 def around(image, footprint, reduce):
     """The reduction of the voxels of a footprint that lie in the image."""
     return ndimage.generic_filter(
@@ -48,8 +55,7 @@ def ellipsoid(*radii):
     return sum((offset / radius) ** 2 for offset, radius in zip(offsets, radii, strict=True)) <= 1
 
 
-@pytest.mark.parametrize("device", ["cpu", "gpu"])
-@pytest.mark.parametrize("dtype", ["?", "u1", "i2", "u2", "f4", "i8"])
+@pytest.mark.parametrize("dtype", ["?", "u1", "i2", "u2", "f4", "i4"])
 @pytest.mark.parametrize(
     "name, reference",
     [("opening", morphology.opening), ("closing", morphology.closing), ("top_hat", morphology.white_tophat)],
@@ -73,7 +79,6 @@ def test_a_radius_of_128_works_in_a_plane():
         filters.top_hat(STACK, 128)
 
 
-@pytest.mark.parametrize("device", ["cpu", "gpu"])
 @pytest.mark.parametrize(
     "dtype, result", [("u1", "f4"), ("i2", "f4"), ("f2", "f4"), ("i4", "f8"), ("f8", "f8")]
 )

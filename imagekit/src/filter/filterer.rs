@@ -1,5 +1,6 @@
 use std::fmt;
 
+use imagekit_core::Size;
 use imagekit_core::engine::{BlockFilter, Copier, RelayJob, Store};
 use imagekit_core::executor::{self, array_of_zeros, check_cancelled, pipeline, prefer_huge_pages};
 use imagekit_core::ndarray::{Array, AsArray};
@@ -22,9 +23,12 @@ pub struct Filterer {
     ready: Option<Ready>,
 }
 
-/// What is kept for the sample type that was last filtered.
+/// What is kept for the kind of image that was last filtered.
 struct Ready {
     sample_type: SampleType,
+    /// The image has no depth. Filtering along it would only cost time, and add a Gaussian's rounding.
+    is_plane: bool,
+    reach: Size,
     engine: Engine,
     filter: Steps,
     /// For inputs, and for results.
@@ -111,9 +115,18 @@ impl Filterer {
         if shape.samples() == 0 {
             return Err(Error::EmptyImage { size: shape.size() });
         }
-        let ready = match self.ready.take().filter(|ready| ready.sample_type == input) {
+        let ready = match self
+            .ready
+            .take()
+            .filter(|ready| (ready.sample_type, ready.is_plane) == (input, shape.z == 1))
+        {
             Some(ready) => self.ready.insert(ready),
-            None => self.ready.insert(Ready::new(self.engine.for_filtering(input), &self.filter, input)?),
+            None => self.ready.insert(Ready::new(
+                self.engine.for_filtering(input),
+                &self.filter,
+                input,
+                shape.z == 1,
+            )?),
         };
         let backend = ready.engine.backend();
         let job = Job {
@@ -135,7 +148,7 @@ impl Filterer {
             None => {
                 let planner = Planner {
                     job,
-                    reach: self.filter.reach(),
+                    reach: ready.reach,
                     scratch_bytes: &|block| ready.filter.scratch_bytes(block),
                 };
                 let plan = planner.plan(ready.taken.saturating_add(backend.free_memory()?))?;
@@ -162,11 +175,22 @@ fn packed_stacks(source: &dyn Source, sink: &mut dyn Sink) -> Option<Shape> {
 }
 
 impl Ready {
-    fn new(engine: Engine, chain: &Chain, sample_type: SampleType) -> Result<Self> {
+    fn new(engine: Engine, chain: &Chain, sample_type: SampleType, is_plane: bool) -> Result<Self> {
+        let chain = &if is_plane { chain.clone().in_planes() } else { chain.clone() };
         let backend = engine.backend();
         let (filter, copiers) =
             (Steps::new(&engine, chain, sample_type)?, [backend.copier()?, backend.copier()?]);
-        Ok(Self { sample_type, engine, filter, copiers, stores: Default::default(), plan: None, taken: 0 })
+        Ok(Self {
+            sample_type,
+            is_plane,
+            reach: chain.reach(),
+            engine,
+            filter,
+            copiers,
+            stores: Default::default(),
+            plan: None,
+            taken: 0,
+        })
     }
 
     fn run(

@@ -72,6 +72,23 @@ fn a_plane_is_a_stack_of_one() {
 }
 
 #[test]
+fn a_plane_is_not_blurred_along_z() {
+    let (plane, deep) =
+        (stack::<f32>([9, 6, 1], Values::Noise, 5), stack::<f32>([9, 6, 3], Values::Noise, 5));
+    for engine in engines() {
+        let cases = [1.0, 0.0].map(|z| Case::new(Kind::Gaussian, [1.0, 1.0, z]));
+        let [mut all, mut flat] = cases.map(|case| case.filterer(&engine, Options::new()));
+        assert_eq!(all.apply(&plane).unwrap(), flat.apply(&plane).unwrap());
+        assert_filtered(
+            cases[0],
+            deep.mapv(f64::from).view(),
+            false,
+            all.apply(&deep).unwrap().mapv(f64::from).view(),
+        );
+    }
+}
+
+#[test]
 fn a_filterer_serves_changing_sizes_and_types() {
     for engine in engines() {
         let mut filterer = MEAN.filterer(&engine, Options::new());

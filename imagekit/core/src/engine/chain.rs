@@ -37,6 +37,11 @@ impl Chain {
         self
     }
 
+    /// Leaves z out of every filter, so that each plane is filtered alone.
+    pub fn in_planes(self) -> Self {
+        Self(self.0.into_iter().map(Filter::in_planes).collect())
+    }
+
     /// The filters, in their order.
     pub fn filters(&self) -> &[Filter] {
         &self.0
