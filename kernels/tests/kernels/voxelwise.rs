@@ -1,6 +1,7 @@
 use kernels::Block;
 use kernels::cuda_driver::Result;
 
+use crate::batch::noise;
 use crate::compare::assert_refused;
 use crate::rig::open;
 
@@ -21,13 +22,16 @@ fn core<P: Copy>(block: &Block, voxels: &[P]) -> Vec<P> {
 }
 
 macro_rules! check {
-    ($P:ty, $random:expr, $less:expr) => {
+    ($P:ty, $less:expr) => {
         for block in blocks() {
-            let ((stream, kernels), mut rng) = (open(), fastrand::Rng::with_seed(1));
-            let mut noise = |size: [usize; 3]| {
-                Vec::<$P>::from_iter((0..size.iter().product()).map(|_| $random(&mut rng)))
+            let ((stream, kernels), mut noise) = (open(), noise(1));
+            // Any 16 bits, which fill the range of each integer type.
+            let mut random = |size: [usize; 3]| {
+                Vec::from_iter(
+                    noise.by_ref().take(size.iter().product()).map(|at| (at * 65536.0) as i32 as $P),
+                )
             };
-            let (voxels, own) = (noise(block.size), noise(block.output_size()));
+            let (voxels, own) = (random(block.size), random(block.output_size()));
             let (input, mut out, core) =
                 (stream.to_device(&voxels)?, stream.to_device(&own)?, core(&block, &voxels));
             kernels.subtract_from(&stream, &block, input.as_slice(), out.as_mut_slice())?;
@@ -42,10 +46,10 @@ macro_rules! check {
 
 #[test]
 fn every_type_is_subtracted_within_its_range_and_turned_into_floats() -> Result<()> {
-    check!(u8, |rng: &mut fastrand::Rng| rng.u8(..), u8::saturating_sub);
-    check!(u16, |rng: &mut fastrand::Rng| rng.u16(..), u16::saturating_sub);
-    check!(i16, |rng: &mut fastrand::Rng| rng.i16(..), i16::saturating_sub);
-    check!(f32, fastrand::Rng::f32, std::ops::Sub::sub);
+    check!(u8, u8::saturating_sub);
+    check!(u16, u16::saturating_sub);
+    check!(i16, i16::saturating_sub);
+    check!(f32, std::ops::Sub::sub);
     Ok(())
 }
 
