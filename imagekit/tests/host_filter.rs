@@ -36,6 +36,7 @@ fn a_stack_larger_than_the_device_goes_through_in_slabs() {
     assert_clean(card);
 }
 
+/// It takes two cores.
 #[test]
 fn packed_images_on_the_host_are_filtered_in_any_layout() {
     let card = card();
@@ -54,6 +55,7 @@ fn packed_images_on_the_host_are_filtered_in_any_layout() {
             image.into_shape_with_order(order.map(|axis| [t, z, c, y, x][axis])).unwrap().permuted_axes(order)
         };
         let image = arrange(noise((shape.iter().product(), 1, 1)));
+        let halos_before = card.calls("cuMemcpyDtoDAsync_v2");
         let [found, expected] = [(&engine, 6000), (&Engine::cpu(), 1 << 30)].map(|(engine, limit)| {
             let (mut out, mut shares) = (arrange(Array3::zeros((image.len(), 1, 1))), Vec::new());
             let mut filterer =
@@ -65,6 +67,8 @@ fn packed_images_on_the_host_are_filtered_in_any_layout() {
             out
         });
         assert!(found == expected, "{shape:?}");
+        let halos_stay = card.calls("cuMemcpyDtoDAsync_v2") > halos_before;
+        assert_eq!(halos_stay, is_by_channel || shape[1] == 1 || shape[2] == 1, "{shape:?}");
     }
     drop(engine);
     assert_clean(card);

@@ -72,7 +72,7 @@ impl Relay for Gpu {
                     && uploads.send(&mut job, filtered)?
                     && earlier.is_none_or(|earlier| earlier < downloads.slab)
                 {
-                    filter(&mut job, filtered)?;
+                    filter(&mut job, filtered, self.stream())?;
                     filtered += 1;
                 }
                 downloads.fetch(&job, filtered)?;
@@ -84,7 +84,21 @@ impl Relay for Gpu {
     }
 }
 
-fn filter(job: &mut RelayJob<'_>, slab: usize) -> Result<()> {
+/// The device memory of a slab's input or result.
+fn memory_of(stores: &[Box<dyn Store>], slab: usize, stream: &Stream) -> Result<DeviceBuffer<u8>> {
+    let store: &dyn imagekit_core::Source = stores[slab % stores.len()].as_ref();
+    Ok(Alias::of(store, &store.shape().whole(), stream.context())?.expect("the GPU holds it"))
+}
+
+/// Queues a slab's halo and its filter on the filters' `stream`. Among the uploads, the halo would hold up the bus.
+fn filter(job: &mut RelayJob<'_>, slab: usize, stream: &Stream) -> Result<()> {
+    let before = slab.checked_sub(1).map_or(0, |last| job.slabs[last].input.end);
+    if let halo @ 1.. = before - job.slabs[slab].input.start {
+        let (last, mut own) =
+            (memory_of(job.stores[0], slab - 1, stream)?, memory_of(job.stores[0], slab, stream)?);
+        stream.copy(last.slice(last.len() - halo..)?, own.slice_mut(..halo)?)?;
+        stream.mark()?;
+    }
     let ([inputs, results], block) = (&mut job.stores, &job.slabs[slab].block);
     let (input, result) = (&inputs[slab % inputs.len()], &mut results[slab % inputs.len()]);
     result.reshape(Shape::of(block.output_size()), job.types[1])?;
@@ -105,12 +119,6 @@ impl Lane {
     fn first_chunk(&self, bytes: Range<usize>) -> Range<usize> {
         let len = bytes.len().div_ceil(bytes.len().div_ceil(self.chunk_bytes)).next_multiple_of(LINE);
         bytes.start..bytes.end.min(bytes.start + len)
-    }
-
-    /// The device memory of a slab's input or result.
-    fn memory(&self, stores: &[Box<dyn Store>], slab: usize) -> Result<DeviceBuffer<u8>> {
-        let store: &dyn imagekit_core::Source = stores[slab % stores.len()].as_ref();
-        Ok(Alias::of(store, &store.shape().whole(), self.stream.context())?.expect("the GPU holds it"))
     }
 }
 
@@ -166,22 +174,17 @@ impl<'a> Uploads<'a> {
         Ok(())
     }
 
-    /// Queues as much of a slab as is ready, and tells whether that is all. Those before it have been filtered.
+    /// Queues as much as is ready of what a slab adds to the last, and tells whether that is all. Those before it have been filtered.
     fn send(&mut self, job: &mut RelayJob<'_>, slab: usize) -> Result<bool> {
         let (stores, bytes) = (&mut *job.stores[0], &job.slabs[slab].input);
         if self.begun == slab {
             stores[slab % stores.len()].reshape(Shape::of(job.slabs[slab].block.size), job.types[0])?;
-            if let halo @ 1.. = self.queued - bytes.start {
-                let (last, mut own) = (self.lane.memory(stores, slab - 1)?, self.lane.memory(stores, slab)?);
-                self.lane.stream.copy(last.slice(last.len() - halo..)?, own.slice_mut(..halo)?)?;
-                self.lane.stream.mark()?;
-            }
             self.begun += 1;
         }
         while self.queued < bytes.end
             && let Some((chunk, buffer)) = returned(&mut self.filling)
         {
-            let (mut memory, len) = (self.lane.memory(stores, slab)?, chunk.len());
+            let (mut memory, len) = (memory_of(stores, slab, &self.lane.stream)?, chunk.len());
             let to = memory.slice_mut(chunk.start - bytes.start..chunk.end - bytes.start)?;
             let transfer = self.lane.stream.upload_part(buffer, |all| Region::shaped(&all[..len], len), to);
             self.in_flight.push_back(transfer.map_err(cuda_driver::Error::from)?);
@@ -218,7 +221,8 @@ impl<'a> Downloads<'a> {
     /// Queues a chunk of the slabs that have been `filtered` for every buffer that is free.
     fn fetch(&mut self, job: &RelayJob<'_>, filtered: usize) -> Result<()> {
         while self.slab < filtered && self.in_flight.len() + self.emptying.len() < CHUNKS {
-            let (bytes, memory) = (&job.slabs[self.slab].output, self.lane.memory(job.stores[1], self.slab)?);
+            let (bytes, memory) =
+                (&job.slabs[self.slab].output, memory_of(job.stores[1], self.slab, &self.lane.stream)?);
             let (chunk, buffer) = (self.lane.first_chunk(self.queued..bytes.end), self.lane.buffer()?);
             let (from, len) =
                 (memory.slice(chunk.start - bytes.start..chunk.end - bytes.start)?, chunk.len());

@@ -23,8 +23,10 @@ const PIECE_COST: f64 = 8e6;
 const SEEK_COST: f64 = 64e3;
 
 /// The same for a piece that is relayed, and for a byte of its halo, which is only copied and filtered on the device.
-const RELAYED_PIECE_COST: f64 = 3e5;
+const RELAYED_PIECE_COST: f64 = 1e6;
 const RELAYED_HALO_COST: f64 = 0.1;
+/// A relay keeps one more slab, as the next takes its halo from there.
+const RELAYED_SLOTS: usize = SLOTS + 1;
 /// A smaller stack is not worth waking threads for, if it fits in one piece.
 const LEAST_RELAYED_BYTES: usize = 4 << 20;
 
@@ -238,7 +240,11 @@ impl Plan {
 
     /// How many buffers for inputs the plan needs, and as many for results.
     pub fn slots(&self) -> usize {
-        if self.route == Route::Direct { 0 } else { SLOTS.min(self.len()) }
+        match self.route {
+            Route::Direct => 0,
+            Route::Relayed => RELAYED_SLOTS.min(self.len()),
+            Route::Buffered => SLOTS.min(self.len()),
+        }
     }
 
     /// The size of a buffer for inputs, and of one for results.
