@@ -44,10 +44,10 @@ fn packed_images_on_the_host_are_filtered_in_any_layout() {
     let chain = Filter::maximum(Xyz::all(1.0)).then(Filter::top_hat(Xyz::all(1.0)));
     // Time points, one plane in bands, and channels that lie apart, and that take turns.
     for (shape, is_by_channel) in [
-        ([2, 23, 1, 5, 9], false),
-        ([2, 1, 2, 90, 11], false),
-        ([2, 23, 2, 5, 9], true),
-        ([1, 23, 2, 5, 9], false),
+        ([2, 60, 1, 5, 8], false),
+        ([2, 1, 2, 300, 8], false),
+        ([2, 60, 2, 5, 8], true),
+        ([1, 60, 2, 5, 8], false),
     ] {
         let arrange = |image: Array3<u16>| {
             let ([t, z, c, y, x], order) =
@@ -56,7 +56,7 @@ fn packed_images_on_the_host_are_filtered_in_any_layout() {
         };
         let image = arrange(noise((shape.iter().product(), 1, 1)));
         let halos_before = card.calls("cuMemcpyDtoDAsync_v2");
-        let [found, expected] = [(&engine, 6000), (&Engine::cpu(), 1 << 30)].map(|(engine, limit)| {
+        let [found, expected] = [(&engine, 14_000), (&Engine::cpu(), 1 << 30)].map(|(engine, limit)| {
             let (mut out, mut shares) = (arrange(Array3::zeros((image.len(), 1, 1))), Vec::new());
             let mut filterer =
                 Filterer::new(engine, chain.clone(), Options::new().memory_limit(limit)).unwrap();
