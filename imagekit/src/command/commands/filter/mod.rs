@@ -54,8 +54,11 @@ enum Unit {
 pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     let (first, args) = args.parts();
     let mut steps = Vec::from_iter([first].into_iter().chain(args.then.iter().copied()));
-    // The file is needed before the engine starts only for a size in µm, or for one that is allowed in a plane alone.
-    let is_planar = |step: &Step| step.filter.check().is_err() && step.filter.in_planes().check().is_ok();
+    // The file is needed before the engine starts only for a size in µm, or for one that has another limit in a plane.
+    let is_planar = |step: &Step| match step.filter.check() {
+        Err(crate::Error::FilterSize { in_plane: Some(_), .. }) => true,
+        outcome => outcome.is_err() && step.filter.in_planes().check().is_ok(),
+    };
     let needs_file = args.unit == Unit::Um || steps.iter().any(is_planar);
     let opened = needs_file.then(|| args.reading.open(&args.input)).transpose()?;
     for Step { filter, .. } in &mut steps {
