@@ -14,10 +14,21 @@ pub struct WrongUsage(pub String);
 pub fn parse<T: Parser>(words: &[OsString]) -> (T, ArgMatches) {
     let matches = T::command().try_get_matches_from(words);
     matches.and_then(|matches| Ok((T::from_arg_matches(&matches)?, matches))).unwrap_or_else(|mut error| {
-        if let Some(tip) = tip_on_spaces(words).filter(|_| error.kind() == ErrorKind::UnknownArgument) {
+        let on_spaces = tip_on_spaces(words).filter(|_| error.kind() == ErrorKind::UnknownArgument);
+        let is_filter = words.iter().any(|word| word == "filter");
+        if let Some(tip) = on_spaces.or_else(|| tip_on_size(&error).filter(|_| is_filter)) {
             error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
         }
         error.exit()
+    })
+}
+
+/// For a filter that was given the other kind of size.
+pub fn tip_on_size(error: &clap::Error) -> Option<String> {
+    let option = error.get(ContextKind::InvalidArg)?.to_string();
+    (error.kind() == ErrorKind::UnknownArgument && ["--radius", "--sigma"].contains(&&*option)).then(|| {
+        r#"gaussian and dog take --sigma, and the others --radius; a later filter goes in quotes with its size, as in --then "median --radius 1""#
+            .into()
     })
 }
 

@@ -102,7 +102,7 @@ fn then_writes_the_file_that_single_commands_do() {
     assert_ends(
         chain.args(["--then", steps[1], "--then", steps[2]]).output().unwrap(),
         0,
-        "the radius is 4,4,1",
+        "in step 2, the top-hat, the radius is 4,4,1",
     );
     let [found, expected] = ["out.tif", "3.tif"].map(|name| fs::read(folder.path().join(name)).unwrap());
     assert!(found == expected);
@@ -113,12 +113,17 @@ fn then_writes_the_file_that_single_commands_do() {
         ("median", 2, "--radius <X[,Y,Z]>; put a filter and its size in quotes"),
         ("median --radius 1 --overwrite", 2, "other options outside"),
         ("median --radius 1,1", 2, "give X,Y,0"),
-        ("median --radius 13", 2, "the radius along x is 40 voxels"),
-        ("max --radius 1", 0, "warning: in the maximum, the radius along z is 0.769 voxels"),
+        ("median --radius 13", 2, "in step 2, the median, the radius along x is 40 voxels"),
+        ("median --radius 13", 2, "at most 32 voxels (10.400 µm)"),
+        ("gaussian --radius 1", 2, "gaussian and dog take --sigma"),
+        ("max --radius 1", 0, "warning: in step 2, the maximum, the radius along z is 0.769 voxels"),
     ] {
         let mut chain = command("min in.tif other.tif --radius 1.3");
         assert_ends(chain.args(["--then", step]).output().unwrap(), status, words);
     }
+    let mut chain = command("min in.tif boxed.tif --radius 1.3");
+    let output = chain.args(["--then", "max --radius 1.3", "--box"]).output().unwrap();
+    assert_ends(output, 0, "--box is the first filter's alone");
 }
 
 #[test]
@@ -142,6 +147,8 @@ fn wrong_usage_exits_2() {
         ("top-hat --radius 50", "at most 32 voxels, or of at most 128 as X,Y,0"),
         ("open --radius 129,1,0", "--radius of at most 128"),
         ("dog --sigma 1 --sigma2 65", "--sigma2 of at most 64"),
+        ("dog --sigma 50", "by default it is 1.6 times --sigma"),
+        ("dog --radius 2", "gaussian and dog take --sigma"),
         ("mean --radius nan", "0 or more"),
         ("mean --radius 1 --memory-limit 500", "as in 500M"),
     ] {
@@ -224,7 +231,7 @@ fn an_axis_that_is_asked_for_and_left_out_is_named() {
     write_image(folder.path().join("plane.tif"), Array2::<u8>::zeros((3, 3)).view(), WriteOptions::new())
         .unwrap();
     for (arguments, expected) in [
-        ("mean in.tif --radius 0.5", &["x is not", "y is not", "z is not", "a copy of the input"][..]),
+        ("mean in.tif --radius 0.5", &["x is not", "y is not", "z is not", "a copy of its input"][..]),
         ("mean in.tif --radius 1 --unit um", &["along z is 0.769 voxels, so z is not filtered"]),
         ("variance plane.tif --radius 0,0,2", &["z=1, so the radius along z has no effect", "0 everywhere"]),
         ("gaussian in.tif --sigma 1,0.5,0.1", &["z is hardly filtered"]),

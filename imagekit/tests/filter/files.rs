@@ -114,6 +114,14 @@ fn a_difference_keeps_the_slope_of_a_calibration_and_not_its_offset() {
             assert_eq!(ImageFile::open(path("out.tif")).unwrap().calibration().value_line(), line);
         }
     }
+    let hounsfield = |offset| Some(ValueScale { offset, slope: 1.0, unit: "HU".into() });
+    metadata.calibration.values = hounsfield(-1024.0);
+    let mut writer = ImageWriter::create(path("ct.tif"), &metadata, WriteOptions::new()).unwrap();
+    imagekit::copy(&scaled, &mut writer, drop).unwrap();
+    writer.finish().unwrap();
+    let (case, ct) = (Case::new(Kind::TopHat, [1.0; 3]), ImageFile::open(path("ct.tif")).unwrap());
+    filter(case, &Engine::cpu(), Options::new(), &ct, &path("out.tif")).unwrap();
+    assert_eq!(ImageFile::open(path("out.tif")).unwrap().calibration().values, hounsfield(0.0));
 }
 
 #[test]

@@ -73,7 +73,8 @@ impl Chain {
             match filter.kind() {
                 Kind::Variance => *scale = None,
                 Kind::TopHat | Kind::DifferenceOfGaussians => {
-                    scale.take_if(|scale| scale.slope == 1.0);
+                    // That is ImageJ's word for no unit.
+                    scale.take_if(|scale| scale.slope == 1.0 && scale.unit == "Gray Value");
                     scale.iter_mut().for_each(|scale| scale.offset = 0.0);
                 }
                 _ => continue,

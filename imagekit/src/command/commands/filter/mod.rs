@@ -5,7 +5,7 @@ mod step;
 
 use std::path::PathBuf;
 
-use crate::filter::{Chain, Filterer, Options};
+use crate::filter::{Chain, Filterer, Neighbourhood, Options};
 use anyhow::anyhow;
 use imagekit_core::executor::memory_limit;
 
@@ -61,13 +61,20 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
     };
     let needs_file = args.unit == Unit::Um || steps.iter().any(is_planar);
     let opened = needs_file.then(|| args.reading.open(&args.input)).transpose()?;
-    for Step { filter, .. } in &mut steps {
+    let places = sizes::places(&steps);
+    for (step, place) in steps.iter_mut().zip(&places) {
         match &opened {
-            Some(image) if args.unit == Unit::Um => *filter = sizes::in_voxels(*filter, image)?,
-            Some(image) if image.shape().z == 1 => *filter = filter.in_planes(),
+            Some(image) if args.unit == Unit::Um => {
+                step.filter = sizes::in_voxels(step.filter, place, image)?
+            }
+            Some(image) if image.shape().z == 1 => step.filter = step.filter.in_planes(),
             _ => {}
         }
-        sizes::check_limit(*filter)?;
+        sizes::check_limit(step, place, args.unit)?;
+    }
+    let is_box = |step: &Step| step.filter.footprint() == Neighbourhood::Box;
+    if is_box(&first) && args.then.iter().any(|step| !step.filter.kind().has_sigmas() && !is_box(step)) {
+        console::note("--box is the first filter's alone; a later one takes its own, within its quotes");
     }
     let filter = Chain::of(steps.iter().map(|step| step.filter)).expect("there is a first step");
     let (engine, (image, mut writer)) = device.start_without_fft_during(
@@ -76,7 +83,7 @@ pub fn run(args: &Args, device: Device) -> anyhow::Result<Outcome> {
             Guard::default().rewrites(&image, Some(&args.output)).check()?;
             let writer = args.writing.create(&args.output, &filter.output_metadata(&image)?)?;
             guard::warn_if_inside(&args.output, &args.input);
-            steps.iter().for_each(|step| sizes::warn_of_idle_axes(step, steps.len() == 1, &image));
+            steps.iter().zip(&places).for_each(|(step, place)| sizes::warn_of_idle_axes(step, place, &image));
             sizes::warn_of_assumed_depth(&filter, &image);
             Ok((image, writer))
         },

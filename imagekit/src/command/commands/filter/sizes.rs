@@ -7,6 +7,7 @@ use crate::io::ImageFile;
 use crate::{Error, Xyz};
 use anyhow::Context;
 
+use super::Unit;
 use super::step::Step;
 use crate::command::console;
 use crate::command::usage::{WrongUsage, tip_on_decimal_comma};
@@ -37,7 +38,7 @@ impl FromStr for Sizes {
             [all] => Ok(Self { values: Xyz::all(all), is_single: true }),
             [x, y, z] => Ok(Self { values: Xyz { x, y, z }, is_single: false }),
             [_, _] => Err(format!(
-                "expected one number or three, as in 2 or 2,2,1; {}for each plane alone, give X,Y,0; for µm, add \
+                "expected one number or three, as in 2 or 2,2,1; for each plane alone, give X,Y,0; {}for µm, add \
                  --unit um",
                 tip_on_decimal_comma(text)
             )),
@@ -64,23 +65,29 @@ fn largest(filter: Filter) -> Xyz<f32> {
     filter.radii().zip_with(filter.second_sigmas(), f32::max)
 }
 
-/// Refuses a filter, in voxels, that is past the limit.
-pub fn check_limit(filter: Filter) -> Result<(), WrongUsage> {
+/// Refuses a step, in voxels, that is past the limit.
+pub fn check_limit(&Step { filter, asked }: &Step, place: &str, unit: Unit) -> Result<(), WrongUsage> {
     let Err(Error::FilterSize { what, axis, value, most, in_plane }) = filter.check() else { return Ok(()) };
     let or = in_plane
         .map_or(String::new(), |most| format!(", or of at most {most} as X,Y,0 for each plane alone"));
+    let along = AXES.iter().position(|&name| name == axis).unwrap_or(0);
+    let in_um = match unit {
+        Unit::Um => format!(" ({:.3} µm)", most * asked.values[along] / largest(filter)[along]),
+        Unit::Voxel => String::new(),
+    };
+    let default = if what == "sigma2" { "; by default it is 1.6 times --sigma" } else { "" };
     Err(WrongUsage(format!(
-        "the {what} along {axis} is {value} voxels; give a --{what} of at most {most} voxels{or}"
+        "{place}the {what} along {axis} is {value} voxels; give a --{what} of at most {most} voxels{in_um}{or}{default}"
     )))
 }
 
 /// Warns of each axis that was asked for and that a step, in voxels, leaves out.
-pub fn warn_of_idle_axes(&Step { filter, asked }: &Step, is_alone: bool, image: &ImageFile) {
+pub fn warn_of_idle_axes(&Step { filter, asked }: &Step, place: &str, image: &ImageFile) {
     let (kind, (what, least)) = (filter.kind(), bounds(filter));
     let (lengths, sizes) = (image.shape().size(), largest(filter));
     let not = if kind.has_sigmas() { "hardly" } else { "not" };
-    let step = if is_alone { String::new() } else { format!("in the {kind}, ") };
-    let warn = |text: String| console::warn(format_args!("{step}{text}"));
+    let what = if kind == Kind::DifferenceOfGaussians { "larger sigma" } else { what };
+    let warn = |text: String| console::warn(format_args!("{place}{text}"));
     for (axis, name) in AXES.into_iter().enumerate().filter(|&(axis, _)| asked.values[axis] > 0.0) {
         if lengths[axis] == 1 && !asked.is_single {
             warn(format!("the image has {name}=1, so the {what} along {name} has no effect"));
@@ -96,13 +103,22 @@ pub fn warn_of_idle_axes(&Step { filter, asked }: &Step, is_alone: bool, image: 
         let result = match kind {
             Kind::Variance | Kind::TopHat => "is 0 everywhere",
             Kind::DifferenceOfGaussians => "is all but 0 everywhere",
-            Kind::Gaussian => "is all but a copy of the input",
-            _ => "is a copy of the input",
+            Kind::Gaussian => "is all but a copy of its input",
+            _ => "is a copy of its input",
         };
-        warn(format!("no axis is filtered, so the output {result}"));
+        warn(format!("no axis is filtered, so the result {result}"));
     } else if kind == Kind::DifferenceOfGaussians && (0..3).all(is_equal) {
-        warn("the two sigmas are equal, so the output is 0 everywhere".into());
+        warn("the two sigmas are equal, so the result is 0 everywhere".into());
     }
+}
+
+/// What begins each message on a step, unless it is the only one.
+pub fn places(steps: &[Step]) -> Vec<String> {
+    let place = |(number, step): (usize, &Step)| match steps.len() {
+        1 => String::new(),
+        _ => format!("in step {number}, the {}, ", step.filter.kind()),
+    };
+    (1..).zip(steps).map(place).collect()
 }
 
 /// Warns if a chain, in voxels, mixes planes that are only assumed to be slices.
@@ -123,7 +139,7 @@ pub fn warn_of_assumed_depth(chain: &Chain, image: &ImageFile) {
 }
 
 /// Turns radii in µm into voxels, and says what they come to.
-pub fn in_voxels(filter: Filter, image: &ImageFile) -> anyhow::Result<Filter> {
+pub fn in_voxels(filter: Filter, place: &str, image: &ImageFile) -> anyhow::Result<Filter> {
     let (shape, calibration) = (image.shape(), image.calibration());
     let step = |name: char, step: Option<f64>, length: usize, radius: f32| {
         // An axis that the filter does not move along needs no calibration, and gets a radius of 0.
@@ -142,7 +158,8 @@ pub fn in_voxels(filter: Filter, image: &ImageFile) -> anyhow::Result<Filter> {
         y: step('y', calibration.y, shape.y, y)?,
         z: step('z', calibration.z, shape.z, z)?,
     });
-    let tell = |what: &str, Xyz { x, y, z }| console::note(format_args!("the {what} is {x},{y},{z} voxels"));
+    let tell =
+        |what: &str, Xyz { x, y, z }| console::note(format_args!("{place}the {what} is {x},{y},{z} voxels"));
     tell(bounds(filter).0, filter.radii());
     if filter.kind() == Kind::DifferenceOfGaussians {
         tell("sigma2", filter.second_sigmas());

@@ -6,16 +6,17 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 
 use super::sizes::Sizes;
+use crate::command::usage::tip_on_size;
 use crate::filter::{Filter, Kind, Neighbourhood};
 
 /// The filters, each with its own options and the `Rest`.
 #[derive(clap::Subcommand)]
 pub enum Named<Rest: clap::Args> {
     /// The least value around each voxel
-    #[command(alias = "minimum")]
+    #[command(aliases = ["minimum", "erode"])]
     Min(RadiusArgs<Rest>),
     /// The greatest value around each voxel
-    #[command(alias = "maximum")]
+    #[command(aliases = ["maximum", "dilate"])]
     Max(RadiusArgs<Rest>),
     /// The mean around each voxel
     Mean(RadiusArgs<Rest>),
@@ -32,10 +33,10 @@ pub enum Named<Rest: clap::Args> {
     #[command(alias = "closing")]
     Close(RadiusArgs<Rest>),
     /// Subtract the background, which is the opening; give a radius above that of the objects
-    #[command(alias = "tophat")]
+    #[command(aliases = ["tophat", "top_hat"])]
     TopHat(RadiusArgs<Rest>),
     /// The difference of two Gaussian blurs, as floats
-    #[command(alias = "difference-of-gaussians")]
+    #[command(aliases = ["DoG", "difference-of-gaussians", "difference_of_gaussians"])]
     Dog(DogArgs<Rest>),
 }
 
@@ -45,7 +46,7 @@ pub struct RadiusArgs<Rest: clap::Args> {
     #[arg(long, value_name = "X[,Y,Z]", allow_hyphen_values = true)]
     radius: Sizes,
 
-    /// Take the box of the radii, in place of ImageJ's ellipsoid
+    /// Take the box of the radii, in place of ImageJ's ellipsoid. Each --then has its own
     #[arg(long = "box")]
     is_box: bool,
 
@@ -134,6 +135,9 @@ impl FromStr for Step {
             let cause = said.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
             let cause = Vec::from_iter(cause.split_whitespace()).join(" ");
             let example = r#"as in --then "median --radius 1""#;
+            if let Some(tip) = tip_on_size(&error) {
+                return format!("{cause}; {tip}");
+            }
             match error.kind() {
                 ErrorKind::ValueValidation => cause,
                 ErrorKind::InvalidSubcommand | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
