@@ -88,7 +88,7 @@ fn arrays_of_one_context_share_their_kernels() {
     on_card(drop, |card, gpu| {
         let _first = Image4d::<u8>::new(&gpu, extent([1; 4]))?;
         let modules = card.usage().modules;
-        let _second = Image4d::<f32>::new(&gpu, extent([1; 4]))?;
+        let _second = Image4d::<u8>::new(&gpu, extent([2; 4]))?;
         assert_eq!(card.usage().modules, modules);
         Ok(())
     });

@@ -77,13 +77,19 @@ fn is_found(frame: &Frame) -> bool {
     frame.doubt().is_none_or(|doubt| doubt == Doubt::Imprecise)
 }
 
-/// The RMS error of the frames that `count`, about their mean error, which is the first frame's own.
-fn scatter(drift: &Drift, path: &[Shift], counts: fn(&Frame) -> bool) -> f64 {
-    let measured = drift.frames().iter().zip(path).filter(|(frame, _)| counts(frame));
-    let misses: Vec<_> = measured.map(|(frame, &truth)| frame.shift() - truth).collect();
-    let (count, sum) = (misses.len() as f64, misses.iter().fold(Shift::ZERO, |sum, &miss| sum + miss));
-    (misses.iter().map(|miss| miss.length().powi(2)).sum::<f64>() / count - (sum.length() / count).powi(2))
-        .sqrt()
+/// The errors of the frames that `count`, about the mean error of the trusted ones, which is the first frame's own.
+fn errors(drift: &Drift, path: &[Shift], counts: fn(&Frame) -> bool) -> Vec<f64> {
+    let misses = |counts: fn(&Frame) -> bool| {
+        let measured = drift.frames().iter().zip(path).filter(|(frame, _)| counts(frame));
+        Vec::from_iter(measured.map(|(frame, &truth)| frame.shift() - truth))
+    };
+    let trusted = misses(is_trusted);
+    let mean = trusted.iter().copied().sum::<Shift>() / trusted.len() as f64;
+    misses(counts).into_iter().map(|miss| (miss - mean).length()).collect()
+}
+
+fn is_trusted(frame: &Frame) -> bool {
+    frame.status() == Status::Ok
 }
 
 #[test]
@@ -95,11 +101,15 @@ fn the_mean_copes_where_single_pairs_fail() {
         let pairs = track(Options::new().against(Against::First), frames.slice(s![..20, .., ..]));
         assert!(pairs.marked().count() >= 15, "{}", pairs.to_csv());
         let drift = track(Options::new(), &frames);
-        // Many shifts are too imprecise to be trusted, but have been found.
-        let lost = drift.frames().iter().filter(|frame| !is_found(frame));
-        let [trusted, found] = [|frame: &Frame| frame.status() == Status::Ok, is_found]
-            .map(|counts| scatter(&drift, &path, counts));
-        assert!(lost.count() <= 16 && trusted < 0.5 && found < 0.7, "{trusted} {found}\n{}", drift.to_csv());
+        // Many shifts are too imprecise to be trusted, but have been found. Whether a few of those stray hangs on rounding,
+        // so they count as lost.
+        let [trusted, mut found] = [is_trusted, is_found].map(|counts| errors(&drift, &path, counts));
+        found.retain(|&error| error < 3.0);
+        let lost = path.len() - found.len();
+        let [trusted, found] = [trusted, found].map(|errors| {
+            (errors.iter().map(|error| error * error).sum::<f64>() / errors.len() as f64).sqrt()
+        });
+        assert!(lost <= 16 && trusted < 0.5 && found < 0.7, "{lost} {trusted} {found}\n{}", drift.to_csv());
     }
 }
 

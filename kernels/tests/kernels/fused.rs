@@ -75,9 +75,9 @@ fn assert_describes(found: &Surface<K>, surface: &[f64], shape: Size, reach: Siz
             "{found} ≠ {expected} on {shape:?}, where the RMS is {rms}"
         );
     };
-    // Few points can matter, unless the reach is short.
     let is_near = |at: &Size| (0..3).all(|axis| at[axis].min(shape[axis] - at[axis]) <= reach[axis]);
-    let least = if reach == ALL { 2.0 * rms } else { f64::NEG_INFINITY };
+    // No point below the last peak that was found can matter.
+    let least = found.peaks[K - 1].map_or(f64::NEG_INFINITY, |last| last.height - ROUNDING * rms);
     let high = positions(shape).zip(surface).filter(|&(_, &height)| height > least).map(|(at, _)| at);
     let is_peak = |&at: &Size| positions([3; 3]).all(|ways| beside(at, ways) <= beside(at, [1; 3]));
     let mut peaks: Vec<_> = high.filter(is_near).filter(is_peak).collect();
