@@ -23,7 +23,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from timing import Work, median, synchronize
 
-BUDGET_SECONDS = 0.02
+BUDGET_SECONDS, BUDGET_ON_HOST_SECONDS = 0.02, 0.3
 
 # The seconds that one case may take, and those from the start by which all must have ended.
 COMPILING_LIMITS, TIMING_LIMITS = (45.0, 80.0), (25.0, 170.0)
@@ -147,7 +147,8 @@ def serve(peer: Peer, stacks: dict[str, Any], pipe: Connection) -> None:
         case, is_timed = pipe.recv()
         try:
             if is_timed:
-                pipe.send(median(peer.prepare(case, stacks[case.pixel_type]), BUDGET_SECONDS))
+                budget = BUDGET_ON_HOST_SECONDS if case.is_on_host else BUDGET_SECONDS
+                pipe.send(median(peer.prepare(case, stacks[case.pixel_type]), budget))
             else:
                 peer.prepare(case, stacks[case.pixel_type][:32])()
                 synchronize()

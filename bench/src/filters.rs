@@ -15,6 +15,7 @@ use crate::{peers, timing};
 
 /// How long each case is repeated for, as in `peers/filters.py`.
 const BUDGET: Duration = Duration::from_millis(20);
+const BUDGET_ON_HOST: Duration = Duration::from_millis(300);
 
 const SIZE: [usize; 3] = [512, 512, 256];
 const TYPES: [&str; 3] = ["u16", "u8", "f32"];
@@ -243,7 +244,9 @@ impl<'a, P: Sample> Stack<'a, P> {
         let mut filterer = Filterer::new(self.engine, filter, Options::new())?;
         if is_on_host {
             let mut out = Array3::from_elem(self.on_host.raw_dim(), Out::zeroed());
-            return Ok(timing::median_within(BUDGET, || filterer.apply_into(self.on_host, &mut out))?);
+            return Ok(timing::median_within(BUDGET_ON_HOST, || {
+                filterer.apply_into(self.on_host, &mut out)
+            })?);
         }
         let stream = self.engine.stream().expect("a GPU").clone();
         let mut out = stream.zeros::<Out>(self.on_device.len())?;

@@ -1,6 +1,7 @@
 """What differs among the libraries of arrays. None is imported unless one of its arrays was given."""
 
 import contextlib
+import functools
 import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -17,6 +18,12 @@ from ._jobs import quiet_job
 _CUDA = (2, 13)
 
 
+# NumPy works a type's name out anew each time, and a call asks for it five times.
+@functools.lru_cache
+def _name_of(dtype: Any) -> str:
+    return str(dtype.name)
+
+
 class Library:
     """NumPy, and whatever converts to it."""
 
@@ -25,7 +32,7 @@ class Library:
         return None
 
     def type_name(self, array: Any) -> str:
-        return str(array.dtype.name)
+        return _name_of(array.dtype)
 
     def convert(self, array: Any, dtype: str) -> Any:
         return array.astype(dtype)
@@ -48,7 +55,9 @@ class Foreign(Library):
         return int(number) if kind in _CUDA else None
 
     def type_name(self, array: Any) -> str:
-        return str(array.dtype).rpartition(".")[2]
+        dtype = array.dtype
+        is_numpys = isinstance(dtype, np.dtype)
+        return _name_of(dtype) if is_numpys else str(dtype).rpartition(".")[2]
 
     def convert(self, array: Any, dtype: str) -> Any:
         raise TypeError(f"a {type(array).__name__} cannot be converted here; give it the type {dtype}")

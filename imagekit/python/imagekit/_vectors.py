@@ -86,7 +86,7 @@ def with_z(matrices: Floats) -> Floats:
 
 def of_rank(matrices: Floats, is_3d: bool) -> Floats:
     """The reverse of `with_z`."""
-    return matrices if is_3d else matrices[..., _PLANAR[:, None], _PLANAR]
+    return matrices if is_3d else matrices.take(_PLANAR, -2).take(_PLANAR, -1)
 
 
 def translations(rows: Floats) -> Floats:

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use imagekit::cluster::Worker;
 use imagekit::command::Device;
@@ -24,6 +24,9 @@ use crate::process::{self, Call};
 
 /// How often the caller's thread takes the GIL.
 const POLL: Duration = Duration::from_millis(50);
+
+/// How long it stays awake for a GPU. Waking a thread can take as long as a filter on the device does.
+const AWAKE: Duration = Duration::from_millis(10);
 
 /// Python's `Job`.
 #[derive(FromPyObject)]
@@ -137,9 +140,16 @@ impl Job {
                     *result = Some(catch_unwind(AssertUnwindSafe(|| work(kept))));
                     _ = to_caller.send(Event::Done);
                 });
+                let begun = Instant::now();
                 loop {
-                    *reason = match (events.recv_timeout(POLL), &self.cluster) {
+                    let is_awake = matches!(device, Device::Gpu(_)) && begun.elapsed() < AWAKE;
+                    let event = events.recv_timeout(if is_awake { Duration::ZERO } else { POLL });
+                    *reason = match (event, &self.cluster) {
                         (Ok(Event::Done) | Err(RecvTimeoutError::Disconnected), _) => break,
+                        (Err(RecvTimeoutError::Timeout), _) if is_awake => {
+                            thread::yield_now();
+                            continue;
+                        }
                         _ if reason.is_err() => continue,
                         (Ok(Event::Batch(batch)), Some(cluster)) => {
                             Python::attach(|py| batch.run(cluster.bind(py), attend))
