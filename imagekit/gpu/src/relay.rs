@@ -20,8 +20,8 @@ use crate::on_device::Alias;
 
 /// The most bytes of a chunk, the chunks on their way in each direction, and the bytes that a helper copies at a time.
 /// They are tuning choices.
-const CHUNK_BYTES: usize = 4 << 20;
-const CHUNKS: usize = 6;
+const CHUNK_BYTES: usize = 1 << 20;
+const CHUNKS: usize = 16;
 const HELPER_BYTES: usize = 512 << 10;
 /// With these, the copies keep up with the bus.
 const MOST_HELPERS: usize = 11;
