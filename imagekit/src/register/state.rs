@@ -270,17 +270,21 @@ fn register(
         .iter()
         .map(|matches| geometry.conclude(matches, known(matches).or_else(|| measured.next()).unwrap_or(0.0)))
         .collect();
+    if !job.names_model {
+        return Ok(registrations);
+    }
+    let is_smeared = matching::smeared(worker, pairs, &found)?;
     // A turn leaves more than noise unexplained, and widens a peak that was taken as it is. The fast method looks for none in a pair that
     // matches no better than chance.
     let may_be_turned = |&pair: &usize| {
         let matches = &found[pair];
         let is_likely = matches.all.first().is_some_and(|best| best.evidence > 0.0);
         match registrations[pair].doubt() {
-            None => matches.is_smeared || (is_likely && !matches.explains_all),
+            None => is_smeared[pair] || (is_likely && !matches.explains_all),
             Some(doubt) => (pairs.parameters.searches || is_likely) && doubt != Doubt::TooFar,
         }
     };
-    let suspects = Vec::from_iter((0..found.len()).filter(|_| job.names_model).filter(may_be_turned));
+    let suspects = Vec::from_iter((0..found.len()).filter(may_be_turned));
     models::doubt_shifts(worker, pairs, job, &mut registrations, &suspects)?;
     Ok(registrations)
 }

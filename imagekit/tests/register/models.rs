@@ -278,6 +278,21 @@ fn the_fast_method_doubts_a_towering_peak_that_a_turn_has_widened() {
 }
 
 #[test]
+fn a_turn_is_doubted_by_either_method_where_the_content_lies_only_in_the_middle() {
+    for reach in [40.0, 75.0, 120.0] {
+        let spots = Spots::new(21, [255.5 - reach, 255.5 + reach].map(|along| Shift::xy(along, along)), 30.0);
+        // The corners are 361 px from the middle, and so left 0, 0.6 and 5 px off.
+        for (degrees, wider) in [(0.0, None), (0.1, None), (0.8, Some(Model::Rigid))] {
+            let pair = spots.pair(512, turned(512, degrees, 1.0));
+            for method in [Method::Fast, Method::Robust] {
+                let found = on_cpu(Options::new().method(method), &pair);
+                assert_eq!(found.doubt(), wider.map(Doubt::Turned), "{reach} px, {degrees}°, {method:?}");
+            }
+        }
+    }
+}
+
+#[test]
 fn a_shift_is_doubted_for_a_turn_inside_a_round_outline_and_not_for_a_part_that_moves() {
     let spots = Spots::flat(15);
     let core = |map: Transform, seed| {

@@ -11,13 +11,13 @@ use imagekit_core::engine::{
 };
 use imagekit_core::{Size, volume};
 
-use super::{Camera, Covariance, Match, Matches, Pairs, Parameters};
+use super::{Camera, Covariance, Match, Matches, Pairs, Parameters, Smear};
 use crate::register::{Doubt, Geometry};
 use crate::{Result, Shift, Xyz};
 
 /// The whitened cross-power is rolled off so that its peak is a Gaussian this wide, in pixels,
 /// whose maximum three samples give exactly.
-const PEAK_WIDTH: f64 = 1.0;
+pub(super) const PEAK_WIDTH: f64 = 1.0;
 /// Cross-power below this fraction of the mean is not whitened, since it may be rounding: about `f32::EPSILON`.
 const GUARD: f64 = 1e-7;
 /// Wrap-arounds that overlap less than this are hidden by the window.
@@ -29,9 +29,6 @@ const LONE: [f64; 2] = [5.5, 1.5];
 const TOWERING: [f64; 2] = [14.0, 3.5];
 /// A towering peak is this exact, in pixels, and further than that from the camera's at zero.
 const EXACT: f64 = 0.25;
-/// A turn, a scale or a shear spreads the peak over the shifts of the content. One that leaves the corners 3 px off gives it a variance of
-/// 1.8 square pixels or more, however little noise there is. So a peak with less than this rules that out.
-const SMEARED: f64 = 1.7;
 
 /// What of the first pass has been done already.
 #[derive(Clone, Copy)]
@@ -60,7 +57,7 @@ struct Best {
     errors: Shift,
     /// Whether no other shift that the peak stands for overlaps more.
     is_widest: bool,
-    is_smeared: bool,
+    smear: Smear,
 }
 
 /// The spectra that the first pass starts from.
@@ -145,8 +142,8 @@ fn read(
                 }
             }
             let over = [surface.rms, rival].map(|other| peak.height / other);
-            let (errors, is_smeared) = (errors(peak, over[0]), is_smeared(peak, geometry));
-            Some(Best { shift: shifts.get(before)?.1, over, errors, is_widest: true, is_smeared })
+            let (errors, smear) = (errors(peak, over[0]), Smear::of(peak, geometry));
+            Some(Best { shift: shifts.get(before)?.1, over, errors, is_widest: true, smear })
         });
         shifts.extend(best.is_none().then_some((pair, prior.expected)));
         passes.push(FirstPass { surface, has_gaps: false, best, pearson: (Shift::ZERO, 0.0) });
@@ -158,7 +155,9 @@ fn read(
         let score = correlation.clamp(-0.99, 0.99).atanh() * geometry.overlap_fraction(shift).sqrt();
         if score > scores[pair] {
             (scores[pair], pass.pearson) = (score, (shift.map(f64::round), correlation));
-            pass.best.iter_mut().for_each(|best| best.shift = shift);
+            pass.best
+                .iter_mut()
+                .for_each(|best| (best.shift, best.smear) = (shift, best.smear.covering(&sums)));
         }
     }
     for &(pair, shift) in &shifts {
@@ -182,13 +181,6 @@ fn errors(peak: &Peak, over_noise: f64) -> Shift {
         let bend = 2.0 - (before + after) / peak.height;
         if bend == 0.0 { 0.0 } else { 2.0 / (bend * over_noise) }
     })
-}
-
-/// A Gaussian with the variance v has samples whose second difference is `−1/v` in the logarithm.
-fn is_smeared(peak: &Peak, geometry: &Geometry) -> bool {
-    let least = peak.height * peak.height * (-SMEARED.recip()).exp();
-    let axes = if geometry.is_shallow() { 2 } else { 3 };
-    peak.beside[..axes].iter().any(|[before, after]| before.max(0.0) * after.max(0.0) > least)
 }
 
 impl FirstPass {
@@ -224,7 +216,7 @@ impl FirstPass {
             && self.pearson.1 > 0.0
             && !(parameters.camera == Camera::AtZero && shift.x.hypot(shift.y) < 2.0 * EXACT);
         matches.is_sure = parameters.takes_clear_peak && is_clear && !self.has_gaps;
-        matches.is_smeared = self.best.as_ref().is_some_and(|best| best.is_smeared);
+        matches.smear = self.best.as_ref().map(|best| best.smear).unwrap_or_default();
         matches.doubt = if self.has_rival() { Doubt::Rival } else { Doubt::Weak };
         matches.all = vec![Match {
             shift,

@@ -6,7 +6,7 @@ use super::evidence::{Agreement, COHERENT, RICH};
 use super::first_pass::FirstPass;
 use super::fit::Fit;
 use super::parameters::is_unmoved;
-use super::{Camera, Covariance, Pairs, TRUST, camera};
+use super::{Camera, Covariance, Pairs, Smear, TRUST, camera};
 use crate::Shift;
 use crate::register::Doubt;
 
@@ -66,8 +66,8 @@ pub(crate) struct Matches {
     pub has_content: bool,
     /// Whether the best leaves nothing but noise.
     pub explains_all: bool,
-    /// Whether the best is a peak that was not refined, and is as wide as a turn would make it.
-    pub is_smeared: bool,
+    /// How wide the best is, if it is a peak that was not refined.
+    pub smear: Smear,
     /// Whether what matches is spread over the overlap, and is more than shading.
     pub is_widespread: bool,
     /// The support of the best, if it is a texture and lies so near to zero that soft features may have pulled it there.
@@ -90,7 +90,7 @@ impl Default for Matches {
             doubt: Doubt::Weak,
             has_content: false,
             explains_all: false,
-            is_smeared: false,
+            smear: Smear::default(),
             is_widespread: false,
             near_support: None,
             outweighs_camera: false,

@@ -26,6 +26,7 @@ mod polish;
 mod refine;
 mod search;
 mod shading;
+mod smear;
 mod spectrum;
 
 use imagekit_core::engine::{Correlator, Images};
@@ -42,6 +43,8 @@ pub(crate) use self::matches::{Match, Matches};
 pub(super) use self::pairs::Pairs;
 pub(crate) use self::parameters::{Camera, Parameters, Prior};
 use self::refine::Candidate;
+use self::smear::Smear;
+pub(super) use self::smear::smeared;
 use super::{Doubt, Geometry};
 use crate::{Result, Source};
 

@@ -78,7 +78,7 @@ fn against(
             found[at].wider = needed(pyramid, pose, model).filter(|_| off > OFF);
             found[at].is_close |= pose.agreement.correlation >= CLOSE;
             found[at].is_decided = found[at].wider.is_some() || off + error < OFF;
-            pose.is_final = found[at].is_decided || error.is_infinite();
+            pose.is_final = found[at].is_decided;
             accused.extend(found[at].wider.map(|_| at));
         }
         // Where a part of the specimen has moved by itself, an affine pose leans towards it, and fits neither that nor the rest.
