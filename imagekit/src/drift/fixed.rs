@@ -23,6 +23,8 @@ const MOST_AVERAGED: usize = 16;
 const PAIRS: usize = 6;
 /// Features that hold a shift back by less than this, in pixels, may be the specimen's.
 const PULL: f64 = 0.25;
+/// A specimen has at most this many times the information that is left of it once the fixtures are masked.
+const BEHIND: f64 = 4.0;
 /// Such pairs, in quarters of the movie.
 const QUARTERS: [[usize; 2]; PAIRS] = [[0, 1], [1, 3], [0, 2], [2, 4], [3, 4], [0, 4]];
 
@@ -84,25 +86,32 @@ fn holding_fixtures(
     if 3 * rests.iter().filter(|rest| rest.is_widespread).count() < PAIRS {
         return Ok(None);
     }
-    let mut often = |frames: &[Plane], holds: &dyn Fn(Shift, Shift, f64) -> bool| {
-        let holds = |(whole, rest): &(Registration, &Registration)| {
+    let often = |wholes: &[Registration], holds: &dyn Fn(Shift, Shift, f64) -> bool| {
+        let holds = |(whole, rest): &(&Registration, &Registration)| {
             let [whole, moved] = [whole, rest].map(|pair| pair.best_guess().unwrap_or_default());
             rest.is_widespread && holds(whole, moved, rest.standard_error().length())
         };
-        Result::<_>::Ok(
-            3 * far_apart(session, frames, None)?.into_iter().zip(&rests).filter(holds).count() >= PAIRS,
-        )
+        3 * wholes.iter().zip(&rests).filter(holds).count() >= PAIRS
     };
     let is_held = |whole: Shift, moved: Shift, error: f64| {
         moved.length() > whole.length() && (moved - whole).length() > PULL.max(3.0 * error)
     };
-    if !often(&frames, &is_held)? {
+    // Were the features still, the whole would move by the share of its information that the specimen has, in the rest and behind them.
+    // If it moves further, they are the bright part of a specimen that deforms.
+    let leads = |(whole, rest): &(&Registration, &Registration)| {
+        let share = (whole.standard_error().length() / rest.standard_error().length()).powi(2) * BEHIND;
+        let most = share * rest.best_guess().unwrap_or_default().length();
+        whole.is_widespread && whole.best_guess().is_some_and(|shift| shift.length() > STILL + most)
+    };
+    let wholes = far_apart(session, &frames, None)?;
+    if !often(&wholes, &is_held) || 3 * wholes.iter().zip(&rests).filter(leads).count() >= PAIRS {
         return Ok(None);
     }
     let Some(pattern) = pattern else { return Ok(Some(found)) };
     // A subtraction keeps more of the specimen, but must be seen to do as well.
     frames.iter_mut().for_each(|frame| subtract(frame.view_mut(), pattern.view()));
-    Ok(often(&frames, &|whole, moved, error| (moved - whole).length().max(error) > PULL)?.then_some(found))
+    let is_off = |whole: Shift, moved: Shift, error: f64| (moved - whole).length().max(error) > PULL;
+    Ok(often(&far_apart(session, &frames, None)?, &is_off).then_some(found))
 }
 
 /// Some times of a movie, and what is blanked in their frames.

@@ -3,7 +3,7 @@
 //! Frames are `f(p, t) = S(p − d(t)) + P(p)`. Given a track d, the specimen S and the pattern P follow by alternating least
 //! squares; given those, d follows by registration.
 
-use glam::DVec2;
+use glam::DVec3;
 use imagekit_core::executor::until_cancelled;
 use ndarray::Axis;
 use rayon::prelude::*;
@@ -20,6 +20,8 @@ use crate::{Frames, Result, SampleType, Shift, Source, View};
 pub(super) const STILL: f64 = 0.7;
 /// One that moves by this many bares a pattern at once, since that is the width of the [`detail`] that is judged.
 const BARES: f64 = 6.0;
+/// That detail is alike over about so many pixels.
+const DETAIL_AREA: f64 = 30.0;
 /// Where it moves by this fraction of a side, the frames' plain mean is the pattern.
 const FAR: f64 = 0.25;
 /// The most rounds of registration, and the move in pixels at which they stop.
@@ -105,8 +107,8 @@ impl Model {
 
         // Specimen and pattern can trade whatever the track hardly moves, so a pattern counts only if it explains something.
         let explains = |residuals: &Residuals| {
-            is_lower(residuals.grain, bare.grain, frames.len())
-                || is_lower(residuals.detail(), bare.detail(), frames.len())
+            let is_lower = |own, theirs| is_lower(own, theirs, frames.len(), residuals.samples);
+            is_lower(residuals.grain, bare.grain) || is_lower(residuals.detail(), bare.detail())
         };
         let mut halves = unlike(Halves::of(&unexplained), &specimen);
         let unpatterned = (start.is_none() && span(&track) >= BARES)
@@ -144,7 +146,9 @@ impl Model {
     pub fn beats(&self, plain: &Self) -> bool {
         // Specimen and pattern take up two frames' worth of the noise, which is more of it where fewer frames matched.
         let left = |model: &Self| 1.0 - 2.0 / model.frames as f64;
-        let is_lower = |own: f64, theirs: f64| is_lower(own * left(plain) / left(self), theirs, plain.frames);
+        let is_lower = |own: f64, theirs: f64| {
+            is_lower(own * left(plain) / left(self), theirs, plain.frames, f64::INFINITY)
+        };
         let parts = self.residuals.parts.iter().zip(plain.residuals.parts);
         let better = parts.filter(|&(&own, theirs)| is_lower(own, theirs)).count();
         let is_everywhere = 2 * better >= PARTS * PARTS || !has_content(&self.halves.mean());
@@ -153,9 +157,10 @@ impl Model {
 }
 
 /// Whether a residual is lower than another by more than a pattern takes up of the noise of so many frames: one of their degrees of
-/// freedom, and a little more where fewer of them overlap.
-fn is_lower(own: f64, theirs: f64, frames: usize) -> bool {
-    own / (frames as f64 - 2.3) < theirs / (frames as f64 - 1.0)
+/// freedom, and a little more where fewer of them overlap. If each has few independent `samples`, chance adds up to three standard errors.
+fn is_lower(own: f64, theirs: f64, frames: usize, samples: f64) -> bool {
+    let (freedom, taken) = (frames as f64 - 1.0, 1.0 + (3.0 * (2.0 / samples).sqrt()).max(0.3));
+    own * freedom < theirs * (freedom - taken).max(0.25 * freedom)
 }
 
 /// Registers the frames less a pattern against the specimen, and tells the RMS by which that moves the track.
@@ -223,28 +228,33 @@ struct Residuals {
     grain: f64,
     /// Of its [`detail`], in each part of the field.
     parts: [f64; PARTS * PARTS],
+    /// How many independent samples a frame has of that. A few beads that deform leave only a few.
+    samples: f64,
 }
 
 impl Residuals {
     fn of(unexplained: &[Plane], pattern: &Plane) -> Self {
         let (height, width) = pattern.dim();
         let by_part = |plane: &Plane| {
-            let mut sums = [DVec2::ZERO; PARTS * PARTS];
+            let mut sums = [DVec3::ZERO; PARTS * PARTS];
             for (y, row) in until_cancelled(plane.axis_iter(Axis(0))).enumerate() {
                 for (x, &value) in row.iter().enumerate().filter(|(_, value)| !value.is_nan()) {
                     sums[y * PARTS / height * PARTS + x * PARTS / width] +=
-                        DVec2::new(f64::from(value * value), 1.0);
+                        DVec3::new(f64::from(value * value), 1.0, f64::from(value).powi(4));
                 }
             }
             sums
         };
         let of_frame = |frame: &Plane| {
             let rest = difference(frame, pattern);
-            (by_part(&difference(&rest, &smoothed(&rest, 1))).iter().sum::<DVec2>(), by_part(&detail(&rest)))
+            (by_part(&difference(&rest, &smoothed(&rest, 1))).iter().sum::<DVec3>(), by_part(&detail(&rest)))
         };
         let (grains, parts): (Vec<_>, Vec<_>) = unexplained.par_iter().map(of_frame).unzip();
-        let mean = |sum: DVec2| sum.x / sum.y.max(1.0);
+        let mean = |sum: DVec3| sum.x / sum.y.max(1.0);
+        // A normal deviate's fourth moment is 3.
+        let all: DVec3 = parts.iter().flatten().sum();
         Self {
+            samples: 3.0 * all.x * all.x / all.z / (unexplained.len() as f64 * DETAIL_AREA),
             grain: mean(grains.iter().sum()),
             parts: std::array::from_fn(|part| mean(parts.iter().map(|sums| sums[part]).sum())),
         }
