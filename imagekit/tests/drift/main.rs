@@ -1,9 +1,11 @@
 //! Drift on both engines and through the command, against movies whose shifts are known exactly.
 
+mod beads;
 mod camera;
 #[cfg(feature = "cli")]
 mod command;
 mod correction;
+mod faint;
 mod fields;
 mod hard_movies;
 mod piecewise;

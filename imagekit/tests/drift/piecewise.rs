@@ -12,12 +12,12 @@ use crate::{gpu, track};
 const SHAPE: [usize; 3] = [12, 128, 160];
 const INNER: [[usize; 3]; 2] = [[12, 12, 0], [148, 116, 1]];
 
-fn piecewise() -> Options {
+pub fn piecewise() -> Options {
     Options::new().model(Model::Piecewise)
 }
 
 #[track_caller]
-fn assert_steady(drift: &Drift, motion: Motion<'_>, part: [[usize; 3]; 2], most: f64, marked: &[usize]) {
+pub fn assert_steady(drift: &Drift, motion: Motion<'_>, part: [[usize; 3]; 2], most: f64, marked: &[usize]) {
     let left = left(drift, motion, &pixels(part));
     eprintln!("{left:.4} px are left, of at most {most}");
     assert_eq!(
@@ -148,41 +148,6 @@ fn narrower_models_mark_a_frame_that_deforms_and_not_one_in_which_a_cell_moves()
         let doubts = Vec::from_iter(drift.frames().iter().map(|frame| frame.doubt()));
         assert_eq!(doubts, [None, None, Some(Doubt::Deformed), None, None], "{model:?}");
     }
-}
-
-/// The rows from 112 on have this share of the others' contrast.
-fn partly_faint(motion: Motion<'_>, share: f32) -> Array3<f32> {
-    let mut movie = planes([16, 176, 192], motion, 0.0);
-    movie.slice_mut(s![.., 112.., ..]).mapv_inplace(|value| 1000.0 + share * (value - 1000.0));
-    noise(3, movie.raw_dim(), 20.0) + movie
-}
-
-#[test]
-fn faint_content_that_a_jerk_leaves_behind_is_not_ok() {
-    let motion = &|t: usize, at: Xyz<f64>| {
-        Shift::xy(0.3 * t as f64 + if t == 5 && at.y > 124.0 { 3.0 } else { 0.0 }, 0.0)
-    };
-    let drift = track(piecewise(), &partly_faint(motion, 0.04));
-    assert_steady(&drift, motion, [[12, 12, 0], [180, 164, 1]], 0.1, &[5]);
-    assert_eq!(drift.frames()[5].doubt(), Some(Doubt::Partial));
-}
-
-#[test]
-fn a_bead_that_moves_by_itself_leaves_the_others_in_place() {
-    let beads = Vec::from_iter((0..20).map(|n| {
-        let jitter = |step: usize| (n * n * step % 17) as f64;
-        Xyz::xy(16.0 + 29.0 * (n % 5) as f64 + jitter(3), 14.0 + 28.0 * (n / 5) as f64 + jitter(7))
-    }));
-    let motion = &|t: usize, _| Shift::xy(0.4 * t as f64, -0.3 * t as f64);
-    let movie = Array3::from_shape_fn(SHAPE, |(t, y, x)| {
-        let at = Xyz::of([x, y, 0]) + motion(t, Xyz::ZERO);
-        let own = |n: usize| beads[n] + Shift::xy(if n == 7 && t == 5 { 4.0 } else { 0.0 }, 0.0);
-        (0..beads.len()).map(|n| 500.0 * (-(at - own(n)).length().powi(2) / 8.0).exp()).sum::<f64>() as f32
-    });
-    let drift = track(piecewise(), &(noise(4, movie.raw_dim(), 5.0) + movie));
-    assert_eq!(drift.marked().count(), 0, "{:?}", drift.frames());
-    let left = left(&drift, motion, &[&beads[..7], &beads[8..]].concat());
-    assert!(left < 0.05, "{left} px are left");
 }
 
 #[test]

@@ -37,7 +37,8 @@ pub(super) fn start(
     frame: &dyn Source,
     fit: &Fit,
 ) -> Result<Fit> {
-    let (lattice, mut fit) = (stage.lattice, Fit::new(stage.lattice, fit.frame, fit.level));
+    let lattice = stage.lattice;
+    let mut fit = Fit { in_template: fit.in_template.clone(), ..Fit::new(lattice, fit.frame, fit.level) };
     let (patch, counts, window) = (lattice.patches.size, lattice.patches.counts, lattice.patches.window());
     let overlay = stage.in_window(&fit)?;
     let laid = stage.backend.add_frames(frame, std::slice::from_ref(&overlay), window)?;

@@ -8,8 +8,10 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::canvas::Canvas;
-use super::evidence::{Evidence, Likeness};
+use super::evidence::Evidence;
 use super::lattice::Lattice;
+use super::likeness::Likeness;
+use super::patch::Weighed;
 use super::prior::Prior;
 use super::template::Template;
 use crate::drift::Frame;
@@ -42,6 +44,8 @@ pub(super) struct Fit {
     /// The length of the last step.
     pub step: f32,
     pub is_done: bool,
+    /// The coefficients and the level with which it is in the template, if it is.
+    pub in_template: Option<(Vec<f32>, [f32; 2])>,
 }
 
 impl Fit {
@@ -55,6 +59,7 @@ impl Fit {
             errors: [0.0; 3],
             step: 0.0,
             is_done,
+            in_template: None,
         }
     }
 
@@ -65,6 +70,12 @@ impl Fit {
 
     pub fn is_whole(&self) -> bool {
         self.is_related() && self.likeness.astray <= MOST_ASTRAY
+    }
+
+    /// Whether it is whole only if the patches that it has missed are nowhere else.
+    pub fn needs_search(&self) -> bool {
+        self.is_whole()
+            && self.likeness.astray + self.likeness.share_of(self.likeness.missed.len()) > MOST_ASTRAY
     }
 
     /// Whether it has more than a shift.
@@ -159,11 +170,11 @@ impl Stage<'_> {
         let sums = self.backend.patch_sums(frames, &overlays, template.on_engine.as_ref(), patches)?;
         for ((at, overlay), sums) in (first..).zip(&overlays).zip(sums.chunks(self.lattice.patch_count())) {
             if !fits[at].is_done {
-                let responses = template.responses(overlay.corner, patches.counts);
-                let (evidence, likeness) =
-                    Evidence::of(self.lattice, &fits[at].coefficients, sums, responses);
-                fits[at].take(likeness);
-                found[at] = Some(evidence);
+                let responses = Vec::from_iter(template.responses(overlay.corner, patches.counts));
+                let (fit, spots) = (&mut fits[at], &template.spots.within(overlay.corner, patches.counts));
+                let weighed = &mut Weighed::new(self.lattice, sums, &responses);
+                found[at] = Some(Evidence::of(self.lattice, &fit.coefficients, weighed, spots));
+                fit.take(Likeness::of(self.lattice, weighed, spots, fit.in_template.is_some()));
             }
         }
         Ok(found)

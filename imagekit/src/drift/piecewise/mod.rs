@@ -4,7 +4,10 @@
 //!    A frame that deforms too far for those starts from the phase correlation of its [`blocks`].
 //! 2. The [`template`] becomes the mean of that sample, which is fitted again until it settles. Each round learns the [`prior`], which says
 //!    how smooth the fields are.
-//! 3. All other frames are fitted to the last template, as they [`stream`] by.
+//! 3. All other frames are fitted to the last template, as they [`stream`] by. Each is judged by its [`likeness`], and by a [`search`] for
+//!    the faint content that it lacks.
+//!
+//! Lone [`spots`] that move by themselves are left out of all of that.
 
 mod blocks;
 mod canvas;
@@ -13,7 +16,12 @@ mod evidence;
 mod faint;
 mod fit;
 mod lattice;
+mod likeness;
+mod parts;
+mod patch;
 mod prior;
+mod search;
+mod spots;
 mod stream;
 mod template;
 
@@ -49,6 +57,9 @@ const SETTLED: f32 = 0.03;
 const STEPS: usize = 10;
 /// A frame is started again from its blocks if this share of its content is astray.
 const SUSPECT: f32 = 0.01;
+
+/// The square of five standard errors, which chance does not reach.
+const CERTAIN: f32 = 25.0;
 
 /// The mean lies on an image if it is within this RMS of it, in pixels: the largest standard error of a trusted shift.
 const TIED: f32 = 0.5;
@@ -175,6 +186,9 @@ fn learn(
         drop(template);
         template =
             Template::new(backend, lattice, canvas.size, half(0..count / 2)?, Some(half(count / 2..count)?))?;
+        fits[..count].iter_mut().for_each(|fit| {
+            fit.in_template = fit.is_related().then(|| (fit.coefficients.clone(), fit.level))
+        });
         let before: Vec<_> = fits.iter().map(|fit| fit.coefficients.clone()).collect();
         fits.iter_mut().for_each(|fit| fit.is_done = false);
         if count < fits.len() {
@@ -189,7 +203,10 @@ fn learn(
             continue;
         }
         stage.learn(&template, &mut prior, sample, &mut fits, false)?;
-        if may_refine && let Some(finer) = lattice.finer(sample.size(), &prior.variances) {
+        if may_refine
+            && prior.unproven.is_none()
+            && let Some(finer) = lattice.finer(sample.size(), &prior.variances)
+        {
             return finer.map(ControlFlow::Continue);
         }
         settle(session, stage, (&template, &prior), sample, &mut fits)?;
@@ -212,6 +229,11 @@ fn learn(
         if has_arrived && 4 * fits.iter().zip(&before).filter(is_settled).count() >= 3 * fits.len() {
             break;
         }
+    }
+    if let Some(spread) = prior.unproven {
+        prior = Prior::smooth(lattice, spread);
+        fits.iter_mut().for_each(|fit| fit.is_done = false);
+        settle(session, stage, (&template, &prior), sample, &mut fits)?;
     }
     Ok(ControlFlow::Break(Learnt { template, prior, fits, is_tied }))
 }

@@ -5,13 +5,16 @@
 //! information. If a band's `q²` are ρ times that, then `1 + λ h` should be ρ times as large. A band that does not stand out from the
 //! noise gets no variance at all, so a movie that only shifts has no field.
 
+use std::borrow::Cow;
+
 use imagekit_core::executor::{check_cancelled, until_cancelled};
 use imagekit_cpu::matrix::{dot, multiply};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::CERTAIN;
 use super::evidence::Evidence;
-use super::lattice::Lattice;
+use super::lattice::{Band, Lattice};
 use crate::Result;
 
 /// Conjugate gradients stop when the next step would be about this many squared standard errors long, or after so many steps.
@@ -26,6 +29,8 @@ const WIDENINGS: usize = 6;
 const SLACK: f32 = 1.25;
 /// Noise passes a band's threshold with a chance of about e to the minus this: for a movie, and for a single frame.
 const RARITIES: [f32; 2] = [6.0, 10.0];
+/// Bands are proven if they fit with no more modes than this share of the places.
+const PROVEN: f32 = 0.75;
 /// A shift keeps at least this variance, in square pixels.
 const LEAST_SHIFT: f32 = 0.01;
 
@@ -37,6 +42,8 @@ pub(super) struct Prior {
     /// couple these modes so strongly that conjugate gradients alone would not carry the field into them.
     coupled: Vec<usize>,
     factors: [Vec<f32>; 2],
+    /// If the frames show too few places to tell which bands they have: the RMS by which those move against one another.
+    pub unproven: Option<f32>,
 }
 
 /// What one frame's evidence says of each band: the sum of `q² (1 + λ h) / h`, that of `h`, and how many modes are in those.
@@ -45,9 +52,16 @@ type Excess = Vec<[f32; 3]>;
 impl Prior {
     /// Before anything is known: a field of a few times this `amplitude` in pixels, whose spectrum falls with the fifth power.
     pub fn smooth(lattice: &Lattice, amplitude: f32) -> Self {
-        let variances =
-            lattice.bands.iter().map(|band| amplitude * amplitude * (1.0 + band.fineness / 4.0).powf(-2.5));
-        Self { variances: variances.collect(), coupled: Vec::new(), factors: Default::default() }
+        let variances = lattice
+            .bands
+            .iter()
+            .map(|band| least(band).max(amplitude * amplitude * (1.0 + band.fineness / 4.0).powf(-2.5)));
+        Self {
+            variances: variances.collect(),
+            coupled: Vec::new(),
+            factors: Default::default(),
+            unproven: None,
+        }
     }
 
     /// Learns from frames, each with coefficients that it improves. If they `share_noise`, as that of one reference frame, they prove no
@@ -89,14 +103,28 @@ impl Prior {
                         0.0
                     };
                 }
-                *variance = variance.max(if band.fineness == 0.0 { LEAST_SHIFT } else { 0.0 });
+                *variance = variance.max(least(band));
             }
         }
         self.couple(lattice, &typical);
         frames.par_iter_mut().for_each(|(evidence, coefficients)| {
             drop(self.solve(lattice, evidence, &self.variances, coefficients))
         });
+        let spread = |(_, own): &(&Evidence, &mut Vec<f32>)| spread(lattice, &typical, own);
+        self.unproven = (!self.is_proven(lattice, &typical))
+            .then(|| (frames.iter().map(spread).sum::<f32>() / frames.len() as f32).sqrt());
         check_cancelled()
+    }
+
+    /// Any bands fit if they have about as many modes as a `typical` frame has places, and some of those swing wildly in between.
+    fn is_proven(&self, lattice: &Lattice, typical: &Evidence) -> bool {
+        let (weights, determined) =
+            (typical.diagonal(lattice), |over_noise: f32| over_noise / (1.0 + over_noise));
+        // A place counts as far as it tells a pixel. The shift takes up one of them.
+        let places = weights.iter().copied().map(determined).sum::<f32>() - lattice.components as f32;
+        let modes = lattice.by_squared_mode(&weights).into_iter().zip(&lattice.band_of);
+        let modes = modes.filter(|&(_, &band)| lattice.bands[band].fineness > 0.0);
+        modes.map(|(h, &band)| determined(h * self.variances[band])).sum::<f32>() <= PROVEN * places.max(0.0)
     }
 
     /// Solves for one frame, and widens its own `variances` where it deforms more than the movie lets one expect. Returns the
@@ -122,6 +150,17 @@ impl Prior {
                 }
             }
             (excess, errors) = self.solve(lattice, evidence, variances, coefficients);
+        }
+        let mut admitted = Cow::Borrowed(evidence);
+        for spot in evidence.suspects.iter().rev() {
+            let ((with, least), mut tried) = (admitted.with(lattice.components, spot), coefficients.to_vec());
+            let (_, smaller) = self.solve(lattice, &with, variances, &mut tried);
+            let [now, before] = [(&with, &tried[..]), (&admitted, coefficients)]
+                .map(|(evidence, coefficients)| chi_squared(lattice, evidence, variances, coefficients));
+            if now - least - before < f64::from(CERTAIN) {
+                (admitted, errors) = (Cow::Owned(with), smaller);
+                coefficients.copy_from_slice(&tried);
+            }
         }
         errors
     }
@@ -231,13 +270,41 @@ impl Prior {
     }
 }
 
+/// The least variance of a band.
+fn least(band: &Band) -> f32 {
+    if band.fineness == 0.0 { LEAST_SHIFT } else { 0.0 }
+}
+
+/// The variance of a field along an axis of the plane, over the places that a `typical` frame shows.
+fn spread(lattice: &Lattice, typical: &Evidence, coefficients: &[f32]) -> f32 {
+    let (field, weights, count) =
+        (lattice.at_patches(coefficients), typical.diagonal(lattice), lattice.patch_count());
+    let along = |(field, weights): (&[f32], &[f32])| {
+        let total = weights.iter().sum::<f32>().max(f32::MIN_POSITIVE);
+        let mean = dot(field, weights) / total;
+        field.iter().zip(weights).map(|(at, weight)| weight / total * (at - mean).powi(2)).sum::<f32>()
+    };
+    0.5 * field.chunks(count).zip(weights.chunks(count)).take(2).map(along).sum::<f32>()
+}
+
+/// Twice the cost of some coefficients, under the evidence and these `variances`.
+fn chi_squared(lattice: &Lattice, evidence: &Evidence, variances: &[f32], coefficients: &[f32]) -> f64 {
+    let field = lattice.at_patches(coefficients);
+    let patches = evidence.weigh(&field).into_iter().zip(&evidence.scores).zip(field);
+    let modes = coefficients.iter().zip(&lattice.band_of).filter(|&(_, &band)| variances[band] > 0.0);
+    patches
+        .map(|((pull, &score), at)| (f64::from(pull) - 2.0 * f64::from(score)) * f64::from(at))
+        .sum::<f64>()
+        + modes.map(|(value, &band)| f64::from(value * value / variances[band])).sum::<f64>()
+}
+
 /// The mean of so many squares of standard normal numbers passes this with a chance of at most e to the minus `rarity`.
 fn threshold(samples: f32, rarity: f32) -> f32 {
     SLACK * (1.0 + 2.0 * (rarity / samples).sqrt() + 2.0 * rarity / samples)
 }
 
 /// The rows of `L⁻¹`, up to the diagonal, where `L Lᵀ` is Cholesky's factorisation of a matrix, or of as much of it as is definite.
-fn inverse_factor(matrix: Vec<Vec<f64>>) -> Vec<Vec<f64>> {
+pub(super) fn inverse_factor(matrix: Vec<Vec<f64>>) -> Vec<Vec<f64>> {
     let mut inverse: Vec<Vec<f64>> = Vec::new();
     for (at, row) in matrix.iter().enumerate() {
         let of_factor: Vec<f64> =

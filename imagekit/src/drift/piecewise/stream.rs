@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use imagekit_core::{Size, chunks, executor};
+use imagekit_core::{Size, chunks, executor, volume};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -11,8 +11,8 @@ use super::confirm::Witnesses;
 use super::fit::{Fit, Stage};
 use super::lattice::Lattice;
 use super::prior::Prior;
-use super::settle;
 use super::template::{Packed, Template};
+use super::{search, settle};
 use crate::drift::Frame;
 use crate::drift::runs::{Run, Task};
 use crate::drift::session::{Holder, Session};
@@ -82,6 +82,15 @@ impl Stream<'_> {
             if fits.iter().any(|fit| !fit.is_done) {
                 let part = Crop::frames(movie, chunk.clone());
                 settle(session, stage, (template, prior), holder.hold(&part)?, &mut fits)?;
+            }
+            let mut open = Vec::from_iter(chunk.clone().zip(&mut fits).filter(|(_, fit)| fit.needs_search()));
+            for some in
+                open.chunks_mut((session.chunk_bytes / search::BYTES_PER_VOXEL / volume(movie.size())).max(1))
+            {
+                some.par_iter_mut().try_for_each(|(t, fit)| {
+                    let found = search::found_elsewhere(stage, template, &Crop::frame(movie, *t), fit);
+                    found.map(|found| fit.likeness.astray += fit.likeness.share_of(found))
+                })?;
             }
             chunk.clone().zip(&mut fits).try_for_each(|(t, fit)| witnesses.confirm(session, t, fit))?;
             found.extend(

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::faint;
 use super::lattice::Lattice;
+use super::spots::Spots;
 use crate::{Buffer, Region, Result, SampleType, Shape};
 
 /// A patch is empty unless this share of its gradient's energy is not noise. Noise alone reaches it in a few patches of a hundred.
@@ -45,6 +46,10 @@ pub(super) struct Response {
     pub energy: [f32; 2],
     /// Whether its content shows only in a smoother gradient than that of the others.
     pub is_faint: bool,
+    /// The sum of the squares of the template's noise.
+    pub noise: f32,
+    /// With what factor each of the template's frames is in it.
+    pub share: f32,
 }
 
 impl Response {
@@ -54,6 +59,8 @@ impl Response {
         information: Mat3A::ZERO,
         energy: [0.0; 2],
         is_faint: false,
+        noise: 0.0,
+        share: 0.0,
     };
 
     pub fn is_empty(&self) -> bool {
@@ -67,6 +74,7 @@ pub(super) struct Template {
     pub pixels: Vec<f32>,
     /// Those and their gradient, where the engine reads them.
     pub on_engine: Box<dyn Store>,
+    pub spots: Spots,
     responses: Vec<Response>,
     patch: Size,
 }
@@ -88,7 +96,12 @@ impl Packed {
             check_cancelled()?;
             on_engine.write(&Region { z: z..z + 1, ..image.shape.whole() }, slice)?;
         }
-        Ok(Template { size: image.shape.size(), pixels, on_engine, responses, patch })
+        let size = image.shape.size();
+        let spots = Spots::new(
+            Patches { size: patch, counts: [0, 1, 2].map(|axis| size[axis] / patch[axis]) },
+            &responses,
+        );
+        Ok(Template { size, pixels, on_engine, spots, responses, patch })
     }
 }
 
@@ -123,6 +136,20 @@ impl Template {
                 *noise = if n * m > 0.0 { (a / n - b / m) * (n * m).sqrt() / (n + m) } else { 0.0 };
             },
         );
+        let (patch, counts) =
+            (lattice.patches.size, [0, 1, 2].map(|axis| size[axis] / lattice.patches.size[axis]));
+        let of_frames = |number: usize| {
+            let ([mut count, mut shares, mut squares], second) =
+                ([0.0; 3], second.as_deref().unwrap_or_default());
+            for at in
+                rows(number, patch, size).flatten().filter(|&at| at < second.len() && pixels[at].is_finite())
+            {
+                (count, shares) = (count + 1.0, shares + (first[at][1] + second[at][1]).recip());
+                squares += noise[at] * noise[at];
+            }
+            [squares, shares / f32::max(count, 1.0)]
+        };
+        let of_frames: Vec<[f32; 2]> = (0..volume(counts)).into_par_iter().map(of_frames).collect();
         drop((first, second));
         let [mean, deviation] = moments(&pixels, |&pixel| pixel);
         let both = pixels.par_chunks_mut(size[0]).zip(noise.par_chunks_mut(size[0]));
@@ -165,8 +192,6 @@ impl Template {
                 }
             });
 
-        let patch = lattice.patches.size;
-        let counts = [0, 1, 2].map(|axis| size[axis] / patch[axis]);
         let seem_empty = Vec::from_iter(found.iter().map(|each| each.is_empty() && each.count > 0.0));
         let has_any = !is_single && seem_empty.contains(&true);
         for pass in (passes..FAINT_PASSES).filter(|_| has_any) {
@@ -184,6 +209,9 @@ impl Template {
             used = Some(smoother);
         }
         drop((used, exact));
+        for (response, [squares, share]) in found.iter_mut().zip(of_frames) {
+            (response.noise, response.share) = (squares / deviation / deviation, share / deviation);
+        }
 
         Packed { pixels, image, responses: found, patch }.unpack(backend)
     }
