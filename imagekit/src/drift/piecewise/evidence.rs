@@ -97,6 +97,7 @@ impl Evidence {
                 weighed.patches[number] = None;
                 (number, information, score)
             }));
+            weighed.left_out.extend(spot);
             evidence.suspects.push(own);
         }
         evidence

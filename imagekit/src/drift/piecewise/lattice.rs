@@ -10,6 +10,7 @@ use imagekit_core::engine::Patches;
 use imagekit_core::{Size, volume};
 use imagekit_cpu::matrix::multiply;
 
+use super::parts::Parts;
 use crate::register::SHALLOW;
 use crate::{Field, Result, Xyz};
 
@@ -104,6 +105,7 @@ pub(super) struct Band {
 
 pub(super) struct Lattice {
     pub patches: Patches,
+    pub parts: Parts,
     /// Along how many axes the field displaces: 2 or 3.
     pub components: usize,
     pub bands: Vec<Band>,
@@ -173,7 +175,8 @@ impl Lattice {
             number
         });
         let band_of = band_of.collect();
-        Ok(Self { patches: Patches { size: patch, counts }, components, bands, band_of, axes })
+        let patches = Patches { size: patch, counts };
+        Ok(Self { patches, parts: Parts::new(patches), components, bands, band_of, axes })
     }
 
     pub fn patch_count(&self) -> usize {

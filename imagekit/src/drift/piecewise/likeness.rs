@@ -4,19 +4,20 @@ use std::ops::RangeInclusive;
 
 use glam::{DVec3, Vec3A};
 use imagekit_core::engine::PatchSums;
+use imagekit_core::volume;
 use serde::{Deserialize, Serialize};
 
+use super::CERTAIN;
 use super::lattice::Lattice;
-use super::patch::{Patch, Weighed, is_covered};
+use super::patch::{Patch, Weighed};
 use super::spots::Spots;
-use super::{CERTAIN, parts};
 
 /// The square of two and a half standard errors, which is worth a closer look.
 const LIKELY: f32 = 6.25;
 /// A patch is astray if it wants to move this far, in pixels; or if it shows something, with less than this share of the template.
 const ASTRAY: f32 = 1.0;
 const LOST: f32 = 0.3;
-/// Patches that are too vague to show that alone are heard together in [`parts`]. They must cover this many pixels of the plane, which is
+/// Patches that are too vague to show that alone are heard together in [parts](super::parts). They must cover this many pixels of the plane, which is
 /// more than a spot does.
 const LEAST_PART: f32 = 32.0 * 32.0;
 /// Content has jumped if a patch beside a blank one gains this many times the energy that it lost. A cell that flashes gains far more.
@@ -42,27 +43,33 @@ pub(super) struct Likeness {
 impl Likeness {
     /// Of a frame that may be `in_template` itself.
     pub fn of(lattice: &Lattice, weighed: &Weighed<'_>, spots: &Spots, in_template: bool) -> Self {
-        let &Weighed { sums, responses, trust, .. } = weighed;
-        let is_faint = |&number: &usize| {
-            weighed.patches[number].is_none_or(|patch| patch.is_faint || is_vague(&patch, trust))
-                && is_covered(&sums[number], responses[number])
-        };
-        let mut faint = Vec::from_iter((0..sums.len()).filter(is_faint));
-        let mut patches = Vec::from_iter(weighed.patches.iter().flatten().copied());
-        let (count, mut together) = (patches.len(), 0.0);
+        let &Weighed { sums, trust, .. } = weighed;
+        let mut is_faint = Vec::from_iter(weighed.patches.iter().zip(sums).map(|(patch, sums)| {
+            patch.as_ref().is_none_or(|patch| patch.is_faint || is_vague(patch, trust))
+                && 2 * sums.count as usize >= volume(lattice.patches.size)
+        }));
+        weighed.left_out.iter().for_each(|&number| is_faint[number] = false);
+        let mut faint = Vec::from_iter((0..sums.len()).filter(|&number| is_faint[number]));
+        let mut patches = Vec::with_capacity(sums.len());
+        patches.extend(weighed.patches.iter().flatten());
+        let (count, mut together) = (patches.len(), 0);
         if faint.len() as f32 * area(lattice) < LEAST_PART {
             faint.clear();
         } else {
-            let (is_faded, is_pulled);
-            (is_faded, (together, is_pulled)) =
-                (faded(lattice, weighed, &faint, in_template), astray_together(lattice, &patches, trust));
-            faint.retain(|&number| is_faded[number] || is_pulled[number]);
+            let (is_faded, pulled) =
+                (faded(lattice, weighed, &faint, in_template), pulled_together(lattice, &patches, trust));
+            let is_astray = |number: usize| {
+                pulled[number] == Pulled::Surely
+                    && weighed.patches[number].is_some_and(|patch| is_vague(&patch, trust))
+            };
+            together = (0..sums.len()).filter(|&number| is_astray(number)).count();
+            faint.retain(|&number| (is_faded[number] || pulled[number] > Pulled::Not) && !is_astray(number));
         }
         // A faint patch shows nothing by itself, and would only outnumber those that do.
         patches.retain(|patch| !patch.is_faint);
         Self {
             is_related: are_related(&patches),
-            astray: astray(lattice, sums, &patches, spots, trust).max(together),
+            astray: astray(lattice, sums, &patches, spots, trust).max(together as f32 / count.max(1) as f32),
             patches: count,
             missed: faint,
             ..overall(sums)
@@ -86,7 +93,7 @@ fn is_vague(patch: &Patch<'_>, trust: f32) -> bool {
 }
 
 /// By Student's t of the patches' correlations.
-fn are_related(patches: &[Patch<'_>]) -> bool {
+fn are_related(patches: &[&Patch<'_>]) -> bool {
     let correlations =
         patches.iter().map(|Patch { sums, .. }| sums.product / (sums.squares[0] * sums.squares[1]).sqrt());
     let [count, sum, squares] = correlations
@@ -95,12 +102,12 @@ fn are_related(patches: &[Patch<'_>]) -> bool {
     sum > 0.0 && sum * sum * (count - 1.0) > CERTAIN * (count * squares - sum * sum).max(count)
 }
 
-fn astray(lattice: &Lattice, all: &[PatchSums], patches: &[Patch<'_>], spots: &Spots, trust: f32) -> f32 {
+fn astray(lattice: &Lattice, all: &[PatchSums], patches: &[&Patch<'_>], spots: &Spots, trust: f32) -> f32 {
     if patches.is_empty() {
         return 0.0;
     }
     let quartile = |of: fn(&Patch<'_>) -> f32, quarter: usize| {
-        let mut values: Vec<_> = patches.iter().map(of).collect();
+        let mut values: Vec<_> = patches.iter().copied().map(of).collect();
         *values.select_nth_unstable_by(quarter * patches.len() / 4, f32::total_cmp).1
     };
     let (contrast, noise) = (quartile(|patch| patch.contrast(), 3), quartile(|patch| patch.noise, 1));
@@ -138,12 +145,19 @@ fn astray(lattice: &Lattice, all: &[PatchSums], patches: &[Patch<'_>], spots: &S
     counts.iter().sum::<usize>().saturating_sub(alone) as f32 / patches.len() as f32
 }
 
-/// The share of the patches that are vague, and surely want to move along with the vague ones around them. The prior is learnt where the
-/// information is, so it may hold a faint part back however far that has moved. Beside it is whether each patch is in a part that seems to.
-fn astray_together(lattice: &Lattice, patches: &[Patch<'_>], trust: f32) -> (f32, Vec<bool>) {
-    let vague = Vec::from_iter(patches.iter().filter(|patch| is_vague(patch, trust)));
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Pulled {
+    #[default]
+    Not,
+    Likely,
+    Surely,
+}
+
+/// Whether each patch is in a part whose vague patches want to move together. The prior is learnt where the information is, so it may hold
+/// a faint part back however far that has moved.
+fn pulled_together(lattice: &Lattice, patches: &[&Patch<'_>], trust: f32) -> Vec<Pulled> {
     let mut terms = vec![[0.0; 6]; lattice.patch_count()];
-    for patch in &vague {
+    for patch in patches.iter().filter(|patch| is_vague(patch, trust)) {
         // None proves more than its share of the least part.
         let squares =
             patch.score * patch.score * trust / patch.along_axes().max(Vec3A::splat(f32::MIN_POSITIVE));
@@ -151,15 +165,14 @@ fn astray_together(lattice: &Lattice, patches: &[Patch<'_>], trust: f32) -> (f32
         (patch.score * weight).write_to_slice(&mut terms[patch.number]);
         (patch.along_axes() * weight).write_to_slice(&mut terms[patch.number][3..]);
     }
-    let pulled = |trust: f32| {
-        parts::passing(&lattice.patches, terms.as_flattened(), |sums| {
-            let [score, information] = [0, 3].map(|first| DVec3::from_slice(&sums[first..]).as_vec3a());
-            pulls(score, information, trust)
-        })
-    };
-    let seems = pulled(trust * CERTAIN / LIKELY);
-    let is_astray = if seems.contains(&true) { pulled(trust) } else { return (0.0, seems) };
-    (vague.iter().filter(|patch| is_astray[patch.number]).count() as f32 / patches.len() as f32, seems)
+    lattice.parts.highest(&terms, |sums| {
+        let [score, information] = [0, 3].map(|first| DVec3::from_slice(&sums[first..]).as_vec3a());
+        match [trust, trust * CERTAIN / LIKELY].map(|trust| pulls(score, information, trust)) {
+            [true, _] => Pulled::Surely,
+            [_, true] => Pulled::Likely,
+            _ => Pulled::Not,
+        }
+    })
 }
 
 /// Whether each patch is in a part whose `faint` patches likely show less than half of the template's content.
@@ -171,13 +184,13 @@ fn faded(lattice: &Lattice, weighed: &Weighed<'_>, faint: &[usize], in_template:
         let expected = weighed.contrast * (theirs - response.noise * count / response.count);
         let all = [product - if in_template { response.share * own } else { 0.0 }, expected, theirs]
             .map(|term| term * count / own);
-        // One patch alone makes nothing likely.
+        // None promises more than a likely loss, so that a few brighter ones do not speak for all.
         let weight = (LIKELY / all[1].abs()).min(1.0);
         let all = [all[0] * weight, all[1] * weight, all[2] * weight * weight];
         terms[number] = if all.iter().all(|term| term.is_finite()) { all } else { [0.0; 3] };
     }
-    parts::passing(&lattice.patches, terms.as_flattened(), |sums| {
-        let (found, expected, error) = (sums[0], sums[1], (f64::from(LIKELY) * sums[2]).sqrt());
+    lattice.parts.highest(&terms, |&[found, expected, variance]| {
+        let error = (f64::from(LIKELY) * variance).sqrt();
         expected > error && found < (0.5 * expected).min(expected - error)
     })
 }

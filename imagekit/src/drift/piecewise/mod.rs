@@ -204,7 +204,7 @@ fn learn(
         }
         stage.learn(&template, &mut prior, sample, &mut fits, false)?;
         if may_refine
-            && prior.unproven.is_none()
+            && prior.fallback.is_none()
             && let Some(finer) = lattice.finer(sample.size(), &prior.variances)
         {
             return finer.map(ControlFlow::Continue);
@@ -215,7 +215,10 @@ fn learn(
         if let Some(Anchor { image, shift, binds: true }) = anchor {
             let mut own = [Fit::new(lattice, Frame { shift, ..Frame::ORIGIN }, [mean, deviation.recip()])];
             settle(session, stage, (&template, &prior), image, &mut own)?;
-            let [own] = own;
+            let [mut own] = own;
+            if own.needs_search() {
+                search::seek(stage, &template, image, &mut own)?;
+            }
             let (apart, noise) = (dot(&own.coefficients, &own.coefficients), dot(&own.errors, &own.errors));
             (is_tied, has_arrived) =
                 (own.is_whole() && apart <= TIED * TIED, apart <= noise.max(SETTLED * SETTLED));
@@ -230,8 +233,8 @@ fn learn(
             break;
         }
     }
-    if let Some(spread) = prior.unproven {
-        prior = Prior::smooth(lattice, spread);
+    if let Some(smooth) = prior.fallback {
+        prior = *smooth;
         fits.iter_mut().for_each(|fit| fit.is_done = false);
         settle(session, stage, (&template, &prior), sample, &mut fits)?;
     }

@@ -26,6 +26,8 @@ pub(super) struct Weighed<'a> {
     pub contrast: f32,
     /// What all weights are to be scaled by.
     pub trust: f32,
+    /// Those that were taken out of them, since their spot may move by itself.
+    pub left_out: Vec<usize>,
 }
 
 impl<'a> Weighed<'a> {
@@ -39,13 +41,8 @@ impl<'a> Weighed<'a> {
         let contrast = (products / squares).max(0.0);
         patches.iter_mut().flatten().for_each(|patch| patch.weigh(contrast));
         let trust = excess_scatter(lattice, &patches).max(1.0).recip();
-        Self { sums, responses, patches, contrast, trust }
+        Self { sums, responses, patches, contrast, trust, left_out: Vec::new() }
     }
-}
-
-/// Whether a frame reaches enough of a patch of the template.
-pub(super) fn is_covered(sums: &PatchSums, response: &Response) -> bool {
-    sums.count / response.count >= LEAST_COVER
 }
 
 /// A patch with content.
@@ -64,7 +61,7 @@ impl<'a> Patch<'a> {
     fn new(number: usize, sums: &'a PatchSums, response: &Response) -> Option<Self> {
         let (PatchSums { count, means, squares, product, slopes }, cover) =
             (*sums, sums.count / response.count);
-        if !is_covered(sums, response) || squares[1] <= 0.0 || response.is_empty() {
+        if cover < LEAST_COVER || squares[1] <= 0.0 || response.is_empty() {
             return None;
         }
         let rounding = f32::EPSILON * (squares[0].abs() + count * means[0] * means[0]) + f32::MIN_POSITIVE;

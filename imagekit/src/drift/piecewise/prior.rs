@@ -31,6 +31,8 @@ const SLACK: f32 = 1.25;
 const RARITIES: [f32; 2] = [6.0, 10.0];
 /// Bands are proven if they fit with no more modes than this share of the places.
 const PROVEN: f32 = 0.75;
+/// At most so many of a frame's suspects get a trial, which is a solution each. Chance makes about one.
+const MOST_TRIED: usize = 8;
 /// A shift keeps at least this variance, in square pixels.
 const LEAST_SHIFT: f32 = 0.01;
 
@@ -42,8 +44,8 @@ pub(super) struct Prior {
     /// couple these modes so strongly that conjugate gradients alone would not carry the field into them.
     coupled: Vec<usize>,
     factors: [Vec<f32>; 2],
-    /// If the frames show too few places to tell which bands they have: the RMS by which those move against one another.
-    pub unproven: Option<f32>,
+    /// A smooth one to end with, if the frames show too few places to tell which bands they have.
+    pub fallback: Option<Box<Self>>,
 }
 
 /// What one frame's evidence says of each band: the sum of `q² (1 + λ h) / h`, that of `h`, and how many modes are in those.
@@ -60,7 +62,7 @@ impl Prior {
             variances: variances.collect(),
             coupled: Vec::new(),
             factors: Default::default(),
-            unproven: None,
+            fallback: None,
         }
     }
 
@@ -111,8 +113,12 @@ impl Prior {
             drop(self.solve(lattice, evidence, &self.variances, coefficients))
         });
         let spread = |(_, own): &(&Evidence, &mut Vec<f32>)| spread(lattice, &typical, own);
-        self.unproven = (!self.is_proven(lattice, &typical))
-            .then(|| (frames.iter().map(spread).sum::<f32>() / frames.len() as f32).sqrt());
+        self.fallback = (!self.is_proven(lattice, &typical)).then(|| {
+            let mut smooth =
+                Self::smooth(lattice, (frames.iter().map(spread).sum::<f32>() / frames.len() as f32).sqrt());
+            smooth.couple(lattice, &typical);
+            Box::new(smooth)
+        });
         check_cancelled()
     }
 
@@ -152,7 +158,7 @@ impl Prior {
             (excess, errors) = self.solve(lattice, evidence, variances, coefficients);
         }
         let mut admitted = Cow::Borrowed(evidence);
-        for spot in evidence.suspects.iter().rev() {
+        for spot in until_cancelled(evidence.suspects.iter().rev().take(MOST_TRIED)) {
             let ((with, least), mut tried) = (admitted.with(lattice.components, spot), coefficients.to_vec());
             let (_, smaller) = self.solve(lattice, &with, variances, &mut tried);
             let [now, before] = [(&with, &tried[..]), (&admitted, coefficients)]

@@ -1,16 +1,19 @@
 //! Looking for the faint content that a frame does not show in its place.
 //!
 //! A gradient reaches a pixel or two, and faint content that has gone further looks the same as none. So its patches are correlated with
-//! the frame at every shift within reach, and heard together in [`parts`]. Content that has merely faded is found nowhere.
+//! the frame at every shift of the plane within reach, and heard together in [parts](super::parts). Content that has merely faded is found nowhere.
 
+use glam::Vec3;
 use imagekit_core::engine::Patches;
-use imagekit_core::executor::until_cancelled;
+use imagekit_core::executor::{check_cancelled, until_cancelled};
+use imagekit_core::volume;
 use imagekit_cpu::matrix::dot;
-use ndarray::Zip;
+use ndarray::{Array2, Zip};
 
+use super::CERTAIN;
 use super::fit::{Fit, Stage};
+use super::lattice::Lattice;
 use super::template::{Sums, Template};
-use super::{CERTAIN, parts};
 use crate::camera::planes::{combined, squared};
 use crate::camera::{Plane, local_mean, smoothed};
 use crate::{Result, Source};
@@ -23,16 +26,17 @@ const SIDE: usize = 2 * REACH + 1;
 /// No patch counts for more than so many standard deviations, so it takes more of them than one spot reaches into.
 const LOUDEST: f32 = 2.0;
 
-/// The most memory that a search takes, for each voxel of the frame.
-pub(super) const BYTES_PER_VOXEL: usize = 40;
+/// For a patch, 1 if it counts, and then its product with the frame at each shift.
+type Terms = [f32; 1 + SIDE * SIDE];
 
-/// How many of the patches that a frame has missed lie elsewhere.
-pub(super) fn found_elsewhere(
-    stage: Stage<'_>,
-    template: &Template,
-    frame: &dyn Source,
-    fit: &Fit,
-) -> Result<usize> {
+/// About the most memory that a search takes: for the frame as it is laid twice, for a few planes, and for the terms with their sums.
+pub(super) fn bytes(lattice: &Lattice) -> usize {
+    let (Patches { counts, .. }, window) = (lattice.patches, lattice.patches.window());
+    16 * volume(window) + 10 * window[0] * window[1] + 3 * size_of::<Terms>() * counts[0] * counts[1]
+}
+
+/// Counts the patches that a frame has missed as astray, if they lie elsewhere.
+pub(super) fn seek(stage: Stage<'_>, template: &Template, frame: &dyn Source, fit: &mut Fit) -> Result<()> {
     let (Patches { size, counts }, window) = (stage.lattice.patches, stage.lattice.patches.window());
     let lay = |fit: &Fit| stage.backend.add_frames(frame, &[stage.in_window(fit)?], window);
     let (laid, corner @ [left, top, front]) = (lay(fit)?, stage.canvas.corner(fit.frame.shift));
@@ -41,11 +45,11 @@ pub(super) fn found_elsewhere(
         fit.in_template.clone().map(|(coefficients, level)| lay(&Fit { coefficients, level, ..fit.clone() }));
     let (added, shares) =
         (added.transpose()?, Vec::from_iter(template.responses(corner, counts).map(|own| own.share)));
-    let (layer_of, mut found) = (|patch: usize| patch / (counts[0] * counts[1]), 0);
-    for missed in until_cancelled(fit.likeness.missed.chunk_by(|&a, &b| layer_of(a) == layer_of(b))) {
+    let (each, mut found) = (counts[0] * counts[1], 0);
+    for missed in until_cancelled(fit.likeness.missed.chunk_by(|&a, &b| a / each == b / each)) {
         // A layer of patches stands as the mean of its slices.
-        let layer = layer_of(missed[0]);
-        let [mut own, mut theirs] = [(); 2].map(|()| Plane::zeros((window[1] / BIN, window[0] / BIN)));
+        let layer = missed[0] / each;
+        let mut sums = Array2::from_elem((window[1] / BIN, window[0] / BIN), Vec3::ZERO);
         for (z, y) in
             (layer * size[2]..(layer + 1) * size[2]).flat_map(|z| (0..window[1]).map(move |y| (z, y)))
         {
@@ -55,44 +59,61 @@ pub(super) fn found_elsewhere(
                 ((z * window[1] + y) * window[0], &shares[(layer * counts[1] + y / size[1]) * counts[0]..]);
             for (x, pixel) in pixels[..window[0]].iter().enumerate() {
                 let of = |sums: &Sums| sums[first + x][0] / sums[first + x][1];
-                own[[y / BIN, x / BIN]] += of(&laid);
-                theirs[[y / BIN, x / BIN]] +=
-                    pixel - added.as_ref().map_or(0.0, |added| shares[x / size[0]] * of(added));
+                let both = Vec3::new(
+                    of(&laid),
+                    pixel - added.as_ref().map_or(0.0, |added| shares[x / size[0]] * of(added)),
+                    1.0,
+                );
+                sums[[y / BIN, x / BIN]] += if both.is_finite() { both } else { Vec3::ZERO };
             }
         }
-        let (own, theirs) = (detail(&own), smoothed(&detail(&theirs), 1));
-        let mut padded = Plane::zeros((own.nrows() + 2 * REACH, own.ncols() + 2 * REACH));
-        padded.slice_each_axis_mut(|axis| (REACH..axis.len - REACH).into()).assign(&own);
-
-        let mut terms = vec![0.0; counts[0] * counts[1] * (SIDE * SIDE + 1)];
-        for patch in missed.iter().map(|patch| patch % (counts[0] * counts[1])) {
-            let [x, y] = [patch % counts[0] * size[0], patch / counts[0] * size[1]].map(|first| first / BIN);
-            let (count, products) = terms[patch * (SIDE * SIDE + 1)..][..=SIDE * SIDE].split_at_mut(1);
-            for (y, x) in (y..y + size[1] / BIN).flat_map(|y| (x..x + size[0] / BIN).map(move |x| (y, x))) {
-                let (pixel, all) = (theirs[[y, x]], padded.as_slice().expect("in standard layout"));
-                for (products, row) in
-                    products.chunks_exact_mut(SIDE).zip(all[y * padded.ncols() + x..].chunks(padded.ncols()))
-                {
-                    products.iter_mut().zip(&row[..SIDE]).for_each(|(sum, own)| *sum += pixel * own);
-                }
-            }
-            // Nearly all shifts are wrong, and so show the noise, whatever its spectrum.
-            let deviation = (dot(products, products) / (SIDE * SIDE) as f32).sqrt();
-            count[0] = f32::from(deviation > 0.0);
-            products.iter_mut().for_each(|product| {
-                *product = (*product / deviation.max(f32::MIN_POSITIVE)).clamp(-LOUDEST, LOUDEST)
-            });
-        }
-        let fits_better = |sums: &[f64]| {
+        let [own, theirs] = [0, 1].map(|side| detail(&sums.mapv(|sums| sums[side] / sums.z)));
+        let terms = correlate(
+            &own,
+            &smoothed(&theirs, 1),
+            stage.lattice.patches,
+            missed.iter().map(|patch| patch % each),
+        );
+        let is_elsewhere = stage.lattice.parts.highest(&terms, |[count, products @ ..]| {
             let (best, here) =
-                (sums[1..].iter().copied().fold(0.0, f64::max), sums[1 + SIDE * SIDE / 2].max(0.0));
-            sums[0] > 0.0 && best * best - here * here > f64::from(CERTAIN) * sums[0]
-        };
-        let is_elsewhere =
-            parts::passing(&Patches { size, counts: [counts[0], counts[1], 1] }, &terms, fits_better);
-        found += missed.iter().filter(|&patch| is_elsewhere[patch % is_elsewhere.len()]).count();
+                (products.iter().copied().fold(0.0, f64::max), products[SIDE * SIDE / 2].max(0.0));
+            *count > 0.0 && best * best - here * here > f64::from(CERTAIN) * count
+        });
+        found += missed.iter().filter(|&patch| is_elsewhere[patch % each]).count();
     }
-    Ok(found)
+    fit.likeness.astray += fit.likeness.share_of(found);
+    check_cancelled()
+}
+
+/// The terms of a layer's patches, of which only some count. Each product is in standard deviations.
+fn correlate(
+    frame: &Plane,
+    template: &Plane,
+    Patches { size, counts }: Patches,
+    some: impl Iterator<Item = usize>,
+) -> Vec<Terms> {
+    let mut padded = Plane::zeros((frame.nrows() + 2 * REACH, frame.ncols() + 2 * REACH));
+    padded.slice_each_axis_mut(|axis| (REACH..axis.len - REACH).into()).assign(frame);
+    let (width, padded) = (padded.ncols(), padded.as_slice().expect("in standard layout"));
+    let mut terms = vec![[0.0; 1 + SIDE * SIDE]; counts[0] * counts[1]];
+    for patch in until_cancelled(some) {
+        let [x, y] = [patch % counts[0] * size[0], patch / counts[0] * size[1]].map(|first| first / BIN);
+        let [count, products @ ..] = &mut terms[patch];
+        for (y, x) in (y..y + size[1] / BIN).flat_map(|y| (x..x + size[0] / BIN).map(move |x| (y, x))) {
+            let pixel = template[[y, x]];
+            for (products, row) in
+                products.as_chunks_mut::<SIDE>().0.iter_mut().zip(padded[y * width + x..].chunks(width))
+            {
+                products.iter_mut().zip(&row[..SIDE]).for_each(|(sum, own)| *sum += pixel * own);
+            }
+        }
+        // Nearly all shifts are wrong, and so show the noise, whatever its spectrum.
+        let deviation = (dot(products, products) / (SIDE * SIDE) as f32).sqrt();
+        *count = f32::from(deviation > 0.0);
+        *products =
+            products.map(|product| (product / deviation.max(f32::MIN_POSITIVE)).clamp(-LOUDEST, LOUDEST));
+    }
+    terms
 }
 
 /// A plane less its local mean, over its local deviation, so that nothing bright outweighs what is faint. It is 0 where the plane is NaN.

@@ -4,8 +4,11 @@
 //! neighbours put it, by kriging, and against how well those foretell one another: a studentised residual, which needs no scale of the
 //! motion. A spot that stands out teaches the prior nothing, and counts only if the prior that the rest have taught allows it.
 
+use std::collections::BTreeMap;
+
 use glam::{Mat3A, Vec3A};
 use imagekit_core::engine::Patches;
+use imagekit_core::executor::until_cancelled;
 use imagekit_core::{Size, volume};
 
 use super::evidence::Evidence;
@@ -23,13 +26,13 @@ const NEIGHBOURS: usize = 12;
 const VAGUE: f32 = 0.5;
 /// The field that kriging assumes has this deviation in pixels, and the Matérn covariance of order 3/2 over the frame's side.
 const AMPLITUDE: f64 = 3.0;
-/// A spot that moves with the rest stands out with this chance.
+/// A spot that moves with the rest stands out with this chance, or with that which makes it one in a frame.
 const CHANCE: f64 = 0.01;
 
 /// Some patches, divided among the peaks of their information.
 pub(super) struct Spots {
     patches: Patches,
-    /// The patches of each, its peak first, and whether it is lone. There is none unless one is.
+    /// The patches of each, the richest first, and whether it is lone. There is none unless one is.
     basins: Vec<(Vec<usize>, bool)>,
 }
 
@@ -72,7 +75,7 @@ impl Spots {
         Self { patches: Patches { counts, ..self.patches }, basins: basins.collect() }
     }
 
-    /// The patches of each lone spot, its peak first.
+    /// The patches of each lone spot.
     pub fn lone(&self) -> impl Iterator<Item = &[usize]> {
         self.basins.iter().filter(|(_, is_lone)| *is_lone).map(|(own, _)| &own[..])
     }
@@ -84,14 +87,15 @@ impl Spots {
         let (mut seats, plane, reach) =
             (Vec::from_iter(0..volume(counts)), counts[0] * counts[1], reach(RADIUS, size));
         for basin in self.lone() {
-            let peak = place(basin[0], counts);
-            let is_near = |&&patch: &&usize| {
-                (0..2).all(|axis| place(patch, counts)[axis].abs_diff(peak[axis]) <= reach[axis])
-            };
-            basin
-                .iter()
-                .filter(is_near)
-                .for_each(|&patch| seats[patch] = patch / plane * plane + basin[0] % plane);
+            let mut peaks = BTreeMap::new();
+            for &patch in basin {
+                let peak = *peaks.entry(patch / plane).or_insert(patch);
+                if (0..2)
+                    .all(|axis| place(patch, counts)[axis].abs_diff(place(peak, counts)[axis]) <= reach[axis])
+                {
+                    seats[patch] = peak;
+                }
+            }
         }
         seats
     }
@@ -104,14 +108,17 @@ impl Spots {
         let spots =
             self.basins.iter().filter_map(|(own, is_lone)| Spot::new(lattice, evidence, *is_lone, own));
         let mut spots = Vec::from_iter(spots);
-        let lone = (0..spots.len()).filter(|&at| spots[at].is_lone);
-        let mut tried = Vec::from_iter(lone.map(|at| (excess(&spots, at, lattice.components), at)));
+        spots.sort_by(|a, b| a.place.y.total_cmp(&b.place.y));
+        let lone = Vec::from_iter((0..spots.len()).filter(|&at| spots[at].is_lone));
+        let chance = CHANCE.min((lone.len() as f64).recip());
+        let excess = |spots: &[Spot<'_>], at| excess(&neighbourhood(spots, at), lattice.components, chance);
+        let mut tried = Vec::from_iter(until_cancelled(lone).map(|at| (excess(&spots, at), at)));
         tried.retain(|&(excess, _)| excess > 1.0);
         tried.sort_by(|a, b| b.0.total_cmp(&a.0));
         // A loose spot makes its neighbours stand out too, until it is gone.
         let mut found = Vec::new();
         for (_, at) in tried {
-            if found.is_empty() || excess(&spots, at, lattice.components) > 1.0 {
+            if found.is_empty() || excess(&spots, at) > 1.0 {
                 found.push(std::mem::take(&mut spots[at].patches));
             }
         }
@@ -188,20 +195,30 @@ pub(super) fn covariance(information: Mat3A) -> Mat3A {
         * trace(information).recip()
 }
 
-/// The squared residual of a spot, over the most that chance gives it.
-fn excess(spots: &[Spot<'_>], at: usize, components: usize) -> f64 {
-    let distance = |other: &Spot<'_>| other.place.distance_squared(spots[at].place);
-    let others = spots.iter().enumerate().filter(|&(other, spot)| other != at && !spot.patches.is_empty());
-    let mut near = Vec::from_iter(others.map(|(_, spot)| spot));
-    if near.len() > NEIGHBOURS {
-        near.select_nth_unstable_by(NEIGHBOURS, |a, b| distance(a).total_cmp(&distance(b)));
-        near.truncate(NEIGHBOURS);
-    } else if near.len() < 2 {
+/// The nearest others of a spot, the furthest first, and then itself. The `spots` are in order along y.
+fn neighbourhood<'a, 'b>(spots: &'a [Spot<'b>], at: usize) -> Vec<&'a Spot<'b>> {
+    let (own, mut near) = (&spots[at], Vec::<(f32, &Spot<'_>)>::with_capacity(NEIGHBOURS + 1));
+    for side in [&mut spots[..at].iter().rev() as &mut dyn Iterator<Item = _>, &mut spots[at + 1..].iter()] {
+        for other in side.filter(|other| !other.patches.is_empty()) {
+            if near
+                .get(NEIGHBOURS - 1)
+                .is_some_and(|&(furthest, _)| (other.place.y - own.place.y).powi(2) > furthest)
+            {
+                break;
+            }
+            let distance = other.place.distance_squared(own.place);
+            near.insert(near.partition_point(|&(nearer, _)| nearer <= distance), (distance, other));
+            near.truncate(NEIGHBOURS);
+        }
+    }
+    near.into_iter().rev().map(|(_, other)| other).chain([own]).collect()
+}
+
+/// The squared residual of the last of some spots, over what it passes with this `chance`.
+fn excess(near: &[&Spot<'_>], components: usize, chance: f64) -> f64 {
+    if near.len() < 3 {
         return 0.0;
     }
-    near.sort_by(|a, b| distance(b).total_cmp(&distance(a)));
-    near.push(&spots[at]);
-
     // What each spot adds to those before it, squared; and the share of that which noise gives the last.
     let (mut innovations, mut of_noise) = (vec![0.0; near.len()], 0.0);
     for axis in 0..components {
@@ -218,15 +235,15 @@ fn excess(spots: &[Spot<'_>], at: usize, components: usize) -> f64 {
         let whitening = inverse_factor(near.iter().enumerate().map(row).collect());
         for (innovation, weights) in innovations.iter_mut().zip(&whitening) {
             let terms =
-                weights.iter().zip(&near).map(|(weight, spot)| weight * f64::from(spot.displacement[axis]));
+                weights.iter().zip(near).map(|(weight, spot)| weight * f64::from(spot.displacement[axis]));
             *innovation += terms.sum::<f64>().powi(2);
         }
-        let last = whitening.get(near.len() - 1).into_iter().flatten().zip(&near);
+        let last = whitening.get(near.len() - 1).into_iter().flatten().zip(near);
         of_noise += last.map(|(weight, spot)| weight * weight * f64::from(spot.variances[axis])).sum::<f64>();
     }
     // The first only tells the shift. In the plane, the others have exponential distributions, whose median is ln 2 of their mean.
     let [_, rest @ .., own] = &mut innovations[..] else { return 0.0 };
     let count = rest.len() as f64;
     let usual = *rest.select_nth_unstable_by(rest.len() / 2, f64::total_cmp).1 / 2_f64.ln();
-    *own / (usual * count * (CHANCE.powf(-count.recip()) - 1.0) - of_noise * CHANCE.ln())
+    *own / (usual * count * (chance.powf(-count.recip()) - 1.0) - of_noise * chance.ln())
 }

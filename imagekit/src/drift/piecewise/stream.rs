@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use imagekit_core::{Size, chunks, executor, volume};
+use imagekit_core::{Size, chunks, executor};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -84,13 +84,9 @@ impl Stream<'_> {
                 settle(session, stage, (template, prior), holder.hold(&part)?, &mut fits)?;
             }
             let mut open = Vec::from_iter(chunk.clone().zip(&mut fits).filter(|(_, fit)| fit.needs_search()));
-            for some in
-                open.chunks_mut((session.chunk_bytes / search::BYTES_PER_VOXEL / volume(movie.size())).max(1))
-            {
-                some.par_iter_mut().try_for_each(|(t, fit)| {
-                    let found = search::found_elsewhere(stage, template, &Crop::frame(movie, *t), fit);
-                    found.map(|found| fit.likeness.astray += fit.likeness.share_of(found))
-                })?;
+            for some in open.chunks_mut((session.chunk_bytes / search::bytes(stage.lattice)).max(1)) {
+                some.par_iter_mut()
+                    .try_for_each(|(t, fit)| search::seek(stage, template, &Crop::frame(movie, *t), fit))?;
             }
             chunk.clone().zip(&mut fits).try_for_each(|(t, fit)| witnesses.confirm(session, t, fit))?;
             found.extend(

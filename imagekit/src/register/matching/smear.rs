@@ -81,7 +81,7 @@ fn boxes(whole: &Overlap) -> impl Iterator<Item = Overlap> {
     })
 }
 
-/// The least standard deviation along an axis of what the boxes have in common, over the way from its middle to the furthest corner.
+/// A lower bound on the standard deviation of what the images share, along the axis where that is larger, over the way from its middle to the furthest corner.
 fn breadth(whole: &Overlap, boxes: &[OverlapSums]) -> f64 {
     let side = Shift::of(whole.size).map(|side| side / BOXES as f64);
     let (mut total, [mut sum, mut squares]) = (0.0, [Shift::ZERO; 2]);
