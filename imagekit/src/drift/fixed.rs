@@ -77,7 +77,7 @@ fn holding_fixtures(
     mut frames: [Plane; 5],
     pattern: Option<&Plane>,
 ) -> Result<Option<Array2<bool>>> {
-    let found = fixtures(&frames.each_ref());
+    let found = fixtures(&frames.each_ref(), &[]);
     check_cancelled()?;
     let Some(found) = found else { return Ok(None) };
     let mut rests = frames.each_ref().map(copied);
@@ -107,11 +107,17 @@ fn holding_fixtures(
     if !often(&wholes, &is_held) || 3 * wholes.iter().zip(&rests).filter(leads).count() >= PAIRS {
         return Ok(None);
     }
-    let Some(pattern) = pattern else { return Ok(Some(found)) };
+    // Now that the movement is known, what goes along with it is given back to the specimen.
+    let moves =
+        Vec::from_iter(rests.iter().filter(|rest| rest.is_widespread).filter_map(Registration::best_guess));
+    let found = fixtures(&frames.each_ref(), &moves);
+    check_cancelled()?;
+    let Some(pattern) = pattern else { return Ok(found) };
     // A subtraction keeps more of the specimen, but must be seen to do as well.
     frames.iter_mut().for_each(|frame| subtract(frame.view_mut(), pattern.view()));
     let is_off = |whole: Shift, moved: Shift, error: f64| (moved - whole).length().max(error) > PULL;
-    Ok(often(&far_apart(session, &frames, None)?, &is_off).then_some(found))
+    let wholes = far_apart(session, &frames, None)?;
+    Ok(found.filter(|_| often(&wholes, &is_off)))
 }
 
 /// Some times of a movie, and what is blanked in their frames.

@@ -43,6 +43,14 @@ impl Evidence {
         planes.collect::<Vec<_>>().concat()
     }
 
+    /// The RMS length of a field over the patches, each as far as it tells a pixel.
+    pub fn where_seen(&self, lattice: &Lattice, coefficients: &[f32]) -> f32 {
+        let shares = Vec::from_iter(self.diagonal(lattice).into_iter().map(|weight| weight / (1.0 + weight)));
+        let squares =
+            lattice.at_patches(coefficients).into_iter().zip(&shares).map(|(at, share)| share * at * at);
+        (lattice.components as f32 * squares.sum::<f32>() / shares.iter().sum::<f32>()).sqrt()
+    }
+
     /// Adds that a patch lies `at` a displacement, with this `information`, and has this `score` there.
     pub fn add(&mut self, components: usize, patch: usize, information: Mat3A, at: Vec3A, score: Vec3A) {
         let (patches, score) = (self.scores.len() / components, (score + information * at).to_array());

@@ -41,7 +41,7 @@ pub(super) struct Fit {
     /// The offset and the gain that give it the template's mean and variance.
     pub level: [f32; 2],
     pub errors: [f32; 3],
-    /// The length of the last step.
+    /// The length of the last step. If it did not settle, that where the frame has content, if it is less.
     pub step: f32,
     pub is_done: bool,
     /// The coefficients and the level with which it is in the template, if it is.
@@ -208,7 +208,7 @@ impl Stage<'_> {
         let of_part = |frames: &dyn Source, fits: &mut [Fit]| {
             // Each frame's own variances, and its last step.
             let mut states = vec![(prior.variances.clone(), Vec::new()); fits.len()];
-            for _ in 0..steps {
+            for left in (0..steps).rev() {
                 let all = self.measure_part(template, frames, fits)?;
                 for ((fit, (variances, last)), evidence) in fits.iter_mut().zip(&mut states).zip(all) {
                     let Some(evidence) = evidence else { continue };
@@ -225,6 +225,9 @@ impl Stage<'_> {
                         (1.0 + overshoot).recip().min(LONGEST_STEP / fit.step)
                     };
                     fit.coefficients.iter_mut().zip(&step).for_each(|(value, step)| *value += share * step);
+                    if left == 0 && !fit.is_done {
+                        fit.step = fit.step.min(evidence.where_seen(self.lattice, &step));
+                    }
                     *last = step;
                 }
             }

@@ -13,7 +13,7 @@ use ndarray::{Array2, Zip};
 use super::CERTAIN;
 use super::fit::{Fit, Stage};
 use super::lattice::Lattice;
-use super::template::{Sums, Template};
+use super::template::{Sums, Template, rows};
 use crate::camera::planes::{combined, squared};
 use crate::camera::{Plane, local_mean, smoothed};
 use crate::{Result, Source};
@@ -23,10 +23,12 @@ const BIN: usize = 2;
 /// The shifts that are tried along each of them, in bins to either side, and in all.
 const REACH: usize = 8;
 const SIDE: usize = 2 * REACH + 1;
-/// No patch counts for more than so many standard deviations, so it takes more of them than one spot reaches into.
-const LOUDEST: f32 = 2.0;
+/// A patch is scaled to a variance of 1, or to this highest product if that is less, so it takes more of them than one spot reaches into.
+const LOUDEST: f32 = 2.5;
+/// Another shift must also gain so many of them, since noise alone moves the summit of a high and broad peak.
+const CLEARLY: f64 = 3.0;
 
-/// For a patch, 1 if it counts, and then its product with the frame at each shift.
+/// For a patch, the variance of its products with the frame, and then that at each shift.
 type Terms = [f32; 1 + SIDE * SIDE];
 
 /// About the most memory that a search takes: for the frame as it is laid twice, for a few planes, and for the terms with their sums.
@@ -47,25 +49,21 @@ pub(super) fn seek(stage: Stage<'_>, template: &Template, frame: &dyn Source, fi
         (added.transpose()?, Vec::from_iter(template.responses(corner, counts).map(|own| own.share)));
     let (each, mut found) = (counts[0] * counts[1], 0);
     for missed in until_cancelled(fit.likeness.missed.chunk_by(|&a, &b| a / each == b / each)) {
-        // A layer of patches stands as the mean of its slices.
-        let layer = missed[0] / each;
+        // A layer of patches stands as the mean of its slices. Other patches stay NaN, since what is bright would cast a halo.
         let mut sums = Array2::from_elem((window[1] / BIN, window[0] / BIN), Vec3::ZERO);
-        for (z, y) in
-            (layer * size[2]..(layer + 1) * size[2]).flat_map(|z| (0..window[1]).map(move |y| (z, y)))
+        for (&patch, at) in
+            missed.iter().flat_map(|patch| rows(*patch, size, window).flatten().map(move |at| (patch, at)))
         {
-            let pixels =
-                &template.pixels[((front + z) * template.size[1] + top + y) * template.size[0] + left..];
-            let (first, shares) =
-                ((z * window[1] + y) * window[0], &shares[(layer * counts[1] + y / size[1]) * counts[0]..]);
-            for (x, pixel) in pixels[..window[0]].iter().enumerate() {
-                let of = |sums: &Sums| sums[first + x][0] / sums[first + x][1];
-                let both = Vec3::new(
-                    of(&laid),
-                    pixel - added.as_ref().map_or(0.0, |added| shares[x / size[0]] * of(added)),
-                    1.0,
-                );
-                sums[[y / BIN, x / BIN]] += if both.is_finite() { both } else { Vec3::ZERO };
-            }
+            let (x, y, z) = (at % window[0], at / window[0] % window[1], at / (window[0] * window[1]));
+            let pixel =
+                template.pixels[((front + z) * template.size[1] + top + y) * template.size[0] + left + x];
+            let of = |sums: &Sums| sums[at][0] / sums[at][1];
+            let both = Vec3::new(
+                of(&laid),
+                pixel - added.as_ref().map_or(0.0, |added| shares[patch] * of(added)),
+                1.0,
+            );
+            sums[[y / BIN, x / BIN]] += if both.is_finite() { both } else { Vec3::ZERO };
         }
         let [own, theirs] = [0, 1].map(|side| detail(&sums.mapv(|sums| sums[side] / sums.z)));
         let terms = correlate(
@@ -74,10 +72,11 @@ pub(super) fn seek(stage: Stage<'_>, template: &Template, frame: &dyn Source, fi
             stage.lattice.patches,
             missed.iter().map(|patch| patch % each),
         );
-        let is_elsewhere = stage.lattice.parts.highest(&terms, |[count, products @ ..]| {
+        let is_elsewhere = stage.lattice.parts.highest(&terms, |[variance, products @ ..]| {
             let (best, here) =
                 (products.iter().copied().fold(0.0, f64::max), products[SIDE * SIDE / 2].max(0.0));
-            *count > 0.0 && best * best - here * here > f64::from(CERTAIN) * count
+            best * best - here * here > f64::from(CERTAIN) * variance
+                && best - here > CLEARLY * variance.sqrt()
         });
         found += missed.iter().filter(|&patch| is_elsewhere[patch % each]).count();
     }
@@ -85,7 +84,7 @@ pub(super) fn seek(stage: Stage<'_>, template: &Template, frame: &dyn Source, fi
     check_cancelled()
 }
 
-/// The terms of a layer's patches, of which only some count. Each product is in standard deviations.
+/// The terms of a layer's patches, of which only some count.
 fn correlate(
     frame: &Plane,
     template: &Plane,
@@ -98,7 +97,7 @@ fn correlate(
     let mut terms = vec![[0.0; 1 + SIDE * SIDE]; counts[0] * counts[1]];
     for patch in until_cancelled(some) {
         let [x, y] = [patch % counts[0] * size[0], patch / counts[0] * size[1]].map(|first| first / BIN);
-        let [count, products @ ..] = &mut terms[patch];
+        let [variance, products @ ..] = &mut terms[patch];
         for (y, x) in (y..y + size[1] / BIN).flat_map(|y| (x..x + size[0] / BIN).map(move |x| (y, x))) {
             let pixel = template[[y, x]];
             for (products, row) in
@@ -109,9 +108,9 @@ fn correlate(
         }
         // Nearly all shifts are wrong, and so show the noise, whatever its spectrum.
         let deviation = (dot(products, products) / (SIDE * SIDE) as f32).sqrt();
-        *count = f32::from(deviation > 0.0);
-        *products =
-            products.map(|product| (product / deviation.max(f32::MIN_POSITIVE)).clamp(-LOUDEST, LOUDEST));
+        let loudest = products.iter().fold(f32::MIN_POSITIVE, |most, product| product.abs().max(most));
+        let scale = deviation.max(loudest / LOUDEST).recip();
+        (*variance, *products) = ((deviation * scale).powi(2), products.map(|product| product * scale));
     }
     terms
 }

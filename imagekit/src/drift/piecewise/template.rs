@@ -289,7 +289,7 @@ fn smoothed(gradients: &[Gradients], [width, height, _]: Size, step: usize) -> R
 }
 
 /// Where the rows of a patch lie among the pixels of an image of this `size`.
-fn rows(number: usize, patch: Size, size: Size) -> impl Iterator<Item = Range<usize>> {
+pub(super) fn rows(number: usize, patch: Size, size: Size) -> impl Iterator<Item = Range<usize>> {
     let [across, down] = [0, 1].map(|axis| size[axis] / patch[axis]);
     let place = [number % across, number / across % down, number / (across * down)];
     (0..patch[1] * patch[2]).map(move |row| {

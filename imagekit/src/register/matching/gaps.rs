@@ -90,7 +90,7 @@ pub(super) fn without_fixtures(
         blank_invalid(&mut images, [size; 2], true);
         let mut planes = images.map(|image| Plane::from_shape_vec((height, width), image).expect("a plane"));
         let upright = (sign < 0.0).then(|| combined(&planes[1], &planes[1], |pixel, _| -pixel));
-        let found = fixtures(&[&planes[0], upright.as_ref().unwrap_or(&planes[1])])?;
+        let found = fixtures(&[&planes[0], upright.as_ref().unwrap_or(&planes[1])], &[])?;
         planes.iter_mut().for_each(|plane| blank(plane, &found));
         Some((pair, planes.map(|plane| plane.into_raw_vec_and_offset().0)))
     };
