@@ -68,3 +68,22 @@ fn the_bright_part_of_a_specimen_that_deforms_is_no_fixture() {
         );
     }
 }
+
+#[test]
+fn coarse_bright_tissue_is_not_masked_along_with_the_dust() {
+    let (wobble, path) = (wobble(16, 1.2, 300.0, false), path(16, Shift::ZERO, 3.0));
+    let motion = &|t: usize, at| wobble(t, at) + path[t];
+    let (fine, coarse) = (Waves::new(1, 60, [6.0, 24.0], false), Waves::new(2, 30, [30.0, 70.0], false));
+    let specks = [(200.0, 40.0), (170.0, 110.0), (220.0, 160.0), (160.0, 210.0), (130.0, 60.0)];
+    let movie = Array3::from_shape_fn((16, 256, 256), |(t, y, x)| {
+        let at = Xyz::of([x, y, 0]);
+        let place = at + motion(t, at);
+        let light = 2000.0
+            + 20.0 * fine.at(place)
+            + 400.0 * coarse.at(place) / (1.0 + ((place.x - 90.0) / 5.0).exp());
+        let shades = specks.map(|(x, y)| 1.0 - 0.7 * (-(at - Xyz::xy(x, y)).length().powi(2) / 18.0).exp());
+        (light * shades.iter().product::<f64>()) as f32
+    });
+    let drift = track(piecewise(), &(noise(3, movie.raw_dim(), 20.0) + movie));
+    assert_steady(&drift, motion, [[20, 20, 0], [90, 236, 1]], 0.15, &[]);
+}

@@ -4,6 +4,7 @@ use std::array::from_fn;
 
 use glam::{Mat3, Mat3A, Vec3A};
 
+use super::CERTAIN;
 use super::lattice::Lattice;
 use super::patch::Weighed;
 use super::spots::{self, Spots};
@@ -43,9 +44,10 @@ impl Evidence {
         planes.collect::<Vec<_>>().concat()
     }
 
-    /// The RMS length of a field over the patches, each as far as it tells a pixel.
+    /// The RMS length of a field over the patches, each as far as it surely tells a pixel.
     pub fn where_seen(&self, lattice: &Lattice, coefficients: &[f32]) -> f32 {
-        let shares = Vec::from_iter(self.diagonal(lattice).into_iter().map(|weight| weight / (1.0 + weight)));
+        let shares =
+            Vec::from_iter(self.diagonal(lattice).into_iter().map(|weight| weight / (CERTAIN + weight)));
         let squares =
             lattice.at_patches(coefficients).into_iter().zip(&shares).map(|(at, share)| share * at * at);
         (lattice.components as f32 * squares.sum::<f32>() / shares.iter().sum::<f32>()).sqrt()

@@ -23,9 +23,11 @@ const BIN: usize = 2;
 /// The shifts that are tried along each of them, in bins to either side, and in all.
 const REACH: usize = 8;
 const SIDE: usize = 2 * REACH + 1;
-/// A patch is scaled to a variance of 1, or to this highest product if that is less, so it takes more of them than one spot reaches into.
+/// A patch is scaled to a variance of 1, or to this highest product if that is less…
 const LOUDEST: f32 = 2.5;
-/// Another shift must also gain so many of them, since noise alone moves the summit of a high and broad peak.
+/// …so a spot, which covers up to so many pixels, gives no more than its share.
+const SPOT: usize = 40 * 40;
+/// Another shift must also gain so many standard deviations, since noise alone moves the summit of a high and broad peak.
 const CLEARLY: f64 = 3.0;
 
 /// For a patch, the variance of its products with the frame, and then that at each shift.
@@ -47,6 +49,7 @@ pub(super) fn seek(stage: Stage<'_>, template: &Template, frame: &dyn Source, fi
         fit.in_template.clone().map(|(coefficients, level)| lay(&Fit { coefficients, level, ..fit.clone() }));
     let (added, shares) =
         (added.transpose()?, Vec::from_iter(template.responses(corner, counts).map(|own| own.share)));
+    let of_spot = f64::from(LOUDEST) * SPOT as f64 / (size[0] * size[1]) as f64;
     let (each, mut found) = (counts[0] * counts[1], 0);
     for missed in until_cancelled(fit.likeness.missed.chunk_by(|&a, &b| a / each == b / each)) {
         // A layer of patches stands as the mean of its slices. Other patches stay NaN, since what is bright would cast a halo.
@@ -75,7 +78,8 @@ pub(super) fn seek(stage: Stage<'_>, template: &Template, frame: &dyn Source, fi
         let is_elsewhere = stage.lattice.parts.highest(&terms, |[variance, products @ ..]| {
             let (best, here) =
                 (products.iter().copied().fold(0.0, f64::max), products[SIDE * SIDE / 2].max(0.0));
-            best * best - here * here > f64::from(CERTAIN) * variance
+            best > of_spot
+                && best * best - here * here > f64::from(CERTAIN) * variance
                 && best - here > CLEARLY * variance.sqrt()
         });
         found += missed.iter().filter(|&patch| is_elsewhere[patch % each]).count();
