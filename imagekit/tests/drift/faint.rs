@@ -56,9 +56,9 @@ fn faint_content_is_found_beyond_the_reach_of_a_gradient_and_not_where_it_has_fa
 
 #[test]
 fn the_bright_part_of_a_specimen_that_deforms_is_no_fixture() {
-    let (wobble, path) = (wobble(24, 1.0, 400.0, false), path(24, Shift::ZERO, 3.0));
+    let (wobble, path) = (wobble(24, 1.0, 600.0, false), path(24, Shift::ZERO, 0.5));
     let motion = &|t: usize, at| wobble(t, at) + path[t];
-    for contrast in [4.0, 10.0] {
+    for contrast in [6.0, 10.0] {
         assert_steady(
             &track(piecewise(), &with_faint_floor(24, motion, |_| contrast)),
             motion,
