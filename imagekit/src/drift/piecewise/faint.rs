@@ -7,22 +7,13 @@ use std::f32::consts::PI;
 
 use imagekit_core::Size;
 
+use super::grid::{around, reach};
 use super::template::Response;
 
 /// A patch is judged with those that begin within this many pixels of it in the plane.
 const REACH: usize = 16;
 /// Their gradient has more energy than their noise by so many standard deviations.
 const SIGNIFICANT: f32 = 4.0;
-
-/// The patches of this `size` around one, itself among them, in a grid of so many.
-fn around(patch: usize, size: Size, [across, down, _]: Size) -> impl Iterator<Item = usize> {
-    let (x, y) = (patch % across, patch / across % down);
-    let near = |at: usize, side: usize, count: usize| {
-        at.saturating_sub(REACH.div_ceil(side))..count.min(at + REACH.div_ceil(side) + 1)
-    };
-    let (first, columns) = (patch - y * across - x, near(x, size[0], across));
-    near(y, size[1], down).flat_map(move |y| columns.clone().map(move |x| first + y * across + x))
-}
 
 /// Of the patches that `seem_empty`, those that have content once the gradient is smoothed by so many `passes`, which gave the `responses`.
 pub(super) fn with_content(
@@ -34,8 +25,9 @@ pub(super) fn with_content(
     // Each pass has a variance of half of its step's square.
     let pixels_alike = 1.0 + PI * ((1 << (2 * passes)) - 1) as f32 / 6.0;
     let has_content = |&patch: &usize| {
-        let near =
-            around(patch, size, counts).filter(|&other| seem_empty[other]).map(|other| &responses[other]);
+        let near = around(patch, reach(REACH, size), counts)
+            .filter(|&other| seem_empty[other])
+            .map(|other| &responses[other]);
         let [count, whole, noise] = near.fold([0.0; 3], |[count, whole, noise], other| {
             [count + other.count, whole + other.energy[0], noise + other.energy[1]]
         });

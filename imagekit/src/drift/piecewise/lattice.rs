@@ -10,6 +10,7 @@ use imagekit_core::engine::Patches;
 use imagekit_core::{Size, volume};
 use imagekit_cpu::matrix::multiply;
 
+use super::grid;
 use super::parts::Parts;
 use crate::register::SHALLOW;
 use crate::{Field, Result, Xyz};
@@ -208,7 +209,7 @@ impl Lattice {
         let (Patches { size, counts }, count) = (self.patches, self.patch_count());
         let mut values = vec![0.0; self.components * count];
         for patch in 0..count {
-            let place = [patch % counts[0], patch / counts[0] % counts[1], patch / (counts[0] * counts[1])];
+            let place = grid::place(patch, counts);
             let at = field.at(Xyz::from_fn(|axis| (place[axis] as f64 + 0.5) * size[axis] as f64 - 0.5));
             (0..self.components)
                 .for_each(|axis| values[axis * count + patch] = (at[axis] / count as f64) as f32);

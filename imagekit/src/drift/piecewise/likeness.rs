@@ -8,6 +8,7 @@ use imagekit_core::volume;
 use serde::{Deserialize, Serialize};
 
 use super::CERTAIN;
+use super::grid::around;
 use super::lattice::Lattice;
 use super::patch::{Patch, Weighed};
 use super::spots::Spots;
@@ -114,13 +115,9 @@ fn astray(lattice: &Lattice, all: &[PatchSums], patches: &[&Patch<'_>], spots: &
     // The energy that a patch has beyond its noise and the template's.
     let gain =
         |sums: &PatchSums| sums.squares[0] - sums.count * noise - contrast * contrast * sums.squares[1];
-    let [across, down, _] = lattice.patches.counts;
     let has_jumped = |patch: &Patch<'_>| {
-        let (x, y, lost) = (patch.number % across, patch.number / across % down, -gain(patch.sums));
-        let near = |at: usize, count: usize| at.saturating_sub(1)..count.min(at + 2);
-        let first = patch.number - y * across - x;
-        let mut beside = near(y, down).flat_map(|y| &all[first + y * across..][near(x, across)]);
-        beside.any(|other| JUMPED.contains(&(gain(other) / lost)))
+        let (mut beside, lost) = (around(patch.number, [1, 1, 0], lattice.patches.counts), -gain(patch.sums));
+        beside.any(|other| JUMPED.contains(&(gain(&all[other]) / lost)))
     };
     let count = |patch: &Patch<'_>| {
         let (pulls, theirs) = (pulls(patch.score, patch.along_axes(), trust), patch.sums.squares[1]);

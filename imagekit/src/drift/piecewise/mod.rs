@@ -15,6 +15,7 @@ mod confirm;
 mod evidence;
 mod faint;
 mod fit;
+mod grid;
 mod lattice;
 mod likeness;
 mod parts;

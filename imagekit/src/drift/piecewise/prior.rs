@@ -112,23 +112,22 @@ impl Prior {
         frames.par_iter_mut().for_each(|(evidence, coefficients)| {
             drop(self.solve(lattice, evidence, &self.variances, coefficients))
         });
-        let spread = |(_, own): &(&Evidence, &mut Vec<f32>)| spread(lattice, &typical, own);
-        self.fallback = (!self.is_proven(lattice, &typical)).then(|| {
-            let mut smooth =
-                Self::smooth(lattice, (frames.iter().map(spread).sum::<f32>() / frames.len() as f32).sqrt());
+        let weights = &typical.diagonal(lattice);
+        self.fallback = (!self.is_proven(lattice, weights)).then(|| {
+            let spreads = frames.iter().map(|(_, own)| spread(lattice, weights, own));
+            let mut smooth = Self::smooth(lattice, (spreads.sum::<f32>() / frames.len() as f32).sqrt());
             smooth.couple(lattice, &typical);
             Box::new(smooth)
         });
         check_cancelled()
     }
 
-    /// Any bands fit if they have about as many modes as a `typical` frame has places, and some of those swing wildly in between.
-    fn is_proven(&self, lattice: &Lattice, typical: &Evidence) -> bool {
-        let (weights, determined) =
-            (typical.diagonal(lattice), |over_noise: f32| over_noise / (1.0 + over_noise));
+    /// Any bands fit if they have about as many modes as a frame with these `weights` has places, and some of those swing wildly in between.
+    fn is_proven(&self, lattice: &Lattice, weights: &[f32]) -> bool {
+        let determined = |over_noise: f32| over_noise / (1.0 + over_noise);
         // A place counts as far as it tells a pixel. The shift takes up one of them.
         let places = weights.iter().copied().map(determined).sum::<f32>() - lattice.components as f32;
-        let modes = lattice.by_squared_mode(&weights).into_iter().zip(&lattice.band_of);
+        let modes = lattice.by_squared_mode(weights).into_iter().zip(&lattice.band_of);
         let modes = modes.filter(|&(_, &band)| lattice.bands[band].fineness > 0.0);
         modes.map(|(h, &band)| determined(h * self.variances[band])).sum::<f32>() <= PROVEN * places.max(0.0)
     }
@@ -281,10 +280,9 @@ fn least(band: &Band) -> f32 {
     if band.fineness == 0.0 { LEAST_SHIFT } else { 0.0 }
 }
 
-/// The variance of a field along an axis of the plane, over the places that a `typical` frame shows.
-fn spread(lattice: &Lattice, typical: &Evidence, coefficients: &[f32]) -> f32 {
-    let (field, weights, count) =
-        (lattice.at_patches(coefficients), typical.diagonal(lattice), lattice.patch_count());
+/// The variance of a field along an axis of the plane, over the places that a frame with these `weights` shows.
+fn spread(lattice: &Lattice, weights: &[f32], coefficients: &[f32]) -> f32 {
+    let (field, count) = (lattice.at_patches(coefficients), lattice.patch_count());
     let along = |(field, weights): (&[f32], &[f32])| {
         let total = weights.iter().sum::<f32>().max(f32::MIN_POSITIVE);
         let mean = dot(field, weights) / total;

@@ -10,10 +10,10 @@ use imagekit_core::volume;
 use imagekit_cpu::matrix::dot;
 use ndarray::{Array2, Zip};
 
-use super::CERTAIN;
 use super::fit::{Fit, Stage};
 use super::lattice::Lattice;
 use super::template::{Sums, Template, rows};
+use super::{CERTAIN, grid};
 use crate::camera::planes::{combined, squared};
 use crate::camera::{Plane, local_mean, smoothed};
 use crate::{Result, Source};
@@ -57,7 +57,7 @@ pub(super) fn seek(stage: Stage<'_>, template: &Template, frame: &dyn Source, fi
         for (&patch, at) in
             missed.iter().flat_map(|patch| rows(*patch, size, window).flatten().map(move |at| (patch, at)))
         {
-            let (x, y, z) = (at % window[0], at / window[0] % window[1], at / (window[0] * window[1]));
+            let [x, y, z] = grid::place(at, window);
             let pixel =
                 template.pixels[((front + z) * template.size[1] + top + y) * template.size[0] + left + x];
             let of = |sums: &Sums| sums[at][0] / sums[at][1];

@@ -12,6 +12,7 @@ use imagekit_core::executor::until_cancelled;
 use imagekit_core::{Size, volume};
 
 use super::evidence::Evidence;
+use super::grid::{around, place, reach};
 use super::lattice::Lattice;
 use super::prior::inverse_factor;
 use super::template::{Response, trace};
@@ -124,25 +125,6 @@ impl Spots {
         }
         found
     }
-}
-
-/// So many pixels of the plane, in patches of this size.
-fn reach(pixels: usize, [x, y, _]: Size) -> Size {
-    [pixels.div_ceil(x), pixels.div_ceil(y), 0]
-}
-
-/// The patches within a `reach` of one, itself among them, in a grid of so many.
-fn around(patch: usize, reach: Size, counts: Size) -> impl Iterator<Item = usize> {
-    let at = place(patch, counts);
-    let near =
-        move |axis: usize| at[axis].saturating_sub(reach[axis])..counts[axis].min(at[axis] + reach[axis] + 1);
-    near(2).flat_map(move |z| {
-        near(1).flat_map(move |y| near(0).map(move |x| (z * counts[1] + y) * counts[0] + x))
-    })
-}
-
-fn place(patch: usize, [across, down, _]: Size) -> Size {
-    [patch % across, patch / across % down, patch / (across * down)]
 }
 
 /// A watershed: each peak, and then the patches from which the way up leads to it.

@@ -14,9 +14,9 @@ use imagekit_core::{Size, volume};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::faint;
 use super::lattice::Lattice;
 use super::spots::Spots;
+use super::{faint, grid};
 use crate::{Buffer, Region, Result, SampleType, Shape};
 
 /// A patch is empty unless this share of its gradient's energy is not noise. Noise alone reaches it in a few patches of a hundred.
@@ -290,8 +290,7 @@ fn smoothed(gradients: &[Gradients], [width, height, _]: Size, step: usize) -> R
 
 /// Where the rows of a patch lie among the pixels of an image of this `size`.
 pub(super) fn rows(number: usize, patch: Size, size: Size) -> impl Iterator<Item = Range<usize>> {
-    let [across, down] = [0, 1].map(|axis| size[axis] / patch[axis]);
-    let place = [number % across, number / across % down, number / (across * down)];
+    let place = grid::place(number, [0, 1, 2].map(|axis| size[axis] / patch[axis]));
     (0..patch[1] * patch[2]).map(move |row| {
         let (y, z) = (place[1] * patch[1] + row % patch[1], place[2] * patch[2] + row / patch[1]);
         let start = (z * size[1] + y) * size[0] + place[0] * patch[0];
